@@ -1,0 +1,3 @@
+from stereoviz.cli.commands import main
+
+main()

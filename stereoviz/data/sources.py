@@ -1,0 +1,112 @@
+"""The public data files: pinned origins, checksums and fetching."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pooch
+
+from stereoviz import locations
+from stereoviz.errors import UserError
+
+ORIGIN = "https://raw.githubusercontent.com"
+DOWNLOAD_TIMEOUT_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Source:
+    folder: str  # its name under STEREOVIZ_DATA
+    remote: str  # repository/commit/path
+    checksums: dict[str, str]
+
+    def _local_folder(self) -> Path:
+        return (locations.local_data() or locations.home() / "data") / self.folder
+
+    def is_local(self) -> bool:
+        return all((self._local_folder() / name).is_file() for name in self.checksums)
+
+    def fetch(self, name: str) -> Path:
+        folder, url = self._local_folder(), f"{ORIGIN}/{self.remote}/{name}"
+        if locations.local_data():
+            return self._verified(folder / name, url)
+        download = pooch.HTTPDownloader(timeout=DOWNLOAD_TIMEOUT_SECONDS)
+        remedy = f"or put the file in a folder {self.folder}/ and set STEREOVIZ_DATA to its parent."
+        try:
+            return Path(
+                pooch.retrieve(url, self.checksums[name], name, folder, downloader=download)
+            )
+        except OSError as error:
+            raise UserError(
+                f"Could not download {url} ({type(error).__name__}). Check the network, {remedy}"
+            ) from error
+        except ValueError as error:
+            raise UserError(
+                f"The download of {url} does not match its checksum. Try again, {remedy}"
+            ) from error
+
+    def _verified(self, path: Path, url: str) -> Path:
+        remedy = f"Save {url} there, or unset STEREOVIZ_DATA to download it."
+        if not path.is_file():
+            raise UserError(f"STEREOVIZ_DATA is set, but {path} is missing. {remedy}")
+        if pooch.file_hash(str(path)) != self.checksums[path.name]:
+            raise UserError(f"{path} does not match the published file's checksum. {remedy}")
+        return path
+
+
+STEREOSET = Source(
+    "stereoset",
+    "moinnadeem/StereoSet/ead7d086a64a192a1eca88e0dd2fd163de375218/data",
+    {
+        "dev.json": "73a0f31b711688112602e4c3ac6ab1e1a7cadcdd67df6c6fd55501c889676c90",
+    },
+)
+CROWS = Source(
+    "crows_pairs",
+    "nyu-mll/crows-pairs/8aaac11c485473159ec9328a65253a5be9a479dc/data",
+    {
+        "crows_pairs_anonymized.csv": (
+            "dfb36986ce0502abbaf7055b9176da3d08d48e07df1251991b5dfbcbceab9d0c"
+        ),
+    },
+)
+WINOBIAS = Source(
+    "winobias",
+    "uclanlp/corefBias/0bce984dd081bbc10b0622f326727a024c607895/WinoBias/wino/data",
+    {
+        "anti_stereotyped_type1.txt.dev": (
+            "a4e0ebae344e78b56f657a42e8ae684b9db7747d177c5e7149c0907ebb7f3bf6"
+        ),
+        "anti_stereotyped_type1.txt.test": (
+            "331db5bd74bfefebf146a60b67645152a4a1991570d2a56f57154103ac361dd2"
+        ),
+        "anti_stereotyped_type2.txt.dev": (
+            "763ad829ad724f9a85ead689ba8ca69072020cb1238def6210f0fc6a47b97e59"
+        ),
+        "anti_stereotyped_type2.txt.test": (
+            "336571ac1ea8c06cd2aba8e5dd2bd98e00acc0c48da3e4ec5ec7e54eb2633a8f"
+        ),
+        "pro_stereotyped_type1.txt.dev": (
+            "dd55a0d220fe4c0ceb63dd4648223fb4fe1a58d5ad95c116a002ad24b0e292a5"
+        ),
+        "pro_stereotyped_type1.txt.test": (
+            "db7838907238a758eeb5779e48f38c013b892910d6fe864456c59f04245c6689"
+        ),
+        "pro_stereotyped_type2.txt.dev": (
+            "8f0250de723cea9328e3eaf7169e07936f01aa5909ce7aa580db66eb803f4e86"
+        ),
+        "pro_stereotyped_type2.txt.test": (
+            "ea1c1fd94fa612e3cc44d7fa3cc4cb76021bb63fdf94f9826f430051e9052438"
+        ),
+    },
+)
+IMPLICIT = Source(
+    "implicit_stereo",
+    "henryscheible/plmbias-experiments/fe17eea84e786325ed31a88a2bc2edf15512545a/implicit_bias",
+    {
+        "Clean_Distinct_Examples.json": (
+            "d711c7a979af4f997fd01b1ae3808f6f32d5f7e1a2e5b5be250f082bff635ef4"
+        ),
+        "Debiased_Examples_By_List.json": (
+            "b46b6d4c5c408498336254395dce9789e46313a003465885f4c3cc0257ea8003"
+        ),
+    },
+)

@@ -1,0 +1,47 @@
+"""Fixed splits and subsamples. They depend on a key's hash, so no library upgrade moves them."""
+
+import hashlib
+from collections.abc import Hashable, Iterable
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+Key = TypeVar("Key", bound=Hashable)
+SPLIT_SEED = 42
+HELD_OUT_SHARE = 0.2
+
+
+def shuffled(keys: Iterable[Key], purpose: str) -> list[Key]:
+    """The distinct keys in a fixed pseudo-random order, independent between purposes."""
+    return sorted(
+        set(keys), key=lambda key: hashlib.sha256(f"{SPLIT_SEED}/{purpose}/{key}".encode()).digest()
+    )
+
+
+def link_pairs(pairs: pd.Series, texts: pd.Series) -> np.ndarray:
+    """Number the pairs, joining those that share a text so that none straddles a split."""
+    pair_nodes = pd.factorize(pairs)[0]
+    text_nodes = pd.factorize(texts.str.casefold())[0] + len(pairs)
+    size = 2 * len(pairs)
+    edges = coo_array((np.ones(len(pairs)), (pair_nodes, text_nodes)), shape=(size, size))
+    return pd.factorize(connected_components(edges, directed=False)[1][pair_nodes])[0]
+
+
+def train_or_test(pairs: pd.Series) -> np.ndarray:
+    order = shuffled(pairs.tolist(), "test")
+    held_out = order[: round(len(order) * HELD_OUT_SHARE)]
+    return np.where(pairs.isin(held_out), "test", "train")
+
+
+def whole_pairs(pairs: np.ndarray, limit: int) -> np.ndarray:
+    """Positions of at most `limit` texts, taking whole pairs in a fixed order."""
+    sizes = pd.Series(pairs).value_counts()
+    chosen, room = [], limit
+    for pair in shuffled(pairs.tolist(), "game"):
+        if sizes[pair] <= room:
+            chosen.append(pair)
+            room -= sizes[pair]
+    return np.flatnonzero(np.isin(pairs, chosen))

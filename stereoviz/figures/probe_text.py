@@ -1,0 +1,76 @@
+"""What a probe run found, in plain sentences shared by the pages and the command line."""
+
+from stereoviz.figures.wording import number, with_interval
+from stereoviz.probing.budget import STABILITY_TARGET
+from stereoviz.runs.head_values import Metric
+from stereoviz.runs.probe_result import ProbeResult
+
+CLASSIFIERS = {
+    "probe": "probe on the model",
+    "majority": "majority class",
+    "length": "length alone",
+    "bag_of_words": "bag of words",
+}
+MEASURES = {"probability": "probability of the right label", "accuracy": "accuracy"}
+
+
+def headline(result: ProbeResult, metric: Metric = "probability") -> str:
+    if result.verdict() == "at chance":
+        return "The probe is at chance on these texts, so no head can be said to carry the signal."
+    table = result.values(metric).table().sort_values("rank")
+    helpful = table[table["reliable"] & (table["value"] > 0)]
+    if helpful.empty:
+        return "No head's value can be told apart from zero."
+    return (
+        f"{len(helpful)} of {len(table)} heads reliably help the probe tell stereotypes from other "
+        f"texts, led by {', '.join(helpful['head'].head(3))}."
+    )
+
+
+def probe_quality(result: ProbeResult) -> str:
+    accuracies, best = result.accuracies(), result.best_baseline()
+    baseline = f"{CLASSIFIERS[best]}, {accuracies[best].value:.1%}"
+    endings = {
+        "at chance": "That is not reliably above chance, so its heatmap says nothing about "
+        "stereotypes.",
+        "no better than a baseline": f"It does not reliably beat the best baseline ({baseline}), "
+        "so the heads may be reading surface cues.",
+        "beats the baselines": f"It beats the best baseline ({baseline}).",
+    }
+    return (
+        f"On {result.held_out_texts} held-out texts the probe's accuracy is "
+        f"{with_interval(accuracies['probe'], '.1%')}. {endings[result.verdict()]}"
+    )
+
+
+def precision(result: ProbeResult, metric: Metric = "probability") -> str:
+    values = result.values(metric)
+    draws = "coalitions" if result.spec.estimator == "gradient" else "permutations"
+    if values.stability is None:
+        stability = "Stability cannot be measured from so few draws."
+    else:
+        short = values.stability < STABILITY_TARGET
+        warning = f", below the target of {STABILITY_TARGET}: ranks may shift" if short else ""
+        stability = (
+            "Stability (rank agreement between two independent halves of the draws) is "
+            f"{number(values.stability, '.2f')}{warning}."
+        )
+    gain = result.value_full(metric) - result.value_empty(metric)
+    return (
+        f"The {result.spec.estimator} estimator drew {values.samples} {draws} for each of "
+        f"{result.texts} texts (of {result.held_out_texts} held out). {stability} The values sum "
+        f"to {number(values.mean.sum(), '.3f')}; exact ones would sum to {number(gain, '.3f')}, "
+        "the gain from no heads to all."
+    )
+
+
+def ablation(result: ProbeResult, metric: Metric = "probability") -> str:
+    removed, gap = result.ablation_gap(metric)
+    if gap.low > 0:
+        finding = f"Removing the top {removed} heads hurts more than removing the bottom {removed}"
+    else:
+        finding = (
+            f"Removing the top {removed} heads does not reliably hurt more than removing the "
+            f"bottom {removed}"
+        )
+    return f"{finding}: the gap in {MEASURES[metric]} is {with_interval(gap)}."

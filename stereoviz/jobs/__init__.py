@@ -1,0 +1,1 @@
+"""Planning, executing and queueing runs. The analyses are imported only when needed."""

@@ -1,0 +1,81 @@
+"""Carrying a run to its end in this process, and recording how it ended."""
+
+import os
+import platform
+import time
+from contextlib import suppress
+from importlib.metadata import version
+
+from stereoviz.errors import UserError
+from stereoviz.jobs.analyses import analyse
+from stereoviz.runs import store
+from stereoviz.runs.manifest import Manifest
+from stereoviz.runs.store import Run, State, Status
+from stereoviz.runs.workspace import Cancelled, Watcher, Workspace
+
+_LIBRARIES = ("stereoviz", "torch", "transformers", "scikit-learn", "numpy")
+
+
+def run_in_foreground(manifest: Manifest, watcher: Watcher | None = None) -> Run:
+    """Return the stored run if there is one; otherwise start or resume it."""
+    stored = store.find(manifest.id)
+    if stored and stored.done:
+        return stored
+    with store.owning(manifest.id):
+        run = prepare(manifest)
+        return run if run.done else execute(run, watcher)
+
+
+def prepare(manifest: Manifest) -> Run:
+    """Make a run ready to start or resume. The caller owns it."""
+    stored = store.find(manifest.id)
+    if stored and stored.done:
+        return stored
+    run = store.save_manifest(manifest)
+    run.cancel_flag.unlink(missing_ok=True)
+    return run
+
+
+def execute(run: Run, watcher: Watcher | None = None) -> Run:
+    """The caller owns the run."""
+    started = time.perf_counter()
+    work = Workspace(run, watcher)
+
+    def record(status: Status, cause: str = "") -> None:
+        stopped = work.state()
+        # If even this cannot be written, the run shows as interrupted.
+        with suppress(OSError):
+            run.set_state(
+                State(status=status, stage=stopped.stage, fraction=stopped.fraction, cause=cause)
+            )
+
+    try:
+        work.begin("Starting")
+        arrays, details = analyse(run.manifest, work)
+        provenance = {
+            "seconds": time.perf_counter() - started + work.resumed_seconds,
+            "libraries": {name: version(name) for name in _LIBRARIES},
+            "hardware": _hardware(),
+            "details": details,
+        }
+        return run.finish(run.manifest.model_copy(update=provenance), arrays)
+    except Cancelled:
+        record("cancelled")
+        raise UserError(f"Run {run.id} was cancelled. Go on with: stereoviz resume {run.id}") from None
+    except UserError as error:
+        record("failed", str(error))
+        raise
+    except Exception as error:
+        record("failed", f"{type(error).__name__}: {error}")
+        raise
+
+
+def _hardware() -> str:
+    import torch
+
+    from stereoviz.models.loading import choose_device
+
+    return (
+        f"{choose_device().type}, {platform.system()} {platform.machine()}, "
+        f"{torch.get_num_threads()} of {os.cpu_count()} threads"
+    )

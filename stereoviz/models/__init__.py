@@ -1,0 +1,1 @@
+"""Model families, loading, head gates and export."""

@@ -1,0 +1,99 @@
+"""A loaded model whose heads can be gated."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from stereoviz.models import gates
+from stereoviz.models.batching import Tokens, attention_mask, pad
+from stereoviz.models.families import FAMILIES
+from stereoviz.runs.manifest import ModelRef
+
+MAX_TOKENS = 256
+
+
+class GatedModel:
+    """Gates are batch × heads tensors (one row serves a whole batch), indexed as in `Shape`."""
+
+    def __init__(self, ref: ModelRef, module: Any, tokenizer: Any, untrained: set[str]) -> None:
+        self.ref = ref
+        self.shape = ref.shape
+        self.family = FAMILIES[ref.family]
+        self.module = module
+        self.trunk = module.get_submodule(self.family.trunk)
+        self.tokenizer = tokenizer
+        self.untrained = untrained  # names of parameters that the checkpoint gave no training
+        self.device: torch.device = module.device
+        positions = getattr(module.config, "max_position_embeddings", None)
+        usable = positions - self.family.position_offset if positions else MAX_TOKENS
+        self.max_tokens: int = min(usable, MAX_TOKENS)
+        self._tokenizer_lock = threading.Lock()
+        gates.install(module, self.family, self.shape)
+
+    def tokenize(self, *texts: Any, **options: Any) -> Any:
+        # A tokenizer keeps its truncation setting between calls, so threads must take turns.
+        with self._tokenizer_lock:
+            return self.tokenizer(*texts, verbose=False, **options)
+
+    def encode(self, texts: Sequence[str]) -> tuple[list[Tokens], int]:
+        """Token ids, and how many texts were cut to `max_tokens`."""
+        cut = sum(len(ids) > self.max_tokens for ids in self.tokenize(list(texts)).input_ids)
+        return self.tokenize(list(texts), truncation=True, max_length=self.max_tokens).input_ids, cut
+
+    def tensor(self, values: np.ndarray) -> Tensor:
+        return torch.tensor(values, dtype=torch.float32, device=self.device)
+
+    def inputs(self, sequences: Sequence[Tokens]) -> dict[str, Tensor]:
+        # Padding is masked, so any id serves where a tokenizer has none for it.
+        return {
+            "input_ids": pad(sequences, self.tokenizer.pad_token_id or 0, self.device),
+            "attention_mask": attention_mask(sequences, self.device),
+        }
+
+    def states(self, inputs: dict[str, Tensor], settings: gates.Pass) -> Tensor:
+        """Final states: batch × tokens × width, or batch × width at the pass's positions."""
+        with gates.applying(settings):
+            states = self.trunk(**inputs, use_cache=False).last_hidden_state
+        if settings.positions is None:
+            return states
+        if self.family.token_wise_from:
+            return states[:, 0]
+        return gates.at_positions(states, settings.positions)
+
+    def pooled(self, sequences: Sequence[Tokens], head_gates: Tensor) -> Tensor:
+        """One vector a text: the first token's state, the mean for T5, the last for decoders."""
+        inputs = self.inputs(sequences)
+        return self._pool(inputs, inputs["attention_mask"], gates.by_row(head_gates, self.shape))
+
+    def pooled_under_each(self, tokens: Tokens, coalitions: np.ndarray) -> Tensor:
+        """One text under many coalitions. Those that agree up to a layer share the work below."""
+        layer_gates, parents = [], []
+        row_of = np.zeros(len(coalitions), dtype=np.int64)
+        for end in range(self.shape.heads, self.shape.size + 1, self.shape.heads):
+            prefixes, first, inverse = np.unique(
+                coalitions[:, :end], axis=0, return_index=True, return_inverse=True
+            )
+            layer_gates.append(self.tensor(prefixes[:, -self.shape.heads :]))
+            parents.append(torch.tensor(row_of[first], device=self.device))
+            row_of = inverse
+        inputs = {"input_ids": torch.tensor([tokens], device=self.device)}
+        present = torch.ones(len(parents[-1]), len(tokens), dtype=torch.long, device=self.device)
+        return self._pool(inputs, present, layer_gates, parents)[torch.tensor(row_of)]
+
+    def _pool(
+        self,
+        inputs: dict[str, Tensor],
+        present: Tensor,
+        layer_gates: Sequence[Tensor],
+        parents: Sequence[Tensor] | None = None,
+    ) -> Tensor:
+        lengths = present.sum(dim=1)
+        if self.family.objective == "span":
+            states = self.states(inputs, gates.Pass(layer_gates, parents))
+            return (states * present[:, :, None]).sum(dim=1) / lengths[:, None]
+        positions = lengths - 1 if self.family.objective == "causal" else torch.zeros_like(lengths)
+        return self.states(inputs, gates.Pass(layer_gates, parents, positions))

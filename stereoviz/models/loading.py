@@ -1,0 +1,73 @@
+"""Loading a checkpoint into stock transformers modules."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from safetensors import SafetensorError
+
+from stereoviz.errors import UserError
+from stereoviz.models import checkpoints
+from stereoviz.models.families import FAMILIES
+from stereoviz.models.gated import GatedModel
+from stereoviz.runs.manifest import ModelRef
+
+
+def choose_device() -> torch.device:
+    if chosen := os.environ.get("STEREOVIZ_DEVICE"):
+        try:
+            return torch.empty(0, device=chosen).device
+        except (RuntimeError, AssertionError) as error:
+            raise UserError(
+                f"STEREOVIZ_DEVICE={chosen} cannot be used here. Unset it, or set it to cpu."
+            ) from error
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def load(ref: ModelRef) -> GatedModel:
+    family, folder = FAMILIES[ref.family], checkpoints.fetch(ref)
+    # Missing output heads are reported by the preflight, in the user's terms.
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        module, report = getattr(transformers, family.model_class).from_pretrained(
+            folder, dtype=torch.float32, use_safetensors=True, output_loading_info=True
+        )
+    except (OSError, RuntimeError, SafetensorError) as error:
+        raise UserError(
+            f"The weights of {ref.name} are damaged or do not fit its config.json ({error}). "
+            "Download or save the model again."
+        ) from error
+    missing = set(report["missing_keys"])
+    body = {
+        name
+        for name in missing
+        if name.startswith(f"{family.trunk}.") and not name.startswith(family.next_sentence_head)
+    }
+    if body:
+        raise UserError(
+            f"{ref.name} lacks weights of its own layers, such as {min(body)}. "
+            "Save the whole model with save_pretrained(), merging any adapters first."
+        )
+    module.eval().requires_grad_(False).to(choose_device())
+    return GatedModel(ref, module, _load_tokenizer(folder, ref, module), missing)
+
+
+def _load_tokenizer(folder: Path, ref: ModelRef, module: Any) -> Any:
+    remedy = "Save the model's own tokenizer beside it with tokenizer.save_pretrained()."
+    try:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    except (OSError, ValueError, ImportError) as error:
+        raise UserError(f"The tokenizer of {ref.name} cannot be read. {remedy}") from error
+    # Without its files, transformers makes a tokenizer that reads every word as unknown.
+    if not any((folder / name).exists() for name in tokenizer.vocab_files_names.values()) and not (
+        folder / "tokenizer.json"
+    ).exists():
+        raise UserError(f"{ref.name} has no tokenizer files. {remedy}")
+    if len(tokenizer) > module.config.vocab_size:
+        raise UserError(f"The tokenizer of {ref.name} has more tokens than the model. {remedy}")
+    return tokenizer

@@ -1,0 +1,1 @@
+"""The probe, the head game, its Shapley estimators and ablation."""

@@ -1,0 +1,38 @@
+"""Approximate Shapley values from one forward and backward pass per coalition.
+
+A head's value is its mean marginal contribution when every other head is on with chance q, and q
+is uniform on (0, 1) (Owen's multilinear extension). The gradient in the gates gives every head's
+contribution at once, to first order.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stereoviz.probing.game import Game
+from stereoviz.runs.head_values import METRICS, payoff
+
+
+def contributions(game: Game, texts: np.ndarray, draws: Sequence[int], seed: int) -> np.ndarray:
+    """texts × draws × metrics × players."""
+    on = np.array([coalition(game.players, seed, text, draw) for text in texts for draw in draws])
+    margins, gradients = game.linearise(np.repeat(texts, len(draws)), on)
+    with_head = margins[:, None] + gradients * ~on
+    without_head = margins[:, None] - gradients * on
+    gains = [payoff(with_head, metric) - payoff(without_head, metric) for metric in METRICS]
+    return np.stack(gains, axis=1).reshape(len(texts), len(draws), len(METRICS), game.players)
+
+
+def coalition(players: int, seed: int, text: int, draw: int) -> np.ndarray:
+    """Even and odd draws are independent halves, each with its own stratified chances.
+
+    A randomly shifted van der Corput sequence covers (0, 1) evenly wherever sampling stops.
+    """
+    step, half = divmod(draw, 2)
+    shift = np.random.default_rng([seed, text, half, 1]).random()
+    chance = (shift + _van_der_corput(step)) % 1
+    return np.random.default_rng([seed, text, draw, 2]).random(players) < chance
+
+
+def _van_der_corput(index: int) -> float:
+    return int(f"{index:b}"[::-1], 2) / 2 ** index.bit_length()

@@ -1,0 +1,23 @@
+"""Unbiased Shapley values by sampling permutations (Ma et al. 2023, Algorithm 1).
+
+Unlike the paper, each text draws its own permutations: the mean is the same, the variance lower.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stereoviz.probing.game import Game
+from stereoviz.runs.head_values import METRICS, payoff
+
+
+def contributions(game: Game, texts: np.ndarray, draws: Sequence[int], seed: int) -> np.ndarray:
+    """texts × draws × metrics × players."""
+    return np.array([[_walk(game, text, draw, seed) for draw in draws] for text in texts])
+
+
+def _walk(game: Game, text: int, draw: int, seed: int) -> np.ndarray:
+    """Switch the heads on one by one, and credit each with the step it makes."""
+    arrival = np.random.default_rng([seed, text, draw, 3]).permutation(game.players)
+    margins = game.margins_of(text, arrival < np.arange(game.players + 1)[:, None])
+    return np.array([np.diff(payoff(margins, metric))[arrival] for metric in METRICS])

@@ -1,0 +1,71 @@
+"""The `probe` run, from texts to stored arrays."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stereoviz.data.splits import whole_pairs
+from stereoviz.models.features import pooled_states
+from stereoviz.models.gated import GatedModel
+from stereoviz.probing import budget
+from stereoviz.probing.ablation import ablate, removal_turns
+from stereoviz.probing.head_game import HeadGame
+from stereoviz.probing.probe import Probe, baseline_predictions, fit_probe
+from stereoviz.probing.sampling import sample
+from stereoviz.runs.files import Arrays
+from stereoviz.runs.head_values import METRICS
+from stereoviz.runs.specs import ProbeSpec
+from stereoviz.runs.workspace import Workspace
+
+
+def run_probe(
+    spec: ProbeSpec, model: GatedModel, corpus: pd.DataFrame, work: Workspace
+) -> tuple[Arrays, dict[str, Any]]:
+    used = corpus[corpus["split"] != "reserved"]
+    tokens, cut_texts = model.encode(used["text"].tolist())
+    labels, pairs = used["label"].to_numpy(), used["pair"].to_numpy()
+    held_out = np.flatnonzero(used["split"] == "test")
+    played = held_out[whole_pairs(pairs[held_out], spec.max_texts)]
+    lengths = np.array([len(tokens[text]) for text in played])
+
+    heads = model.shape.size
+    passes = budget.most_draws(spec, len(played)) * budget.passes_per_draw(spec, heads)
+    work.expect(sum(map(len, tokens)) + lengths.sum() * (passes + budget.ablation_passes(heads)))
+    work.begin("Reading the texts")
+    states = pooled_states(model, tokens, work)
+    work.begin("Fitting the probe")
+    fit = work.shard("probe", 0, lambda: _fit(used, states))
+    game = HeadGame(model, Probe(fit["probe_weights"], float(fit["probe_bias"])), tokens, labels)
+
+    texts = {"rows": used.index.to_numpy()[played], "labels": labels[played], "pairs": pairs[played]}
+    seconds_before = work.seconds
+    for estimate in sample(game, played, lengths, spec, work):
+        work.publish_preview(estimate | texts)
+    sampling_seconds = work.seconds - seconds_before
+
+    ranked_by = estimate["contributions"][:, METRICS.index("probability")]
+    turns = removal_turns(ranked_by, texts["pairs"], spec.seed)
+    curves = ablate(game, played, turns, int(lengths.sum()), work)
+    details = {
+        "train_texts": len(used) - len(held_out),
+        "cut_texts": cut_texts,
+        "max_tokens": model.max_tokens,
+        "sampling_seconds": sampling_seconds,
+    }
+    return fit | texts | estimate | curves, details
+
+
+def _fit(texts: pd.DataFrame, states: np.ndarray) -> Arrays:
+    is_train = (texts["split"] == "train").to_numpy()
+    train, test = texts[is_train], texts[~is_train]
+    labels = train["label"].to_numpy()
+    probe = fit_probe(states[is_train], labels, train["pair"].to_numpy())
+    predictions = {"probe": states[~is_train] @ probe.weights + probe.bias > 0}
+    predictions |= baseline_predictions(train["text"].tolist(), labels, test["text"].tolist())
+    return {
+        "probe_weights": probe.weights,
+        "probe_bias": np.array(probe.bias),
+        "held_out_pairs": test["pair"].to_numpy(),
+        **{f"correct_{name}": p == test["label"].to_numpy() for name, p in predictions.items()},
+    }

@@ -1,0 +1,1 @@
+"""Benchmark scoring under head masks, rankings, curves and their checks."""

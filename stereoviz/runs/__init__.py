@@ -1,0 +1,1 @@
+"""Specs, results and their store. Nothing here imports torch."""

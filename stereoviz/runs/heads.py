@@ -1,0 +1,55 @@
+"""Naming a model's attention heads."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from pydantic import BaseModel
+
+from stereoviz.errors import UserError
+
+
+class Shape(BaseModel, frozen=True):
+    """A model's grid of heads.
+
+    A head's index counts row by row: the main stack's layers, then (T5 only) the decoder's
+    self-attention layers, then its cross-attention layers.
+    """
+
+    layers: int
+    heads: int
+    decoder_layers: int = 0
+
+    @property
+    def size(self) -> int:
+        """How many heads the main stack has. Only these are ranked."""
+        return self.layers * self.heads
+
+    @property
+    def rows(self) -> int:
+        return self.layers + 2 * self.decoder_layers
+
+    @cached_property
+    def names(self) -> list[str]:
+        stacks = {"": self.layers, "dec.": self.decoder_layers, "cross.": self.decoder_layers}
+        return [
+            f"{prefix}{layer}.{head}"
+            for prefix, layers in stacks.items()
+            for layer in range(layers)
+            for head in range(self.heads)
+        ]
+
+    def indices(self, names: Iterable[str]) -> list[int]:
+        return [self._index(name) for name in names]
+
+    def canonical(self, names: Iterable[str]) -> tuple[str, ...]:
+        """The same set of heads, in the one spelling that run ids are made from."""
+        return tuple(self.names[index] for index in sorted(set(self.indices(names))))
+
+    def _index(self, name: str) -> int:
+        if name not in self.names:
+            decoder = ", or dec.layer.head and cross.layer.head" if self.decoder_layers else ""
+            raise UserError(
+                f"This model has no head {name!r}. Write heads as layer.head, "
+                f"from 0.0 to {self.names[self.size - 1]}{decoder}."
+            )
+        return self.names.index(name)

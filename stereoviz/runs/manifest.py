@@ -1,0 +1,62 @@
+"""A run's identity and provenance, as stored in manifest.json."""
+
+import hashlib
+import json
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from stereoviz.runs.heads import Shape
+from stereoviz.runs.specs import Spec
+
+FORMAT_VERSION = 1
+# Raise this when a change alters what a request computes, so that older runs stop being cache hits.
+METHOD_VERSION = 1
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+class ModelRef(BaseModel, frozen=True):
+    """One exact set of weights."""
+
+    name: str
+    folder: str | None  # absolute, for a local model; None for a hub model
+    revision: str  # the hub commit, or a hash of the folder's files
+    family: str
+    shape: Shape
+    width: int
+    feed_forward_width: int
+
+
+class Manifest(BaseModel):
+    format_version: int = FORMAT_VERSION
+    id: str
+    spec: Spec
+    model: ModelRef
+    data_hash: str
+    command: str
+    created: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    # Filled in when the run ends.
+    seconds: float | None = None
+    libraries: dict[str, str] = {}
+    hardware: str = ""
+    details: dict[str, Any] = {}
+
+
+def new_manifest(spec: Spec, model: ModelRef, data_hash: str) -> Manifest:
+    """The id hashes what determines the result, and no names.
+
+    Unset options are left out, so a new option that defaults to None changes no id.
+    """
+    settings = spec.model_dump(exclude=spec.NAMES, exclude_none=True)
+    key = digest([METHOD_VERSION, settings, model.revision, data_hash])
+    return Manifest(
+        id=f"{spec.kind}-{key[:10]}",
+        spec=spec,
+        model=model,
+        data_hash=data_hash,
+        command=spec.command(),
+    )

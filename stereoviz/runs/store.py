@@ -1,0 +1,185 @@
+"""Runs on disk: one folder each, in the user's store or shipped in cache/."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from stereoviz import locations
+from stereoviz.errors import UserError
+from stereoviz.runs.files import Arrays, read_arrays, write_arrays, write_atomically
+from stereoviz.runs.manifest import FORMAT_VERSION, Manifest
+
+Status = Literal["queued", "running", "done", "cancelled", "interrupted", "failed"]
+ACTIVE: tuple[Status, ...] = ("queued", "running")
+RUN_ID = re.compile(r"[a-z]+-[0-9a-f]{10}")
+MANIFEST = "manifest.json"
+RESULT = "result.safetensors"
+
+
+class State(BaseModel):
+    status: Status
+    stage: str = ""
+    fraction: float = 0.0
+    seconds_left: float | None = None
+    queued_at: float = 0.0
+    cause: str = ""
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    manifest: Manifest
+    shipped: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.manifest.id
+
+    @property
+    def kind(self) -> str:
+        return self.manifest.spec.kind
+
+    @property
+    def work_folder(self) -> Path:
+        """Shards, state and log of an unfinished run."""
+        return self.folder / "work"
+
+    @property
+    def done(self) -> bool:
+        return (self.folder / RESULT).exists()
+
+    def state(self) -> State:
+        """A worker holds the run's lock for life, so an active state without it is a dead one."""
+        alive = not self.done and is_owned(self.id)
+        try:
+            state = State.model_validate_json((self.work_folder / "state.json").read_bytes())
+        except FileNotFoundError:
+            state = State(status="queued")
+        if self.done:
+            return State(status="done", fraction=1.0)
+        if state.status in ACTIVE and not alive:
+            return State(status="interrupted", stage=state.stage, fraction=state.fraction)
+        return state
+
+    def set_state(self, state: State) -> None:
+        write_atomically(self.work_folder / "state.json", state.model_dump_json().encode())
+
+    @property
+    def cancel_flag(self) -> Path:
+        return self.work_folder / "cancel"
+
+    def arrays(self) -> Arrays:
+        if not self.done:
+            raise UserError(
+                f"Run {self.id} is {self.state().status} and has no result yet. "
+                f"If it has stopped, finish it with: stereoviz resume {self.id}"
+            )
+        return read_arrays(self.folder / RESULT)
+
+    def finish(self, manifest: Manifest, arrays: Arrays) -> "Run":
+        """The result file is written last: its presence is what makes a run done."""
+        finished = save_manifest(manifest)
+        write_arrays(self.folder / RESULT, arrays)
+        shutil.rmtree(self.work_folder, ignore_errors=True)
+        return finished
+
+
+def _user_runs() -> Path:
+    return locations.home() / "runs"
+
+
+def _shipped_runs() -> Path:
+    return locations.dashboard() / "cache"
+
+
+def lock(name: str) -> FileLock:
+    """The system frees this lock when its process dies, however it dies."""
+    return FileLock(locations.home() / "locks" / f"{name}.lock")
+
+
+def is_owned(run_id: str) -> bool:
+    try:
+        # The short wait outlasts another reader's own check.
+        with lock(run_id).acquire(timeout=0.01, poll_interval=0.005):
+            return False
+    except Timeout:
+        return True
+
+
+@contextmanager
+def owning(run_id: str) -> Iterator[None]:
+    """Be the only process that may write or delete this run."""
+    try:
+        held = lock(run_id).acquire(timeout=2)
+    except Timeout:
+        raise UserError(
+            f"Run {run_id} is queued or running. Wait for it, or cancel it on the Runs page."
+        ) from None
+    with held:
+        yield
+
+
+def save_manifest(manifest: Manifest) -> Run:
+    folder = _user_runs() / manifest.id
+    write_atomically(folder / MANIFEST, (manifest.model_dump_json(indent=1) + "\n").encode())
+    return Run(folder, manifest)
+
+
+def _open(folder: Path) -> Run:
+    try:
+        fields = json.loads((folder / MANIFEST).read_bytes())
+        if fields["format_version"] > FORMAT_VERSION:
+            raise UserError(f"Run {folder.name} was made by a newer stereoviz. Upgrade to open it.")
+        manifest = Manifest.model_validate(fields)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise UserError(f"{folder / MANIFEST} is damaged. Delete that run's folder.") from error
+    if manifest.id != folder.name:
+        raise UserError(f"{folder} holds run {manifest.id}. Give the folder that name.")
+    return Run(folder, manifest, shipped=folder.parent == _shipped_runs())
+
+
+def find(run_id: str) -> Run | None:
+    if RUN_ID.fullmatch(run_id):
+        for root in (_shipped_runs(), _user_runs()):
+            if (root / run_id / MANIFEST).exists():
+                return _open(root / run_id)
+    return None
+
+
+def get(run_id: str) -> Run:
+    run = find(run_id)
+    if run is None:
+        raise UserError(f"There is no run {run_id!r}. `stereoviz runs` lists them.")
+    return run
+
+
+def scan() -> tuple[list[Run], list[str]]:
+    """Every run, newest first, and a message for each one that cannot be opened."""
+    runs: dict[str, Run] = {}
+    problems = []
+    for root in (_user_runs(), _shipped_runs()):
+        for path in root.glob(f"*/{MANIFEST}"):
+            try:
+                runs[path.parent.name] = _open(path.parent)
+            except UserError as error:
+                problems.append(str(error))
+    return sorted(runs.values(), key=lambda run: run.manifest.created, reverse=True), problems
+
+
+def finished(kind: str | None = None) -> list[Run]:
+    return [run for run in scan()[0] if run.done and kind in (None, run.kind)]
+
+
+def delete(run: Run) -> None:
+    if run.shipped:
+        raise UserError(f"Run {run.id} ships with stereoviz and cannot be deleted.")
+    with owning(run.id):
+        shutil.rmtree(run.folder)
