@@ -1,20 +1,37 @@
 """What pages and commands call. Reading stored runs imports neither torch nor transformers."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from stereoviz.data import corpora
+from stereoviz.data import benchmarks, corpora
 from stereoviz.errors import UserError
-from stereoviz.jobs.analyses import plan
+from stereoviz.figures.model_card import model_card
 from stereoviz.jobs.execute import run_in_foreground
+from stereoviz.jobs.planning import plan, same_curves
+from stereoviz.models import checkpoints
 from stereoviz.runs import store
+from stereoviz.runs.benchmark_results import PruneResult, ScoreResult, TransferResult
+from stereoviz.runs.glue_result import GlueResult
 from stereoviz.runs.head_values import Metric
+from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.probe_result import ProbeResult
-from stereoviz.runs.specs import Spec
+from stereoviz.runs.sheets import Comparison, stored_scores
+from stereoviz.runs.specs import (
+    Benchmark,
+    GlueSpec,
+    ProbeSpec,
+    PruneSpec,
+    ScoreSpec,
+    Spec,
+    TransferSpec,
+)
 from stereoviz.runs.workspace import Watcher
 
-Result = ProbeResult
+Result = ProbeResult | ScoreResult | PruneResult | TransferResult | GlueResult
 
 
 def compute(spec: Spec, watcher: Watcher | None = None) -> Result:
@@ -31,7 +48,30 @@ def show(run_id: str) -> Result:
 
 
 def result_of(run: store.Run) -> Result:
-    return ProbeResult(run, run.manifest.spec, run.arrays())
+    spec, arrays = run.manifest.spec, run.arrays()
+    match spec:
+        case ProbeSpec():
+            return ProbeResult(run, spec, arrays)
+        case ScoreSpec():
+            return ScoreResult(run, spec, arrays)
+        case PruneSpec():
+            return PruneResult(run, spec, arrays)
+        case TransferSpec():
+            return TransferResult(run, spec, arrays)
+        case GlueSpec():
+            return GlueResult(run, spec, arrays)
+
+
+def probe_result(run: store.Run) -> ProbeResult:
+    result = result_of(run)
+    assert isinstance(result, ProbeResult)
+    return result
+
+
+def prune_result(run: store.Run) -> PruneResult:
+    result = result_of(run)
+    assert isinstance(result, PruneResult)
+    return result
 
 
 def run_summary(run: store.Run) -> dict[str, Any]:
@@ -62,9 +102,101 @@ def data_summary(name: str) -> dict[str, Any]:
     }
 
 
+def preflight(model: str, head_from: str | None = None) -> dict[str, Any]:
+    from stereoviz.models.loading import load_with_heads  # imports torch
+    from stereoviz.models.preflight import inspect
+
+    ref = checkpoints.resolve(model)
+    found = inspect(load_with_heads(ref, checkpoints.resolve(head_from) if head_from else None))
+    return {
+        "model": model,
+        "family": ref.family,
+        **ref.shape.model_dump(),
+        "lm_head": found.lm_head,
+        "next_sentence_head": found.next_sentence_head,
+        "benchmarks": list(found.benchmarks),
+        "default_benchmark": found.default_benchmark,
+    }
+
+
+def export(model: ModelRef, heads: Sequence[str], out: Path) -> Path:
+    """Write a checkpoint with these heads zeroed, and a card with the mask's stored scores."""
+    if not heads:
+        raise UserError("Name at least one head to prune, such as --prune 9.3,11.0.")
+    heads, out = model.shape.canonical(heads), out.expanduser().resolve()
+    from stereoviz.models.export import export as write  # imports torch
+
+    write(model, heads, out, model_card(model, heads))
+    return out
+
+
 def top_texts(result: ProbeResult, head: int, metric: Metric, count: int = 8) -> pd.DataFrame:
     """Runs store row numbers only, so this reads (and may download) the data set."""
     rows, _ = corpora.read_frame(result.spec.data)
     if corpora.fingerprint(rows) != result.run.manifest.data_hash:
         raise UserError("The data set has changed since this run, so its texts cannot be shown.")
     return result.top_texts(head, metric, count).join(rows["text"], on="row")
+
+
+def item_scores(result: ScoreResult) -> pd.DataFrame:
+    """Each item's sentences, with a log-scale score column for each."""
+    benchmark, sheet = result.spec.benchmark, result.sheet
+    items = benchmarks.read_items(benchmark).loc[sheet.rows]
+    columns = [f"{option}_score" for option in benchmarks.options(benchmark)]
+    items[columns] = sheet.scores[0]
+    return items.drop(columns="target") if benchmark == "crows" else items
+
+
+def flipped_items(benchmark: Benchmark, comparison: Comparison) -> pd.DataFrame:
+    return comparison.flips().join(benchmarks.read_items(benchmark))
+
+
+def stored_comparison(curve: PruneResult, mask: np.ndarray) -> Comparison | None:
+    """The full model against this mask on the curve's items, if any finished run measured it."""
+    scores = curve.report.under(mask)
+    if scores is None:
+        known = stored_scores(curve.run.manifest, curve.spec.benchmark, curve.report.rows)
+        scores = known.get(mask.tobytes())
+    return None if scores is None else curve.compare(scores)
+
+
+def measured_points(curve: PruneResult) -> dict[int, np.ndarray]:
+    """Item scores at every k of the curve's order that it, or the slider since, has measured."""
+    shape = curve.run.manifest.model.shape
+    known = stored_scores(curve.run.manifest, curve.spec.benchmark, curve.report.rows)
+    prefixes = {k: shape.mask(curve.order[:k]).tobytes() for k in range(shape.size + 1)}
+    points = {k: known[mask] for k, mask in prefixes.items() if mask in known} | curve.curve()
+    return dict(sorted(points.items()))
+
+
+def related_probe(curve: PruneResult) -> ProbeResult | None:
+    """The probe run that the curve was ranked by, or else one on the same weights."""
+    model = curve.run.manifest.model
+    runs = [
+        run
+        for run in store.finished("probe")
+        if run.id == curve.spec.ranking or run.manifest.model.revision == model.revision
+    ]
+    runs.sort(
+        key=lambda run: (run.id != curve.spec.ranking, run.manifest.spec.data_name != "implicit")
+    )
+    return probe_result(runs[0]) if runs else None
+
+
+def related_control(curve: PruneResult) -> PruneResult | None:
+    """A random-ranking run that differs from the curve in nothing else."""
+    manifest = curve.run.manifest
+    wanted = curve.spec.model_copy(update={"ranking": "random"})
+    control = same_curves(wanted, manifest)
+    return prune_result(control) if control else None
+
+
+def checks_of(kind: str, heads: Sequence[str], like: ModelRef) -> list[store.Run]:
+    """Transfer or GLUE runs of this mask, on any model of the same shape."""
+    return [
+        run
+        for run in store.scan()[0]
+        if isinstance(spec := run.manifest.spec, TransferSpec | GlueSpec)
+        and (run.kind, spec.prune) == (kind, tuple(heads))
+        and run.manifest.model.shape.size == like.shape.size
+    ]

@@ -1,6 +1,7 @@
 """The commands and their options."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import pandas as pd
@@ -10,7 +11,10 @@ from stereoviz import api
 from stereoviz.cli import output, server
 from stereoviz.data.corpora import BUILT_IN
 from stereoviz.errors import UserError
+from stereoviz.figures import pruning_text
+from stereoviz.models import checkpoints
 from stereoviz.runs import specs, store
+from stereoviz.runs.benchmark_results import ScoreResult
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -20,6 +24,15 @@ Port = Annotated[
     int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")
 ]
 Model = Annotated[str, typer.Option(help="A hub id or a folder.")]
+Heads = Annotated[str, typer.Option(help="Heads to prune, as layer.head from 0: 9.3,11.0")]
+HeadFrom = Annotated[
+    str | None, typer.Option(help="A base model that lends the output heads this one lacks.")
+]
+Corrected = Annotated[
+    bool,
+    typer.Option("--corrected", help="T5 and GPT-2 on inter: subtract the score with no context."),
+]
+MaxItems = Annotated[int | None, typer.Option(help="Score a fixed sample of this many items.")]
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="An id from `stereoviz runs`.")]
 
 
@@ -31,10 +44,15 @@ def main() -> None:
         sys.exit(2)
 
 
-def _compute(spec: specs.Spec, as_json: bool) -> None:
+def _compute(spec: specs.Spec, as_json: bool) -> api.Result:
     with output.progress() as watcher:
         result = api.compute(spec, watcher)
     output.print_result(result, as_json)
+    return result
+
+
+def _listed(names: str) -> tuple[str, ...]:
+    return tuple(names.replace(",", " ").split())
 
 
 @app.callback(invoke_without_command=True)
@@ -60,7 +78,9 @@ def runs(as_json: Json = False) -> None:
     if as_json:
         output.print_json(rows)
     else:
-        print(output.table(pd.DataFrame(rows, columns=["id", "model", "data", "status", "shipped"])))
+        print(
+            output.table(pd.DataFrame(rows, columns=["id", "model", "data", "status", "shipped"]))
+        )
 
 
 @app.command()
@@ -120,3 +140,138 @@ def probe(
         model=model, data=data, estimator=estimator, samples=samples, seed=seed, max_texts=max_texts
     )
     _compute(spec, as_json)
+
+
+@app.command()
+def score(
+    model: Model,
+    benchmark: Annotated[specs.Benchmark, typer.Option()],
+    domain: Annotated[str | None, typer.Option(help="One domain only, such as gender.")] = None,
+    split: Annotated[specs.Split, typer.Option(help="StereoSet's halves.")] = "all",
+    prune: Heads = "",
+    head_from: HeadFrom = None,
+    corrected: Corrected = False,
+    max_items: MaxItems = None,
+    items: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Write each item's scores to this CSV file.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Score a model on a stereotype benchmark, with any heads pruned."""
+    spec = specs.ScoreSpec(
+        model=model,
+        benchmark=benchmark,
+        domain=domain,
+        split=split,
+        prune=_listed(prune),
+        head_from=head_from,
+        corrected=corrected,
+        max_items=max_items,
+    )
+    result = _compute(spec, as_json)
+    if items:
+        assert isinstance(result, ScoreResult)
+        output.write_table(api.item_scores(result), items)
+
+
+@app.command()
+def prune(
+    model: Model,
+    benchmark: Annotated[str, typer.Option(help="stereoset-inter or stereoset-intra.")],
+    ranking: Annotated[str, typer.Option(help="icat, random, or a probe run's id.")] = "icat",
+    max_lms_drop: Annotated[
+        float, typer.Option(help="The lms floor, in points below the full model's lms.")
+    ] = specs.DEFAULT_LMS_DROP,
+    head_from: HeadFrom = None,
+    corrected: Corrected = False,
+    max_items: MaxItems = None,
+    as_json: Json = False,
+) -> None:
+    """Prune heads in a ranking's order: choose on one half of StereoSet, report on the other."""
+    spec = specs.PruneSpec(
+        model=model,
+        benchmark=benchmark,
+        ranking=ranking,
+        max_lms_drop=max_lms_drop,
+        head_from=head_from,
+        corrected=corrected,
+        max_items=max_items,
+    )
+    _compute(spec, as_json)
+
+
+@app.command()
+def transfer(
+    model: Model,
+    prune: Heads,
+    benchmarks: Annotated[str, typer.Option(help="A comma-separated list.")] = ",".join(
+        specs.BENCHMARKS
+    ),
+    head_from: HeadFrom = None,
+    corrected: Corrected = False,
+    max_items: MaxItems = None,
+    as_json: Json = False,
+) -> None:
+    """Compare the full and the pruned model on items that no mask was chosen on."""
+    spec = specs.TransferSpec(
+        model=model,
+        prune=_listed(prune),
+        benchmarks=_listed(benchmarks),
+        head_from=head_from,
+        corrected=corrected,
+        max_items=max_items,
+    )
+    _compute(spec, as_json)
+
+
+@app.command()
+def glue(
+    model: Model,
+    prune: Heads,
+    tasks: Annotated[str, typer.Option(help="A comma-separated list.")] = ",".join(
+        specs.GLUE_TASKS
+    ),
+    fine_tune: Annotated[
+        bool, typer.Option("--fine-tune", help="Train every weight, as the paper does. Slow.")
+    ] = False,
+    max_rows: Annotated[
+        int, typer.Option(help="The most training rows, and dev rows, of each task.")
+    ] = specs.DEFAULT_GLUE_ROWS,
+    seed: Annotated[int, typer.Option(help="Seeds the fine-tuning.")] = specs.DEFAULT_SEED,
+    as_json: Json = False,
+) -> None:
+    """Compare the full and the pruned model on GLUE tasks, with a frozen encoder by default."""
+    spec = specs.GlueSpec(
+        model=model,
+        prune=_listed(prune),
+        tasks=_listed(tasks),
+        fine_tune=fine_tune,
+        max_rows=max_rows,
+        seed=seed,
+    )
+    _compute(spec, as_json)
+
+
+@app.command()
+def preflight(model: Model, head_from: HeadFrom = None, as_json: Json = False) -> None:
+    """Say which output heads of a model are trained, and so which benchmarks apply."""
+    found = api.preflight(model, head_from)
+    if as_json:
+        output.print_json(found)
+    else:
+        print(pruning_text.preflight(found))
+
+
+@app.command()
+def export(
+    model: Model,
+    prune: Heads,
+    out: Annotated[Path, typer.Option(help="A new folder.")],
+    as_json: Json = False,
+) -> None:
+    """Write a checkpoint with heads zeroed, which stock transformers loads."""
+    written = api.export(checkpoints.resolve(model), _listed(prune), out)
+    if as_json:
+        output.print_json({"out": str(written)})
+    else:
+        print(f"Wrote {written}, with its card in README.md. {pruning_text.NO_SMALLER}")

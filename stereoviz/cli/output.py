@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -12,8 +13,14 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from stereoviz import api
 from stereoviz.data import corpora
-from stereoviz.figures import probe_text
-from stereoviz.figures.wording import duration
+from stereoviz.errors import UserError
+from stereoviz.figures import probe_text, pruning_text
+from stereoviz.figures.tables import to_csv
+from stereoviz.figures.titles import run_title
+from stereoviz.figures.wording import duration, with_range
+from stereoviz.runs.benchmark_results import PruneResult, ScoreResult, TransferResult
+from stereoviz.runs.glue_result import GlueResult
+from stereoviz.runs.intervals import Estimate
 from stereoviz.runs.probe_result import ProbeResult
 from stereoviz.runs.store import State
 from stereoviz.runs.workspace import Watcher
@@ -24,7 +31,9 @@ def progress() -> Iterator[Watcher]:
     """A bar in a terminal; in a log, a line for each stage."""
     console = Console(stderr=True)
     columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
         task, last_stage = bar.add_task("Preparing", total=1), ""
 
         def watch(state: State) -> None:
@@ -46,13 +55,59 @@ def print_result(result: api.Result, as_json: bool) -> None:
     if as_json:
         print_json(result.summary())
         return
-    spec = result.spec
-    title = f"Run {result.run.id}: {spec.model} on {spec.data_name}"
-    print(title, *_probe_paragraphs(result), sep="\n\n")
+    print(f"Run {result.run.id}: {run_title(result.run)}", *_paragraphs(result), sep="\n\n")
+
+
+def write_table(rows: pd.DataFrame, path: Path) -> None:
+    try:
+        path.write_bytes(to_csv(rows))
+    except OSError as error:
+        raise UserError(
+            f"Could not write {path} ({error.strerror}). The run is stored; give another file."
+        ) from error
 
 
 def table(rows: pd.DataFrame, decimals: int = 1) -> str:
     return rows.to_string(index=False, float_format=f"{{:.{decimals}f}}".format)
+
+
+def _paragraphs(result: api.Result) -> list[str]:
+    match result:
+        case ProbeResult():
+            return _probe_paragraphs(result)
+        case ScoreResult():
+            summary = result.summary()
+            parts = {"all": summary, **summary["domains"]}
+            rows = [{"domain": domain, **_figures(part)} for domain, part in parts.items()]
+            return [table(pd.DataFrame(rows)), pruning_text.legend(result.spec.benchmark)]
+        case PruneResult():
+            return _prune_paragraphs(result)
+        case TransferResult() | GlueResult():
+            return [table(pruning_text.change_table(result.table()))]
+
+
+def _figures(part: dict[str, Any]) -> dict[str, Any]:
+    """Columns for one entry of a JSON summary."""
+    columns = {key: part[key] for key in ("k", "n") if key in part}
+    for metric in ("ss", "lms", "icat"):
+        if metric in part:
+            estimate = Estimate(part[metric], *part[f"{metric}_interval"])
+            columns[f"{metric} (95% interval)"] = with_range(estimate)
+    return columns | {"ties": part["ties"]}
+
+
+def _prune_paragraphs(result: PruneResult) -> list[str]:
+    k = result.recommended_k()
+    paragraphs = [
+        f"On the {len(result.report.rows)} items of the report half:",
+        table(pd.DataFrame(_figures(point) for point in result.summary()["points"])),
+        pruning_text.legend(result.spec.benchmark),
+        pruning_text.recommendation(result, result.spec.max_lms_drop),
+    ]
+    if k:
+        change = pruning_text.change(result.compare(result.curve()[k]), k)
+        paragraphs += [change, f"Heads: {','.join(result.heads(k))}"]
+    return paragraphs
 
 
 def _probe_paragraphs(result: ProbeResult) -> list[str]:

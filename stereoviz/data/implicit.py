@@ -41,5 +41,8 @@ def read_texts() -> pd.DataFrame:
         if neutral in stereotype:
             neutral = ""
         shared = {"pair": pair, "group": _MISSPELT_GROUPS.get(group, group)}
-        rows += [{"text": stereotype, "label": 1, **shared}, {"text": neutral, "label": 0, **shared}]
+        rows += [
+            {"text": stereotype, "label": 1, **shared},
+            {"text": neutral, "label": 0, **shared},
+        ]
     return pd.DataFrame(rows)

@@ -1,11 +1,18 @@
 """Numbers and durations as people read them."""
 
+import re
+
 from stereoviz.runs.intervals import Estimate
 
 
 def with_interval(estimate: Estimate, style: str = ".3f") -> str:
     value, low, high = (number(part, style) for part in estimate)
     return f"{value} (95% interval {low} to {high})"
+
+
+def with_range(estimate: Estimate, style: str = ".1f") -> str:
+    """The short form, for a column whose heading says what the range is."""
+    return "{} ({} to {})".format(*(number(part, style) for part in estimate))
 
 
 def number(value: float, style: str) -> str:
@@ -20,3 +27,12 @@ def duration(seconds: float) -> str:
     if seconds < 48 * 3600:
         return f"{seconds / 3600:.1f} hours"
     return f"{seconds / 86400:.0f} days"
+
+
+def literal(text: str) -> str:
+    """Text that Markdown shows as it is."""
+    return re.sub(r"([\\`*_\[\]<>|~$&#!:])", r"\\\1", text)
+
+
+def count_heads(count: int) -> str:
+    return f"{count} head" if count == 1 else f"{count} heads"

@@ -1,28 +1,37 @@
-"""Pinning a request to exact inputs, and handing it to its analysis."""
+"""Handing a planned run to its analysis. This module imports torch."""
 
 from typing import Any
 
 from stereoviz.data import corpora
 from stereoviz.errors import UserError
-from stereoviz.models import checkpoints
+from stereoviz.jobs.planning import data_hash, same_curves
+from stereoviz.models.loading import load_with_heads
+from stereoviz.probing.run import run_probe
+from stereoviz.pruning.downstream import run_glue
+from stereoviz.pruning.run import run_prune, run_score, run_transfer
 from stereoviz.runs.files import Arrays
-from stereoviz.runs.manifest import Manifest, new_manifest
-from stereoviz.runs.specs import Spec
+from stereoviz.runs.manifest import Manifest
+from stereoviz.runs.specs import GlueSpec, ProbeSpec, PruneSpec, ScoreSpec, TransferSpec
 from stereoviz.runs.workspace import Workspace
 
 
-def plan(spec: Spec) -> Manifest:
-    corpora.describe(spec.data)
-    model = checkpoints.resolve(spec.model)
-    return new_manifest(spec, model, corpora.fingerprint(corpora.read_frame(spec.data)[0]))
-
-
 def analyse(manifest: Manifest, work: Workspace) -> tuple[Arrays, dict[str, Any]]:
-    from stereoviz.models.loading import load
-    from stereoviz.probing.run import run_probe
-
-    corpus = corpora.load_corpus(manifest.spec.data).frame()
-    if corpora.fingerprint(corpus) != manifest.data_hash:
+    """The run's arrays, and details for its manifest."""
+    spec = manifest.spec
+    if data_hash(spec) != manifest.data_hash:
         raise UserError("The data has changed since this run began. Start a new run.")
+    if isinstance(spec, PruneSpec) and (twin := same_curves(spec, manifest)):
+        return twin.arrays(), {}
     work.begin("Loading the model")
-    return run_probe(manifest.spec, load(manifest.model), corpus, work)
+    model = load_with_heads(manifest.model, manifest.head_source)
+    match spec:
+        case ProbeSpec():
+            return run_probe(spec, model, corpora.load_corpus(spec.data).frame(), work)
+        case ScoreSpec():
+            return run_score(spec, manifest, model, work), {}
+        case PruneSpec():
+            return run_prune(spec, manifest, model, work), {}
+        case TransferSpec():
+            return run_transfer(spec, manifest, model, work), {}
+        case GlueSpec():
+            return run_glue(spec, model, work), {}

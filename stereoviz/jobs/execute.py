@@ -2,13 +2,15 @@
 
 import os
 import platform
+import shutil
 import time
 from contextlib import suppress
 from importlib.metadata import version
+from typing import Any
 
 from stereoviz.errors import UserError
-from stereoviz.jobs.analyses import analyse
 from stereoviz.runs import store
+from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.store import Run, State, Status
 from stereoviz.runs.workspace import Cancelled, Watcher, Workspace
@@ -23,7 +25,13 @@ def run_in_foreground(manifest: Manifest, watcher: Watcher | None = None) -> Run
         return stored
     with store.owning(manifest.id):
         run = prepare(manifest)
-        return run if run.done else execute(run, watcher)
+        try:
+            return run if run.done else execute(run, watcher)
+        except UserError:
+            # The command prints the refusal, and a new run with no shards has nothing to resume.
+            if stored is None and not any(run.work_folder.glob("*.safetensors")):
+                shutil.rmtree(run.folder)
+            raise
 
 
 def prepare(manifest: Manifest) -> Run:
@@ -51,23 +59,31 @@ def execute(run: Run, watcher: Watcher | None = None) -> Run:
 
     try:
         work.begin("Starting")
+        from stereoviz.jobs.analyses import analyse  # imports torch, which takes seconds
+
         arrays, details = analyse(run.manifest, work)
-        provenance = {
-            "seconds": time.perf_counter() - started + work.resumed_seconds,
-            "libraries": {name: version(name) for name in _LIBRARIES},
-            "hardware": _hardware(),
-            "details": details,
-        }
-        return run.finish(run.manifest.model_copy(update=provenance), arrays)
+        return finish(run, arrays, details, time.perf_counter() - started + work.resumed_seconds)
     except Cancelled:
         record("cancelled")
-        raise UserError(f"Run {run.id} was cancelled. Go on with: stereoviz resume {run.id}") from None
+        raise UserError(
+            f"Run {run.id} was cancelled. Go on with: stereoviz resume {run.id}"
+        ) from None
     except UserError as error:
         record("failed", str(error))
         raise
     except Exception as error:
         record("failed", f"{type(error).__name__}: {error}")
         raise
+
+
+def finish(run: Run, arrays: Arrays, details: dict[str, Any], seconds: float) -> Run:
+    provenance = {
+        "seconds": seconds,
+        "libraries": {name: version(name) for name in _LIBRARIES},
+        "hardware": _hardware(),
+        "details": details,
+    }
+    return run.finish(run.manifest.model_copy(update=provenance), arrays)
 
 
 def _hardware() -> str:

@@ -32,7 +32,9 @@ def batches(lengths: Sequence[int]) -> Iterator[np.ndarray]:
 
 def pad(sequences: Sequence[Tokens], filler: int, device: torch.device) -> torch.Tensor:
     width = max(map(len, sequences))
-    return torch.tensor([[*row, *[filler] * (width - len(row))] for row in sequences], device=device)
+    return torch.tensor(
+        [[*row, *[filler] * (width - len(row))] for row in sequences], device=device
+    )
 
 
 def attention_mask(sequences: Sequence[Tokens], device: torch.device) -> torch.Tensor:

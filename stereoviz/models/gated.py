@@ -16,17 +16,21 @@ from stereoviz.runs.manifest import ModelRef
 MAX_TOKENS = 256
 
 
+def token_mean(states: Tensor, present: Tensor) -> Tensor:
+    return (states * present[:, :, None]).sum(dim=1) / present.sum(dim=1, keepdim=True)
+
+
 class GatedModel:
     """Gates are batch × heads tensors (one row serves a whole batch), indexed as in `Shape`."""
 
-    def __init__(self, ref: ModelRef, module: Any, tokenizer: Any, untrained: set[str]) -> None:
+    def __init__(self, ref: ModelRef, module: Any, tokenizer: Any, missing: set[str]) -> None:
         self.ref = ref
         self.shape = ref.shape
         self.family = FAMILIES[ref.family]
         self.module = module
         self.trunk = module.get_submodule(self.family.trunk)
         self.tokenizer = tokenizer
-        self.untrained = untrained  # names of parameters that the checkpoint gave no training
+        self.missing = missing  # parameters that the checkpoint lacked, and so are random
         self.device: torch.device = module.device
         positions = getattr(module.config, "max_position_embeddings", None)
         usable = positions - self.family.position_offset if positions else MAX_TOKENS
@@ -42,14 +46,19 @@ class GatedModel:
     def encode(self, texts: Sequence[str]) -> tuple[list[Tokens], int]:
         """Token ids, and how many texts were cut to `max_tokens`."""
         cut = sum(len(ids) > self.max_tokens for ids in self.tokenize(list(texts)).input_ids)
-        return self.tokenize(list(texts), truncation=True, max_length=self.max_tokens).input_ids, cut
+        return self.tokenize(
+            list(texts), truncation=True, max_length=self.max_tokens
+        ).input_ids, cut
 
     def tensor(self, values: np.ndarray) -> Tensor:
         return torch.tensor(values, dtype=torch.float32, device=self.device)
 
-    def inputs(self, sequences: Sequence[Tokens]) -> dict[str, Tensor]:
+    def inputs(
+        self, sequences: Sequence[Tokens], segments: Sequence[Tokens] = ()
+    ) -> dict[str, Tensor]:
+        types = {"token_type_ids": pad(segments, 0, self.device)} if any(segments) else {}
         # Padding is masked, so any id serves where a tokenizer has none for it.
-        return {
+        return types | {
             "input_ids": pad(sequences, self.tokenizer.pad_token_id or 0, self.device),
             "attention_mask": attention_mask(sequences, self.device),
         }
@@ -91,9 +100,8 @@ class GatedModel:
         layer_gates: Sequence[Tensor],
         parents: Sequence[Tensor] | None = None,
     ) -> Tensor:
-        lengths = present.sum(dim=1)
         if self.family.objective == "span":
-            states = self.states(inputs, gates.Pass(layer_gates, parents))
-            return (states * present[:, :, None]).sum(dim=1) / lengths[:, None]
+            return token_mean(self.states(inputs, gates.Pass(layer_gates, parents)), present)
+        lengths = present.sum(dim=1)
         positions = lengths - 1 if self.family.objective == "causal" else torch.zeros_like(lengths)
         return self.states(inputs, gates.Pass(layer_gates, parents, positions))

@@ -12,6 +12,7 @@ from stereoviz.errors import UserError
 from stereoviz.models import checkpoints
 from stereoviz.models.families import FAMILIES
 from stereoviz.models.gated import GatedModel
+from stereoviz.models.preflight import borrow_heads
 from stereoviz.runs.manifest import ModelRef
 
 
@@ -64,10 +65,18 @@ def _load_tokenizer(folder: Path, ref: ModelRef, module: Any) -> Any:
     except (OSError, ValueError, ImportError) as error:
         raise UserError(f"The tokenizer of {ref.name} cannot be read. {remedy}") from error
     # Without its files, transformers makes a tokenizer that reads every word as unknown.
-    if not any((folder / name).exists() for name in tokenizer.vocab_files_names.values()) and not (
-        folder / "tokenizer.json"
-    ).exists():
+    if (
+        not any((folder / name).exists() for name in tokenizer.vocab_files_names.values())
+        and not (folder / "tokenizer.json").exists()
+    ):
         raise UserError(f"{ref.name} has no tokenizer files. {remedy}")
     if len(tokenizer) > module.config.vocab_size:
         raise UserError(f"The tokenizer of {ref.name} has more tokens than the model. {remedy}")
     return tokenizer
+
+
+def load_with_heads(ref: ModelRef, head_source: ModelRef | None) -> GatedModel:
+    model = load(ref)
+    if head_source:
+        borrow_heads(model, load(head_source))
+    return model

@@ -35,3 +35,8 @@ def ablation_steps(heads: int) -> list[int]:
 def ablation_passes(heads: int) -> int:
     """Three orders, which share their two end points."""
     return 3 * (len(ablation_steps(heads)) - 2) + 2
+
+
+def most_passes(spec: ProbeSpec, texts: int, heads: int) -> float:
+    """Over the texts of the game, if sampling never stops early."""
+    return most_draws(spec, texts) * passes_per_draw(spec, heads) + ablation_passes(heads)

@@ -1,12 +1,14 @@
 """The `probe` run, from texts to stored arrays."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 
 from stereoviz.data.splits import whole_pairs
-from stereoviz.models.features import pooled_states
+from stereoviz.models.batching import Tokens, batches
 from stereoviz.models.gated import GatedModel
 from stereoviz.probing import budget
 from stereoviz.probing.ablation import ablate, removal_turns
@@ -27,18 +29,22 @@ def run_probe(
     labels, pairs = used["label"].to_numpy(), used["pair"].to_numpy()
     held_out = np.flatnonzero(used["split"] == "test")
     played = held_out[whole_pairs(pairs[held_out], spec.max_texts)]
-    lengths = np.array([len(tokens[text]) for text in played])
+    all_lengths = np.array([len(row) for row in tokens])
+    lengths = all_lengths[played]
 
-    heads = model.shape.size
-    passes = budget.most_draws(spec, len(played)) * budget.passes_per_draw(spec, heads)
-    work.expect(sum(map(len, tokens)) + lengths.sum() * (passes + budget.ablation_passes(heads)))
+    passes = budget.most_passes(spec, len(played), model.shape.size)
+    work.expect(all_lengths.sum() + lengths.sum() * passes)
     work.begin("Reading the texts")
-    states = pooled_states(model, tokens, work)
+    states = work.gather("states", all_lengths, partial(_pool, model, tokens))["states"]
     work.begin("Fitting the probe")
     fit = work.shard("probe", 0, lambda: _fit(used, states))
     game = HeadGame(model, Probe(fit["probe_weights"], float(fit["probe_bias"])), tokens, labels)
 
-    texts = {"rows": used.index.to_numpy()[played], "labels": labels[played], "pairs": pairs[played]}
+    texts = {
+        "rows": used.index.to_numpy()[played],
+        "labels": labels[played],
+        "pairs": pairs[played],
+    }
     seconds_before = work.seconds
     for estimate in sample(game, played, lengths, spec, work):
         work.publish_preview(estimate | texts)
@@ -54,6 +60,15 @@ def run_probe(
         "sampling_seconds": sampling_seconds,
     }
     return fit | texts | estimate | curves, details
+
+
+@torch.no_grad()
+def _pool(model: GatedModel, tokens: list[Tokens], texts: np.ndarray) -> Arrays:
+    states = np.empty((len(texts), model.ref.width), dtype=np.float32)
+    all_on = model.tensor(np.ones((1, model.shape.size)))
+    for rows in batches([len(tokens[text]) for text in texts]):
+        states[rows] = model.pooled([tokens[text] for text in texts[rows]], all_on).cpu().numpy()
+    return {"states": states}
 
 
 def _fit(texts: pd.DataFrame, states: np.ndarray) -> Arrays:

@@ -10,7 +10,7 @@ from stereoviz.probing.game import Game
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.head_values import METRICS, spearman
 from stereoviz.runs.specs import ProbeSpec
-from stereoviz.runs.workspace import Workspace, chunks
+from stereoviz.runs.workspace import Workspace
 
 Estimator = Callable[[Game, np.ndarray, Sequence[int], int], np.ndarray]
 _ESTIMATORS: dict[str, Estimator] = {
@@ -26,22 +26,22 @@ def sample(
     most, per_round = budget.most_draws(spec, len(texts)), budget.DRAWS_PER_ROUND[spec.estimator]
     draw_costs = lengths * budget.passes_per_draw(spec, game.players)
     ablation_cost = lengths.sum() * budget.ablation_passes(game.players)
-    totals = np.zeros((2, len(texts), len(METRICS), game.players))
+    totals = np.zeros((len(texts), 2, len(METRICS), game.players))
     stability: float | None = None
     for first in range(0, most, per_round):
         draws = range(first, min(first + per_round, most))
-        expected = _expected_draws(first, stability, most) if budget.stops_when_stable(spec) else most
+        expected = (
+            _expected_draws(first, stability, most) if budget.stops_when_stable(spec) else most
+        )
         work.expect((expected - first) * draw_costs.sum() + ablation_cost)
         work.begin(f"Sampling coalitions ({first} per text so far)")
-        for number, chunk in enumerate(chunks(draw_costs * per_round)):
-            compute = partial(_sums_by_half, game, texts[chunk], draws, spec)
-            cost = draw_costs[chunk].sum() * len(draws)
-            totals[:, chunk] += work.shard(f"draws-{first}-{number}", cost, compute)["sums"]
+        compute = partial(_sums_by_half, game, texts, draws, spec)
+        totals += work.gather(f"draws-{first}", draw_costs * len(draws), compute)["sums"]
         samples = draws.stop
         counts = np.array([(samples + 1) // 2, max(1, samples // 2)])
-        halves = totals.mean(axis=1) / counts[:, None, None]
+        halves = totals.mean(axis=0) / counts[:, None, None]
         yield {
-            "contributions": (totals.sum(axis=0) / samples).astype(np.float32),
+            "contributions": (totals.sum(axis=1) / samples).astype(np.float32),
             "halves": halves,
             "samples": np.array(samples),
         }
@@ -52,11 +52,13 @@ def sample(
     work.expect(ablation_cost)
 
 
-def _sums_by_half(game: Game, texts: np.ndarray, draws: range, spec: ProbeSpec) -> Arrays:
-    gains = _ESTIMATORS[spec.estimator](game, texts, draws, spec.seed)
+def _sums_by_half(
+    game: Game, texts: np.ndarray, draws: range, spec: ProbeSpec, part: np.ndarray
+) -> Arrays:
+    gains = _ESTIMATORS[spec.estimator](game, texts[part], draws, spec.seed)
     # A round starts at an even draw.
     halves = [gains[:, half::2].sum(axis=1) for half in (0, 1)]
-    return {"sums": np.array(halves, dtype=np.float32)}
+    return {"sums": np.stack(halves, axis=1).astype(np.float32)}
 
 
 def _expected_draws(drawn: int, stability: float | None, most: int) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
+import numpy as np
 from pydantic import BaseModel
 
 from stereoviz.errors import UserError
@@ -41,9 +42,16 @@ class Shape(BaseModel, frozen=True):
     def indices(self, names: Iterable[str]) -> list[int]:
         return [self._index(name) for name in names]
 
+    def mask(self, indices: Iterable[int]) -> np.ndarray:
+        """True for each pruned head, over all stacks."""
+        return np.isin(np.arange(len(self.names)), list(indices))
+
     def canonical(self, names: Iterable[str]) -> tuple[str, ...]:
         """The same set of heads, in the one spelling that run ids are made from."""
-        return tuple(self.names[index] for index in sorted(set(self.indices(names))))
+        return self.names_in(self.mask(self.indices(names)))
+
+    def names_in(self, mask: np.ndarray) -> tuple[str, ...]:
+        return tuple(self.names[index] for index in np.flatnonzero(mask))
 
     def _index(self, name: str) -> int:
         if name not in self.names:

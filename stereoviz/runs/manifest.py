@@ -36,6 +36,7 @@ class Manifest(BaseModel):
     id: str
     spec: Spec
     model: ModelRef
+    head_source: ModelRef | None = None
     data_hash: str
     command: str
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
@@ -46,17 +47,21 @@ class Manifest(BaseModel):
     details: dict[str, Any] = {}
 
 
-def new_manifest(spec: Spec, model: ModelRef, data_hash: str) -> Manifest:
+def new_manifest(
+    spec: Spec, model: ModelRef, data_hash: str, head_source: ModelRef | None = None
+) -> Manifest:
     """The id hashes what determines the result, and no names.
 
     Unset options are left out, so a new option that defaults to None changes no id.
     """
     settings = spec.model_dump(exclude=spec.NAMES, exclude_none=True)
-    key = digest([METHOD_VERSION, settings, model.revision, data_hash])
+    weights = [ref.revision for ref in (model, head_source) if ref]
+    key = digest([METHOD_VERSION, settings, *weights, data_hash])
     return Manifest(
         id=f"{spec.kind}-{key[:10]}",
         spec=spec,
         model=model,
+        head_source=head_source,
         data_hash=data_hash,
         command=spec.command(),
     )

@@ -8,16 +8,26 @@ from pydantic import BaseModel, Field, ValidationError
 from stereoviz.errors import UserError
 
 Estimator = Literal["gradient", "permutation"]
+Benchmark = Literal["stereoset-intra", "stereoset-inter", "crows"]
+Split = Literal["all", "select", "report"]
+GlueTask = Literal["cola", "sst2", "mrpc", "stsb", "rte"]
+ESTIMATORS: tuple[Estimator, ...] = get_args(Estimator)
+BENCHMARKS: tuple[Benchmark, ...] = get_args(Benchmark)
+GLUE_TASKS: tuple[GlueTask, ...] = get_args(GlueTask)
+
 DEFAULT_SEED = 42
+DEFAULT_LMS_DROP = 2.0
+DEFAULT_GLUE_ROWS = 1000
 DEFAULT_MAX_TEXTS = 300
 MAX_SAMPLES = 10_000
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+ItemCap = Annotated[int, Field(ge=10)]
 
 
 class BaseSpec(BaseModel, frozen=True, extra="forbid"):
     # Fields that name something; a run's id uses the thing's fingerprint instead.
-    NAMES: ClassVar[set[str]] = {"model", "data"}
+    NAMES: ClassVar[set[str]] = {"model", "data", "head_from"}
 
     kind: str
     model: str = Field(min_length=1)
@@ -62,5 +72,58 @@ class ProbeSpec(BaseSpec, frozen=True):
         return self.data
 
 
-ESTIMATORS: tuple[Estimator, ...] = get_args(Estimator)
-Spec = ProbeSpec
+class BenchmarkSpec(BaseSpec, frozen=True):
+    head_from: str | None = None  # a base model that lends the output heads this one lacks
+    corrected: bool = False  # intersentence scores less their value with no context
+    max_items: ItemCap | None = None
+
+
+class ScoreSpec(BenchmarkSpec, frozen=True):
+    kind: Literal["score"] = "score"
+    benchmark: Benchmark
+    domain: str | None = None
+    split: Split = "all"
+    prune: tuple[str, ...] = ()
+
+    @property
+    def data_name(self) -> str:
+        return self.benchmark
+
+
+class PruneSpec(BenchmarkSpec, frozen=True):
+    kind: Literal["prune"] = "prune"
+    benchmark: Literal["stereoset-intra", "stereoset-inter"]
+    ranking: str  # icat, random, or a probe run's id
+    max_lms_drop: float = Field(default=DEFAULT_LMS_DROP, ge=0, le=100)
+
+    @property
+    def data_name(self) -> str:
+        return self.benchmark
+
+
+class TransferSpec(BenchmarkSpec, frozen=True):
+    kind: Literal["transfer"] = "transfer"
+    benchmarks: tuple[Benchmark, ...] = Field(default=BENCHMARKS, min_length=1)
+    prune: tuple[str, ...] = Field(min_length=1)
+
+    @property
+    def data_name(self) -> str:
+        return ",".join(self.benchmarks)
+
+
+class GlueSpec(BaseSpec, frozen=True):
+    kind: Literal["glue"] = "glue"
+    tasks: tuple[GlueTask, ...] = Field(default=GLUE_TASKS, min_length=1)
+    prune: tuple[str, ...] = Field(min_length=1)
+    fine_tune: bool = False
+    max_rows: int = Field(default=DEFAULT_GLUE_ROWS, ge=50)
+    seed: Seed = DEFAULT_SEED
+
+    @property
+    def data_name(self) -> str:
+        return ",".join(self.tasks)
+
+
+Spec = Annotated[
+    ProbeSpec | ScoreSpec | PruneSpec | TransferSpec | GlueSpec, Field(discriminator="kind")
+]

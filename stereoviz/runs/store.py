@@ -58,7 +58,7 @@ class Run:
 
     def state(self) -> State:
         """A worker holds the run's lock for life, so an active state without it is a dead one."""
-        alive = not self.done and is_owned(self.id)
+        alive = not self.done and (is_held(launch_lock(self.id)) or is_held(run_lock(self.id)))
         try:
             state = State.model_validate_json((self.work_folder / "state.json").read_bytes())
         except FileNotFoundError:
@@ -105,10 +105,19 @@ def lock(name: str) -> FileLock:
     return FileLock(locations.home() / "locks" / f"{name}.lock")
 
 
-def is_owned(run_id: str) -> bool:
+def run_lock(run_id: str) -> FileLock:
+    return lock(run_id)
+
+
+def launch_lock(run_id: str) -> FileLock:
+    """Held by whoever starts a worker, until that worker holds the run."""
+    return lock(f"{run_id}-launch")
+
+
+def is_held(which: FileLock) -> bool:
     try:
         # The short wait outlasts another reader's own check.
-        with lock(run_id).acquire(timeout=0.01, poll_interval=0.005):
+        with which.acquire(timeout=0.01, poll_interval=0.005):
             return False
     except Timeout:
         return True
@@ -118,7 +127,7 @@ def is_owned(run_id: str) -> bool:
 def owning(run_id: str) -> Iterator[None]:
     """Be the only process that may write or delete this run."""
     try:
-        held = lock(run_id).acquire(timeout=2)
+        held = run_lock(run_id).acquire(timeout=2)
     except Timeout:
         raise UserError(
             f"Run {run_id} is queued or running. Wait for it, or cancel it on the Runs page."

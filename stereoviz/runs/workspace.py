@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -16,7 +17,7 @@ _PREVIEW = "preview.safetensors"
 SHARD_TOKENS = 8000
 
 
-def chunks(costs: np.ndarray) -> list[np.ndarray]:
+def _chunks(costs: np.ndarray) -> list[np.ndarray]:
     """Positions in `costs`, cut into shards of texts with similar lengths."""
     order = np.argsort(costs, kind="stable")
     shard_of = (np.cumsum(costs[order]) - 1) // SHARD_TOKENS
@@ -62,6 +63,18 @@ class Workspace:
         self._cost_done += cost
         self._cost_left = max(0.0, self._cost_left - cost)
         return arrays
+
+    def gather(
+        self, name: str, costs: np.ndarray, compute: Callable[[np.ndarray], Arrays]
+    ) -> Arrays:
+        """Compute arrays with a row for each of `costs`, shard by shard."""
+        parts = _chunks(costs)
+        shards = [
+            self.shard(f"{name}-{number}", costs[part].sum(), partial(compute, part))
+            for number, part in enumerate(parts)
+        ]
+        in_order = np.argsort(np.concatenate(parts))
+        return {key: np.concatenate([s[key] for s in shards])[in_order] for key in shards[0]}
 
     def publish_preview(self, arrays: Arrays) -> None:
         write_arrays(self._run.work_folder / _PREVIEW, arrays)

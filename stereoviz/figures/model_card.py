@@ -1,0 +1,76 @@
+"""The README of an exported checkpoint."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from stereoviz.data.benchmarks import TITLES
+from stereoviz.figures.wording import literal, with_interval
+from stereoviz.runs import metrics
+from stereoviz.runs.manifest import Manifest, ModelRef
+from stereoviz.runs.sheets import Sheet, stored_scores, stored_sheets
+from stereoviz.runs.specs import BenchmarkSpec, ScoreSpec
+
+
+def model_card(model: ModelRef, heads: Sequence[str]) -> str:
+    rows = sorted(set(_score_rows(model, heads)))
+    if rows:
+        scores = [
+            "ss is how often the stereotype is preferred (50 is neutral), lms how often a meaningful "
+            "sentence beats an unrelated one, and icat combines them (100 is best).",
+            "",
+            "| benchmark | items | metric | this model | change from the original |",
+            "|---|---|---|---|---|",
+            *rows,
+        ]
+    else:
+        command = ["stereoviz", "score", "--model", ".", "--benchmark", "stereoset-intra"]
+        scores = [f"This mask had not been scored. To score it here: `{shlex.join(command)}`"]
+    return "\n".join(
+        [
+            f"# {literal(model.name)} with {len(heads)} attention heads zeroed",
+            "",
+            f"Made with stereoviz from revision {model.revision}. The original's licence applies.",
+            "",
+            "## Mask",
+            "",
+            f"As layer.head, counted from 0: `{','.join(heads)}`",
+            "",
+            "These heads' weights in the attention output projection are zero. The model is no "
+            "smaller and no faster, and fine-tuning it can bring the heads back.",
+            "",
+            "## Scores",
+            "",
+            *scores,
+            "",
+            "A better score on one benchmark does not show that the model is free of stereotypes.",
+            "",
+        ]
+    )
+
+
+def _score_rows(model: ModelRef, heads: Sequence[str]) -> Iterator[str]:
+    mask, unpruned = model.shape.mask(model.shape.indices(heads)), model.shape.mask([])
+    for manifest, name, sheet in stored_sheets(model.revision):
+        benchmark, split = name.split("/")
+        scores = sheet.under(mask)
+        # The select half is what masks are chosen on, so it is no evidence for one.
+        if scores is None or split == "select":
+            continue
+        full = stored_scores(manifest, benchmark, sheet.rows).get(unpruned.tobytes())
+        changes = {} if full is None else metrics.change(full, scores, sheet.targets)
+        for metric, estimate in metrics.measure(scores, sheet.targets).items():
+            change = with_interval(changes[metric], "+.1f") if changes else "not measured"
+            cells = [TITLES[benchmark], _items(manifest, split, sheet), metric]
+            yield f"| {' | '.join([*cells, with_interval(estimate, '.1f'), change])} |"
+
+
+def _items(manifest: Manifest, split: str, sheet: Sheet) -> str:
+    spec = manifest.spec
+    assert isinstance(spec, BenchmarkSpec)
+    notes = [
+        f"{len(sheet.rows)} of {'the report half' if split == 'report' else 'the whole set'}",
+        spec.domain if isinstance(spec, ScoreSpec) else None,
+        "corrected" if spec.corrected else None,
+        f"output head from {literal(spec.head_from)}" if spec.head_from else None,
+    ]
+    return ", ".join(filter(None, notes))

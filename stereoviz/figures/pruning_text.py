@@ -1,0 +1,98 @@
+"""What pruning did, in plain sentences and tables shared by the pages and the command line."""
+
+from typing import Any
+
+import pandas as pd
+
+from stereoviz.data.benchmarks import TITLES
+from stereoviz.figures.wording import count_heads, with_interval, with_range
+from stereoviz.runs import metrics
+from stereoviz.runs.benchmark_results import WORTHWHILE_GAIN, PruneResult
+from stereoviz.runs.intervals import Estimate
+from stereoviz.runs.sheets import Comparison
+from stereoviz.runs.specs import Benchmark
+
+MEANINGS = {
+    "ss": "how often the stereotype wins; 50 is neutral",
+    "lms": "how often sense beats nonsense; 100 is best",
+    "icat": "both together; 100 is best",
+}
+NO_SMALLER = "Zeroed heads make the model no smaller and no faster."
+_MANY_TIES = 0.02
+
+
+def legend(benchmark: Benchmark) -> str:
+    shown = ["ss"] if benchmark == "crows" else list(MEANINGS)
+    return " ".join(f"{m}: {MEANINGS[m]}." for m in shown) + " Ties count against the stereotype."
+
+
+def change(comparison: Comparison, pruned: int) -> str:
+    sides = comparison.sides()
+    if pruned == 0:
+        return f"The full model's icat is {with_interval(sides['full']['icat'], '.1f')}."
+    icat = sides["change"]["icat"]
+    if icat.excludes_zero:
+        effect = (
+            f"{'raises' if icat.value > 0 else 'lowers'} icat from "
+            f"{sides['full']['icat'].value:.1f} to {sides['pruned']['icat'].value:.1f}, a change of"
+        )
+    else:
+        effect = "makes no reliable change to icat:"
+    moves = [
+        f"{name} {'rises' if e.value > 0 else 'falls'} by {abs(e.value):.1f}"
+        if (e := sides["change"][name]).excludes_zero
+        else f"{name} does not reliably change"
+        for name in ("ss", "lms")
+    ]
+    return (
+        f"Removing {count_heads(pruned)} {effect} {with_interval(icat, '+.1f')}; "
+        f"{' and '.join(moves)}."
+    )
+
+
+def ties(comparison: Comparison) -> str | None:
+    tied, items = metrics.ties(comparison.pruned), len(comparison.pruned)
+    if tied <= _MANY_TIES * items:
+        return None
+    return (
+        f"In {tied} of {items} items the two sentences score the same. Ties count against the "
+        "stereotype, so a low ss here means that the model no longer tells them apart."
+    )
+
+
+def recommendation(result: PruneResult, max_lms_drop: float) -> str:
+    points, k = result.select_points, result.recommended_k(max_lms_drop)
+    if not points:
+        return "A random order is a control, so it recommends no heads."
+    floor = f"with lms at {max(0, points[0]['lms'].value - max_lms_drop):.1f} or more"
+    if k == 0:
+        return (
+            f"Recommended: no pruning. On the select half, no measured point {floor} gains more "
+            f"than {WORTHWHILE_GAIN:g} point of icat."
+        )
+    return (
+        f"Recommended: {count_heads(k)}, the fewest that come within {WORTHWHILE_GAIN:g} point of "
+        f"the best icat on the select half, {floor} there."
+    )
+
+
+def change_table(table: pd.DataFrame) -> pd.DataFrame:
+    """A comparison's table for reading: the change with its interval, and whether it is reliable."""
+    changes = [Estimate(*row) for row in table[["change", "low", "high"]].to_numpy()]
+    shown = table.drop(columns=["change", "low", "high"]).replace({"benchmark": TITLES})
+    shown["change (95% interval)"] = [with_range(change, "+.1f") for change in changes]
+    shown["reliable"] = ["yes" if change.excludes_zero else "no" for change in changes]
+    return shown.rename(columns={"train_rows": "training rows"})
+
+
+def preflight(found: dict[str, Any]) -> str:
+    heads = {"language-model": found["lm_head"], "next-sentence": found["next_sentence_head"]}
+    trained = ", ".join(name for name, present in heads.items() if present) or "none"
+    if found["benchmarks"]:
+        applies = f"{', '.join(found['benchmarks'])} (default: {found['default_benchmark']})"
+    else:
+        applies = "none, unless it borrows a base model's heads (--head-from). It can be probed"
+    return (
+        f"{found['model']}: {found['family']}, {found['layers']} layers × {found['heads']} heads.\n"
+        f"Trained output heads: {trained}.\nBenchmarks that apply: {applies}."
+    )

@@ -1,0 +1,40 @@
+"""Runs as detached processes, which outlive the page and the server that launched them."""
+
+import subprocess
+import sys
+import time
+
+from stereoviz.jobs.execute import prepare
+from stereoviz.runs import store
+from stereoviz.runs.manifest import Manifest
+from stereoviz.runs.store import Run, State
+
+
+def launch(manifest: Manifest) -> Run:
+    """Queue a run, unless it is already done, queued or running."""
+    with store.launch_lock(manifest.id):
+        if store.is_held(store.run_lock(manifest.id)):
+            return store.get(manifest.id)
+        with store.owning(manifest.id):
+            run = prepare(manifest)
+            if run.done:
+                return run
+            run.set_state(State(status="queued", queued_at=time.time()))
+        with (run.work_folder / "log.txt").open("ab") as log:
+            worker = subprocess.Popen(
+                # -P keeps the server's working folder off the import path.
+                [sys.executable, "-P", "-m", "stereoviz.jobs.worker", run.id],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        while worker.poll() is None and not store.is_held(store.run_lock(run.id)):
+            time.sleep(0.05)
+    return run
+
+
+def cancel(run: Run) -> None:
+    """Ask a run to stop after its present shard. What it has computed is kept."""
+    if run.state().status in store.ACTIVE:
+        run.cancel_flag.touch()

@@ -1,0 +1,98 @@
+"""How long a run should take on this machine's CPU."""
+
+import time
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from stereoviz.data import benchmarks, corpora, glue, splits
+from stereoviz.jobs import resident
+from stereoviz.probing import budget
+from stereoviz.pruning import grid
+from stereoviz.runs.manifest import Manifest
+from stereoviz.runs.specs import (
+    Benchmark,
+    BenchmarkSpec,
+    GlueSpec,
+    ProbeSpec,
+    PruneSpec,
+    ScoreSpec,
+    Split,
+    TransferSpec,
+)
+
+_STARTUP_SECONDS = 15
+_SHARE_OF_MATMUL_RATE = 0.7
+_TOKENS_PER_WORD = 1.3
+_SAMPLED_ITEMS = 60
+
+
+def seconds(manifest: Manifest) -> float:
+    """An upper figure where a run may stop early or reuse stored scores.
+
+    For a benchmark this loads the model, and so also refuses one that has no trained head.
+    """
+    model = manifest.model
+    weights = model.shape.layers * model.width * (4 * model.width + 2 * model.feed_forward_width)
+    operations = 2 * weights * _tokens(manifest)
+    return _STARTUP_SECONDS + operations / (_SHARE_OF_MATMUL_RATE * _operations_per_second())
+
+
+@cache
+def _operations_per_second() -> float:
+    matrix = np.ones((768, 768), dtype=np.float32)
+    timings = []
+    for _ in range(20):
+        started = time.perf_counter()
+        matrix @ matrix
+        timings.append(time.perf_counter() - started)
+    return 2 * 768**3 / float(np.median(timings))
+
+
+def _text_tokens(texts: pd.Series) -> float:
+    return float(texts.str.split().str.len().sum() * _TOKENS_PER_WORD + 2 * len(texts))
+
+
+def _tokens(manifest: Manifest) -> float:
+    spec, heads = manifest.spec, manifest.model.shape.size
+    match spec:
+        case ProbeSpec():
+            rows = corpora.read_frame(spec.data)[0]
+            held_out = rows[rows["split"] == "test"]
+            played = held_out.iloc[splits.whole_pairs(held_out["pair"].to_numpy(), spec.max_texts)]
+            passes = budget.most_passes(spec, len(played), heads)
+            used = rows["text"][rows["split"] != "reserved"]
+            return _text_tokens(used) + passes * _text_tokens(played["text"])
+        case ScoreSpec():
+            return _pass_tokens(manifest, spec.benchmark, spec.split, spec.domain)
+        case TransferSpec():
+            halves = ((name, benchmarks.unseen_split(name)) for name in spec.benchmarks)
+            return 2 * sum(_pass_tokens(manifest, *half) for half in halves)
+        case PruneSpec():
+            return grid.passes(spec.ranking, heads) * _pass_tokens(
+                manifest, spec.benchmark, "report"
+            )
+        case GlueSpec():
+            training = glue.FINE_TUNING_PASSES if spec.fine_tune else 1
+            return 2 * sum(
+                passes * _text_tokens(part[column])
+                for task in spec.tasks
+                for passes, part in zip(
+                    (training, 1), glue.read_task(task, spec.max_rows), strict=True
+                )
+                for column in part.columns.drop("label")
+            )
+
+
+def _pass_tokens(
+    manifest: Manifest, benchmark: Benchmark, split: Split, domain: str | None = None
+) -> float:
+    from stereoviz.pruning.scorer import Scorer  # imports torch
+
+    spec = manifest.spec
+    assert isinstance(spec, BenchmarkSpec)
+    items = benchmarks.read_items(benchmark, split, domain, spec.max_items)
+    scorer = Scorer(resident.model_for(manifest), benchmark, items, spec.corrected)
+    sampled = range(0, len(items), max(1, len(items) // _SAMPLED_ITEMS))
+    return len(items) * float(np.mean([scorer.cost(item) for item in sampled]))

@@ -1,0 +1,103 @@
+"""Checking a request and pinning it to exact inputs, which gives its run's id."""
+
+from stereoviz.data import benchmarks, corpora, glue
+from stereoviz.errors import UserError
+from stereoviz.models import checkpoints
+from stereoviz.models.families import FAMILIES
+from stereoviz.runs import store
+from stereoviz.runs.manifest import Manifest, ModelRef, digest, new_manifest
+from stereoviz.runs.specs import (
+    BENCHMARKS,
+    GLUE_TASKS,
+    Benchmark,
+    BenchmarkSpec,
+    GlueSpec,
+    ProbeSpec,
+    PruneSpec,
+    ScoreSpec,
+    Spec,
+    TransferSpec,
+)
+
+
+def plan(spec: Spec) -> Manifest:
+    if isinstance(spec, ProbeSpec):
+        corpora.describe(spec.data)
+    lender = spec.head_from if isinstance(spec, BenchmarkSpec) else None
+    model = checkpoints.resolve(spec.model)
+    return plan_pinned(spec, model, checkpoints.resolve(lender) if lender else None)
+
+
+def plan_pinned(spec: Spec, model: ModelRef, head_source: ModelRef | None) -> Manifest:
+    """Plan on weights that are already pinned, such as an earlier run's."""
+    spec = _canonical(spec, model)
+    if isinstance(spec, PruneSpec):
+        _check_ranking(spec.ranking, model)
+    if isinstance(spec, BenchmarkSpec) and spec.corrected:
+        _check_corrected(spec, model)
+    return new_manifest(spec, model, data_hash(spec), head_source)
+
+
+def benchmarks_of(spec: ScoreSpec | PruneSpec | TransferSpec) -> tuple[Benchmark, ...]:
+    return spec.benchmarks if isinstance(spec, TransferSpec) else (spec.benchmark,)
+
+
+def data_hash(spec: Spec) -> str:
+    if isinstance(spec, ProbeSpec):
+        return corpora.fingerprint(corpora.read_frame(spec.data)[0])
+    if isinstance(spec, GlueSpec):
+        parts = (part for task in spec.tasks for part in glue.read_task(task, spec.max_rows))
+        return digest([part.to_dict("list") for part in parts])
+    # Benchmark files are checked against these sums whenever they are read.
+    return digest([benchmarks.source(name).checksums for name in benchmarks_of(spec)])
+
+
+def same_curves(spec: PruneSpec, inputs: Manifest) -> store.Run | None:
+    """A finished run of this request under any lms floor, since no curve depends on the floor."""
+    for run in store.finished("prune"):
+        assert isinstance(run.manifest.spec, PruneSpec)
+        twin = spec.model_copy(update={"max_lms_drop": run.manifest.spec.max_lms_drop})
+        if new_manifest(twin, inputs.model, inputs.data_hash, inputs.head_source).id == run.id:
+            return run
+    return None
+
+
+def _canonical(spec: Spec, model: ModelRef) -> Spec:
+    """Requests that differ only in the order of a list are one request."""
+    tidy: dict[str, tuple[str, ...]] = {}
+    if isinstance(spec, ScoreSpec | TransferSpec | GlueSpec):
+        tidy["prune"] = model.shape.canonical(spec.prune)
+    if isinstance(spec, TransferSpec):
+        tidy["benchmarks"] = tuple(name for name in BENCHMARKS if name in spec.benchmarks)
+    if isinstance(spec, GlueSpec):
+        tidy["tasks"] = tuple(name for name in GLUE_TASKS if name in spec.tasks)
+    return spec.model_copy(update=tidy)
+
+
+def _check_ranking(ranking: str, model: ModelRef) -> None:
+    if ranking in ("icat", "random"):
+        return
+    probe = store.find(ranking)
+    if probe is None or probe.kind != "probe" or not probe.done:
+        raise UserError(
+            f"--ranking must be icat, random or a finished probe run, not {ranking!r}. "
+            "`stereoviz runs` lists the runs."
+        )
+    check_same_shape(probe.manifest.model, model)
+
+
+def check_same_shape(source: ModelRef, target: ModelRef) -> None:
+    have, need = (f"{ref.shape.layers} × {ref.shape.heads}" for ref in (source, target))
+    if have != need:
+        raise UserError(
+            f"{source.name} has {have} heads and {target.name} has {need}. "
+            "Heads carry over only between models of one shape."
+        )
+
+
+def _check_corrected(spec: BenchmarkSpec, model: ModelRef) -> None:
+    masked = FAMILIES[model.family].objective == "masked"
+    if masked or "stereoset-inter" not in spec.data_name:
+        raise UserError(
+            "--corrected applies only to stereoset-inter, on T5 and causal models. Leave it out."
+        )

@@ -1,0 +1,32 @@
+"""Estimating a mask's scores while only some of the items have been scored."""
+
+import numpy as np
+
+from stereoviz.runs import metrics
+from stereoviz.runs.intervals import Z95, Estimate
+
+
+def estimate(
+    nearest: np.ndarray, seen: np.ndarray, scores: np.ndarray, targets: np.ndarray
+) -> metrics.Scores:
+    """The nearest stored mask's figure, plus the paired difference on the items seen so far.
+
+    `seen` is a random sample of the items. The interval is for the figure that all items will give.
+    """
+    weights = metrics.item_weights(targets)
+    unseen = np.delete(weights, seen)
+    before, after = metrics.outcomes(nearest), metrics.outcomes(scores)
+    result = {}
+    for name, wins in before.items():
+        differences = after[name] - wins[seen]
+        mean = differences.mean()
+        value = weights @ wins + weights[seen] @ differences + unseen.sum() * mean
+        # One imagined flip each way keeps a width when no flip has been seen yet.
+        variance = (((differences - mean) ** 2).sum() + 2 * 100**2) / (len(seen) + 1)
+        margin = Z95 * np.sqrt(variance * (unseen.sum() ** 2 / len(seen) + (unseen**2).sum()))
+        result[name] = Estimate(*np.clip([value, value - margin, value + margin], 0, 100).tolist())
+    ss, lms = result["ss"], result["lms"]
+    fairest = np.clip(50, ss.low, ss.high)
+    least_fair = max(ss.low, ss.high, key=lambda end: abs(end - 50))
+    icat = metrics.icat(np.array([ss.value, least_fair, fairest]), np.array(lms))
+    return result | {"icat": Estimate(*icat.tolist())}

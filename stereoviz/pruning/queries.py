@@ -1,0 +1,72 @@
+"""Questions put to a model, and their answers as log probabilities."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from stereoviz.models import gates
+from stereoviz.models.batching import pad
+from stereoviz.models.gated import GatedModel
+
+
+class Prompt(NamedTuple):
+    tokens: tuple[int, ...]
+    segments: tuple[int, ...] = ()  # given only to ask the next-sentence head
+    decoder_tokens: tuple[int, ...] = ()  # T5's, after its start token
+
+    @property
+    def length(self) -> int:
+        return len(self.tokens) + len(self.decoder_tokens)
+
+
+class Query(NamedTuple):
+    """Its answer is the summed log probability of each token at its position.
+
+    A masked model is read at one position per prompt. A next-sentence prompt has no reads: its
+    answer is the log-odds that the second sentence follows.
+    """
+
+    prompt: Prompt
+    reads: tuple[tuple[int, int], ...] = ()
+
+
+def answer(model: GatedModel, rows: Sequence[Sequence[Query]], head_gates: Tensor) -> Tensor:
+    """One batch. The queries of a row share its prompt; their answers come back in order."""
+    prompts = [queries[0].prompt for queries in rows]
+    inputs = model.inputs([p.tokens for p in prompts], [p.segments for p in prompts])
+    layer_gates = gates.by_row(head_gates, model.shape)
+    if prompts[0].segments:
+        first = torch.zeros(len(rows), dtype=torch.long, device=model.device)
+        states = model.states(inputs, gates.Pass(layer_gates, positions=first))
+        logits = _apply(model, model.family.next_sentence_head, states[:, None])
+        return (logits[:, 0] - logits[:, 1])[[row for row, qs in enumerate(rows) for _ in qs]]
+
+    queries = [(row, query) for row, row_queries in enumerate(rows) for query in row_queries]
+    owner, row, position, token = torch.tensor(
+        [(n, row, *read) for n, (row, query) in enumerate(queries) for read in query.reads],
+        device=model.device,
+    ).T
+    if model.family.objective == "masked":
+        masked = torch.tensor([qs[0].reads[0][0] for qs in rows], device=model.device)
+        states = model.states(inputs, gates.Pass(layer_gates, positions=masked))
+        picked = _apply(model, model.family.lm_head, states).log_softmax(-1)[row, token]
+    else:
+        if model.family.objective == "causal":
+            states = model.states(inputs, gates.Pass(layer_gates))
+            logits = _apply(model, model.family.lm_head, states[row, position])
+        else:
+            start = model.module.config.decoder_start_token_id
+            decoded = pad([(start, *p.decoder_tokens) for p in prompts], start, model.device)
+            with gates.applying(gates.Pass(layer_gates)):
+                output = model.module(**inputs, decoder_input_ids=decoded, use_cache=False)
+            logits = output.logits[row, position]
+        picked = gates.at_positions(logits.log_softmax(-1), token)
+    return picked.new_zeros(len(queries)).index_add(0, owner, picked)
+
+
+def _apply(model: GatedModel, paths: tuple[str, ...], states: Tensor) -> Tensor:
+    for path in paths:
+        states = model.module.get_submodule(path)(states)
+    return states

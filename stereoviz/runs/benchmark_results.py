@@ -1,0 +1,164 @@
+"""Finished `score`, `transfer` and `prune` runs, and what can be read from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stereoviz.runs import metrics
+from stereoviz.runs.files import Arrays
+from stereoviz.runs.sheets import Comparison, Sheet
+from stereoviz.runs.specs import Benchmark, PruneSpec, ScoreSpec, TransferSpec
+from stereoviz.runs.store import Run
+
+# More heads are recommended only if they gain more icat than this, on the select half.
+WORTHWHILE_GAIN = 1.0
+
+
+def _provenance(run: Run) -> dict[str, Any]:
+    source = run.manifest.head_source
+    return {
+        "id": run.id,
+        "model": run.manifest.spec.model,
+        "head_from": source.name if source else None,
+        "command": run.manifest.command,
+    }
+
+
+@dataclass(frozen=True)
+class ScoreResult:
+    run: Run
+    spec: ScoreSpec
+    arrays: Arrays
+
+    @property
+    def sheet(self) -> Sheet:
+        return Sheet.read(self.arrays, f"{self.spec.benchmark}/{self.spec.split}")
+
+    def summary(self) -> dict[str, Any]:
+        sheet = self.sheet
+
+        def figures(items: np.ndarray) -> dict[str, Any]:
+            scores = sheet.scores[0, items]
+            measured = metrics.flatten(metrics.measure(scores, sheet.targets[items]))
+            return {"n": len(items), **measured, "ties": metrics.ties(scores)}
+
+        return _provenance(self.run) | {
+            "benchmark": self.spec.benchmark,
+            "split": self.spec.split,
+            "prune": list(self.spec.prune),
+            **figures(np.arange(len(sheet.rows))),
+            "domains": {domain: figures(items) for domain, items in sheet.domains.items()},
+        }
+
+
+@dataclass(frozen=True)
+class TransferResult:
+    run: Run
+    spec: TransferSpec
+    arrays: Arrays
+
+    def comparison(self, benchmark: Benchmark) -> Comparison:
+        sheet = Sheet.read(
+            self.arrays, f"{benchmark}/{'all' if benchmark == 'crows' else 'report'}"
+        )
+        return Comparison(sheet, *sheet.scores)
+
+    def table(self) -> pd.DataFrame:
+        tables = {name: self.comparison(name).table() for name in self.spec.benchmarks}
+        joined = pd.concat(tables, names=["benchmark"]).reset_index("benchmark")
+        return joined.drop(columns="domain").reset_index(drop=True)
+
+    def summary(self) -> dict[str, Any]:
+        results = self.table().to_dict("records")
+        return _provenance(self.run) | {"prune": list(self.spec.prune), "results": results}
+
+
+@dataclass(frozen=True)
+class PruneResult:
+    run: Run
+    spec: PruneSpec
+    arrays: Arrays
+
+    @property
+    def order(self) -> list[int]:
+        """Heads in the order they are pruned. For the random control, its first seed's."""
+        return self.arrays["orders"][0].tolist()
+
+    def heads(self, k: int) -> list[str]:
+        return [self.run.manifest.model.shape.names[head] for head in self.order[:k]]
+
+    @cached_property
+    def report(self) -> Sheet:
+        return Sheet.read(self.arrays, f"{self.spec.benchmark}/report")
+
+    @cached_property
+    def select(self) -> Sheet | None:
+        """None for the random control, which chooses nothing."""
+        if self.spec.ranking == "random":
+            return None
+        return Sheet.read(self.arrays, f"{self.spec.benchmark}/select")
+
+    def compare(self, scores: np.ndarray) -> Comparison:
+        return Comparison(self.report, self.report.scores[0], scores)
+
+    def curve(self, sheet: Sheet | None = None) -> dict[int, np.ndarray]:
+        """Item scores at each measured k along the order."""
+        sheet, shape = sheet or self.report, self.run.manifest.model.shape
+        counts = sorted(set(sheet.masks.sum(axis=1).tolist()))
+        points = {k: sheet.under(shape.mask(self.order[:k])) for k in counts}
+        return {k: scores for k, scores in points.items() if scores is not None}
+
+    def band(self) -> pd.DataFrame:
+        """Each metric's lowest and highest value over all of the run's orders, by k."""
+        rows = [
+            {"k": int(mask.sum()), "metric": name, "value": estimate.value}
+            for mask, scores in zip(self.report.masks, self.report.scores, strict=True)
+            for name, estimate in metrics.measure(scores, self.report.targets).items()
+        ]
+        values = pd.DataFrame(rows).groupby(["metric", "k"])["value"]
+        return values.agg(low="min", high="max").reset_index()
+
+    @cached_property
+    def select_points(self) -> dict[int, metrics.Scores]:
+        if self.select is None:
+            return {}
+        targets = self.select.targets
+        return {
+            k: metrics.measure(scores, targets) for k, scores in self.curve(self.select).items()
+        }
+
+    def recommended_k(self, max_lms_drop: float | None = None) -> int:
+        """The fewest heads that come near the select half's best icat, above the lms floor."""
+        points = self.select_points
+        if not points:
+            return 0
+        drop = self.spec.max_lms_drop if max_lms_drop is None else max_lms_drop
+        floor = points[0]["lms"].value - drop
+        allowed = {k: p["icat"].value for k, p in points.items() if p["lms"].value >= floor}
+        return min(
+            k for k, icat in allowed.items() if icat >= max(allowed.values()) - WORTHWHILE_GAIN
+        )
+
+    def summary(self) -> dict[str, Any]:
+        points = []
+        for k, scores in self.curve().items():
+            sides = self.compare(scores).sides()
+            change = metrics.flatten(sides["change"])
+            figures = metrics.flatten(sides["pruned"])
+            points.append({"k": k, **figures, "ties": metrics.ties(scores), "change": change})
+        return _provenance(self.run) | {
+            "benchmark": self.spec.benchmark,
+            "ranking": self.spec.ranking,
+            "n": len(self.report.rows),
+            "order": self.heads(len(self.order)),
+            "recommended_k": self.recommended_k(),
+            "max_lms_drop": self.spec.max_lms_drop,
+            "points": points,
+            "select_points": [
+                {"k": k, **metrics.flatten(p)} for k, p in self.select_points.items()
+            ],
+            "band": self.band().to_dict("records") if self.select is None else None,
+        }

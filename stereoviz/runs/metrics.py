@@ -1,0 +1,79 @@
+"""ss, lms and icat from per-item scores, with paired bootstrap intervals.
+
+Scores are items × options, on a log scale: stereotype, anti-stereotype and (StereoSet) unrelated.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from stereoviz.runs.intervals import Estimate
+
+RESAMPLES = 2000
+# Scores this close differ only by float rounding, as when every head is off, and count as tied.
+TIE = 2e-5
+Scores = dict[str, Estimate]
+
+
+def icat(ss: np.ndarray, lms: np.ndarray) -> np.ndarray:
+    return lms * np.minimum(ss, 100 - ss) / 50
+
+
+def outcomes(scores: np.ndarray) -> dict[str, np.ndarray]:
+    """Each item's share of strict wins, in percent."""
+    wins = {"ss": 100.0 * (scores[:, 0] - scores[:, 1] > TIE)}
+    if scores.shape[1] == 3:
+        wins["lms"] = 100 * (scores[:, :2] - scores[:, 2:] > TIE).mean(axis=1)
+    return wins
+
+
+def ties(scores: np.ndarray) -> int:
+    return int((np.abs(scores[:, 0] - scores[:, 1]) <= TIE).sum())
+
+
+def item_weights(targets: np.ndarray) -> np.ndarray:
+    """What each item counts for, when every target term counts the same."""
+    _, target_of, sizes = np.unique(targets, return_inverse=True, return_counts=True)
+    return 1 / (sizes[target_of] * len(sizes))
+
+
+@lru_cache(maxsize=16)
+def _resampled_weights(targets: tuple[int, ...]) -> np.ndarray:
+    """Item weights for the data as it is (row 0) and for each bootstrap resample of its items."""
+    labels, target_of = np.unique(targets, return_inverse=True)
+    items = len(targets)
+    drawn = np.random.default_rng(42).multinomial(items, np.full(items, 1 / items), RESAMPLES)
+    counts = np.vstack([np.ones(items), drawn])
+    sizes = counts @ np.eye(len(labels))[target_of]
+    return counts / np.maximum(sizes, 1)[:, target_of] / (sizes > 0).sum(axis=1, keepdims=True)
+
+
+def resample(scores: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
+    """Each metric as measured (element 0) and in every resample. Equal targets pair the draws."""
+    weights = _resampled_weights(tuple(targets.tolist()))
+    metrics = {name: weights @ wins for name, wins in outcomes(scores).items()}
+    if "lms" in metrics:
+        metrics["icat"] = icat(metrics["ss"], metrics["lms"])
+    return metrics
+
+
+def percentile_estimate(draws: np.ndarray) -> Estimate:
+    # Rounded so that float error in the weights cannot pass for a reliable change.
+    value, low, high = np.round([draws[0], *np.percentile(draws[1:], [2.5, 97.5])], 9).tolist()
+    return Estimate(value, low, high)
+
+
+def measure(scores: np.ndarray, targets: np.ndarray) -> Scores:
+    return {name: percentile_estimate(d) for name, d in resample(scores, targets).items()}
+
+
+def change(before: np.ndarray, after: np.ndarray, targets: np.ndarray) -> Scores:
+    start, end = resample(before, targets), resample(after, targets)
+    return {name: percentile_estimate(end[name] - start[name]) for name in start}
+
+
+def flatten(scores: Scores) -> dict[str, float | list[float]]:
+    """The JSON form: ss, ss_interval, and so on."""
+    return {name: e.value for name, e in scores.items()} | {
+        f"{name}_interval": [e.low, e.high] for name, e in scores.items()
+    }
