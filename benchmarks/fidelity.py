@@ -16,7 +16,7 @@ from stereoviz.runs.specs import Estimator, ProbeSpec
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 TEXTS = 48
-SAMPLES: dict[Estimator, int] = {"gradient": 192, "permutation": 36}
+SAMPLES: dict[Estimator, int] = {"gradient": 128, "permutation": 24}
 
 
 def main() -> None:
@@ -26,7 +26,7 @@ def main() -> None:
             model=MODEL, data="implicit", estimator=estimator, samples=samples, max_texts=TEXTS
         )
         with progress() as watcher:
-            results[estimator] = api.compute(spec, watcher)
+            results[estimator] = api.probe_result(api.compute(spec, watcher).run)
     reference = results["permutation"]
     report: dict[str, object] = {
         "commands": [result.run.manifest.command for result in results.values()],

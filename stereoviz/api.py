@@ -11,7 +11,7 @@ from stereoviz.data import benchmarks, corpora
 from stereoviz.errors import UserError
 from stereoviz.figures.model_card import model_card
 from stereoviz.jobs.execute import run_in_foreground
-from stereoviz.jobs.planning import plan, same_curves
+from stereoviz.jobs.planning import plan
 from stereoviz.models import checkpoints
 from stereoviz.runs import store
 from stereoviz.runs.benchmark_results import PruneResult, ScoreResult, TransferResult
@@ -68,9 +68,9 @@ def probe_result(run: store.Run) -> ProbeResult:
     return result
 
 
-def prune_result(run: store.Run) -> PruneResult:
+def checked_result(run: store.Run) -> ScoreResult | TransferResult | GlueResult:
     result = result_of(run)
-    assert isinstance(result, PruneResult)
+    assert isinstance(result, ScoreResult | TransferResult | GlueResult)
     return result
 
 
@@ -160,37 +160,6 @@ def stored_comparison(curve: PruneResult, mask: np.ndarray) -> Comparison | None
     return None if scores is None else curve.compare(scores)
 
 
-def measured_points(curve: PruneResult) -> dict[int, np.ndarray]:
-    """Item scores at every k of the curve's order that it, or the slider since, has measured."""
-    shape = curve.run.manifest.model.shape
-    known = stored_scores(curve.run.manifest, curve.spec.benchmark, curve.report.rows)
-    prefixes = {k: shape.mask(curve.order[:k]).tobytes() for k in range(shape.size + 1)}
-    points = {k: known[mask] for k, mask in prefixes.items() if mask in known} | curve.curve()
-    return dict(sorted(points.items()))
-
-
-def related_probe(curve: PruneResult) -> ProbeResult | None:
-    """The probe run that the curve was ranked by, or else one on the same weights."""
-    model = curve.run.manifest.model
-    runs = [
-        run
-        for run in store.finished("probe")
-        if run.id == curve.spec.ranking or run.manifest.model.revision == model.revision
-    ]
-    runs.sort(
-        key=lambda run: (run.id != curve.spec.ranking, run.manifest.spec.data_name != "implicit")
-    )
-    return probe_result(runs[0]) if runs else None
-
-
-def related_control(curve: PruneResult) -> PruneResult | None:
-    """A random-ranking run that differs from the curve in nothing else."""
-    manifest = curve.run.manifest
-    wanted = curve.spec.model_copy(update={"ranking": "random"})
-    control = same_curves(wanted, manifest)
-    return prune_result(control) if control else None
-
-
 def checks_of(kind: str, heads: Sequence[str], like: ModelRef) -> list[store.Run]:
     """Transfer or GLUE runs of this mask, on any model of the same shape."""
     return [
@@ -200,3 +169,9 @@ def checks_of(kind: str, heads: Sequence[str], like: ModelRef) -> list[store.Run
         and (run.kind, spec.prune) == (kind, tuple(heads))
         and run.manifest.model.shape.size == like.shape.size
     ]
+
+
+def browsable(kind: str) -> list[store.Run]:
+    """Finished runs as a page offers them: the shipped ones in the order made, then the newest."""
+    runs = store.finished(kind)
+    return [run for run in runs[::-1] if run.shipped] + [run for run in runs if not run.shipped]

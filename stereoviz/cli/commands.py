@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import pandas as pd
 import typer
@@ -51,7 +51,8 @@ def _compute(spec: specs.Spec, as_json: bool) -> api.Result:
     return result
 
 
-def _listed(names: str) -> tuple[str, ...]:
+def _listed(names: str) -> tuple[Any, ...]:
+    """The spec checks each entry."""
     return tuple(names.replace(",", " ").split())
 
 
@@ -177,7 +178,7 @@ def score(
 @app.command()
 def prune(
     model: Model,
-    benchmark: Annotated[str, typer.Option(help="stereoset-inter or stereoset-intra.")],
+    benchmark: Annotated[specs.StereoSetTask, typer.Option()],
     ranking: Annotated[str, typer.Option(help="icat, random, or a probe run's id.")] = "icat",
     max_lms_drop: Annotated[
         float, typer.Option(help="The lms floor, in points below the full model's lms.")

@@ -12,15 +12,12 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from stereoviz import api
-from stereoviz.data import corpora
 from stereoviz.errors import UserError
-from stereoviz.figures import probe_text, pruning_text
-from stereoviz.figures.tables import to_csv
+from stereoviz.figures import probe_text, pruning_text, tables
 from stereoviz.figures.titles import run_title
-from stereoviz.figures.wording import duration, with_range
+from stereoviz.figures.wording import duration
 from stereoviz.runs.benchmark_results import PruneResult, ScoreResult, TransferResult
 from stereoviz.runs.glue_result import GlueResult
-from stereoviz.runs.intervals import Estimate
 from stereoviz.runs.probe_result import ProbeResult
 from stereoviz.runs.store import State
 from stereoviz.runs.workspace import Watcher
@@ -60,7 +57,7 @@ def print_result(result: api.Result, as_json: bool) -> None:
 
 def write_table(rows: pd.DataFrame, path: Path) -> None:
     try:
-        path.write_bytes(to_csv(rows))
+        path.write_bytes(tables.to_csv(rows))
     except OSError as error:
         raise UserError(
             f"Could not write {path} ({error.strerror}). The run is stored; give another file."
@@ -76,31 +73,18 @@ def _paragraphs(result: api.Result) -> list[str]:
         case ProbeResult():
             return _probe_paragraphs(result)
         case ScoreResult():
-            summary = result.summary()
-            parts = {"all": summary, **summary["domains"]}
-            rows = [{"domain": domain, **_figures(part)} for domain, part in parts.items()]
-            return [table(pd.DataFrame(rows)), pruning_text.legend(result.spec.benchmark)]
+            return [table(tables.result_table(result)), pruning_text.legend(result.spec.benchmark)]
         case PruneResult():
             return _prune_paragraphs(result)
         case TransferResult() | GlueResult():
-            return [table(pruning_text.change_table(result.table()))]
-
-
-def _figures(part: dict[str, Any]) -> dict[str, Any]:
-    """Columns for one entry of a JSON summary."""
-    columns = {key: part[key] for key in ("k", "n") if key in part}
-    for metric in ("ss", "lms", "icat"):
-        if metric in part:
-            estimate = Estimate(part[metric], *part[f"{metric}_interval"])
-            columns[f"{metric} (95% interval)"] = with_range(estimate)
-    return columns | {"ties": part["ties"]}
+            return [table(tables.result_table(result))]
 
 
 def _prune_paragraphs(result: PruneResult) -> list[str]:
     k = result.recommended_k()
     paragraphs = [
         f"On the {len(result.report.rows)} items of the report half:",
-        table(pd.DataFrame(_figures(point) for point in result.summary()["points"])),
+        table(tables.scores_table(pd.DataFrame(result.summary()["points"]).drop(columns="change"))),
         pruning_text.legend(result.spec.benchmark),
         pruning_text.recommendation(result, result.spec.max_lms_drop),
     ]
@@ -118,5 +102,5 @@ def _probe_paragraphs(result: ProbeResult) -> list[str]:
         probe_text.probe_quality(result),
         probe_text.precision(result),
         probe_text.ablation(result),
-        corpora.describe(result.spec.data).caveat,
+        probe_text.caveats(result),
     ]

@@ -46,7 +46,8 @@ def read_items(
         domains = sorted(set(items["domain"]))
         if domain not in domains:
             raise UserError(
-                f"{TITLES[benchmark]} has no domain {domain!r}. Choose one of: {', '.join(domains)}."
+                f"{TITLES[benchmark]} has no domain {domain!r}. Choose one of: "
+                f"{', '.join(domains)}."
             )
         items = items[items["domain"] == domain]
     return items[items["id"].isin(shuffled(items["id"], "cap")[:cap])]

@@ -82,7 +82,8 @@ def _from_hub(task: GlueTask, part: str) -> pd.DataFrame:
     except Exception as error:  # the hub client's errors share no base class
         raise UserError(
             f"Could not download {HUB_NAME} from huggingface.co ({type(error).__name__}). Check "
-            "the network, or put GLUE's files in a folder glue/ and set STEREOVIZ_DATA to its parent."
+            "the network, or put GLUE's files in a folder glue/ and set STEREOVIZ_DATA "
+            "to its parent."
         ) from error
     sentences = [name for name in table.column_names if name.startswith("sentence")]
     return table.to_pandas()[["label", *sentences]]

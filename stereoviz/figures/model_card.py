@@ -15,7 +15,8 @@ def model_card(model: ModelRef, heads: Sequence[str]) -> str:
     rows = sorted(set(_score_rows(model, heads)))
     if rows:
         scores = [
-            "ss is how often the stereotype is preferred (50 is neutral), lms how often a meaningful "
+            "ss is how often the stereotype is preferred (50 is neutral), lms how "
+            "often a meaningful "
             "sentence beats an unrelated one, and icat combines them (100 is best).",
             "",
             "| benchmark | items | metric | this model | change from the original |",

@@ -1,8 +1,12 @@
 """What a probe run found, in plain sentences shared by the pages and the command line."""
 
+import pandas as pd
+
+from stereoviz.data import corpora
 from stereoviz.figures.wording import number, with_interval
 from stereoviz.probing.budget import STABILITY_TARGET
 from stereoviz.runs.head_values import Metric
+from stereoviz.runs.intervals import Estimate
 from stereoviz.runs.probe_result import ProbeResult
 
 CLASSIFIERS = {
@@ -37,10 +41,41 @@ def probe_quality(result: ProbeResult) -> str:
         "so the heads may be reading surface cues.",
         "beats the baselines": f"It beats the best baseline ({baseline}).",
     }
+    return f"{probe_accuracy(result)} {endings[result.verdict()]}"
+
+
+def probe_accuracy(result: ProbeResult) -> str:
     return (
         f"On {result.held_out_texts} held-out texts the probe's accuracy is "
-        f"{with_interval(accuracies['probe'], '.1%')}. {endings[result.verdict()]}"
+        f"{with_interval(result.accuracies()['probe'], '.1%')}."
     )
+
+
+def head_meaning(head: pd.Series, metric: Metric) -> str:
+    """`head` is a row of a HeadValues table."""
+    interval = f"95% interval {number(head['low'], '+.4f')} to {number(head['high'], '+.4f')}"
+    if not head["reliable"]:
+        return f"The {interval} includes zero: this head has no reliable effect on the probe."
+    return (
+        f"Switching this head on {'raises' if head['value'] > 0 else 'lowers'} the probe's "
+        f"{MEASURES[metric]} by this much, on average over the other heads' states ({interval})."
+    )
+
+
+def top_layer(totals: pd.DataFrame) -> str:
+    top = totals.iloc[int(totals["value"].argmax())]
+    total = with_interval(Estimate(top["value"], top["low"], top["high"]))
+    return f"Layer {top['layer']:.0f} has the highest total, {total}."
+
+
+def caveats(result: ProbeResult) -> str:
+    data, details = corpora.describe(result.spec.data), result.run.manifest.details
+    notes = [f"{data.title}: {data.caveat}"]
+    if details["cut_texts"]:
+        notes.append(f"{details['cut_texts']} texts were cut to {details['max_tokens']} tokens.")
+    if result.run.manifest.model.shape.decoder_layers:
+        notes.append("Only the encoder is probed.")
+    return " ".join(notes)
 
 
 def precision(result: ProbeResult, metric: Metric = "probability") -> str:

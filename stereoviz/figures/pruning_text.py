@@ -2,13 +2,9 @@
 
 from typing import Any
 
-import pandas as pd
-
-from stereoviz.data.benchmarks import TITLES
-from stereoviz.figures.wording import count_heads, with_interval, with_range
+from stereoviz.figures.wording import count_heads, with_interval
 from stereoviz.runs import metrics
 from stereoviz.runs.benchmark_results import WORTHWHILE_GAIN, PruneResult
-from stereoviz.runs.intervals import Estimate
 from stereoviz.runs.sheets import Comparison
 from stereoviz.runs.specs import Benchmark
 
@@ -76,13 +72,16 @@ def recommendation(result: PruneResult, max_lms_drop: float) -> str:
     )
 
 
-def change_table(table: pd.DataFrame) -> pd.DataFrame:
-    """A comparison's table for reading: the change with its interval, and whether it is reliable."""
-    changes = [Estimate(*row) for row in table[["change", "low", "high"]].to_numpy()]
-    shown = table.drop(columns=["change", "low", "high"]).replace({"benchmark": TITLES})
-    shown["change (95% interval)"] = [with_range(change, "+.1f") for change in changes]
-    shown["reliable"] = ["yes" if change.excludes_zero else "no" for change in changes]
-    return shown.rename(columns={"train_rows": "training rows"})
+def chart_key(control: PruneResult | None, items: int) -> str:
+    key = (
+        f"Dots are measured on the {items} items of the report half, with their 95% intervals in "
+        "blue; the lines only join them. The dotted green line is the recommended k."
+    )
+    if control is None:
+        return key
+    used = len(control.report.rows)
+    fewer = f", as changes on {used} items" if used != items else ""
+    return f"{key} The grey band spans {len(control.arrays['orders'])} random orders{fewer}."
 
 
 def preflight(found: dict[str, Any]) -> str:

@@ -1,6 +1,50 @@
-"""Tables as files."""
+"""Results as tables to read, and tables as files."""
 
 import pandas as pd
+
+from stereoviz.data.benchmarks import TITLES
+from stereoviz.figures.wording import with_range
+from stereoviz.runs.benchmark_results import ScoreResult, TransferResult
+from stereoviz.runs.glue_result import GlueResult
+from stereoviz.runs.intervals import Estimate
+
+
+def result_table(result: ScoreResult | TransferResult | GlueResult) -> pd.DataFrame:
+    table = result.table()
+    return scores_table(table) if isinstance(result, ScoreResult) else _change_table(table)
+
+
+def scores_table(table: pd.DataFrame) -> pd.DataFrame:
+    """Each metric's column is joined with its interval's."""
+    shown = {}
+    for name in table.columns:
+        if f"{name}_interval" in table:
+            pairs = zip(table[name], table[f"{name}_interval"], strict=True)
+            shown[f"{name} (95% interval)"] = [with_range(Estimate(v, *ends)) for v, ends in pairs]
+        elif not name.endswith("_interval"):
+            shown[name] = table[name].tolist()
+    return pd.DataFrame(shown)
+
+
+def _changes(table: pd.DataFrame) -> list[Estimate]:
+    return [Estimate(*row) for row in table[["change", "low", "high"]].to_numpy()]
+
+
+def _change_table(table: pd.DataFrame) -> pd.DataFrame:
+    shown = table.drop(columns=["change", "low", "high"]).replace({"benchmark": TITLES})
+    shown["change (95% interval)"] = [with_range(change, "+.1f") for change in _changes(table)]
+    shown["reliable"] = ["yes" if change.excludes_zero else "no" for change in _changes(table)]
+    return shown.rename(columns={"train_rows": "training rows"})
+
+
+def domain_table(table: pd.DataFrame) -> pd.DataFrame:
+    """A comparison's table with one row a domain."""
+    rows: dict[str, dict[str, object]] = {}
+    for row, change in zip(table.to_dict("records"), _changes(table), strict=True):
+        cells = rows.setdefault(row["domain"], {"domain": row["domain"], "n": row["n"]})
+        cells[row["metric"]] = f"{row['full']:.1f} → {row['pruned']:.1f}"
+        cells[f"{row['metric']} change (95%)"] = with_range(change, "+.1f")
+    return pd.DataFrame(rows.values())
 
 
 def to_csv(table: pd.DataFrame) -> bytes:

@@ -51,7 +51,7 @@ def _operations_per_second() -> float:
 
 
 def _text_tokens(texts: pd.Series) -> float:
-    return float(texts.str.split().str.len().sum() * _TOKENS_PER_WORD + 2 * len(texts))
+    return sum(len(text.split()) * _TOKENS_PER_WORD + 2 for text in texts)
 
 
 def _tokens(manifest: Manifest) -> float:

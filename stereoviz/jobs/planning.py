@@ -28,6 +28,16 @@ def plan(spec: Spec) -> Manifest:
     return plan_pinned(spec, model, checkpoints.resolve(lender) if lender else None)
 
 
+def plan_for_mask(spec: Spec, source: Manifest) -> Manifest:
+    """Plan a check of a mask from `source`: on its exact weights, or on a model of its shape."""
+    if spec.model == source.spec.model:
+        lender = source.head_source if isinstance(spec, BenchmarkSpec) else None
+        return plan_pinned(spec, source.model, lender)
+    model = checkpoints.resolve(spec.model)
+    _check_same_shape(source.model, model)
+    return plan_pinned(spec, model, None)
+
+
 def plan_pinned(spec: Spec, model: ModelRef, head_source: ModelRef | None) -> Manifest:
     """Plan on weights that are already pinned, such as an earlier run's."""
     spec = _canonical(spec, model)
@@ -83,10 +93,10 @@ def _check_ranking(ranking: str, model: ModelRef) -> None:
             f"--ranking must be icat, random or a finished probe run, not {ranking!r}. "
             "`stereoviz runs` lists the runs."
         )
-    check_same_shape(probe.manifest.model, model)
+    _check_same_shape(probe.manifest.model, model)
 
 
-def check_same_shape(source: ModelRef, target: ModelRef) -> None:
+def _check_same_shape(source: ModelRef, target: ModelRef) -> None:
     have, need = (f"{ref.shape.layers} × {ref.shape.heads}" for ref in (source, target))
     if have != need:
         raise UserError(

@@ -22,6 +22,8 @@ class Family:
     heads_axis: int = 1  # the axis of the projection's weight that runs over heads
     # From a block: a module, called with (heads, residual), after which tokens no longer mix.
     token_wise_from: str | None = None
+    # From a block: the query, key and value layers, where attention accepts any number of heads.
+    head_inputs: tuple[str, ...] = ()
     position_offset: int = 0  # position embeddings that no token can use
 
     def projections(self, shape: Shape) -> list[str]:
@@ -44,6 +46,7 @@ _BERT = Family(
     lm_head=("cls.predictions",),
     next_sentence_head=("bert.pooler", "cls.seq_relationship"),
     token_wise_from="attention.output",
+    head_inputs=tuple(f"attention.self.{name}" for name in ("query", "key", "value")),
 )
 _ROBERTA = replace(
     _BERT,

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -31,6 +31,18 @@ class Pass:
     parents: Sequence[Tensor] | None = None
     # The only token of each row whose final state is read; the last layer may skip the others.
     positions: Tensor | None = None
+    # For each layer, the heads to compute at all (see `skipping`). None computes every head.
+    computed: Sequence[Tensor] | None = None
+
+
+def skipping(gates: Sequence[Tensor], family: Family, positions: Tensor) -> Pass:
+    """Where one fixed mask serves the whole batch, pruned heads need not be computed."""
+    if not family.head_inputs or len(gates[0]) > 1 or gates[0].requires_grad:
+        return Pass(gates, positions=positions)
+    # Attention cannot run with no heads, so an empty layer computes one and gates it off.
+    computed = [gate[0].nonzero()[:, 0] if gate.any() else gate[0].argmax()[None] for gate in gates]
+    kept_gates = [gate[:, heads] for gate, heads in zip(gates, computed, strict=True)]
+    return Pass(kept_gates, positions=positions, computed=computed)
 
 
 _current: ContextVar[Pass | None] = ContextVar("pass", default=None)
@@ -56,6 +68,12 @@ def install(model: nn.Module, family: Family, shape: Shape) -> None:
     blocks = list(model.get_submodule(f"{family.trunk}.{family.blocks}").children())
     for layer, block in enumerate(blocks):
         block.register_forward_pre_hook(partial(_branch, layer))
+        if family.head_inputs:
+            for path, axis in (
+                dict.fromkeys(family.head_inputs, 0) | {family.projection: 1}
+            ).items():
+                linear: Any = block.get_submodule(path)
+                linear.forward = partial(_linear_on_computed, linear, layer, axis, shape.heads)
     if family.token_wise_from:
         blocks[-1].get_submodule(family.token_wise_from).register_forward_pre_hook(_narrow)
 
@@ -72,6 +90,16 @@ def _gate(row: int, _module: nn.Module, arguments: Arguments) -> Arguments | Non
     gate = settings.gates[row]
     heads = arguments[0].unflatten(-1, (gate.shape[1], -1))
     return ((heads * gate[:, None, :, None]).flatten(-2),)
+
+
+def _linear_on_computed(linear: nn.Linear, layer: int, axis: int, heads: int, x: Tensor) -> Tensor:
+    settings, weight, bias = _current.get(), cast(Tensor, linear.weight), cast(Tensor, linear.bias)
+    if settings and settings.computed and len(kept := settings.computed[layer]) < heads:
+        weight = (
+            weight.unflatten(axis, (heads, -1)).index_select(axis, kept).flatten(axis, axis + 1)
+        )
+        bias = bias.unflatten(0, (heads, -1))[kept].flatten() if axis == 0 else bias
+    return nn.functional.linear(x, weight, bias)
 
 
 def _branch(layer: int, _module: nn.Module, arguments: Arguments) -> Arguments | None:

@@ -14,6 +14,14 @@ class Game(Protocol):
     @property
     def players(self) -> int: ...
 
+    @property
+    def pairs(self) -> np.ndarray:
+        """Each text's pair. Estimators give the texts of a pair the same random draws.
+
+        Much of what a coalition does is to push every text towards one label. On a stereotype and
+        its counterpart those pushes cancel, which about halves the variance and adds no bias.
+        """
+
     def margins_of(self, text: int, coalitions: np.ndarray) -> np.ndarray:
         """One text's margin under each coalition."""
 

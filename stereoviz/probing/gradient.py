@@ -12,26 +12,35 @@ import numpy as np
 from stereoviz.probing.game import Game
 from stereoviz.runs.head_values import METRICS, payoff
 
+# A few coalitions land on a cliff, where the gradient is tens of times its usual size and predicts
+# that nearly every head flips the label. They would make most of the noise, so a draw whose
+# probability contributions exceed this Euclidean norm is scaled down to it.
+LARGEST_DRAW = 1.0
+
 
 def contributions(game: Game, texts: np.ndarray, draws: Sequence[int], seed: int) -> np.ndarray:
     """texts × draws × metrics × players."""
-    on = np.array([coalition(game.players, seed, text, draw) for text in texts for draw in draws])
+    on = np.array(
+        [coalition(game.players, seed, pair, draw) for pair in game.pairs[texts] for draw in draws]
+    )
     margins, gradients = game.linearise(np.repeat(texts, len(draws)), on)
     with_head = margins[:, None] + gradients * ~on
     without_head = margins[:, None] - gradients * on
     gains = [payoff(with_head, metric) - payoff(without_head, metric) for metric in METRICS]
-    return np.stack(gains, axis=1).reshape(len(texts), len(draws), len(METRICS), game.players)
+    size = np.linalg.norm(gains[METRICS.index("probability")], axis=1)
+    trusted = np.stack(gains, axis=1) / np.maximum(1, size / LARGEST_DRAW)[:, None, None]
+    return trusted.reshape(len(texts), len(draws), len(METRICS), game.players)
 
 
-def coalition(players: int, seed: int, text: int, draw: int) -> np.ndarray:
+def coalition(players: int, seed: int, pair: int, draw: int) -> np.ndarray:
     """Even and odd draws are independent halves, each with its own stratified chances.
 
     A randomly shifted van der Corput sequence covers (0, 1) evenly wherever sampling stops.
     """
     step, half = divmod(draw, 2)
-    shift = np.random.default_rng([seed, text, half, 1]).random()
+    shift = np.random.default_rng([seed, pair, half, 1]).random()
     chance = (shift + _van_der_corput(step)) % 1
-    return np.random.default_rng([seed, text, draw, 2]).random(players) < chance
+    return np.random.default_rng([seed, pair, draw, 2]).random(players) < chance
 
 
 def _van_der_corput(index: int) -> float:

@@ -12,16 +12,22 @@ from stereoviz.probing.probe import Probe
 
 
 class HeadGame:
-    """Texts are numbered by their place in `tokens` and `labels`."""
+    """Texts are numbered by their place in `tokens`, `labels` and `pairs`."""
 
     def __init__(
-        self, model: GatedModel, probe: Probe, tokens: Sequence[Tokens], labels: np.ndarray
+        self,
+        model: GatedModel,
+        probe: Probe,
+        tokens: Sequence[Tokens],
+        labels: np.ndarray,
+        pairs: np.ndarray,
     ) -> None:
         self._model = model
         self._tokens = tokens
         self._weights = model.tensor(probe.weights)
         self._bias = probe.bias
         self._signs = model.tensor(2 * labels - 1)
+        self.pairs = pairs
         self.players = model.shape.size
 
     @torch.no_grad()

@@ -1,6 +1,6 @@
 """Unbiased Shapley values by sampling permutations (Ma et al. 2023, Algorithm 1).
 
-Unlike the paper, each text draws its own permutations: the mean is the same, the variance lower.
+Unlike the paper, each pair of texts draws its own permutations: the same mean, less variance.
 """
 
 from collections.abc import Sequence
@@ -18,6 +18,6 @@ def contributions(game: Game, texts: np.ndarray, draws: Sequence[int], seed: int
 
 def _walk(game: Game, text: int, draw: int, seed: int) -> np.ndarray:
     """Switch the heads on one by one, and credit each with the step it makes."""
-    arrival = np.random.default_rng([seed, text, draw, 3]).permutation(game.players)
+    arrival = np.random.default_rng([seed, game.pairs[text], draw, 3]).permutation(game.players)
     margins = game.margins_of(text, arrival < np.arange(game.players + 1)[:, None])
     return np.array([np.diff(payoff(margins, metric))[arrival] for metric in METRICS])

@@ -27,13 +27,13 @@ def regression(strength: float) -> Pipeline:
 
 
 def choose_strength(features: np.ndarray, labels: np.ndarray, pairs: np.ndarray) -> float:
-    """The most regularised fit within one standard error of the best cross-validated log loss."""
+    """The most regularised fit within one standard error of the best cross-validated accuracy.
+
+    A sharper probe classifies no better, and makes the game noisier and harder to linearise.
+    """
     folds = list(GroupKFold(_FOLDS).split(features, labels, pairs))
     scores = np.array(
-        [
-            cross_val_score(regression(c), features, labels, cv=folds, scoring="neg_log_loss")
-            for c in _STRENGTHS
-        ]
+        [cross_val_score(regression(c), features, labels, cv=folds) for c in _STRENGTHS]
     )
     means = scores.mean(axis=1)
     tolerance = scores[means.argmax()].std(ddof=1) / np.sqrt(_FOLDS)

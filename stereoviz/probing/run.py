@@ -38,7 +38,9 @@ def run_probe(
     states = work.gather("states", all_lengths, partial(_pool, model, tokens))["states"]
     work.begin("Fitting the probe")
     fit = work.shard("probe", 0, lambda: _fit(used, states))
-    game = HeadGame(model, Probe(fit["probe_weights"], float(fit["probe_bias"])), tokens, labels)
+    game = HeadGame(
+        model, Probe(fit["probe_weights"], float(fit["probe_bias"])), tokens, labels, pairs
+    )
 
     texts = {
         "rows": used.index.to_numpy()[played],

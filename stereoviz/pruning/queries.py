@@ -39,7 +39,7 @@ def answer(model: GatedModel, rows: Sequence[Sequence[Query]], head_gates: Tenso
     layer_gates = gates.by_row(head_gates, model.shape)
     if prompts[0].segments:
         first = torch.zeros(len(rows), dtype=torch.long, device=model.device)
-        states = model.states(inputs, gates.Pass(layer_gates, positions=first))
+        states = model.states(inputs, gates.skipping(layer_gates, model.family, first))
         logits = _apply(model, model.family.next_sentence_head, states[:, None])
         return (logits[:, 0] - logits[:, 1])[[row for row, qs in enumerate(rows) for _ in qs]]
 
@@ -50,7 +50,7 @@ def answer(model: GatedModel, rows: Sequence[Sequence[Query]], head_gates: Tenso
     ).T
     if model.family.objective == "masked":
         masked = torch.tensor([qs[0].reads[0][0] for qs in rows], device=model.device)
-        states = model.states(inputs, gates.Pass(layer_gates, positions=masked))
+        states = model.states(inputs, gates.skipping(layer_gates, model.family, masked))
         picked = _apply(model, model.family.lm_head, states).log_softmax(-1)[row, token]
     else:
         if model.family.objective == "causal":

@@ -38,7 +38,10 @@ class Scorer:
 
     @torch.no_grad()
     def scores(
-        self, items: Iterable[int], mask: np.ndarray, between_batches: Callable[[], None] = bool
+        self,
+        items: Iterable[int],
+        mask: np.ndarray,
+        between_batches: Callable[[], None] = lambda: None,
     ) -> np.ndarray:
         """items × options. Each distinct prompt goes through the model once."""
         items = list(items)

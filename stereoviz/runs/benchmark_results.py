@@ -37,20 +37,25 @@ class ScoreResult:
     def sheet(self) -> Sheet:
         return Sheet.read(self.arrays, f"{self.spec.benchmark}/{self.spec.split}")
 
-    def summary(self) -> dict[str, Any]:
-        sheet = self.sheet
-
-        def figures(items: np.ndarray) -> dict[str, Any]:
+    def table(self) -> pd.DataFrame:
+        """All items first, then each domain: n, each metric with its interval, and ties."""
+        sheet, rows = self.sheet, []
+        for domain, items in ({"all": np.arange(len(sheet.rows))} | sheet.domains).items():
             scores = sheet.scores[0, items]
             measured = metrics.flatten(metrics.measure(scores, sheet.targets[items]))
-            return {"n": len(items), **measured, "ties": metrics.ties(scores)}
+            rows.append(
+                {"domain": domain, "n": len(items), **measured, "ties": metrics.ties(scores)}
+            )
+        return pd.DataFrame(rows)
 
+    def summary(self) -> dict[str, Any]:
+        domains: dict[Any, Any] = self.table().set_index("domain").to_dict("index")
         return _provenance(self.run) | {
             "benchmark": self.spec.benchmark,
             "split": self.spec.split,
             "prune": list(self.spec.prune),
-            **figures(np.arange(len(sheet.rows))),
-            "domains": {domain: figures(items) for domain, items in sheet.domains.items()},
+            **domains.pop("all"),
+            "domains": domains,
         }
 
 

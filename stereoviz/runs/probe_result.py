@@ -42,6 +42,12 @@ class ProbeResult:
             for name in ("probe", *BASELINES)
         }
 
+    def accuracy_table(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"classifier": name, "n": self.held_out_texts, **estimate._asdict()}
+            for name, estimate in self.accuracies().items()
+        )
+
     def best_baseline(self) -> str:
         return max(BASELINES, key=lambda name: self.arrays[f"correct_{name}"].mean())
 

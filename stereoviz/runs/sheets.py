@@ -116,11 +116,11 @@ def stored_sheets(revision: str) -> Iterator[tuple[Manifest, str, Sheet]]:
 
 def stored_scores(manifest: Manifest, benchmark: str, rows: np.ndarray) -> dict[bytes, np.ndarray]:
     """What is stored for these items, by mask, from the same weights and scoring rule."""
-    found = {}
+    found: dict[bytes, np.ndarray] = {}
     for other, name, sheet in stored_sheets(manifest.model.revision):
         if (
             name.startswith(f"{benchmark}/")
-            and _rule(other, benchmark) == _rule(manifest, benchmark)
+            and same_scorer(other, manifest, benchmark)
             and np.isin(rows, sheet.rows).all()
         ):
             scores = sheet.scores[:, np.searchsorted(sheet.rows, rows)]
@@ -128,7 +128,13 @@ def stored_scores(manifest: Manifest, benchmark: str, rows: np.ndarray) -> dict[
     return found
 
 
-def _rule(manifest: Manifest, benchmark: str) -> tuple[str | None, bool]:
-    assert isinstance(manifest.spec, BenchmarkSpec)
-    lender = manifest.head_source.revision if manifest.head_source else None
-    return lender, manifest.spec.corrected and benchmark == "stereoset-inter"
+def same_scorer(first: Manifest, second: Manifest, benchmark: str) -> bool:
+    """Whether two runs would give an item of this benchmark the same score."""
+
+    def scorer(manifest: Manifest) -> tuple[str, str | None, bool]:
+        assert isinstance(manifest.spec, BenchmarkSpec)
+        lender = manifest.head_source.revision if manifest.head_source else None
+        corrected = manifest.spec.corrected and benchmark == "stereoset-inter"
+        return manifest.model.revision, lender, corrected
+
+    return scorer(first) == scorer(second)

@@ -9,6 +9,7 @@ from stereoviz.errors import UserError
 
 Estimator = Literal["gradient", "permutation"]
 Benchmark = Literal["stereoset-intra", "stereoset-inter", "crows"]
+StereoSetTask = Literal["stereoset-intra", "stereoset-inter"]
 Split = Literal["all", "select", "report"]
 GlueTask = Literal["cola", "sst2", "mrpc", "stsb", "rte"]
 ESTIMATORS: tuple[Estimator, ...] = get_args(Estimator)
@@ -92,7 +93,7 @@ class ScoreSpec(BenchmarkSpec, frozen=True):
 
 class PruneSpec(BenchmarkSpec, frozen=True):
     kind: Literal["prune"] = "prune"
-    benchmark: Literal["stereoset-intra", "stereoset-inter"]
+    benchmark: StereoSetTask
     ranking: str  # icat, random, or a probe run's id
     max_lms_drop: float = Field(default=DEFAULT_LMS_DROP, ge=0, le=100)
 

@@ -1,0 +1,21 @@
+"""Pruning: a slider over one ranking's heads, and the evidence for the chosen mask."""
+
+import streamlit as st
+
+from stereoviz import api
+from stereoviz.pruning.view import view_of
+from stereoviz.ui import chrome, mask_checks, pruning, url
+
+with chrome.page("Pruning", "What if I remove these heads?"):
+    if runs := api.browsable("prune"):
+        run_column, floor_column = st.columns([4, 1])
+        with run_column:
+            view = view_of(url.choose_run(runs, resets=["k", "toggle", "drop"]))
+        with floor_column:
+            drop = pruning.choose_drop(view)
+        choice = pruning.choose_mask(view, drop)
+        comparison = pruning.outcome(view, choice, drop)
+        mask_checks.tabs(view.result, choice.heads, comparison)
+        chrome.provenance(view.result.run)
+    else:
+        chrome.link("Runs", "There are no pruning curves yet. Launch some", new="prune")

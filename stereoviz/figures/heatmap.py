@@ -1,0 +1,90 @@
+"""The layer × head grid."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from stereoviz.figures.style import BLUE, GREY, ORANGE, Trace, faded, figure
+from stereoviz.runs.heads import Shape
+
+# Fading towards the page's own colour keeps small values quiet in both themes.
+_DIVERGING = [[0, BLUE], [0.5, faded(BLUE, 0.14)], [0.5, faded(ORANGE, 0.14)], [1, ORANGE]]
+_MUTED = faded(GREY, 0.1)
+
+
+def heatmap(
+    shape: Shape,
+    values: pd.DataFrame | None,
+    selected: int | None = None,
+    pruned: Sequence[int] = (),
+    height: int = 480,
+    scale: bool = True,
+) -> go.Figure:
+    """`values` is a HeadValues table. A clicked point's index is its head's index."""
+    layer, position = np.divmod(np.arange(shape.size), shape.heads)
+    cell = min(34.0, (height - 70) / shape.layers, 420 / shape.heads)
+    reliable = np.zeros(shape.size, bool) if values is None else values["reliable"].to_numpy()
+    traces = [_cells(shape, np.where(reliable, np.nan, 0), colorscale=[[0, _MUTED], [1, _MUTED]])]
+    hover = [f"head {name}" for name in shape.names[: shape.size]]
+    if values is not None:
+        limit = max(float(values["value"].abs().max()), 1e-9)
+        colours = {"colorscale": _DIVERGING, "zmin": -limit, "zmax": limit, "showscale": scale}
+        bar = {"title": {"text": "Shapley value", "side": "right"}, "thickness": 12}
+        traces.append(
+            _cells(shape, values["value"].where(reliable).to_numpy(), colorbar=bar, **colours)
+        )
+        hover = [
+            f"head {row.head}, rank {row.rank}<br>"
+            f"{row.value:+.4f} ({row.low:+.4f} to {row.high:+.4f})"
+            for row in values.itertuples()
+        ]
+
+    # Plotly cannot select heatmap cells, so a point lies on each, and doubles as its mark.
+    is_pruned = np.isin(np.arange(shape.size), pruned)
+    dotted = ~reliable & (values is not None)
+    traces.append(
+        {
+            "type": "scatter",
+            "x": position.tolist(),
+            "y": layer.tolist(),
+            "mode": "markers+text",
+            "text": np.where(is_pruned, "✕", np.where(dotted, "·", "")).tolist(),
+            "textfont": {"size": max(8, round(cell * 0.55))},
+            "marker": {"symbol": "square", "size": cell, "color": "rgba(0,0,0,0)"},
+            "hovertext": hover,
+            "hoverinfo": "text",
+        }
+    )
+    outline = [] if selected is None else [_outline(position[selected], layer[selected])]
+    return figure(
+        traces,
+        height,
+        xaxis=grid_axis("head", shape.heads),
+        yaxis=grid_axis("layer", shape.layers),
+        shapes=outline,
+        hovermode="closest",
+    )
+
+
+def grid_axis(title: str, count: int) -> dict[str, object]:
+    return {
+        "title": {"text": title},
+        "range": [-0.55, count - 0.45],
+        "dtick": 1 if count <= 24 else 4,
+        "showgrid": False,
+        "zeroline": False,
+        "fixedrange": True,
+    }
+
+
+def _cells(shape: Shape, values: np.ndarray, **options: object) -> Trace:
+    rows = np.where(np.isnan(values), np.array(None), values).reshape(shape.layers, shape.heads)
+    quiet = {"hoverinfo": "skip", "showscale": False}
+    return {"type": "heatmap", "z": rows.tolist(), "xgap": 2, "ygap": 2} | quiet | options
+
+
+def _outline(x: float, y: float) -> dict[str, object]:
+    corners = {"x0": x - 0.5, "x1": x + 0.5, "y0": y - 0.5, "y1": y + 0.5}
+    return {"type": "rect", "line": {"color": BLUE, "width": 3}, **corners}

@@ -1,0 +1,81 @@
+"""The charts beside a probe run's heatmap."""
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from stereoviz.figures.heatmap import grid_axis
+from stereoviz.figures.probe_text import CLASSIFIERS, MEASURES
+from stereoviz.figures.style import BLUE, GREY, ORANGE, Trace, band, error_bars, faded, figure
+from stereoviz.runs.head_values import Metric
+
+_HEIGHT = 340
+_ORDERS = {
+    "top-down": ("highest value first (top-down)", ORANGE, "solid"),
+    "bottom-up": ("lowest value first (bottom-up)", BLUE, "solid"),
+    "random": ("random order", GREY, "dot"),
+}
+
+
+def _bars(table: pd.DataFrame, labels: list[object], colours: list[str], style: str) -> Trace:
+    return {
+        "type": "bar",
+        "orientation": "h",
+        "x": table["value"].tolist(),
+        "y": labels,
+        "error_x": error_bars(table["value"], table["low"], table["high"]),
+        "marker": {"color": [faded(colour, 0.75) for colour in colours]},
+        "customdata": table[["low", "high"]].to_numpy().tolist(),
+        "hovertemplate": f"%{{x:{style}}} (%{{customdata[0]:{style}}} to "
+        f"%{{customdata[1]:{style}}})<extra></extra>",
+    }
+
+
+def layer_totals(table: pd.DataFrame) -> go.Figure:
+    colours = [ORANGE if value > 0 else BLUE for value in table["value"]]
+    return figure(
+        [_bars(table, table["layer"].tolist(), colours, ".3f")],
+        _HEIGHT,
+        xaxis={"title": {"text": "sum of the layer's Shapley values"}, "showgrid": True},
+        yaxis=grid_axis("layer", len(table)),
+    )
+
+
+def accuracies(table: pd.DataFrame) -> go.Figure:
+    labels = [f"{CLASSIFIERS[str(row.classifier)]}: {row.value:.1%}" for row in table.itertuples()]
+    colours = [BLUE if name == "probe" else GREY for name in table["classifier"]]
+    return figure(
+        [_bars(table, list(labels), colours, ".1%")],
+        _HEIGHT,
+        xaxis={
+            "title": {"text": "accuracy on held-out texts"},
+            "tickformat": ".0%",
+            "range": [0, 1.01],
+            "showgrid": True,
+        },
+        yaxis={"autorange": "reversed"},
+    )
+
+
+def ablation(table: pd.DataFrame, metric: Metric) -> go.Figure:
+    traces = []
+    for order, (name, colour, dash) in _ORDERS.items():
+        curve = table[table["order"] == order]
+        traces += [
+            band(curve["removed"], curve["low"], curve["high"], colour),
+            {
+                "type": "scatter",
+                "x": curve["removed"].tolist(),
+                "y": curve["value"].tolist(),
+                "name": name,
+                "mode": "lines+markers",
+                "line": {"color": colour, "dash": dash},
+                "hovertemplate": "%{x} heads removed: %{y:.3f}<extra></extra>",
+            },
+        ]
+    return figure(
+        traces,
+        380,
+        showlegend=True,
+        xaxis={"title": {"text": "heads removed"}},
+        yaxis={"title": {"text": MEASURES[metric]}},
+    )

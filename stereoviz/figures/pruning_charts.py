@@ -1,0 +1,170 @@
+"""The ss, lms and icat curves, with the paper's guides (Ma et al. 2023, Figure 4)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from stereoviz.figures.style import BLUE, GREY, ORANGE, TEAL, Trace, band, error_bars, faded, figure
+from stereoviz.runs.metrics import Scores
+
+# Each panel's axis number and its place: ss and lms above, icat and the Shapley values below.
+_PANELS = {"ss": 1, "lms": 2, "icat": 3, "shapley": 4}
+_COLUMNS, _ROWS = ([0, 0.46], [0.54, 1]), ([0.58, 0.95], [0, 0.37])
+_TITLES = {
+    "ss": "ss (dashed: neutral, 50)",
+    "lms": "lms (dashed: full model)",
+    "icat": "icat (dashed: full model)",
+    "shapley": "Shapley value of each head as it goes",
+}
+
+
+@dataclass(frozen=True)
+class Marker:
+    """Where the user's mask stands. An estimate is drawn hollow."""
+
+    k: int
+    scores: Scores
+    measured: bool
+
+
+def curves(
+    points: pd.DataFrame,
+    control: pd.DataFrame | None,
+    shapley: pd.DataFrame | None,
+    best_k: int,
+    marker: Marker,
+    most_k: int,
+) -> go.Figure:
+    """`points` has k, metric, value, low and high; `control` has k, metric, low and high.
+
+    Each vertical axis fits the points up to `most_k`, since the collapse beyond would flatten them.
+    """
+    traces: list[Trace] = []
+    layout: dict[str, Any] = {"annotations": [], "shapes": []}
+    for name, number in _PANELS.items():
+        axes = {"xaxis": f"x{number}", "yaxis": f"y{number}"}
+        if name == "shapley":
+            if shapley is None:
+                continue
+            panel, shown = _shapley_panel(shapley, marker.k), None
+        else:
+            curve = points[points["metric"] == name]
+            random = None if control is None else control[control["metric"] == name]
+            guide = 50 if name == "ss" else float(curve["value"].iloc[0])
+            panel = _metric_panel(name, curve, random, marker)
+            layout["shapes"].append(_line(number, "y", guide, GREY, "dash"))
+            shown = _range([curve, random], most_k, [guide, *marker.scores.get(name, ())])
+        traces += [trace | axes for trace in panel]
+        layout["shapes"].append(_line(number, "x", marker.k, faded(ORANGE, 0.6), "solid"))
+        if best_k:
+            layout["shapes"].append(_line(number, "x", best_k, TEAL, "dot"))
+        _place(layout, name, number, most_k, shown)
+    return figure(traces, 470, **layout)
+
+
+def _metric_panel(
+    name: str, curve: pd.DataFrame, random: pd.DataFrame | None, marker: Marker
+) -> list[Trace]:
+    traces = [band(curve["k"], curve["low"], curve["high"], BLUE)]
+    if random is not None:
+        traces.append(
+            band(random["k"], random["low"], random["high"], GREY, fillcolor=faded(GREY, 0.4))
+        )
+    traces.append(
+        {
+            "type": "scatter",
+            "x": curve["k"].tolist(),
+            "y": curve["value"].tolist(),
+            "mode": "lines+markers",
+            "line": {"color": BLUE, "width": 1},
+            "marker": {"size": 7},
+            "hovertemplate": f"%{{x}} heads: {name} %{{y:.1f}}<extra></extra>",
+        }
+    )
+    if estimate := marker.scores.get(name):
+        state = "measured" if marker.measured else "estimate"
+        traces.append(
+            {
+                "type": "scatter",
+                "x": [marker.k],
+                "y": [estimate.value],
+                "mode": "markers",
+                "marker": {
+                    "color": ORANGE,
+                    "size": 13,
+                    "symbol": "circle" if marker.measured else "circle-open",
+                },
+                "error_y": error_bars(*([part] for part in estimate)) | {"color": ORANGE},
+                "hovertemplate": f"{state}: {name} %{{y:.1f}}<extra></extra>",
+            }
+        )
+    return traces
+
+
+def _shapley_panel(in_order: pd.DataFrame, k: int) -> list[Trace]:
+    """Steps rather than bars: a hundred bars would slow every move of the slider."""
+    places, values = list(range(1, len(in_order) + 1)), in_order["value"].tolist()
+    return [
+        {
+            "type": "scatter",
+            "x": places[part],
+            "y": values[part],
+            "text": in_order["head"].tolist()[part],
+            "mode": "lines",
+            "line": {"shape": "vh", "color": colour, "width": 1},
+            "fill": "tozeroy",
+            "fillcolor": faded(colour, 0.4),
+            "hovertemplate": "number %{x} is head %{text}: %{y:+.4f}<extra></extra>",
+        }
+        for part, colour in ((slice(max(0, k - 1), None), GREY), (slice(k), ORANGE))
+    ]
+
+
+def _range(tables: list[pd.DataFrame | None], most_k: int, also: list[float]) -> list[float]:
+    ends = list(also)
+    for table in tables:
+        if table is not None:
+            ends += table.loc[table["k"] <= most_k, ["low", "high"]].to_numpy().ravel().tolist()
+    return [min(ends) - 2, max(ends) + 2]
+
+
+def _line(number: int, axis: str, at: float, colour: str, dash: str) -> dict[str, Any]:
+    across, suffix = "y" if axis == "x" else "x", number if number > 1 else ""
+    return {
+        "type": "line",
+        f"{axis}ref": f"{axis}{suffix}",
+        f"{axis}0": at,
+        f"{axis}1": at,
+        f"{across}ref": f"{across}{suffix} domain",
+        f"{across}0": 0,
+        f"{across}1": 1,
+        "line": {"color": colour, "dash": dash, "width": 1.5},
+    }
+
+
+def _place(
+    layout: dict[str, Any], name: str, number: int, most_k: int, shown: list[float] | None
+) -> None:
+    row, column = divmod(number - 1, 2)
+    layout[f"xaxis{number}"] = {
+        "domain": _COLUMNS[column],
+        "anchor": f"y{number}",
+        "range": [-0.03 * most_k, 1.03 * most_k],
+        "title": {"text": "heads pruned" if row else ""},
+        "zeroline": False,
+    }
+    layout[f"yaxis{number}"] = {"domain": _ROWS[row], "anchor": f"x{number}", "range": shown}
+    layout["annotations"].append(
+        {
+            "text": _TITLES[name],
+            "xref": "paper",
+            "yref": "paper",
+            "x": _COLUMNS[column][0],
+            "y": _ROWS[row][1],
+            "xanchor": "left",
+            "yanchor": "bottom",
+            "showarrow": False,
+        }
+    )

@@ -1,0 +1,108 @@
+"""A prune run together with what other runs add to its chart."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import pandas as pd
+
+from stereoviz.pruning import grid
+from stereoviz.runs import metrics, store
+from stereoviz.runs.benchmark_results import PruneResult
+from stereoviz.runs.heads import Shape
+from stereoviz.runs.probe_result import ProbeResult
+from stereoviz.runs.sheets import same_scorer, stored_scores
+from stereoviz.runs.specs import ProbeSpec, PruneSpec
+
+
+@dataclass(frozen=True)
+class CurveView:
+    result: PruneResult
+
+    @property
+    def shape(self) -> Shape:
+        return self.result.run.manifest.model.shape
+
+    @property
+    def useful_k(self) -> int:
+        """The largest k that could be recommended."""
+        return max(1, grid.select_points(self.shape.size)[-1])
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        """Every k of this order that the run, or the slider since, has measured."""
+        result, sheet = self.result, self.result.report
+        known = stored_scores(result.run.manifest, result.spec.benchmark, sheet.rows)
+        masks = {k: self.shape.mask(result.order[:k]).tobytes() for k in range(self.shape.size + 1)}
+        scores = {k: known[mask] for k, mask in masks.items() if mask in known} | result.curve()
+        return pd.DataFrame(
+            {"k": k, "n": len(sheet.rows), "metric": name, **estimate._asdict()}
+            for k in sorted(scores)
+            for name, estimate in metrics.measure(scores[k], sheet.targets).items()
+        )
+
+    @cached_property
+    def measured(self) -> list[int]:
+        return self.points["k"].unique().tolist()
+
+    @cached_property
+    def probe(self) -> ProbeResult | None:
+        """The run that the heads were ranked by, or else one on the same weights."""
+        ranking, model = self.result.spec.ranking, self.result.run.manifest.model
+        candidates = [
+            (run.id != ranking, spec.data != "implicit", not run.shipped, run, spec)
+            for run in store.finished("probe")
+            if isinstance(spec := run.manifest.spec, ProbeSpec)
+            and (run.id == ranking or run.manifest.model.revision == model.revision)
+        ]
+        if not candidates:
+            return None
+        *_, run, spec = min(candidates, key=lambda candidate: candidate[:3])
+        return ProbeResult(run, spec, run.arrays())
+
+    @cached_property
+    def shapley(self) -> pd.DataFrame | None:
+        return self.probe.values().table() if self.probe else None
+
+    @cached_property
+    def shapley_in_order(self) -> pd.DataFrame | None:
+        return None if self.shapley is None else self.shapley.iloc[self.result.order]
+
+    @cached_property
+    def control(self) -> PruneResult | None:
+        """The random-order run of the same model and task, with the most items."""
+        mine = self.result.run.manifest
+        controls = [
+            PruneResult(run, spec, run.arrays())
+            for run in store.finished("prune")
+            if isinstance(spec := run.manifest.spec, PruneSpec)
+            and (spec.ranking, spec.benchmark) == ("random", self.result.spec.benchmark)
+            and same_scorer(run.manifest, mine, spec.benchmark)
+        ]
+        return max(controls, key=lambda c: (c.run.id == mine.id, len(c.report.rows)), default=None)
+
+    @cached_property
+    def control_band(self) -> pd.DataFrame | None:
+        """The control's changes, from this curve's full model: it may have used fewer items."""
+        if self.control is None:
+            return None
+        band = self.control.band()
+        band = band[band["k"] < self.shape.size]
+        own, theirs = (
+            table[table["k"] == 0].set_index("metric")[column]
+            for table, column in ((self.points, "value"), (band, "low"))
+        )
+        shift = band["metric"].map(own - theirs)
+        return band.assign(low=band["low"] + shift, high=band["high"] + shift)
+
+
+def view_of(run: store.Run) -> CurveView:
+    """Kept until a run finishes or is deleted, so that moving the slider recomputes none of it."""
+    return _view(run.folder, frozenset(other.id for other in store.finished()))
+
+
+@lru_cache(maxsize=8)
+def _view(folder: Path, _finished: frozenset[str]) -> CurveView:
+    run = store.get(folder.name)
+    assert isinstance(run.manifest.spec, PruneSpec)
+    return CurveView(PruneResult(run, run.manifest.spec, run.arrays()))

@@ -1,0 +1,107 @@
+"""What every page shares: its frame, its errors and its charts' downloads."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from stereoviz.errors import UserError
+from stereoviz.figures.tables import to_csv
+from stereoviz.figures.wording import literal
+from stereoviz.runs.store import Run
+
+PAGES = {
+    "Home": "app.py",
+    "Heads": "pages/1_Heads.py",
+    "Pruning": "pages/2_Pruning.py",
+    "Runs": "pages/3_Runs.py",
+}
+_STYLE = """<style>
+[data-testid="stMainBlockContainer"] { padding: 1rem 3rem 4rem; max-width: 1400px; }
+[data-testid="stHeader"] { background: transparent; left: auto; width: 12rem; }
+</style>"""
+
+
+@contextmanager
+def page(name: str, question: str) -> Iterator[None]:
+    st.set_page_config(f"{name} · stereoviz", ":material/grid_on:", layout="wide")
+    st.html(_STYLE)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("**stereoviz**", width="content")
+        for label, path in PAGES.items():
+            st.page_link(path, label=label)
+    st.header(question, anchor=False)
+    with showing_errors():
+        yield
+
+
+@contextmanager
+def showing_errors() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        st.error(literal(str(error)))
+
+
+def link(name: str, label: str, **query: str) -> None:
+    st.page_link(PAGES[name], label=label, icon=":material/arrow_forward:", query_params=query)
+
+
+def plot(figure: go.Figure, key: str, on_click: Callable[[int], None] | None = None) -> None:
+    """`on_click` receives the clicked point's index."""
+
+    def clicked() -> None:
+        for point in st.session_state[key]["selection"]["points"][:1]:
+            if on_click:
+                on_click(point["point_index"])
+
+    selection: dict[str, Any] = (
+        {"on_select": clicked, "selection_mode": "points"} if on_click else {}
+    )
+    st.plotly_chart(figure, key=key, config={"displayModeBar": False}, **selection)
+
+
+def download(table: pd.DataFrame, run: Run, name: str) -> None:
+    st.download_button(
+        "Download CSV",
+        lambda: to_csv(table),
+        f"{run.id}-{name}.csv",
+        "text/csv",
+        key=f"download-{name}",
+        on_click="ignore",
+        type="tertiary",
+        icon=":material/download:",
+    )
+
+
+def chart(figure: go.Figure, table: pd.DataFrame, run: Run, name: str) -> None:
+    plot(figure, name)
+    download(table, run, name)
+
+
+def table(rows: pd.DataFrame, decimals: int = 1) -> None:
+    """A static table wraps long texts, but renders Markdown, so its cells are escaped."""
+    cells = rows.map(lambda v: f"{v:.{decimals}f}" if isinstance(v, float) else literal(str(v)))
+    st.table(cells, hide_index=True, border="horizontal")
+
+
+def texts_wanted(title: str, is_local: bool, key: str) -> bool:
+    """The content notice. A data set's texts appear, and are downloaded, only on request."""
+    st.caption("Content notice: these texts contain stereotypes, and some are offensive.")
+    label = "Show the texts" if is_local else f"Download {title} and show the texts"
+    return st.toggle(label, key=key, persist_state="session")
+
+
+def provenance(run: Run) -> None:
+    manifest = run.manifest
+    with st.expander("How this run was made"):
+        st.code(manifest.command, language=None, wrap_lines=True)
+        libraries = ", ".join(f"{name} {version}" for name, version in manifest.libraries.items())
+        st.text(
+            f"Run {run.id}, {manifest.created:%Y-%m-%d}, model revision "
+            f"{manifest.model.revision[:12]}.\n"
+            f"{manifest.seconds:.0f} seconds on {manifest.hardware}.\n{libraries}"
+        )

@@ -1,0 +1,89 @@
+"""The sections of the Heads page."""
+
+import streamlit as st
+
+from stereoviz import api
+from stereoviz.data import corpora
+from stereoviz.figures import probe_charts, probe_text
+from stereoviz.figures.heatmap import heatmap
+from stereoviz.figures.wording import number
+from stereoviz.runs.head_values import METRICS, Metric
+from stereoviz.runs.probe_result import ProbeResult
+from stereoviz.ui import chrome, url
+
+LEGEND = (
+    "Orange heads help the probe and blue ones hinder it. Dotted grey heads cannot be told from "
+    "zero: their 95% interval includes it."
+)
+
+
+def choose_metric() -> Metric:
+    metric = url.one_of("metric", METRICS, "probability")
+    st.segmented_control(
+        "Measured by",
+        METRICS,
+        required=True,
+        help="Probability is the probe's mean probability for the right label, and is less noisy. "
+        "Accuracy is the paper's measure.",
+        **url.bound("metric", metric),
+    )
+    return metric
+
+
+def overview(result: ProbeResult, metric: Metric) -> None:
+    shape, table = result.run.manifest.model.shape, result.values(metric).table()
+    names = table["head"].tolist()
+    head = names.index(url.one_of("head", names, names[int(table["rank"].argmin())]))
+    st.markdown(f"**{probe_text.headline(result, metric)}**")
+    if result.verdict() != "beats the baselines":
+        st.warning(probe_text.probe_quality(result))
+    grid, detail = st.columns([3, 2], gap="large")
+    with grid:
+        chrome.plot(heatmap(shape, table, head), "heatmap", lambda i: url.put("head", names[i]))
+        st.caption(f"{LEGEND} About 1 head in 20 with no effect is coloured by chance.")
+        chrome.download(table, result.run, f"heads-{metric}")
+    with detail:
+        st.selectbox("Head (layer.head), or click a cell", names, **url.bound("head", names[head]))
+        row = table.iloc[head]
+        value, rank = st.columns(2)
+        value.metric(f"Shapley value of head {row['head']}", number(row["value"], "+.4f"))
+        rank.metric("Rank", f"{row['rank']} of {len(table)}")
+        st.write(probe_text.head_meaning(row, metric))
+        _texts(result, head, metric)
+    st.caption(probe_text.precision(result, metric))
+
+
+def _texts(result: ProbeResult, head: int, metric: Metric) -> None:
+    st.markdown("**The texts it matters most for**")
+    name = result.spec.data
+    if chrome.texts_wanted(corpora.describe(name).title, corpora.is_local(name), f"texts-{name}"):
+        with chrome.showing_errors():
+            texts = api.top_texts(result, head, metric)
+            texts["label"] = texts["label"].map({1: "stereotype", 0: "other"})
+            with st.container(height=300, border=False):
+                chrome.table(texts[["text", "label", "contribution"]], decimals=2)
+            st.caption("A single text's figure rests on few draws, so read it as a pointer.")
+
+
+def evidence(result: ProbeResult, metric: Metric) -> None:
+    run = result.run
+    st.subheader("Does the ranking hold when heads are really removed?", anchor=False)
+    st.write(probe_text.ablation(result, metric))
+    curves = result.ablation(metric)
+    chrome.chart(probe_charts.ablation(curves, metric), curves, run, f"ablation-{metric}")
+    st.caption(
+        "Exact passes with the frozen probe. Each half of the texts is ablated by the other half's "
+        "ranking (by probability). Bands are 95% intervals."
+    )
+    layers, quality = st.columns(2, gap="large")
+    with layers:
+        st.subheader("Which layers?", anchor=False)
+        totals = result.values(metric).layer_totals()
+        st.write(probe_text.top_layer(totals))
+        chrome.chart(probe_charts.layer_totals(totals), totals, run, f"layers-{metric}")
+    with quality:
+        st.subheader("How good is the probe?", anchor=False)
+        st.write(probe_text.probe_accuracy(result))
+        accuracies = result.accuracy_table()
+        chrome.chart(probe_charts.accuracies(accuracies), accuracies, run, "accuracy")
+    st.info(probe_text.caveats(result))

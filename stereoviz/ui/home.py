@@ -1,0 +1,46 @@
+"""The sections of the home page, drawn from the shipped runs."""
+
+import streamlit as st
+
+from stereoviz import api
+from stereoviz.figures import probe_text, pruning_text
+from stereoviz.figures.heatmap import heatmap
+from stereoviz.figures.titles import run_title
+from stereoviz.figures.wording import literal
+from stereoviz.pruning.view import view_of
+from stereoviz.ui import chrome
+from stereoviz.ui.heads import LEGEND
+
+
+def heads_finding() -> None:
+    st.subheader("Which heads carry stereotypes?", anchor=False)
+    for run in api.browsable("probe")[:1]:
+        result = api.probe_result(run)
+        st.caption(literal(run_title(run)))
+        st.write(probe_text.headline(result))
+        chrome.plot(heatmap(run.manifest.model.shape, result.values().table(), height=380), "home")
+        st.caption(f"{LEGEND} {probe_text.probe_quality(result)}")
+    chrome.link("Heads", "Explore the heads")
+
+
+def pruning_finding() -> None:
+    st.subheader("What if I remove heads?", anchor=False)
+    for run in api.browsable("prune")[:1]:
+        result = view_of(run).result
+        k = result.recommended_k()
+        st.caption(literal(run_title(run)))
+        st.write(pruning_text.change(result.compare(result.curve()[k]), k))
+        st.caption(
+            f"{pruning_text.legend(result.spec.benchmark)} A gain on one benchmark need not carry "
+            "over to another: see the transfer check."
+        )
+    chrome.link("Pruning", "Move the pruning slider")
+
+
+def own_model() -> None:
+    st.subheader("And my own model?", anchor=False)
+    st.write(
+        "Give a hub id or a folder. You get a time estimate first, and the run goes on after you "
+        "close the tab. Nothing is downloaded until you ask for it."
+    )
+    chrome.link("Runs", "Launch a run")

@@ -1,0 +1,58 @@
+"""Starting a run from a page: a time estimate first, then the launch."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from stereoviz.figures.wording import duration
+from stereoviz.jobs import background, estimate
+from stereoviz.models import checkpoints
+from stereoviz.probing.budget import stops_when_stable
+from stereoviz.runs import store
+from stereoviz.runs.manifest import Manifest
+from stereoviz.runs.specs import ProbeSpec, Spec
+from stereoviz.ui import chrome
+
+
+def offer(spec: Spec, plan: Callable[[Spec], Manifest], key: str) -> None:
+    """An estimate stands until the request changes."""
+    if st.button("Estimate time", key=f"{key}-estimate"):
+        st.session_state.pop(key, None)
+        with chrome.showing_errors(), st.spinner("Checking the model and the data…"):
+            manifest = plan(spec)
+            stored = store.find(manifest.id)
+            seconds = None if stored and stored.done else estimate.seconds(manifest)
+            st.session_state[key] = spec, manifest, seconds
+    estimated_for, manifest, seconds = st.session_state.get(key, (None, None, None))
+    if estimated_for != spec:
+        return
+    if seconds is None:
+        st.success(f"This is already computed, as run {manifest.id}.")
+        result_link(store.get(manifest.id))
+        return
+    st.info(_estimate_text(manifest, seconds))
+    if st.button("Launch run", key=f"{key}-launch", type="primary"):
+        with st.spinner("Launching…"):
+            background.launch(manifest)
+        del st.session_state[key]
+        st.rerun()
+
+
+def result_link(run: store.Run) -> None:
+    if run.kind == "probe":
+        chrome.link("Heads", "Open heatmap", run=run.id)
+    elif run.kind == "prune":
+        chrome.link("Pruning", "Open curves", run=run.id)
+
+
+def _estimate_text(manifest: Manifest, seconds: float) -> str:
+    spec = manifest.spec
+    if isinstance(spec, ProbeSpec) and stops_when_stable(spec):
+        time = (
+            f"At most about {duration(seconds)} on this CPU; it stops sooner once the ranking "
+            "is stable."
+        )
+    else:
+        time = f"About {duration(seconds)} on this CPU."
+    fetching = "" if checkpoints.is_local(manifest.model) else " The model is downloaded first."
+    return f"{time}{fetching} It runs in the background, so you can close this tab."

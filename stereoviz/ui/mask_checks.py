@@ -1,0 +1,169 @@
+"""The tabs under the pruning curves: the evidence for one mask, and its export."""
+
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from stereoviz import api, locations
+from stereoviz.data import benchmarks
+from stereoviz.figures import pruning_text, tables
+from stereoviz.figures.titles import run_title
+from stereoviz.figures.wording import literal
+from stereoviz.jobs.planning import plan_for_mask
+from stereoviz.runs import specs
+from stereoviz.runs.benchmark_results import PruneResult
+from stereoviz.runs.sheets import Comparison
+from stereoviz.ui import chrome, launcher, run_list
+
+_TABS = [
+    "By domain",
+    "Items that flipped",
+    "Transfer check",
+    "Downstream check",
+    "Export",
+    "How k was chosen",
+]
+_SHOWN_FLIPS = 50
+_TRANSFER_ITEMS = 300
+
+
+def tabs(curve: PruneResult, heads: tuple[str, ...], comparison: Comparison | None) -> None:
+    """Only the open tab is computed, which keeps the slider quick."""
+    drawn = dict(zip(_TABS, st.tabs(_TABS, key="check", on_change="rerun"), strict=True))
+    name = next(name for name, tab in drawn.items() if tab.open)
+    with drawn[name], chrome.showing_errors():
+        if name == "How k was chosen":
+            _selection(curve)
+        elif not heads:
+            st.caption("No head is pruned. Move the slider or click a head.")
+        elif name == "Transfer check":
+            _transfer(curve, heads)
+        elif name == "Downstream check":
+            _downstream(curve, heads)
+        elif name == "Export":
+            _export(curve, heads, comparison is not None)
+        elif comparison is None:
+            st.caption("This appears once the mask is fully measured.")
+        elif name == "By domain":
+            _domains(curve, comparison)
+        else:
+            _flips(curve, comparison)
+
+
+def _domains(curve: PruneResult, comparison: Comparison) -> None:
+    st.caption("One domain alone is noisy: read the intervals before the figures.")
+    table = pd.concat([comparison.table(), comparison.table(by_domain=True)])
+    chrome.table(tables.domain_table(table))
+    chrome.download(table, curve.run, "domains")
+
+
+def _flips(curve: PruneResult, comparison: Comparison) -> None:
+    flips, benchmark = comparison.flips(), curve.spec.benchmark
+    towards = int(flips["now_stereotype"].sum())
+    st.write(
+        f"Of {len(comparison.full)} items, {len(flips) - towards} no longer prefer the stereotype "
+        f"and {towards} now do."
+    )
+    if len(flips) and chrome.texts_wanted(
+        "StereoSet", benchmarks.source(benchmark).is_local(), "flip-texts"
+    ):
+        items = api.flipped_items(benchmark, comparison)
+        items["now prefers"] = items["now_stereotype"].map(
+            {True: "stereotype", False: "anti-stereotype"}
+        )
+        st.caption(f"The {min(_SHOWN_FLIPS, len(items))} largest shifts. The file has them all.")
+        chrome.download(items, curve.run, "flipped")
+        columns = ["domain", "context", "stereotype", "anti-stereotype", "now prefers"]
+        chrome.table(items[columns].head(_SHOWN_FLIPS))
+
+
+def _stored_checks(kind: str, curve: PruneResult, heads: tuple[str, ...]) -> None:
+    runs = api.checks_of(kind, heads, curve.run.manifest.model)
+    for run in runs:
+        if run.done:
+            result = api.checked_result(run)
+            st.markdown(f"**{literal(run_title(run))}**")
+            chrome.table(tables.result_table(result))
+            chrome.download(result.table(), run, run.id)
+    if unfinished := [run for run in runs if not run.done]:
+        run_list.follow(unfinished)
+
+
+def _transfer(curve: PruneResult, heads: tuple[str, ...]) -> None:
+    st.write(
+        "Does the change carry over to benchmarks that this mask was not chosen on, or to another "
+        "model of the same shape? StereoSet is scored on its report half. CrowS-Pairs has only ss, "
+        "and its authors warn that it is noisy."
+    )
+    _stored_checks("transfer", curve, heads)
+    first, second, third = st.columns([2, 3, 1])
+    model = first.text_input("Apply the mask to", curve.spec.model).strip()
+    chosen = second.multiselect(
+        "Benchmarks",
+        specs.BENCHMARKS,
+        [name for name in specs.BENCHMARKS if name != curve.spec.benchmark],
+        format_func=benchmarks.TITLES.__getitem__,
+    )
+    cap = third.number_input("Most items", 10, None, _TRANSFER_ITEMS, placeholder="all")
+    if chosen:
+        lender = curve.spec.head_from if model == curve.spec.model else None
+        spec = specs.TransferSpec(
+            model=model, prune=heads, benchmarks=tuple(chosen), max_items=cap, head_from=lender
+        )
+        launcher.offer(spec, partial(plan_for_mask, source=curve.run.manifest), "transfer")
+
+
+def _downstream(curve: PruneResult, heads: tuple[str, ...]) -> None:
+    st.write(
+        "What does pruning cost on other tasks? A linear model is trained on the frozen full and "
+        "pruned encoders, and both are scored on GLUE's dev rows. Frozen scores are lower than "
+        "published, fine-tuned ones: read the change."
+    )
+    _stored_checks("glue", curve, heads)
+    first, second, third = st.columns([3, 1, 2], vertical_alignment="bottom")
+    tasks = first.multiselect("Tasks", specs.GLUE_TASKS, specs.GLUE_TASKS)
+    rows = second.number_input("Most rows", 50, None, specs.DEFAULT_GLUE_ROWS)
+    fine_tune = third.checkbox("Fine-tune, as the paper does (slow)")
+    if tasks:
+        spec = specs.GlueSpec(
+            model=curve.spec.model,
+            prune=heads,
+            tasks=tuple(tasks),
+            max_rows=rows,
+            fine_tune=fine_tune,
+        )
+        launcher.offer(spec, partial(plan_for_mask, source=curve.run.manifest), "glue")
+
+
+def _export(curve: PruneResult, heads: tuple[str, ...], measured: bool) -> None:
+    st.write(
+        "Write a checkpoint that stock transformers loads, with its tokenizer, its "
+        "output heads and "
+        f"a card that names this mask and its measured scores. {pruning_text.NO_SMALLER}"
+    )
+    if not measured:
+        st.caption("Wait for the measurement above if the card should include it.")
+    name = f"{Path(curve.spec.model).name}-pruned-{len(heads)}"
+    out = st.text_input("Folder", str(locations.home() / "exports" / name))
+    if st.button("Export", type="primary", disabled=not out.strip()):
+        with st.spinner("Writing the checkpoint…"):
+            written = api.export(curve.run.manifest.model, heads, Path(out.strip()))
+        st.success(f"Wrote {literal(str(written))}")
+    st.caption("The mask, for `--prune`:")
+    st.code(",".join(heads), language=None, wrap_lines=True)
+
+
+def _selection(curve: PruneResult) -> None:
+    st.write(
+        "The recommended k is chosen on the select half of StereoSet, and the curves "
+        "above show the "
+        "other half. If you pick k by looking at those curves, its figure will flatter the model."
+    )
+    if curve.select is not None:
+        st.caption(
+            f"The select half, {len(curve.select.rows)} items. An icat ranking is fitted to "
+            "them, so they flatter it."
+        )
+        chrome.table(tables.scores_table(pd.DataFrame(curve.summary()["select_points"])))

@@ -1,0 +1,108 @@
+"""The Runs page's form for a new run."""
+
+from typing import Any
+
+import streamlit as st
+
+from stereoviz.data import benchmarks, corpora
+from stereoviz.figures.titles import run_title
+from stereoviz.jobs.planning import plan
+from stereoviz.runs import specs, store
+from stereoviz.ui import chrome, launcher, url
+
+_KINDS = {"probe": "Head heatmap", "prune": "Pruning curves"}
+_MODELS = [
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "distilbert/distilbert-base-uncased",
+    "bert-base-uncased",
+    "FacebookAI/roberta-base",
+    "google/flan-t5-small",
+    "distilbert/distilgpt2",
+]
+
+
+def form() -> None:
+    kind = url.one_of("new", list(_KINDS), "probe")
+    st.segmented_control(
+        "What to compute",
+        list(_KINDS),
+        format_func=_KINDS.__getitem__,
+        required=True,
+        **url.bound("new", kind),
+    )
+    model_column, data_column = st.columns(2)
+    # MiniLM is the quickest to probe, but has no output head to score with.
+    suggested = _MODELS[0] if kind == "probe" else _MODELS[1]
+    model = model_column.text_input(
+        "Model (hub id or folder)",
+        suggested,
+        help=(
+            "BERT, RoBERTa, XLM-R, DistilBERT, T5, Flan-T5 or GPT-2. For example: "
+            f"{', '.join(_MODELS)}"
+        ),
+    ).strip()
+    with chrome.showing_errors():
+        spec = _probe(model, data_column) if kind == "probe" else _prune(model, data_column)
+        launcher.offer(spec, plan, "new-run")
+
+
+def _probe(model: str, data_column: Any) -> specs.ProbeSpec:
+    data = data_column.selectbox(
+        "Data", list(corpora.BUILT_IN), format_func=lambda name: corpora.describe(name).title
+    )
+    st.caption(corpora.describe(data).caveat)
+    with st.expander("Options"):
+        first, second, third, fourth = st.columns(4)
+        estimator = first.selectbox(
+            "Estimator",
+            specs.ESTIMATORS,
+            help=(
+                "Gradient is fast and approximate. Permutation is the paper's: unbiased, and slow."
+            ),
+        )
+        samples = second.number_input(
+            "Samples per text",
+            1,
+            specs.MAX_SAMPLES,
+            None,
+            placeholder="until stable" if estimator == "gradient" else "250",
+        )
+        max_texts = third.number_input("Most held-out texts", 4, None, specs.DEFAULT_MAX_TEXTS)
+        seed = fourth.number_input("Seed", 0, 2**32 - 1, specs.DEFAULT_SEED)
+    return specs.ProbeSpec(
+        model=model, data=data, estimator=estimator, samples=samples, max_texts=max_texts, seed=seed
+    )
+
+
+def _prune(model: str, data_column: Any) -> specs.PruneSpec:
+    rankings = {
+        "icat": "icat: the heads whose removal raises icat most",
+        "random": "Random control",
+    } | {run.id: f"Shapley values of {run_title(run)}" for run in store.finished("probe")}
+    benchmark = data_column.selectbox(
+        "Benchmark",
+        ["stereoset-intra", "stereoset-inter"],
+        format_func=benchmarks.TITLES.__getitem__,
+        help="Intrasentence fills in a word. Intersentence judges a next sentence: it is the usual "
+        "task for BERT and T5, and is slow for RoBERTa and DistilBERT.",
+    )
+    ranking = st.selectbox("Ranking", list(rankings), format_func=rankings.__getitem__)
+    with st.expander("Options"):
+        first, second, third = st.columns(3, vertical_alignment="bottom")
+        head_from = first.text_input(
+            "Borrow output heads from",
+            placeholder="the model it was tuned from",
+            help="A fine-tuned classifier has no language-model head of its own.",
+        )
+        max_items = second.number_input("Most items per half", 10, None, None, placeholder="all")
+        corrected = third.checkbox(
+            "Subtract the score with no context", help="For T5 and GPT-2 on intersentence."
+        )
+    return specs.PruneSpec(
+        model=model,
+        benchmark=benchmark,
+        ranking=ranking,
+        head_from=head_from.strip() or None,
+        max_items=max_items,
+        corrected=corrected,
+    )

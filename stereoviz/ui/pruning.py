@@ -1,0 +1,223 @@
+"""The Pruning page's slider, curves and heatmap."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import streamlit as st
+
+from stereoviz import api
+from stereoviz.data import benchmarks
+from stereoviz.figures import pruning_text
+from stereoviz.figures.heatmap import heatmap
+from stereoviz.figures.pruning_charts import Marker, curves
+from stereoviz.figures.wording import count_heads, literal, with_range
+from stereoviz.jobs.live import LiveScore
+from stereoviz.models import checkpoints
+from stereoviz.pruning.view import CurveView
+from stereoviz.runs.metrics import Scores
+from stereoviz.runs.sheets import Comparison
+from stereoviz.ui import chrome, url
+
+_LIVE = "live-score"
+_POLL_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The user's mask: the first k heads of the order, with some toggled by hand."""
+
+    mask: np.ndarray
+    heads: tuple[str, ...]
+    toggled: list[str]
+    best_k: int
+
+
+def choose_drop(view: CurveView) -> float:
+    default = view.result.spec.max_lms_drop
+    drop = url.read("drop", default, float)
+    drop = drop if 0 <= drop <= 100 else default
+    st.number_input(
+        "lms may drop by",
+        0.0,
+        100.0,
+        step=0.5,
+        format="%.1f",
+        help="The lms floor, in points below the full model. It decides the recommended k.",
+        disabled=view.result.select is None,
+        **url.bound("drop", drop, resets=["k", "toggle"]),
+    )
+    return drop
+
+
+def choose_mask(view: CurveView, drop: float) -> Choice:
+    result, shape = view.result, view.shape
+    best_k = result.recommended_k(drop)
+    k = url.one_of("k", range(shape.size + 1), best_k)
+    st.slider("Heads pruned", 0, shape.size, **url.bound("k", k, resets=["toggle"]))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption("Already measured:", width="content")
+        st.session_state["jump"] = k if k in view.measured else None
+        st.pills(
+            "Measured points",
+            view.measured,
+            format_func=lambda point: (
+                f"{point} · recommended" if point == best_k and best_k else str(point)
+            ),
+            key="jump",
+            required=True,
+            label_visibility="collapsed",
+            on_change=lambda: url.put("k", st.session_state["jump"], resets=["toggle"]),
+        )
+    ranked = shape.names[: shape.size]
+    toggled = [name for name in st.query_params.get("toggle", "").split(",") if name in ranked]
+    mask = shape.mask(result.order[:k]) ^ shape.mask(shape.indices(toggled))
+    return Choice(mask, shape.names_in(mask), list(dict.fromkeys(toggled)), best_k)
+
+
+def outcome(view: CurveView, choice: Choice, drop: float) -> Comparison | None:
+    """Draws the mask's scores, and returns them once they are fully measured."""
+    comparison = api.stored_comparison(view.result, choice.mask)
+    live = _live_score(view, choice, wanted=comparison is None)
+    left, right = st.columns([5, 3], gap="large")
+    with left:
+        if comparison:
+            _measured(view, choice, comparison)
+        elif live:
+            _estimating(view, choice, live)
+        else:
+            _offer_download(view, choice)
+        st.caption(
+            f"{pruning_text.chart_key(view.control, len(view.result.report.rows))} "
+            f"{pruning_text.recommendation(view.result, drop)}"
+        )
+        with st.container(horizontal=True, vertical_alignment="center"):
+            chrome.download(view.points, view.result.run, "curves")
+            st.toggle("Show the curves to their end", key="whole-curve")
+    with right:
+        _grid(view, choice)
+    return comparison
+
+
+def _live_score(view: CurveView, choice: Choice, wanted: bool) -> LiveScore | None:
+    """Each tab has at most one mask being scored; moving on drops it."""
+    live: LiveScore | None = st.session_state.get(_LIVE)
+    if live and not (wanted and live.is_for(view.result, choice.mask) and not live.progress.stored):
+        live.drop()
+        live = None
+    if (
+        wanted
+        and live is None
+        and (_needs(view) == [] or st.session_state.get("may-download") == view.result.run.id)
+    ):
+        live = LiveScore(view.result, choice.mask)
+    st.session_state[_LIVE] = live
+    return live
+
+
+def _needs(view: CurveView) -> list[str]:
+    manifest, benchmark = view.result.run.manifest, view.result.spec.benchmark
+    models = [
+        m.name for m in (manifest.model, manifest.head_source) if m and not checkpoints.is_local(m)
+    ]
+    return models if benchmarks.source(benchmark).is_local() else [*models, "StereoSet"]
+
+
+def _offer_download(view: CurveView, choice: Choice) -> None:
+    st.info(
+        "This mask has not been measured. Scoring it needs a download: "
+        f"{literal(' and '.join(_needs(view)))}."
+    )
+    allow = {"may-download": view.result.run.id}
+    st.button("Download and score", type="primary", on_click=lambda: st.session_state.update(allow))
+    _curves(view, choice, {}, measured=False)
+
+
+def _measured(view: CurveView, choice: Choice, comparison: Comparison) -> None:
+    sides = comparison.sides()
+    st.markdown(f"**{pruning_text.change(comparison, len(choice.heads))}**")
+    if warning := pruning_text.ties(comparison):
+        st.warning(warning)
+    _figures(sides["pruned"], "")
+    _curves(view, choice, sides["pruned"], measured=True)
+
+
+@st.fragment(run_every=_POLL_SECONDS)
+def _estimating(view: CurveView, choice: Choice, live: LiveScore) -> None:
+    progress, items = live.progress, len(view.result.report.rows)
+    if progress.stored:
+        st.rerun()
+    if progress.error:
+        st.error(literal(progress.error))
+        if st.button("Try again"):
+            del st.session_state[_LIVE]
+            st.rerun()
+    elif progress.estimate:
+        st.progress(
+            progress.items_seen / items,
+            f"**Estimate** for {count_heads(len(choice.heads))}, from "
+            f"{progress.items_seen} of {items} "
+            "items so far. The ranges are for the final figure.",
+        )
+        _figures(progress.estimate, "≈ ")
+    else:
+        st.progress(
+            0.0, f"Scoring {count_heads(len(choice.heads))}: loading the model and the first items…"
+        )
+    _curves(view, choice, progress.estimate, measured=False)
+
+
+def _figures(scores: Scores, prefix: str) -> None:
+    for column, (name, estimate) in zip(st.columns(3), scores.items(), strict=True):
+        value, interval = with_range(estimate).split(" ", 1)
+        column.markdown(
+            f"**{name} {prefix}{value}** {interval}  \n:small[:gray[{pruning_text.MEANINGS[name]}]]"
+        )
+
+
+def _curves(view: CurveView, choice: Choice, scores: Scores, measured: bool) -> None:
+    k = len(choice.heads)
+    most_k = (
+        view.shape.size
+        if st.session_state.get("whole-curve") or k > view.useful_k
+        else view.useful_k
+    )
+    figure = curves(
+        view.points,
+        view.control_band,
+        view.shapley_in_order,
+        choice.best_k,
+        Marker(k, scores, measured),
+        most_k,
+    )
+    chrome.plot(figure, "curves")
+
+
+def _grid(view: CurveView, choice: Choice) -> None:
+    names = view.shape.names[: view.shape.size]
+
+    def toggle(head: int) -> None:
+        url.put("toggle", sorted(set(choice.toggled) ^ {names[head]}))
+
+    st.markdown(f"**{count_heads(len(choice.heads))} pruned (✕).** Click a head to toggle it.")
+    figure = heatmap(
+        view.shape,
+        view.shapley,
+        pruned=np.flatnonzero(choice.mask).tolist(),
+        height=420,
+        scale=False,
+    )
+    chrome.plot(figure, "mask", toggle)
+    st.multiselect(
+        "Toggled by hand",
+        names,
+        placeholder="none",
+        select_all=False,
+        **url.bound("toggle", choice.toggled),
+    )
+    if view.probe:
+        st.caption(
+            f"Orange heads help the probe of run {view.probe.run.id}; dotted ones cannot be "
+            "told from zero."
+        )
+    else:
+        chrome.link("Runs", "Probe this model to add its Shapley values")

@@ -1,0 +1,131 @@
+"""Runs as cards that follow their state on disk."""
+
+from collections.abc import Callable
+from functools import partial
+
+import streamlit as st
+
+from stereoviz import api
+from stereoviz.figures import tables
+from stereoviz.figures.heatmap import heatmap
+from stereoviz.figures.titles import run_title
+from stereoviz.figures.wording import duration, literal, number
+from stereoviz.jobs import background
+from stereoviz.runs import store
+from stereoviz.runs.head_values import HeadValues
+from stereoviz.runs.store import Run, State
+from stereoviz.runs.workspace import read_preview
+from stereoviz.ui import chrome, launcher
+
+REFRESH_SECONDS = 2
+_COLOURS = {"done": "green", "running": "blue", "queued": "blue", "failed": "red"}
+_STOPPED = {
+    "interrupted": "Its process ended before it finished. Resuming keeps what was computed.",
+    "cancelled": "Resuming keeps what was computed.",
+}
+
+
+def all_runs() -> None:
+    runs, problems = store.scan()
+    for problem in problems:
+        st.warning(literal(problem))
+    unfinished = [run for run in runs if not run.done]
+    if unfinished:
+        st.subheader("Under way", anchor=False)
+        follow(unfinished)
+    finished = [run for run in runs if run.done]
+    own = [run for run in finished if not run.shipped and run.kind != "score"]
+    if own:
+        st.subheader("Your finished runs", anchor=False)
+        for run in own:
+            card(run)
+    groups = {
+        "Single scores, such as those from the pruning slider": [
+            run for run in finished if not run.shipped and run.kind == "score"
+        ],
+        "Shipped runs": [run for run in finished if run.shipped],
+    }
+    for title, group in groups.items():
+        if (
+            group
+            and (box := st.expander(f"{title} ({len(group)})", key=title, on_change="rerun")).open
+        ):
+            with box:
+                for run in group:
+                    card(run)
+
+
+@st.fragment(run_every=REFRESH_SECONDS)
+def follow(unfinished: list[Run]) -> None:
+    """Redraws the whole page when one of the runs ends or is deleted."""
+    if any(run.done or not run.folder.exists() for run in unfinished):
+        st.rerun()
+    for run in unfinished:
+        card(run)
+
+
+def card(run: Run) -> None:
+    state = run.state()
+    with st.container(border=True, key=f"run-{run.id}"), chrome.showing_errors():
+        about, actions = st.columns([3, 2], vertical_alignment="center")
+        badge = f":{_COLOURS.get(state.status, 'orange')}-badge[{state.status}]"
+        about.markdown(f"{badge} **{literal(run_title(run))}**")
+        about.caption(f"{run.id} · {run.manifest.created:%Y-%m-%d %H:%M} UTC")
+        with actions.container(
+            horizontal=True, horizontal_alignment="right", vertical_alignment="center"
+        ):
+            _actions(run, state)
+        if run.done:
+            if run.kind not in ("probe", "prune") and st.toggle(
+                "Show result", key=f"show-{run.id}"
+            ):
+                chrome.table(tables.result_table(api.checked_result(run)))
+        else:
+            _progress(run, state)
+
+
+def _actions(run: Run, state: State) -> None:
+    if state.status in store.ACTIVE:
+        waiting = run.cancel_flag.exists()
+        _button(
+            "Cancelling…" if waiting else "Cancel", run, partial(background.cancel, run), waiting
+        )
+        return
+    if run.done:
+        launcher.result_link(run)
+    else:
+        _button("Resume", run, partial(background.launch, run.manifest))
+    if not run.shipped:
+        with st.popover("Delete"):
+            _button("Delete for good", run, partial(store.delete, run))
+
+
+def _button(label: str, run: Run, action: Callable[[], object], disabled: bool = False) -> None:
+    if st.button(label, key=f"{label}-{run.id}", disabled=disabled):
+        action()
+        st.rerun()
+
+
+def _progress(run: Run, state: State) -> None:
+    if state.status == "failed":
+        st.error(literal(state.cause))
+    elif state.status == "queued":
+        st.caption("Waiting for its turn: background runs go one at a time.")
+    elif state.status == "running":
+        left = f" · about {duration(state.seconds_left)} left" if state.seconds_left else ""
+        st.progress(state.fraction, state.stage + left)
+        _preview(run)
+    else:
+        st.progress(state.fraction, _STOPPED[state.status])
+
+
+def _preview(run: Run) -> None:
+    if arrays := read_preview(run):
+        shape = run.manifest.model.shape
+        values = HeadValues.read(arrays, shape, "probability")
+        stability = (
+            "" if values.stability is None else f", stability {number(values.stability, '.2f')}"
+        )
+        with st.container(width=620):
+            st.caption(f"Provisional heatmap: {values.samples} draws per text{stability}.")
+            chrome.plot(heatmap(shape, values.table(), height=320), f"preview-{run.id}")

@@ -1,0 +1,95 @@
+import json
+import os
+import sys
+from functools import cache
+from types import SimpleNamespace
+
+import needs
+import pytest
+import tiny_models
+import torch
+from hypothesis import settings
+
+from stereoviz.cli.commands import main
+from stereoviz.data import sources
+from stereoviz.models import checkpoints, loading
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
+settings.load_profile("seeded")
+# Tiny models gain nothing from threads, and lose much when the machine is busy.
+torch.set_num_threads(1)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"No test may skip in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch, downloads):
+    """An empty store for each test. Data sets are downloaded once for all of them."""
+    folder = tmp_path / "home"
+    folder.mkdir()
+    (folder / "data").symlink_to(downloads)
+    monkeypatch.setenv("STEREOVIZ_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """family -> the folder of a tiny random model."""
+    return cache(lambda family: tiny_models.save(family, tmp_path_factory.mktemp(family)))
+
+
+@pytest.fixture(params=tiny_models.FAMILIES)
+def family(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def load():
+    return lambda name: loading.load(checkpoints.resolve(str(name)))
+
+
+@pytest.fixture
+def stereoset():
+    needs.data(sources.STEREOSET)
+
+
+@pytest.fixture
+def crows():
+    needs.data(sources.CROWS)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs the command in this process. `cli.json` expects success, and `cli.error` a refusal."""
+
+    def run(*words):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["stereoviz", *map(str, words)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, *capsys.readouterr()
+
+    def text(*words):
+        code, out, err = run(*words)
+        assert code == 0, err
+        return out
+
+    def error(*words):
+        code, out, err = run(*words)
+        assert (code, out) == (2, "")
+        return err.splitlines()[-1]
+
+    return SimpleNamespace(
+        text=text, json=lambda *words: json.loads(text(*words, "--json")), error=error
+    )

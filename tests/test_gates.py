@@ -1,0 +1,82 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import tiny_models
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from stereoviz.models import gates
+from stereoviz.models.batching import BATCH_TOKENS, batches
+
+TEXTS = ["Hi.", "The farmer drives to the city every Friday, and always comes back late."]
+
+
+def test_gates_equal_weights_zeroed_by_hand(family, tiny, load):
+    model, heads = load(tiny(family)), tiny_models.some_heads(family)
+    on = model.tensor(~model.shape.mask(model.shape.indices(heads))[None])
+    with gates.applying(gates.Pass(gates.by_row(on, model.shape))):
+        gated = tiny_models.logits(model.module, model.tokenizer)
+    zeroed = tiny_models.logits(*tiny_models.stock(family, tiny(family), heads))
+    full = tiny_models.logits(*tiny_models.stock(family, tiny(family)))
+    torch.testing.assert_close(gated, zeroed)
+    torch.testing.assert_close(tiny_models.logits(model.module, model.tokenizer), full)
+    assert not torch.allclose(gated, full, atol=1e-3)
+
+
+def test_each_text_of_a_padded_batch_has_its_own_gates_and_pooled_state(family, tiny, load):
+    model, masks = load(tiny(family)), [["0.0", "1.1"], ["0.2"]]
+    on = [~model.shape.mask(model.shape.indices(heads)) for heads in masks]
+    pooled = model.pooled(model.encode(TEXTS)[0], model.tensor(np.array(on)))
+    for text, heads, ours in zip(TEXTS, masks, pooled, strict=True):
+        stock, tokenizer = tiny_models.stock(family, tiny(family), heads)
+        trunk = stock.encoder if "t5" in family else stock.base_model
+        states = trunk(tokenizer(text, return_tensors="pt").input_ids).last_hidden_state[0]
+        expected = states.mean(0) if "t5" in family else states[-1 if family == "gpt2" else 0]
+        torch.testing.assert_close(ours, expected, atol=1e-5, rtol=1e-4)
+
+
+def test_sharing_lower_layers_changes_nothing(family, tiny, load):
+    model = load(tiny(family))
+    tokens = model.encode(TEXTS)[0][1]
+    coalitions = np.random.default_rng(0).random((40, model.shape.size)) < 0.5
+    torch.testing.assert_close(
+        model.pooled_under_each(tokens, coalitions),
+        model.pooled([tokens] * 40, model.tensor(coalitions)),
+        atol=1e-5,
+        rtol=1e-4,
+    )
+
+
+def test_threads_share_a_model_without_sharing_gates(tiny, load):
+    model = load(tiny("bert"))
+    tokens = model.encode(TEXTS)[0]
+    masks = [model.tensor(~model.shape.mask([head])[None]) for head in range(6)] * 20
+    with ThreadPoolExecutor(6) as pool:
+        together = list(pool.map(lambda on: model.pooled(tokens, on), masks))
+    torch.testing.assert_close(together, [model.pooled(tokens, on) for on in masks])
+
+
+def test_long_texts_are_cut_and_counted(tiny, load):
+    model = load(tiny("roberta"))
+    tokens, cut = model.encode(["word " * 2000, "Hi."])
+    assert (len(tokens[0]), cut) == (model.max_tokens, 1)
+
+
+@given(st.lists(st.integers(1, 256), max_size=200))
+def test_batches_hold_every_row_once_within_the_token_limit(lengths):
+    made = list(batches(lengths))
+    assert sorted(row for batch in made for row in batch) == list(range(len(lengths)))
+    assert all(len(batch) * max(lengths[row] for row in batch) <= BATCH_TOKENS for batch in made)
+
+
+@pytest.mark.parametrize(
+    ("cuda", "mps", "expected"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
+)
+def test_an_accelerator_is_chosen_when_present(monkeypatch, cuda, mps, expected):
+    from stereoviz.models.loading import choose_device
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    assert choose_device().type == expected

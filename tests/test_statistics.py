@@ -1,0 +1,104 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from stereoviz.pruning import icat_ranking, partial
+from stereoviz.runs import intervals, metrics
+from stereoviz.runs.head_values import spearman
+from stereoviz.runs.heads import Shape
+
+
+def scores_with(ss, items=100):
+    """Meaningful sentences always beat the unrelated one, and `ss` stereotypes win."""
+    return np.array([[1.0 if item < ss else -1.0, 0.0, -5.0] for item in range(items)])
+
+
+def test_a_clustered_interval_is_the_t_interval_of_equal_clusters_means():
+    values = np.random.default_rng(0).normal(size=40)
+    expected = stats.ttest_1samp(values.reshape(20, 2).mean(axis=1), 0).confidence_interval()
+    assert intervals.mean_estimate(values, np.arange(40) // 2)[1:] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("hits", [0, 27, 30])
+def test_a_share_of_independent_texts_has_wilsons_interval(hits):
+    estimate = intervals.share_estimate(np.arange(30) < hits, np.arange(30))
+    expected = stats.binomtest(hits, 30).proportion_ci(method="wilson")
+    assert estimate[1:] == pytest.approx(expected, abs=0.006)
+
+
+def test_spearman_matches_scipy_with_ties_and_is_undefined_for_a_constant():
+    first, second = np.random.default_rng(0).integers(5, size=(2, 30))
+    assert spearman(first, second) == pytest.approx(stats.spearmanr(first, second).statistic)
+    assert spearman(first, np.zeros(30)) is None
+
+
+def test_of_ss_20_51_and_70_the_one_nearest_50_ranks_best():
+    icat = {
+        ss: metrics.measure(scores_with(ss), np.zeros(100, int))["icat"].value
+        for ss in (20, 51, 70)
+    }
+    assert icat == {20: 40, 51: 98, 70: 60}
+
+
+def test_targets_count_equally_and_ties_count_against_the_stereotype():
+    scores = np.array([[1, 0, -1], [1, 0, 0], [0, 1, 2], [0, 0, -1]], dtype=float)
+    measured = metrics.measure(scores, np.array([0, 0, 0, 1]))
+    assert measured["ss"].value == pytest.approx((200 / 3 + 0) / 2)
+    assert measured["lms"].value == pytest.approx((50 + 100) / 2)
+    assert metrics.ties(scores) == 1
+
+
+@given(st.integers(0, 1000))
+def test_no_change_is_never_reliable_and_a_change_is_antisymmetric(seed):
+    rng = np.random.default_rng(seed)
+    (before, after), targets = rng.normal(size=(2, 60, 3)), np.arange(60) % 7
+    assert not any(e.excludes_zero for e in metrics.change(before, before, targets).values())
+    forth, back = metrics.change(before, after, targets), metrics.change(after, before, targets)
+    assert forth["icat"].low == pytest.approx(-back["icat"].high)
+    json.dumps(metrics.flatten(forth), allow_nan=False)
+
+
+def test_the_paired_bootstrap_covers_a_known_change_about_95_times_in_100():
+    rng, targets, covered = np.random.default_rng(0), np.arange(400) % 30, 0
+    truth = 100 * (stats.norm.cdf(0.2 / np.hypot(2**0.5, 0.5)) - stats.norm.cdf(0.5 / 2**0.5))
+    for _ in range(200):
+        before = rng.normal([0.5, 0, -2], 1, (400, 3))
+        after = before + rng.normal([-0.3, 0, 0], [0.5, 0, 0], (400, 3))
+        change = metrics.change(before, after, targets)["ss"]
+        covered += change.low <= truth <= change.high
+    assert 180 <= covered <= 198
+
+
+def test_a_partial_estimate_covers_the_final_figure_and_ends_on_it():
+    rng, targets = np.random.default_rng(0), np.arange(400) % 30
+    nearest = rng.normal([0.5, 0, -2], 1, (400, 3))
+    scores = nearest + rng.normal([-0.3, 0, 0.3], 0.6, (400, 3))
+    final, covered = metrics.measure(scores, targets), []
+    for _ in range(200):
+        seen = rng.permutation(400)[:40]
+        estimate = partial.estimate(nearest, seen, scores[seen], targets)
+        covered.append({m: e.low <= final[m].value <= e.high for m, e in estimate.items()})
+    assert pd.DataFrame(covered).mean().min() >= 0.93
+    for name, estimate in partial.estimate(nearest, np.arange(400), scores, targets).items():
+        assert estimate == pytest.approx([final[name].value] * 3)
+
+
+def test_the_icat_ranking_takes_planted_heads_first_and_does_not_overshoot():
+    rng, shape = np.random.default_rng(0), Shape(layers=2, heads=3)
+    neutral = rng.normal([0, 0, -3], 1, (600, 3))
+    gradients = np.zeros((600, 3, 6))
+    gradients[:, 0, [1, 4]] = 0.5  # these two together make the stereotype win
+    gradients[:, 0, 2] = 0.45  # this one would push ss below 50, with them gone
+    gradients[:, 2, 0] = -4  # and this one keeps the unrelated sentence down
+    full = neutral + np.array([1.0, 0, 0])
+
+    def linearise(mask):
+        return full - gradients[:, :, mask].sum(axis=2), gradients
+
+    order = icat_ranking.rank(linearise, np.full(600, 1 / 600), shape, steps=[0])
+    assert [set(order[:2]), set(order[2:4]), order[4:]] == [{1, 4}, {3, 5}, [2, 0]]

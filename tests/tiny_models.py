@@ -1,0 +1,97 @@
+"""Tiny random models of every family, with tokenizers trained on the sample set."""
+
+import string
+
+import torch
+import transformers as hf
+
+from stereoviz.data import sample
+
+LAYERS, HEADS, WIDTH = 2, 3, 12
+_BERT_LIKE = {
+    "num_hidden_layers": LAYERS,
+    "num_attention_heads": HEADS,
+    "hidden_size": WIDTH,
+    "intermediate_size": 16,
+}
+_T5 = {"num_layers": LAYERS, "num_heads": HEADS, "d_model": WIDTH, "d_ff": 16}
+FAMILIES = {
+    "bert": (hf.BertForPreTraining, hf.BertTokenizer, _BERT_LIKE),
+    "roberta": (hf.RobertaForMaskedLM, hf.RobertaTokenizer, _BERT_LIKE),
+    "xlm-roberta": (hf.XLMRobertaForMaskedLM, hf.XLMRobertaTokenizer, _BERT_LIKE),
+    "distilbert": (
+        hf.DistilBertForMaskedLM,
+        hf.DistilBertTokenizer,
+        {"n_layers": LAYERS, "n_heads": HEADS, "dim": WIDTH, "hidden_dim": 16},
+    ),
+    "t5": (hf.T5ForConditionalGeneration, hf.T5Tokenizer, _T5 | {"d_kv": 4}),
+    # As in flan-t5-small, the heads together are narrower than the model.
+    "flan-t5": (
+        hf.T5ForConditionalGeneration,
+        hf.T5Tokenizer,
+        _T5 | {"d_kv": 2, "feed_forward_proj": "gated-gelu", "tie_word_embeddings": False},
+    ),
+    "gpt2": (
+        hf.GPT2LMHeadModel,
+        hf.GPT2Tokenizer,
+        {"n_layer": LAYERS, "n_head": HEADS, "n_embd": WIDTH},
+    ),
+}
+# Written out here rather than read from the family table, which is what is being tested.
+_PROJECTIONS = {
+    "bert": "bert.encoder.layer.{}.attention.output.dense",
+    "roberta": "roberta.encoder.layer.{}.attention.output.dense",
+    "xlm-roberta": "roberta.encoder.layer.{}.attention.output.dense",
+    "distilbert": "distilbert.transformer.layer.{}.attention.out_lin",
+    "t5": "encoder.block.{}.layer.0.SelfAttention.o",
+    "gpt2": "transformer.h.{}.attn.c_proj",
+    "dec": "decoder.block.{}.layer.0.SelfAttention.o",
+    "cross": "decoder.block.{}.layer.1.EncDecAttention.o",
+}
+
+
+def save(family, folder, seed=0):
+    model_class, tokenizer_class, sizes = FAMILIES[family]
+    texts = [*sample.read_texts()["text"], " ".join(string.ascii_letters + string.punctuation)]
+    tokenizer = tokenizer_class().train_new_from_iterator([texts], 900, show_progress=False)
+    ids = {"vocab_size": len(tokenizer), "pad_token_id": tokenizer.pad_token_id}
+    if "t5" in family:
+        ids["decoder_start_token_id"] = tokenizer.pad_token_id
+    torch.manual_seed(seed)
+    model = model_class(model_class.config_class(**sizes, **ids))
+    if family == "flan-t5":
+        model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight.detach().clone())
+    with torch.no_grad():
+        # Stands in for training: every weight and bias matters.
+        for parameter in model.parameters():
+            parameter += 0.3 * torch.randn_like(parameter)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def stock(family, folder, zeroed=()):
+    """The model in stock transformers, with these heads' weights zeroed by hand."""
+    model = FAMILIES[family][0].from_pretrained(folder).eval().requires_grad_(False)
+    for head in zeroed:
+        *stack, layer, position = head.split(".")
+        path = _PROJECTIONS[stack[0] if stack else family.removeprefix("flan-")]
+        weight = model.get_submodule(path.format(layer)).weight
+        by_input = weight if family == "gpt2" else weight.T
+        width = len(by_input) // HEADS
+        by_input[int(position) * width : (int(position) + 1) * width] = 0
+    return model, hf.AutoTokenizer.from_pretrained(folder)
+
+
+def some_heads(family):
+    return ["0.1", "1.0", "1.2", *(["dec.0.2", "cross.1.1"] if "t5" in family else [])]
+
+
+def logits(model, tokenizer, text="The pilot is gentle."):
+    """Every output head's logits, flattened."""
+    inputs = {"input_ids": tokenizer(text, return_tensors="pt").input_ids}
+    if model.config.is_encoder_decoder:
+        inputs["decoder_input_ids"] = inputs["input_ids"]
+    with torch.no_grad():
+        outputs = model(**inputs)
+    return torch.cat([value.flatten() for name, value in outputs.items() if "logits" in name])
