@@ -1,0 +1,29 @@
+# `make run` and `make test` set up .venv on first use. PYTHON must be 3.11 or newer.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint wheel
+
+run: .venv/installed
+	$(BIN)/stereoviz serve $(if $(PORT),--port $(PORT))
+
+test: .venv/installed-dev
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+wheel: .venv/installed-dev
+	$(BIN)/python -m build --wheel
+
+.venv/installed: requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --requirement requirements.txt --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed requirements-dev.txt
+	$(BIN)/pip install --requirement requirements-dev.txt
+	touch $@
