@@ -1,10 +1,11 @@
 import subprocess
 import sys
-import time
 
 import numpy as np
 import psutil
 import pytest
+import tiny_models
+from dashboard import wait_for
 
 from stereoviz import api
 from stereoviz.errors import UserError
@@ -13,13 +14,6 @@ from stereoviz.jobs.planning import plan
 from stereoviz.runs import store
 from stereoviz.runs.specs import ProbeSpec
 from stereoviz.runs.workspace import read_preview
-
-
-def wait_for(condition, seconds=300):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.02)
 
 
 @pytest.fixture
@@ -82,8 +76,6 @@ def test_background_runs_wait_their_turn_and_a_second_launch_is_harmless(spec):
 
 
 def test_a_run_is_not_resumed_on_changed_weights(cli, tmp_path):
-    import tiny_models
-
     folder = tiny_models.save("bert", tmp_path / "model", seed=1)
     run = store.save_manifest(plan(ProbeSpec(model=str(folder), data="sample")))
     tiny_models.save("bert", folder, seed=2)

@@ -1,0 +1,87 @@
+"""A running dashboard, and a real browser to use it with."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+
+import psutil
+from playwright.sync_api import expect, sync_playwright
+
+# Generous, since tests share the machine with the models they run. No test measures time.
+PATIENCE_SECONDS = 180
+expect.set_options(timeout=1000 * PATIENCE_SECONDS)
+COMMAND = (sys.executable, "-m", "stereoviz")
+
+
+def find_chromium():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-quic"]
+        yield playwright.chromium.launch(executable_path=find_chromium(), args=flags)
+
+
+@contextmanager
+def serving(command=COMMAND, cwd=None, **environment):
+    """Yields the server's address and process."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"} | environment
+    server = psutil.Popen(
+        [*command, "--port", str(port)], cwd=cwd, env=environment, stdin=subprocess.DEVNULL
+    )
+    try:
+        wait_for(lambda: server.poll() is not None or _listens(port))
+        assert server.poll() is None, "the server ended"
+        yield f"http://127.0.0.1:{port}", server
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            for process in [*server.children(recursive=True), server]:
+                process.kill()
+        server.wait()
+
+
+def _listens(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+
+
+def chart(page, key):
+    return page.locator(f".st-key-{key} .js-plotly-plot")
+
+
+def traces(page, key):
+    """What Plotly has drawn."""
+    expect(chart(page, key).locator(".main-svg").first).to_be_visible()
+    return chart(page, key).evaluate("plot => plot.data")
+
+
+def settle(page):
+    """Wait until the page's script has ended, and check that it raised nothing."""
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+    expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
+    assert page.get_by_test_id("stException").all_inner_texts() == []
+
+
+def click_cell(page, key, head):
+    """With the mouse, at the cell's place on the screen."""
+    settle(page)
+    cell = chart(page, key).locator(".scatterlayer .point").nth(head)
+    cell.hover(force=True)
+    expect(chart(page, key).locator(".hovertext")).to_be_visible()
+    cell.click(force=True)
