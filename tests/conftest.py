@@ -4,6 +4,7 @@ import sys
 from functools import cache
 from types import SimpleNamespace
 
+import dashboard
 import needs
 import pytest
 import tiny_models
@@ -93,3 +94,30 @@ def cli(monkeypatch, capsys):
     return SimpleNamespace(
         text=text, json=lambda *words: json.loads(text(*words, "--json")), error=error
     )
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not dashboard.find_chromium():
+        pytest.skip("needs Chromium on PATH")
+    with dashboard.chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def visit(browser, home):
+    """path -> a new tab on a server of this test's own."""
+    with (
+        dashboard.serving(OMP_NUM_THREADS="1") as (address, _),
+        browser.new_context(viewport={"width": 1280, "height": 1400}) as context,
+    ):
+        context.set_default_timeout(1000 * dashboard.PATIENCE_SECONDS)
+
+        def open_tab(path):
+            page = context.new_page()
+            page.goto(f"{address}/{path}")
+            page.get_by_role("heading").first.wait_for()
+            dashboard.settle(page)
+            return page
+
+        yield open_tab

@@ -7,12 +7,13 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from urllib.parse import parse_qs, urlsplit
 
 import psutil
 from playwright.sync_api import expect, sync_playwright
 
 # Generous, since tests share the machine with the models they run. No test measures time.
-PATIENCE_SECONDS = 180
+PATIENCE_SECONDS = 240
 expect.set_options(timeout=1000 * PATIENCE_SECONDS)
 COMMAND = (sys.executable, "-m", "stereoviz")
 
@@ -61,6 +62,10 @@ def wait_for(condition):
         time.sleep(0.02)
 
 
+def query(page):
+    return {name: values[0] for name, values in parse_qs(urlsplit(page.url).query).items()}
+
+
 def chart(page, key):
     return page.locator(f".st-key-{key} .js-plotly-plot")
 
@@ -85,3 +90,12 @@ def click_cell(page, key, head):
     cell.hover(force=True)
     expect(chart(page, key).locator(".hovertext")).to_be_visible()
     cell.click(force=True)
+
+
+def slide_to(page, value):
+    """Click the slider's track where `value` lies."""
+    settle(page)
+    slider = page.get_by_test_id("stSlider")
+    most = int(slider.get_by_role("slider").get_attribute("max"))
+    track = slider.locator("[data-orientation]").last.bounding_box()
+    page.mouse.click(track["x"] + track["width"] * value / most, track["y"] + track["height"] / 2)

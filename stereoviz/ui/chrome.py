@@ -27,7 +27,8 @@ _STYLE = """<style>
 
 @contextmanager
 def page(name: str, question: str) -> Iterator[None]:
-    st.set_page_config(f"{name} · stereoviz", ":material/grid_on:", layout="wide")
+    # An emoji, since the browser would fetch a Material icon from Google.
+    st.set_page_config(f"{name} · stereoviz", "🟧", layout="wide")
     st.html(_STYLE)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("**stereoviz**", width="content")
