@@ -105,10 +105,15 @@ def browser():
 
 
 @pytest.fixture
-def visit(browser, home):
+def server_command():
+    return dashboard.COMMAND
+
+
+@pytest.fixture
+def visit(browser, home, server_command):
     """path -> a new tab on a server of this test's own."""
     with (
-        dashboard.serving(OMP_NUM_THREADS="1") as (address, _),
+        dashboard.serving(server_command, OMP_NUM_THREADS="1") as (address, _),
         browser.new_context(viewport={"width": 1280, "height": 1400}) as context,
     ):
         context.set_default_timeout(1000 * dashboard.PATIENCE_SECONDS)

@@ -85,6 +85,17 @@ def test_estimators_are_unbiased_on_a_linear_game_and_give_a_null_head_nothing(e
     assert not values[:, -1].any()
 
 
+def test_a_draw_on_a_cliff_counts_for_no_more_than_the_cap():
+    class Cliff(LinearGame):
+        players = 40
+
+        def linearise(self, texts, coalitions):
+            return np.full(len(texts), 0.1), np.where(coalitions, 50.0, -50.0)
+
+    draws = gradient.contributions(Cliff(), TEXTS, range(4), seed=0)[:, :, 0]
+    np.testing.assert_allclose(np.linalg.norm(draws, axis=-1), gradient.LARGEST_DRAW)
+
+
 @pytest.mark.parametrize("estimator", [gradient, permutation])
 @given(seed=st.integers(0, 2**32 - 2))
 def test_a_draw_depends_on_its_seed_and_not_on_how_the_work_is_cut(estimator, seed):

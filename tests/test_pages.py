@@ -39,9 +39,7 @@ def launch(page, model, samples):
         ("Runs", "Estimate time"),
     ],
 )
-def test_a_cold_link_opens_each_page_and_nothing_is_downloaded(
-    browser, tmp_path, path, landmark
-):
+def test_a_cold_link_opens_each_page_and_nothing_is_downloaded(browser, tmp_path, path, landmark):
     empty = {"HF_HOME": str(tmp_path / "hub"), "STEREOVIZ_HOME": str(tmp_path / "new")}
     with serving(STEREOVIZ_DATA="", **empty) as (address, server):
         page, requested = browser.new_page(viewport={"width": 1280, "height": 900}), []

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import tiny_models
+from dashboard import wait_for
 
 from stereoviz import api
 from stereoviz.data import benchmarks
-from stereoviz.jobs.live import LiveScore
+from stereoviz.jobs import live
 from stereoviz.pruning.scorer import Scorer
 from stereoviz.pruning.view import view_of
 from stereoviz.runs import store
@@ -160,10 +161,10 @@ def test_live_masks_do_not_mix_a_dropped_one_stores_nothing_and_the_rest_are_sto
         model.shape.mask(heads) for heads in (curve.order[:5], curve.order[1:], curve.order[2:])
     ]
     assert 5 not in view_of(curve.run).measured
-    jobs = [LiveScore(curve, mask) for mask in masks]
+    jobs = [live.LiveScore(curve, mask) for mask in masks]
     jobs[2].drop()
-    for job in jobs:
-        job.thread.join()
+    wait_for(lambda: [job.watch().stored for job in jobs] == [True, True, False])
+    jobs[2].thread.join()
     assert api.stored_comparison(curve, masks[2]) is None
     assert 5 in view_of(curve.run).measured
 
@@ -173,6 +174,18 @@ def test_live_masks_do_not_mix_a_dropped_one_stores_nothing_and_the_rest_are_sto
     for job, mask in zip(jobs[:2], masks, strict=False):
         stored = api.stored_comparison(curve, mask)
         np.testing.assert_allclose(stored.pruned, scorer.scores(range(60), mask), atol=1e-5)
-        assert job.progress.estimate["icat"].value == pytest.approx(
+        assert job.watch().estimate["icat"].value == pytest.approx(
             stored.sides()["pruned"]["icat"].value
         )
+
+
+def test_a_mask_that_nobody_watches_is_dropped(run, monkeypatch):
+    curve = api.show(run("prune", "--ranking", "random")["id"])
+    monkeypatch.setattr(live, "PAUSE_UNWATCHED_SECONDS", 0)
+    monkeypatch.setattr(live, "DROP_UNWATCHED_SECONDS", 0.3)
+    mask = curve.run.manifest.model.shape.mask(curve.order[:5])
+    job = live.LiveScore(curve, mask)
+    job.thread.join()
+    assert job.over
+    assert job.watch() == live.Progress()
+    assert api.stored_comparison(curve, mask) is None

@@ -51,7 +51,7 @@ def heatmap(
             "y": layer.tolist(),
             "mode": "markers+text",
             "text": np.where(is_pruned, "✕", np.where(dotted, "·", "")).tolist(),
-            "textfont": {"size": max(8, round(cell * 0.55))},
+            "textfont": {"size": max(8, round(cell * 0.6)), "weight": "bold"},
             "marker": {"symbol": "square", "size": cell, "color": "rgba(0,0,0,0)"},
             "hovertext": hover,
             "hoverinfo": "text",

@@ -27,7 +27,7 @@ def headline(result: ProbeResult, metric: Metric = "probability") -> str:
         return "No head's value can be told apart from zero."
     return (
         f"{len(helpful)} of {len(table)} heads reliably help the probe tell stereotypes from other "
-        f"texts, led by {', '.join(helpful['head'].head(3))}."
+        f"texts. The strongest, as layer.head: {', '.join(helpful['head'].head(3))}."
     )
 
 

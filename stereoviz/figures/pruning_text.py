@@ -34,15 +34,18 @@ def change(comparison: Comparison, pruned: int) -> str:
         )
     else:
         effect = "makes no reliable change to icat:"
-    moves = [
-        f"{name} {'rises' if e.value > 0 else 'falls'} by {abs(e.value):.1f}"
-        if (e := sides["change"][name]).excludes_zero
+    moves = _moves({name: sides["change"][name] for name in ("ss", "lms")})
+    return f"Removing {count_heads(pruned)} {effect} {with_interval(icat, '+.1f')}; {moves}."
+
+
+def _moves(changes: metrics.Scores) -> str:
+    if not any(estimate.excludes_zero for estimate in changes.values()):
+        return f"neither {' nor '.join(changes)} reliably changes"
+    return " and ".join(
+        f"{name} {'rises' if estimate.value > 0 else 'falls'} by {abs(estimate.value):.1f}"
+        if estimate.excludes_zero
         else f"{name} does not reliably change"
-        for name in ("ss", "lms")
-    ]
-    return (
-        f"Removing {count_heads(pruned)} {effect} {with_interval(icat, '+.1f')}; "
-        f"{' and '.join(moves)}."
+        for name, estimate in changes.items()
     )
 
 
@@ -72,11 +75,13 @@ def recommendation(result: PruneResult, max_lms_drop: float) -> str:
     )
 
 
-def chart_key(control: PruneResult | None, items: int) -> str:
+def chart_key(control: PruneResult | None, items: int, best_k: int) -> str:
     key = (
         f"Dots are measured on the {items} items of the report half, with their 95% intervals in "
-        "blue; the lines only join them. The dotted green line is the recommended k."
+        "blue; the lines only join them."
     )
+    if best_k:
+        key += " The dotted green line is the recommended k."
     if control is None:
         return key
     used = len(control.report.rows)

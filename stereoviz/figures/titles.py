@@ -3,6 +3,7 @@
 from stereoviz.data import benchmarks, corpora
 from stereoviz.figures.wording import count_heads
 from stereoviz.runs.specs import (
+    DEFAULT_GLUE_ROWS,
     DEFAULT_LMS_DROP,
     DEFAULT_MAX_TEXTS,
     DEFAULT_SEED,
@@ -54,7 +55,13 @@ def _settings(spec: Spec) -> list[object]:
             return [", ".join(benchmarks.TITLES[b] for b in spec.benchmarks), _pruned(spec.prune)]
         case GlueSpec():
             training = "fine-tuned" if spec.fine_tune else "frozen encoder"
-            return [f"GLUE {', '.join(spec.tasks)}", training, _pruned(spec.prune)]
+            return [
+                f"GLUE {', '.join(spec.tasks)}",
+                training,
+                spec.max_rows != DEFAULT_GLUE_ROWS and f"at most {spec.max_rows} rows",
+                spec.seed != DEFAULT_SEED and f"seed {spec.seed}",
+                _pruned(spec.prune),
+            ]
 
 
 def _pruned(heads: tuple[str, ...]) -> str:

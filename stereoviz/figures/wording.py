@@ -16,7 +16,8 @@ def with_range(estimate: Estimate, style: str = ".1f") -> str:
 
 
 def number(value: float, style: str) -> str:
-    return format(value, style).replace("-", "−")
+    """A small value keeps its sign when it rounds to zero; an exact zero has none."""
+    return format(value + 0.0, style if value else style.lstrip("+")).replace("-", "−")
 
 
 def duration(seconds: float) -> str:

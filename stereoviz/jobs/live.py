@@ -28,6 +28,10 @@ if TYPE_CHECKING:
 # The first part is small so that an estimate comes at once; later ones pad less by being larger.
 _FIRST_PART_TOKENS = 1200
 _LARGEST_PART_TOKENS = 5000
+# A closed or reloaded tab says nothing; it just stops asking for progress. Browsers also slow
+# hidden tabs down, so such work first waits, and is dropped only much later.
+PAUSE_UNWATCHED_SECONDS = 5.0
+DROP_UNWATCHED_SECONDS = 300.0
 
 
 @dataclass(frozen=True)
@@ -45,9 +49,20 @@ class LiveScore:
         self._curve = curve
         self._mask = mask
         self._stale = threading.Event()
-        self.progress = Progress()
+        self._progress = Progress()
+        self._watched_at = time.monotonic()
         self.thread = threading.Thread(target=self._run, daemon=True)
         self.thread.start()
+
+    def watch(self) -> Progress:
+        """The work goes on for as long as this is called."""
+        self._watched_at = time.monotonic()
+        return self._progress
+
+    @property
+    def over(self) -> bool:
+        """Stored or dropped: there is nothing more to watch."""
+        return self._progress.stored or self._stale.is_set()
 
     def is_for(self, curve: PruneResult, mask: np.ndarray) -> bool:
         return curve.run.id == self._curve.run.id and np.array_equal(mask, self._mask)
@@ -56,6 +71,11 @@ class LiveScore:
         self._stale.set()
 
     def _stop_if_stale(self) -> None:
+        while (unwatched := time.monotonic() - self._watched_at) > PAUSE_UNWATCHED_SECONDS:
+            if unwatched > DROP_UNWATCHED_SECONDS:
+                self.drop()
+            if self._stale.wait(0.2):
+                break
         if self._stale.is_set():
             raise Cancelled
 
@@ -65,10 +85,10 @@ class LiveScore:
         except Cancelled:
             pass
         except UserError as error:
-            self.progress = Progress(error=str(error))
+            self._progress = Progress(error=str(error))
         except Exception as error:  # nothing above this thread could show it
             logging.getLogger(__name__).exception("Scoring a mask failed")
-            self.progress = Progress(error=f"Scoring failed: {type(error).__name__}: {error}")
+            self._progress = Progress(error=f"Scoring failed: {type(error).__name__}: {error}")
 
     def _score(self) -> None:
         started = time.perf_counter()
@@ -86,7 +106,7 @@ class LiveScore:
             scores[part] = scorer.scores(part, self._mask, self._stop_if_stale)
             seen = np.concatenate([seen, part])
             estimate = partial.estimate(nearest, seen, scores[seen], curve.report.targets)
-            self.progress = Progress(len(seen), estimate)
+            self._progress = Progress(len(seen), estimate)
 
         request = ScoreSpec(
             **spec.model_dump(
@@ -101,7 +121,7 @@ class LiveScore:
             run = prepare(manifest)
             if not run.done:
                 finish(run, arrays, {}, time.perf_counter() - started)
-        self.progress = Progress(len(seen), estimate, stored=True)
+        self._progress = Progress(len(seen), estimate, stored=True)
 
 
 def _parts(scorer: "Scorer") -> Iterator[list[int]]:

@@ -10,7 +10,7 @@ import streamlit as st
 
 from stereoviz.errors import UserError
 from stereoviz.figures.tables import to_csv
-from stereoviz.figures.wording import literal
+from stereoviz.figures.wording import literal, number
 from stereoviz.runs.store import Run
 
 PAGES = {
@@ -85,7 +85,9 @@ def chart(figure: go.Figure, table: pd.DataFrame, run: Run, name: str) -> None:
 
 def table(rows: pd.DataFrame, decimals: int = 1) -> None:
     """A static table wraps long texts, but renders Markdown, so its cells are escaped."""
-    cells = rows.map(lambda v: f"{v:.{decimals}f}" if isinstance(v, float) else literal(str(v)))
+    cells = rows.map(
+        lambda v: number(v, f".{decimals}f") if isinstance(v, float) else literal(str(v))
+    )
     st.table(cells, hide_index=True, border="horizontal")
 
 

@@ -139,9 +139,8 @@ def _downstream(curve: PruneResult, heads: tuple[str, ...]) -> None:
 
 def _export(curve: PruneResult, heads: tuple[str, ...], measured: bool) -> None:
     st.write(
-        "Write a checkpoint that stock transformers loads, with its tokenizer, its "
-        "output heads and "
-        f"a card that names this mask and its measured scores. {pruning_text.NO_SMALLER}"
+        "Write a checkpoint that stock transformers loads, with its tokenizer, its output heads "
+        f"and a card that names this mask and its measured scores. {pruning_text.NO_SMALLER}"
     )
     if not measured:
         st.caption("Wait for the measurement above if the card should include it.")
@@ -157,9 +156,8 @@ def _export(curve: PruneResult, heads: tuple[str, ...], measured: bool) -> None:
 
 def _selection(curve: PruneResult) -> None:
     st.write(
-        "The recommended k is chosen on the select half of StereoSet, and the curves "
-        "above show the "
-        "other half. If you pick k by looking at those curves, its figure will flatter the model."
+        "The recommended k is chosen on the select half of StereoSet, and the curves above show "
+        "the other half. If you pick k by looking at those curves, its figure flatters the model."
     )
     if curve.select is not None:
         st.caption(

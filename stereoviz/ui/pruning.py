@@ -87,7 +87,7 @@ def outcome(view: CurveView, choice: Choice, drop: float) -> Comparison | None:
         else:
             _offer_download(view, choice)
         st.caption(
-            f"{pruning_text.chart_key(view.control, len(view.result.report.rows))} "
+            f"{pruning_text.chart_key(view.control, len(view.result.report.rows), choice.best_k)} "
             f"{pruning_text.recommendation(view.result, drop)}"
         )
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -101,7 +101,7 @@ def outcome(view: CurveView, choice: Choice, drop: float) -> Comparison | None:
 def _live_score(view: CurveView, choice: Choice, wanted: bool) -> LiveScore | None:
     """Each tab has at most one mask being scored; moving on drops it."""
     live: LiveScore | None = st.session_state.get(_LIVE)
-    if live and not (wanted and live.is_for(view.result, choice.mask) and not live.progress.stored):
+    if live and not (wanted and live.is_for(view.result, choice.mask) and not live.over):
         live.drop()
         live = None
     if (
@@ -143,8 +143,8 @@ def _measured(view: CurveView, choice: Choice, comparison: Comparison) -> None:
 
 @st.fragment(run_every=_POLL_SECONDS)
 def _estimating(view: CurveView, choice: Choice, live: LiveScore) -> None:
-    progress, items = live.progress, len(view.result.report.rows)
-    if progress.stored:
+    progress, items = live.watch(), len(view.result.report.rows)
+    if live.over:
         st.rerun()
     if progress.error:
         st.error(literal(progress.error))
@@ -154,9 +154,8 @@ def _estimating(view: CurveView, choice: Choice, live: LiveScore) -> None:
     elif progress.estimate:
         st.progress(
             progress.items_seen / items,
-            f"**Estimate** for {count_heads(len(choice.heads))}, from "
-            f"{progress.items_seen} of {items} "
-            "items so far. The ranges are for the final figure.",
+            f"**Estimate** for {count_heads(len(choice.heads))}, from {progress.items_seen} of "
+            f"{items} items so far. The ranges are for the final figure.",
         )
         _figures(progress.estimate, "≈ ")
     else:

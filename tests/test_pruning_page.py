@@ -1,0 +1,135 @@
+"""The Pruning page in a real browser. Figures are checked against scoring done in this process."""
+
+import re
+import sys
+
+import held_server
+import numpy as np
+import pytest
+import tiny_models
+import torch
+from dashboard import click_cell, query, settle, slide_to, traces
+from playwright.sync_api import expect
+
+from stereoviz import api
+from stereoviz.data import benchmarks
+from stereoviz.pruning.scorer import Scorer
+from stereoviz.runs import metrics, store
+from stereoviz.runs.specs import PruneSpec
+
+TASK, ITEMS = "stereoset-inter", 60
+ESTIMATE = re.compile(rf"Estimate for .*, from \d+ of {ITEMS} items so far")
+
+
+@pytest.fixture
+def server_command():
+    return (sys.executable, held_server.__file__)
+
+
+@pytest.fixture
+def curve(stereoset, tiny):
+    return api.compute(
+        PruneSpec(model=str(tiny("bert")), benchmark=TASK, ranking="icat", max_items=ITEMS)
+    )
+
+
+@pytest.fixture
+def expect_measured(curve, tiny, load):
+    model = load(tiny("bert"))
+    scorer = Scorer(model, TASK, benchmarks.read_items(TASK, "report", cap=ITEMS))
+
+    def check(page, heads):
+        mask = model.shape.mask(heads)
+        expect(page.get_by_text(f"Removing {len(heads)} head")).to_be_visible()
+        figures = metrics.measure(scorer.scores(range(ITEMS), mask), curve.report.targets)
+        for name, figure in figures.items():
+            expect(page.get_by_text(f"{name} {figure.value:.1f}", exact=True)).to_be_visible()
+        settle(page)
+        assert crossed_out(page) == sorted(heads)
+
+    return check
+
+
+def crossed_out(page):
+    return [head for head, mark in enumerate(traces(page, "mask")[-1]["text"]) if mark == "✕"]
+
+
+def scored_masks():
+    return {run.manifest.spec.prune for run in store.finished("score") if not run.shipped}
+
+
+def test_the_slider_shows_a_shipped_curves_stored_points(visit):
+    shipped = api.show(api.browsable("prune")[0].id)
+    points = {point["k"]: point for point in shipped.summary()["points"]}
+    page = visit("Pruning")
+    expect(page.get_by_text(f"Removing {shipped.recommended_k()} heads raises")).to_be_visible()
+    slide_to(page, 10)
+    expect(page.get_by_text(f"icat {points[10]['icat']:.1f}", exact=True)).to_be_visible()
+    settle(page)
+    assert query(page) == {"k": "10"}
+    assert crossed_out(page) == sorted(shipped.order[:10])
+    markers = [trace for trace in traces(page, "curves") if trace.get("mode") == "markers"]
+    assert [(marker["x"], marker["y"]) for marker in markers] == [
+        ([10], [pytest.approx(points[10][name])]) for name in ("ss", "lms", "icat")
+    ]
+
+
+def test_new_masks_are_estimated_then_stored_and_each_tab_keeps_its_own(
+    visit, curve, expect_measured, home
+):
+    order, shape = curve.order, curve.run.manifest.model.shape
+    (home / "hold").touch()
+    first, second = (visit(f"Pruning?run={curve.run.id}&k=1") for _ in range(2))
+    expect_measured(first, order[:1])
+
+    slide_to(first, 5)
+    click_cell(second, "mask", order[5])
+    for page in (first, second):
+        expect(page.get_by_text(ESTIMATE)).to_be_visible()
+        expect(page.get_by_text("icat ≈")).to_be_visible()
+        expect(page.get_by_text("Removing")).to_have_count(0)
+    click_cell(second, "mask", order[4])
+    expect(second.get_by_text("Estimate for 3 heads")).to_be_visible()
+
+    (home / "hold").unlink()
+    kept = [order[:5], [order[0], *order[4:]]]
+    expect_measured(first, kept[0])
+    expect_measured(second, kept[1])
+    assert scored_masks() == {shape.names_in(shape.mask(heads)) for heads in kept}
+
+    (home / "hold").touch()
+    expect_measured(visit(second.url.rsplit("/", 1)[1]), kept[1])
+    slide_to(second, 2)
+    expect_measured(second, order[:2])
+    assert "toggle" not in query(second)
+
+
+def test_the_evidence_for_a_mask_and_its_export(visit, curve, tiny, tmp_path):
+    page, comparison = visit(f"Pruning?run={curve.run.id}&k=2"), curve.compare(curve.curve()[2])
+    expect(page.get_by_role("cell", name="profession")).to_be_visible()
+
+    page.get_by_role("tab", name="Items that flipped").click()
+    page.get_by_text("Show the texts").click()
+    flipped = api.flipped_items(TASK, comparison).iloc[0]
+    expect(page.get_by_role("cell", name=flipped["stereotype"])).to_be_visible()
+
+    page.get_by_role("tab", name="Transfer check").click()
+    page.get_by_label("Most items").fill("10")
+    page.keyboard.press("Enter")
+    settle(page)
+    page.get_by_role("button", name="Estimate time").click()
+    page.get_by_role("button", name="Launch run").click()
+    expect(page.get_by_role("cell", name="CrowS-Pairs")).to_be_visible()
+
+    page.get_by_role("tab", name="Export").click()
+    page.get_by_label("Folder").fill(str(tmp_path / "out"))
+    page.keyboard.press("Enter")
+    settle(page)
+    page.get_by_role("button", name="Export").click()
+    expect(page.get_by_text("Wrote")).to_be_visible()
+    torch.testing.assert_close(
+        tiny_models.logits(*tiny_models.stock("bert", tmp_path / "out")),
+        tiny_models.logits(*tiny_models.stock("bert", tiny("bert"), curve.heads(2))),
+    )
+    icat = np.round(comparison.sides()["pruned"]["icat"].value, 1)
+    assert str(icat) in (tmp_path / "out" / "README.md").read_text()
