@@ -12,6 +12,7 @@ from stereoviz.errors import UserError
 from stereoviz.figures.tables import to_csv
 from stereoviz.figures.wording import literal, number
 from stereoviz.runs.store import Run
+from stereoviz.ui import url
 
 PAGES = {
     "Home": "app.py",
@@ -35,7 +36,7 @@ def page(name: str, question: str) -> Iterator[None]:
         for label, path in PAGES.items():
             st.page_link(path, label=label)
     st.header(question, anchor=False)
-    with showing_errors():
+    with url.keeping_edits(name), showing_errors():
         yield
 
 

@@ -56,17 +56,15 @@ def choose_mask(view: CurveView, drop: float) -> Choice:
     st.slider("Heads pruned", 0, shape.size, **url.bound("k", k, resets=["toggle"]))
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption("Already measured:", width="content")
-        st.session_state["jump"] = k if k in view.measured else None
         st.pills(
             "Measured points",
             view.measured,
             format_func=lambda point: (
                 f"{point} · recommended" if point == best_k and best_k else str(point)
             ),
-            key="jump",
             required=True,
             label_visibility="collapsed",
-            on_change=lambda: url.put("k", st.session_state["jump"], resets=["toggle"]),
+            **url.bound("k", k if k in view.measured else None, ["toggle"], widget="points"),
         )
     ranked = shape.names[: shape.size]
     toggled = [name for name in st.query_params.get("toggle", "").split(",") if name in ranked]

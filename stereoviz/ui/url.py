@@ -3,8 +3,10 @@
 Streamlit's own binding would put a run's title there instead of its id.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
+from uuid import uuid4
 
 import streamlit as st
 
@@ -12,16 +14,36 @@ from stereoviz.figures.titles import run_title
 from stereoviz.figures.wording import literal
 from stereoviz.runs.store import Run
 
+_UNDRAWN = "url-edits"
+
 
 def put(name: str, value: object, resets: Sequence[str] = ()) -> None:
     """`resets` are parameters that only made sense with the old value."""
-    for stale in resets:
-        st.query_params.pop(stale, None)
     text = ",".join(value) if isinstance(value, list) else str(value)
-    if text:
-        st.query_params[name] = text
-    else:
-        st.query_params.pop(name, None)
+    edits = dict.fromkeys(resets, "") | {name: text}
+    st.session_state[_UNDRAWN].update(edits)
+    _write(edits)
+
+
+def _write(edits: dict[str, str]) -> None:
+    for name, text in edits.items():
+        if not text:
+            st.query_params.pop(name, None)
+        elif st.query_params.get(name) != text:
+            st.query_params[name] = text
+
+
+@contextmanager
+def keeping_edits(page: str) -> Iterator[None]:
+    """Holds on to what `put` wrote until the page has been drawn with it.
+
+    Every request resets the parameters to the browser's, which lag behind when two requests cross.
+    """
+    if st.session_state.get("url-page") != page:
+        st.session_state.update({"url-page": page, _UNDRAWN: {}})
+    _write(st.session_state[_UNDRAWN])
+    yield
+    st.session_state[_UNDRAWN] = {}
 
 
 def read(name: str, default: Any, parse: Callable[[str], Any]) -> Any:
@@ -32,12 +54,25 @@ def read(name: str, default: Any, parse: Callable[[str], Any]) -> Any:
         return default
 
 
-def bound(name: str, value: Any, resets: Sequence[str] = ()) -> dict[str, Any]:
-    """A widget's arguments: it shows `value`, and writes its changes to the URL."""
-    key = f"url-{name}"
-    if st.session_state.get(key) != value:
+def bound(name: str, value: Any, resets: Sequence[str] = (), widget: str = "") -> dict[str, Any]:
+    """A widget's arguments: it shows `value`, and writes its changes to the URL.
+
+    `widget` tells apart two widgets of one parameter.
+    """
+    keys = st.session_state.setdefault("url-keys", {})
+    key = keys.get((name, widget))
+    if key is None or key not in st.session_state or st.session_state[key] != value:
+        # A new widget, not a new value in the old one: a polling request already on its way
+        # carries the old value, which Streamlit would report as the user's change.
+        key = keys[name, widget] = f"url-{name}-{uuid4().hex}"
         st.session_state[key] = value
-    return {"key": key, "on_change": lambda: put(name, st.session_state[key], resets)}
+
+    def changed() -> None:
+        # Such a request also wakes the callback of the widget that was replaced.
+        if key == keys[name, widget]:
+            put(name, st.session_state[key], resets)
+
+    return {"key": key, "on_change": changed}
 
 
 def one_of(name: str, options: Sequence[Any], default: Any) -> Any:
