@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from stereoviz.figures.wording import count_heads, with_interval
+from stereoviz.figures.wording import count_heads, with_interval, with_range
 from stereoviz.runs import metrics
 from stereoviz.runs.benchmark_results import WORTHWHILE_GAIN, PruneResult
 from stereoviz.runs.sheets import Comparison
@@ -42,7 +42,7 @@ def _moves(changes: metrics.Scores) -> str:
     if not any(estimate.excludes_zero for estimate in changes.values()):
         return f"neither {' nor '.join(changes)} reliably changes"
     return " and ".join(
-        f"{name} {'rises' if estimate.value > 0 else 'falls'} by {abs(estimate.value):.1f}"
+        f"{name} changes by {with_range(estimate, '+.1f')}"
         if estimate.excludes_zero
         else f"{name} does not reliably change"
         for name, estimate in changes.items()
