@@ -1,4 +1,6 @@
 import json
+import re
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -7,10 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from stereoviz.figures import pruning_text
 from stereoviz.pruning import icat_ranking, partial
 from stereoviz.runs import intervals, metrics
 from stereoviz.runs.head_values import spearman
 from stereoviz.runs.heads import Shape
+from stereoviz.runs.sheets import Comparison
 
 
 def scores_with(ss, items=100):
@@ -102,3 +106,17 @@ def test_the_icat_ranking_takes_planted_heads_first_and_does_not_overshoot():
 
     order = icat_ranking.rank(linearise, np.full(600, 1 / 600), shape, steps=[0])
     assert [set(order[:2]), set(order[2:4]), order[4:]] == [{1, 4}, {3, 5}, [2, 0]]
+
+
+@pytest.mark.parametrize(
+    ("ss_after", "said"),
+    [
+        (50, r"raises icat from 40\.0 to 100\.0, .*; ss changes by −30\.0 \(−\S+ to −\S+\)"),
+        (95, r"lowers icat from 40\.0 to 10\.0, a change of −30\.0 \(95% interval"),
+        (79, r"makes no reliable change to icat: \+2\.0 .*neither ss nor lms reliably changes"),
+    ],
+)
+def test_the_sentence_claims_a_change_only_when_it_is_reliable(ss_after, said):
+    sheet = SimpleNamespace(targets=np.zeros(100, dtype=int))
+    comparison = Comparison(sheet, scores_with(80), scores_with(ss_after))
+    assert re.search(said, pruning_text.change(comparison, 3))
