@@ -10,6 +10,7 @@ import pandas as pd
 from stereoviz.data import benchmarks, corpora
 from stereoviz.errors import UserError
 from stereoviz.figures.model_card import model_card
+from stereoviz.figures.titles import run_title
 from stereoviz.jobs.execute import run_in_foreground
 from stereoviz.jobs.planning import plan
 from stereoviz.models import checkpoints
@@ -172,6 +173,7 @@ def checks_of(kind: str, heads: Sequence[str], like: ModelRef) -> list[store.Run
 
 
 def browsable(kind: str) -> list[store.Run]:
-    """Finished runs as a page offers them: the shipped ones in the order made, then the newest."""
+    """Finished runs as a page offers them: the shipped ones by title, then the user's newest."""
     runs = store.finished(kind)
-    return [run for run in runs[::-1] if run.shipped] + [run for run in runs if not run.shipped]
+    shipped = sorted((run for run in runs if run.shipped), key=lambda r: run_title(r).casefold())
+    return shipped + [run for run in runs if not run.shipped]
