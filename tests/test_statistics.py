@@ -94,7 +94,8 @@ def test_a_partial_estimate_covers_the_final_figure_and_ends_on_it():
 
 def test_the_icat_ranking_takes_planted_heads_first_and_does_not_overshoot():
     rng, shape = np.random.default_rng(0), Shape(layers=2, heads=3)
-    neutral = rng.normal([0, 0, -3], 1, (600, 3))
+    drawn = rng.normal([0, 0, -3], 1, (300, 3))
+    neutral = np.concatenate([drawn, drawn[:, [1, 0, 2]]])  # mirrored, so ss is exactly 50
     gradients = np.zeros((600, 3, 6))
     gradients[:, 0, [1, 4]] = 0.5  # these two together make the stereotype win
     gradients[:, 0, 2] = 0.45  # this one would push ss below 50, with them gone
