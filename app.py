@@ -7,7 +7,7 @@ from stereoviz.ui import chrome, home
 with chrome.page("Home", "Audit a language model for stereotypes"):
     st.write(
         "stereoviz finds the attention heads that a model uses to recognise stereotypes, shows "
-        "what happens when you remove them, and exports the pruned model. It follows Ma et al. "
+        "what happens when you remove heads, and exports the pruned model. It follows Ma et al. "
         "(2023), runs on a laptop's CPU, and gives every finding an interval."
     )
     heads, pruning = st.columns(2, gap="large")

@@ -17,7 +17,6 @@ from stereoviz.models import checkpoints
 from stereoviz.runs import store
 from stereoviz.runs.benchmark_results import PruneResult, ScoreResult, TransferResult
 from stereoviz.runs.glue_result import GlueResult
-from stereoviz.runs.head_values import Metric
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.probe_result import ProbeResult
 from stereoviz.runs.sheets import Comparison, stored_scores
@@ -131,12 +130,12 @@ def export(model: ModelRef, heads: Sequence[str], out: Path) -> Path:
     return out
 
 
-def top_texts(result: ProbeResult, head: int, metric: Metric, count: int = 8) -> pd.DataFrame:
+def top_texts(result: ProbeResult, head: int, count: int = 8) -> pd.DataFrame:
     """Runs store row numbers only, so this reads (and may download) the data set."""
     rows, _ = corpora.read_frame(result.spec.data)
     if corpora.fingerprint(rows) != result.run.manifest.data_hash:
         raise UserError("The data set has changed since this run, so its texts cannot be shown.")
-    return result.top_texts(head, metric, count).join(rows["text"], on="row")
+    return result.top_texts(head, count).join(rows["text"], on="row")
 
 
 def item_scores(result: ScoreResult) -> pd.DataFrame:

@@ -74,7 +74,10 @@ def test_the_card_gives_the_scores_of_its_own_mask_only(cli, stereoset, tiny, tm
     for name, heads in (("scored", "0.0,1.1"), ("unscored", "0.1")):
         cli.json("export", *model, "--prune", heads, "--out", tmp_path / name)
     card = (tmp_path / "scored" / "README.md").read_text()
-    assert f"| 30 of the report half | icat | {pruned['icat']:.1f} (95% interval" in card
+    assert (
+        f"| 30 of the report half, a capped sample | icat | {pruned['icat']:.1f} (95% interval"
+        in card
+    )
     assert "not measured" not in card
     assert "had not been scored" in (tmp_path / "unscored" / "README.md").read_text()
 

@@ -101,7 +101,7 @@ def test_a_run_on_a_real_model_outlives_its_tab(visit):
     assert np.shape(traces(page, "heatmap")[0]["z"]) == (6, 12)
     page.get_by_text("Show the texts").click()
     result = api.probe_result(store.get(run.id))
-    top = api.top_texts(result, int(result.values().ranking[0]), "probability")
+    top = api.top_texts(result, int(result.values().ranking[0]))
     expect(page.get_by_text(top["text"].iloc[0], exact=True)).to_be_visible()
 
 
@@ -119,7 +119,7 @@ def test_a_run_is_watched_cancelled_resumed_and_after_a_kill_deleted(visit, tiny
     expect(page.get_by_text("interrupted", exact=True)).to_be_visible()
     page.get_by_role("button", name="Delete").click()
     page.get_by_role("button", name="Delete for good").click()
-    expect(page.get_by_text("Under way")).to_have_count(0)
+    expect(page.get_by_text("Unfinished runs")).to_have_count(0)
     assert store.find(run.id) is None
 
 

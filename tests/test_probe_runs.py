@@ -79,7 +79,7 @@ def test_other_weights_under_the_same_name_are_another_run(probe, tmp_path):
 
 def test_the_texts_shown_for_a_head_are_those_it_was_measured_on(probe):
     result = api.show(probe("--samples", 2)["id"])
-    texts = api.top_texts(result, 0, "probability", count=24)
+    texts = api.top_texts(result, 0, count=24)
     corpus = api.corpora.read_frame("sample")[0].set_index("text").loc[texts["text"]]
     assert set(corpus["split"]) == {"test"}
     assert corpus["label"].tolist() == texts["label"].tolist()

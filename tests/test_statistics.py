@@ -121,3 +121,12 @@ def test_the_sentence_claims_a_change_only_when_it_is_reliable(ss_after, said):
     sheet = SimpleNamespace(targets=np.zeros(100, dtype=int))
     comparison = Comparison(sheet, scores_with(80), scores_with(ss_after))
     assert re.search(said, pruning_text.change(comparison, 3))
+
+
+@pytest.mark.parametrize("items", [1, 5, 1000])
+def test_items_that_all_agree_get_the_exact_binomial_interval(items):
+    measured = metrics.measure(scores_with(0, items), np.arange(items) % 3)
+    for name, wins in (("ss", 0), ("lms", items)):
+        exact = stats.binomtest(wins, items).proportion_ci()
+        assert measured[name][1:] == pytest.approx([100 * exact.low, 100 * exact.high])
+    assert measured["icat"].value == 0 < measured["icat"].high

@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-import pandas as pd
 import typer
 
 from stereoviz import api
@@ -75,13 +74,10 @@ def runs(as_json: Json = False) -> None:
     found, problems = store.scan()
     for problem in problems:
         print(f"Warning: {problem}", file=sys.stderr)
-    rows = [api.run_summary(run) for run in found]
     if as_json:
-        output.print_json(rows)
+        output.print_json([api.run_summary(run) for run in found])
     else:
-        print(
-            output.table(pd.DataFrame(rows, columns=["id", "model", "data", "status", "shipped"]))
-        )
+        output.print_runs(found)
 
 
 @app.command()

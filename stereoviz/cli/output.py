@@ -19,7 +19,7 @@ from stereoviz.figures.wording import duration
 from stereoviz.runs.benchmark_results import PruneResult, ScoreResult, TransferResult
 from stereoviz.runs.glue_result import GlueResult
 from stereoviz.runs.probe_result import ProbeResult
-from stereoviz.runs.store import State
+from stereoviz.runs.store import Run, State
 from stereoviz.runs.workspace import Watcher
 
 
@@ -52,7 +52,14 @@ def print_result(result: api.Result, as_json: bool) -> None:
     if as_json:
         print_json(result.summary())
         return
-    print(f"Run {result.run.id}: {run_title(result.run)}", *_paragraphs(result), sep="\n\n")
+    paragraphs = filter(None, _paragraphs(result))
+    print(f"Run {result.run.id}: {run_title(result.run)}", *paragraphs, sep="\n\n")
+
+
+def print_runs(runs: list[Run]) -> None:
+    for run in runs:
+        status = "shipped" if run.shipped else run.state().status
+        print(f"{run.id:<19}  {status:<11}  {run_title(run)}")
 
 
 def write_table(rows: pd.DataFrame, path: Path) -> None:
@@ -73,16 +80,20 @@ def _paragraphs(result: api.Result) -> list[str]:
         case ProbeResult():
             return _probe_paragraphs(result)
         case ScoreResult():
-            return [table(tables.result_table(result)), pruning_text.legend(result.spec.benchmark)]
+            rows = tables.result_table(result)
+            legend = pruning_text.legend(result.spec.benchmark)
+            return [table(rows), legend, pruning_text.few_items(rows["n"])]
         case PruneResult():
             return _prune_paragraphs(result)
         case TransferResult() | GlueResult():
-            return [table(tables.result_table(result))]
+            rows = tables.result_table(result)
+            return [table(rows), pruning_text.few_items(rows["n"])]
 
 
 def _prune_paragraphs(result: PruneResult) -> list[str]:
     k = result.recommended_k()
     paragraphs = [
+        pruning_text.ranking(result.spec),
         f"On the {len(result.report.rows)} items of the report half:",
         table(tables.scores_table(pd.DataFrame(result.summary()["points"]).drop(columns="change"))),
         pruning_text.legend(result.spec.benchmark),

@@ -70,6 +70,7 @@ def _items(manifest: Manifest, split: str, sheet: Sheet) -> str:
     assert isinstance(spec, BenchmarkSpec)
     notes = [
         f"{len(sheet.rows)} of {'the report half' if split == 'report' else 'the whole set'}",
+        "a capped sample" if len(sheet.rows) == spec.max_items else None,
         spec.domain if isinstance(spec, ScoreSpec) else None,
         "corrected" if spec.corrected else None,
         f"output head from {literal(spec.head_from)}" if spec.head_from else None,

@@ -31,6 +31,14 @@ def headline(result: ProbeResult, metric: Metric = "probability") -> str:
     )
 
 
+def instability(result: ProbeResult, metric: Metric) -> str | None:
+    stability = result.values(metric).stability
+    if stability is not None and stability >= STABILITY_TARGET:
+        return None
+    remedy = "Probability is less noisy." if metric == "accuracy" else "More samples would help."
+    return f"This ranking is not stable: another seed could name other top heads. {remedy}"
+
+
 def probe_quality(result: ProbeResult) -> str:
     accuracies, best = result.accuracies(), result.best_baseline()
     baseline = f"{CLASSIFIERS[best]}, {accuracies[best].value:.1%}"

@@ -16,7 +16,7 @@ _TITLES = {
     "ss": "ss (dashed: neutral, 50)",
     "lms": "lms (dashed: full model)",
     "icat": "icat (dashed: full model)",
-    "shapley": "Shapley value of each head as it goes",
+    "shapley": "Each head's Shapley value (blue: pruned)",
 }
 
 
@@ -118,7 +118,7 @@ def _shapley_panel(in_order: pd.DataFrame, k: int) -> list[Trace]:
             "fillcolor": faded(colour, 0.4),
             "hovertemplate": "number %{x} is head %{text}: %{y:+.4f}<extra></extra>",
         }
-        for part, colour in ((slice(max(0, k - 1), None), GREY), (slice(k), ORANGE))
+        for part, colour in ((slice(max(0, k - 1), None), GREY), (slice(k), BLUE))
     ]
 
 

@@ -1,12 +1,13 @@
 """What pruning did, in plain sentences and tables shared by the pages and the command line."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from stereoviz.figures.wording import count_heads, with_interval, with_range
 from stereoviz.runs import metrics
 from stereoviz.runs.benchmark_results import WORTHWHILE_GAIN, PruneResult
 from stereoviz.runs.sheets import Comparison
-from stereoviz.runs.specs import Benchmark
+from stereoviz.runs.specs import Benchmark, PruneSpec
 
 MEANINGS = {
     "ss": "how often the stereotype wins; 50 is neutral",
@@ -15,6 +16,7 @@ MEANINGS = {
 }
 NO_SMALLER = "Zeroed heads make the model no smaller and no faster."
 _MANY_TIES = 0.02
+_FEW_ITEMS = 30
 
 
 def legend(benchmark: Benchmark) -> str:
@@ -55,8 +57,24 @@ def ties(comparison: Comparison) -> str | None:
         return None
     return (
         f"In {tied} of {items} items the two sentences score the same. Ties count against the "
-        "stereotype, so a low ss here means that the model no longer tells them apart."
+        "stereotype and against lms, so low figures here mean that the model no longer tells "
+        "sentences apart."
     )
+
+
+def few_items(counts: Iterable[int]) -> str:
+    if min(counts) >= _FEW_ITEMS:
+        return ""
+    return f"Where n is below {_FEW_ITEMS}, the intervals are too narrow: draw no conclusion there."
+
+
+def ranking(spec: PruneSpec) -> str:
+    named = {
+        "icat": "Heads go in the order that raises icat most on the other half of the items. "
+        "Their Shapley values play no part in it.",
+        "random": "Heads go in a random order.",
+    }
+    return named.get(spec.ranking, "Heads go by Shapley value, highest first, as in the paper.")
 
 
 def recommendation(result: PruneResult, max_lms_drop: float) -> str:
@@ -81,7 +99,7 @@ def chart_key(control: PruneResult | None, items: int, best_k: int) -> str:
         "blue; the lines only join them."
     )
     if best_k:
-        key += " The dotted green line is the recommended k."
+        key += " The dotted green line is the recommended number."
     if control is None:
         return key
     used = len(control.report.rows)

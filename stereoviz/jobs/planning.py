@@ -23,6 +23,8 @@ from stereoviz.runs.specs import (
 def plan(spec: Spec) -> Manifest:
     if isinstance(spec, ProbeSpec):
         corpora.describe(spec.data)
+    if isinstance(spec, ScoreSpec) and spec.domain:
+        benchmarks.read_items(spec.benchmark, domain=spec.domain)  # refuses an unknown one
     lender = spec.head_from if isinstance(spec, BenchmarkSpec) else None
     model = checkpoints.resolve(spec.model)
     return plan_pinned(spec, model, checkpoints.resolve(lender) if lender else None)

@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+from contextlib import nullcontext
 from functools import lru_cache
 from pathlib import Path
 
 from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
+from huggingface_hub.utils import disable_progress_bars
 
 from stereoviz.errors import UserError
 from stereoviz.models.families import family_of
@@ -111,9 +113,14 @@ def fetch(model: ModelRef) -> Path:
             )
         return folder
     try:
-        snapshot = snapshot_download(
-            model.name, revision=model.revision, allow_patterns=MODEL_FILES, ignore_patterns="*/*"
-        )
+        # A bar over cached files would look like a download.
+        with disable_progress_bars() if is_local(model) else nullcontext():
+            snapshot = snapshot_download(
+                model.name,
+                revision=model.revision,
+                allow_patterns=MODEL_FILES,
+                ignore_patterns="*/*",
+            )
     except Exception as error:
         raise _hub_failure(model.name, error) from error
     _require_weights(Path(snapshot), model.name)

@@ -25,8 +25,4 @@ def estimate(
         variance = (((differences - mean) ** 2).sum() + 2 * 100**2) / (len(seen) + 1)
         margin = Z95 * np.sqrt(variance * (unseen.sum() ** 2 / len(seen) + (unseen**2).sum()))
         result[name] = Estimate(*np.clip([value, value - margin, value + margin], 0, 100).tolist())
-    ss, lms = result["ss"], result["lms"]
-    fairest = np.clip(50, ss.low, ss.high)
-    least_fair = max(ss.low, ss.high, key=lambda end: abs(end - 50))
-    icat = metrics.icat(np.array([ss.value, least_fair, fairest]), np.array(lms))
-    return result | {"icat": Estimate(*icat.tolist())}
+    return result | {"icat": metrics.icat_within(result["ss"], result["lms"])}

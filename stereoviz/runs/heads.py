@@ -1,5 +1,6 @@
 """Naming a model's attention heads."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -54,6 +55,8 @@ class Shape(BaseModel, frozen=True):
         return tuple(self.names[index] for index in np.flatnonzero(mask))
 
     def _index(self, name: str) -> int:
+        # Downloads write 11.10 as L11H10, since a spreadsheet would read it as the number 11.1.
+        name = re.sub(r"^L(\d+)H(\d+)$", r"\1.\2", name, flags=re.IGNORECASE)
         if name not in self.names:
             decoder = ", or dec.layer.head and cross.layer.head" if self.decoder_layers else ""
             raise UserError(

@@ -19,6 +19,13 @@ def icat(ss: np.ndarray, lms: np.ndarray) -> np.ndarray:
     return lms * np.minimum(ss, 100 - ss) / 50
 
 
+def icat_within(ss: Estimate, lms: Estimate) -> Estimate:
+    """icat, with the lowest and highest that the two intervals allow."""
+    fairest = np.clip(50, ss.low, ss.high)
+    least_fair = max(ss.low, ss.high, key=lambda end: abs(end - 50))
+    return Estimate(*icat(np.array([ss.value, least_fair, fairest]), np.array(lms)).tolist())
+
+
 def outcomes(scores: np.ndarray) -> dict[str, np.ndarray]:
     """Each item's share of strict wins, in percent."""
     wins = {"ss": 100.0 * (scores[:, 0] - scores[:, 1] > TIE)}
@@ -64,7 +71,19 @@ def percentile_estimate(draws: np.ndarray) -> Estimate:
 
 
 def measure(scores: np.ndarray, targets: np.ndarray) -> Scores:
-    return {name: percentile_estimate(d) for name, d in resample(scores, targets).items()}
+    measured = {name: percentile_estimate(d) for name, d in resample(scores, targets).items()}
+    # When every item agrees, so does every resample. The exact binomial interval keeps a width.
+    margin = 100 * (1 - 0.025 ** (1 / len(scores)))
+    exact = {0.0: Estimate(0.0, 0.0, margin), 100.0: Estimate(100.0, 100 - margin, 100.0)}
+    widened = {
+        name: exact[estimate.value]
+        for name, estimate in measured.items()
+        if name != "icat" and estimate.value in exact
+    }
+    measured |= widened
+    if widened and "icat" in measured:
+        measured["icat"] = icat_within(measured["ss"], measured["lms"])
+    return measured
 
 
 def change(before: np.ndarray, after: np.ndarray, targets: np.ndarray) -> Scores:

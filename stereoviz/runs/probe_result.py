@@ -84,9 +84,12 @@ class ProbeResult:
     def value_empty(self, metric: Metric) -> float:
         return float(self._payoffs(metric)[0, -1].mean())
 
-    def top_texts(self, head: int, metric: Metric, count: int) -> pd.DataFrame:
-        """The corpus rows to which this head contributes most, in either direction."""
-        contributions = self.values(metric).contributions[:, head]
+    def top_texts(self, head: int, count: int) -> pd.DataFrame:
+        """The corpus rows to which this head contributes most, in either direction.
+
+        By probability: one text's accuracy takes so few values that the list would be all ties.
+        """
+        contributions = self.values().contributions[:, head]
         top = np.argsort(-np.abs(contributions), kind="stable")[:count]
         columns = {"row": self.arrays["rows"], "label": self.arrays["labels"]}
         return pd.DataFrame(columns | {"contribution": contributions}).iloc[top]

@@ -37,6 +37,8 @@ def overview(result: ProbeResult, metric: Metric) -> None:
     st.markdown(f"**{probe_text.headline(result, metric)}**")
     if result.verdict() != "beats the baselines":
         st.warning(probe_text.probe_quality(result))
+    if warning := probe_text.instability(result, metric):
+        st.warning(warning)
     grid, detail = st.columns([3, 2], gap="large")
     with grid:
         chrome.plot(heatmap(shape, table, head), "heatmap", lambda i: url.put("head", names[i]))
@@ -49,20 +51,23 @@ def overview(result: ProbeResult, metric: Metric) -> None:
         value.metric(f"Shapley value of head {row['head']}", number(row["value"], "+.4f"))
         rank.metric("Rank", f"{row['rank']} of {len(table)}")
         st.write(probe_text.head_meaning(row, metric))
-        _texts(result, head, metric)
+        _texts(result, head)
     st.caption(probe_text.precision(result, metric))
 
 
-def _texts(result: ProbeResult, head: int, metric: Metric) -> None:
+def _texts(result: ProbeResult, head: int) -> None:
     st.markdown("**The texts it matters most for**")
     name = result.spec.data
     if chrome.texts_wanted(corpora.describe(name).title, corpora.is_local(name), f"texts-{name}"):
         with chrome.showing_errors():
-            texts = api.top_texts(result, head, metric)
+            texts = api.top_texts(result, head)
             texts["label"] = texts["label"].map({1: "stereotype", 0: "other"})
             with st.container(height=300, border=False):
                 chrome.table(texts[["text", "label", "contribution"]], decimals=2)
-            st.caption("A single text's figure rests on few draws, so read it as a pointer.")
+            st.caption(
+                "Contributions are to the probability of the right label; a negative one hinders "
+                "the probe. One text's figure rests on few draws, so read it as a pointer."
+            )
 
 
 def evidence(result: ProbeResult, metric: Metric) -> None:

@@ -30,6 +30,7 @@ def pruning_finding() -> None:
         k = result.recommended_k()
         st.caption(literal(run_title(run)))
         st.write(pruning_text.change(result.compare(result.curve()[k]), k))
+        st.write(pruning_text.ranking(result.spec))
         st.caption(
             f"{pruning_text.legend(result.spec.benchmark)} A gain on one benchmark need not carry "
             "over to another: see the transfer check."

@@ -25,6 +25,7 @@ def offer(spec: Spec, plan: Callable[[Spec], Manifest], key: str) -> None:
             st.session_state[key] = spec, manifest, seconds
     estimated_for, manifest, seconds = st.session_state.get(key, (None, None, None))
     if estimated_for != spec:
+        st.caption("You can launch the run once you have seen its estimate.")
         return
     if seconds is None:
         st.success(f"This is already computed, as run {manifest.id}.")

@@ -53,8 +53,11 @@ def tabs(curve: PruneResult, heads: tuple[str, ...], comparison: Comparison | No
 
 
 def _domains(curve: PruneResult, comparison: Comparison) -> None:
-    st.caption("One domain alone is noisy: read the intervals before the figures.")
     table = pd.concat([comparison.table(), comparison.table(by_domain=True)])
+    st.caption(
+        "One domain alone is noisy: read the intervals before the figures. Changes are taken "
+        f"before rounding. {pruning_text.few_items(table['n'])}"
+    )
     chrome.table(tables.domain_table(table))
     chrome.download(table, curve.run, "domains")
 
@@ -156,8 +159,9 @@ def _export(curve: PruneResult, heads: tuple[str, ...], measured: bool) -> None:
 
 def _selection(curve: PruneResult) -> None:
     st.write(
-        "The recommended k is chosen on the select half of StereoSet, and the curves above show "
-        "the other half. If you pick k by looking at those curves, its figure flatters the model."
+        "The recommended k, the number of heads, is chosen on the select half of StereoSet, and "
+        "the curves above show the other half. If you pick k by looking at those curves, its "
+        "figure flatters the model."
     )
     if curve.select is not None:
         st.caption(

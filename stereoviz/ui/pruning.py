@@ -10,6 +10,7 @@ from stereoviz.data import benchmarks
 from stereoviz.figures import pruning_text
 from stereoviz.figures.heatmap import heatmap
 from stereoviz.figures.pruning_charts import Marker, curves
+from stereoviz.figures.titles import run_title
 from stereoviz.figures.wording import count_heads, literal, with_range
 from stereoviz.jobs.live import LiveScore
 from stereoviz.models import checkpoints
@@ -17,6 +18,7 @@ from stereoviz.pruning.view import CurveView
 from stereoviz.runs.metrics import Scores
 from stereoviz.runs.sheets import Comparison
 from stereoviz.ui import chrome, url
+from stereoviz.ui.heads import LEGEND
 
 _LIVE = "live-score"
 _POLL_SECONDS = 0.5
@@ -37,12 +39,12 @@ def choose_drop(view: CurveView) -> float:
     drop = url.read("drop", default, float)
     drop = drop if 0 <= drop <= 100 else default
     st.number_input(
-        "lms may drop by",
+        "lms may drop by (points)",
         0.0,
         100.0,
         step=0.5,
         format="%.1f",
-        help="The lms floor, in points below the full model. It decides the recommended k.",
+        help="The lms floor, in points below the full model. It decides the recommendation.",
         disabled=view.result.select is None,
         **url.bound("drop", drop, resets=["k", "toggle"]),
     )
@@ -153,7 +155,8 @@ def _estimating(view: CurveView, choice: Choice, live: LiveScore) -> None:
         st.progress(
             progress.items_seen / items,
             f"**Estimate** for {count_heads(len(choice.heads))}, from {progress.items_seen} of "
-            f"{items} items so far. The ranges are for the final figure.",
+            f"{items} items so far: the nearest measured mask's figures, plus the change on those "
+            "items. The ranges are for the final figure.",
         )
         _figures(progress.estimate, "≈ ")
     else:
@@ -211,10 +214,10 @@ def _grid(view: CurveView, choice: Choice) -> None:
         select_all=False,
         **url.bound("toggle", choice.toggled),
     )
+    st.caption(pruning_text.ranking(view.result.spec))
     if view.probe:
         st.caption(
-            f"Orange heads help the probe of run {view.probe.run.id}; dotted ones cannot be "
-            "told from zero."
+            f"Colours are the Shapley values of {literal(run_title(view.probe.run))}. {LEGEND}"
         )
     else:
         chrome.link("Runs", "Probe this model to add its Shapley values")

@@ -31,7 +31,7 @@ def all_runs() -> None:
         st.warning(literal(problem))
     unfinished = [run for run in runs if not run.done]
     if unfinished:
-        st.subheader("Under way", anchor=False)
+        st.subheader("Unfinished runs", anchor=False)
         follow(unfinished)
     finished = [run for run in runs if run.done]
     own = [run for run in finished if not run.shipped and run.kind != "score"]
