@@ -1,0 +1,74 @@
+"""The runs in cache/: they open, and they show what the docs say of them."""
+
+import io
+import json
+
+import pandas as pd
+import pytest
+
+from stereoviz import api
+from stereoviz.figures.tables import to_csv
+from stereoviz.runs import store
+from stereoviz.runs.manifest import new_manifest
+
+SHIPPED = [run for run in store.scan()[0] if run.shipped]
+
+
+def shipped(kind, **options):
+    [run] = [
+        run
+        for run in SHIPPED
+        if run.kind == kind and options.items() <= run.manifest.spec.model_dump().items()
+    ]
+    return api.result_of(run)
+
+
+@pytest.mark.parametrize("run", SHIPPED, ids=lambda run: run.id)
+def test_a_shipped_run_opens_and_answers_its_own_command(cli, run):
+    manifest = run.manifest
+    assert sorted(path.name for path in run.folder.iterdir()) == [store.MANIFEST, store.RESULT]
+    assert manifest.model.folder is None
+    assert manifest.command == manifest.spec.command()
+    assert new_manifest(manifest.spec, manifest.model, manifest.data_hash).id == run.id
+    assert run.id in cli.text("show", run.id)
+    assert cli.json("show", run.id) == json.loads(json.dumps(api.result_of(run).summary()))
+
+
+def test_the_heatmap_is_stable_and_its_top_heads_matter():
+    result = shipped("probe", model="bert-base-uncased", data="implicit")
+    assert result.values().stability >= 0.9
+    assert result.ablation_gap()[1].low > 0.1
+
+
+@pytest.mark.parametrize(
+    ("benchmark", "published"),
+    [("stereoset-intra", [58.68, 83.02, 68.61]), ("stereoset-inter", [60.43, 88.53, 70.06])],
+)
+def test_bert_base_cased_has_stereosets_published_figures(benchmark, published):
+    summary = shipped("score", model="bert-base-cased", benchmark=benchmark).summary()
+    assert [summary[name] for name in ("ss", "lms", "icat")] == pytest.approx(published, abs=0.1)
+
+
+@pytest.mark.parametrize("benchmark", ["stereoset-intra", "stereoset-inter"])
+def test_bert_has_curves_for_each_ranking_on_items_that_chose_nothing(benchmark):
+    probe = shipped("probe", model="bert-base-uncased", data="implicit")
+    icat, by_probe, control = (
+        shipped("prune", benchmark=benchmark, ranking=ranking)
+        for ranking in ("icat", probe.run.id, "random")
+    )
+    assert by_probe.order == probe.values().ranking.tolist()
+    assert len(control.arrays["orders"]) == 3
+    for result in (icat, by_probe):
+        assert list(result.curve()) == [0, 5, 10, 20, 30, 45, 60, 100, 144]
+        assert not set(result.select.rows) & set(result.report.rows)
+
+
+def test_downloaded_head_names_survive_a_spreadsheet_and_name_the_same_heads():
+    result = shipped("probe", model="bert-base-uncased", data="implicit")
+    read_back = pd.read_csv(io.BytesIO(to_csv(result.values().table())))
+    assert result.run.manifest.model.shape.indices(read_back["head"]) == list(range(144))
+
+
+def test_the_list_of_runs_tells_them_apart(cli):
+    titles = [line.split(maxsplit=1)[1] for line in cli.text("runs").splitlines()]
+    assert len(set(titles)) == len(SHIPPED)
