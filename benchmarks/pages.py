@@ -6,7 +6,8 @@ Times run from the user's action to the frame that shows the answer. Use a quiet
 """
 
 import json
-import time
+import sys
+from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
@@ -14,30 +15,50 @@ from playwright.sync_api import Browser, Page
 
 from tests.dashboard import chromium, serving, settle, slide_to
 
-CHARTS = {"": "home", "Heads": "heatmap", "Pruning": "curves"}
+PAGES = {
+    "": ("reliably help", "home"),
+    "Heads": ("reliably help", "heatmap"),
+    "Pruning": ("Removing", "curves"),
+}
 OPENINGS = 5
 STORED_K = [5, 10, 20, 30, 45, 60, 45, 30, 20, 10]
 NEW_K = [13, 17, 24, 37, 52]
 
-_DRAWN = "key => document.querySelector(`.st-key-${key} .js-plotly-plot .main-svg .trace`)"
+_QUIET = {"STREAMLIT_LOGGER_HIDE_WELCOME_MESSAGE": "true"}
+_BARE_PAGE = """import streamlit as st
+st.write("Two points")
+st.plotly_chart({"data": [{"type": "scatter", "y": [1, 2]}]}, key="bare")
+"""
+_WRITTEN = "text => document.body?.textContent.includes(text) && performance.now() / 1000"
+_DRAWN = """key => document.querySelector(`.st-key-${key} .main-svg .trace`)
+    && performance.now() / 1000"""
 _NOTE_CLICKS = "addEventListener('pointerup', () => window.clicked = performance.now(), true)"
-# The sentence is there, the marker is drawn at k, and k heads are crossed out.
-_SECONDS_SINCE_CLICK = """([k, text]) => {
-    const plot = key => document.querySelector(`.st-key-${key} .js-plotly-plot`)?._fullData
-    return document.body.textContent.includes(text)
-        && plot('curves')?.some(trace => trace.mode == 'markers' && trace.x[0] == k)
-        && plot('mask')?.at(-1).text.filter(mark => mark == '✕').length == k
-        && (performance.now() - window.clicked) / 1000
-}"""
+# The sentence is there, the marker is on drawn curves, and k heads are crossed out.
+_SECONDS_SINCE_CLICK = """([k, text]) => document.body.textContent.includes(text)
+    && document.querySelector('.st-key-curves-frame:has(.marker-icat) .main-svg .trace')
+    && document.querySelectorAll('.st-key-mask-frame:has(.main-svg .trace) .pruned').length == k
+    && (performance.now() - window.clicked) / 1000"""
 
 
-def seconds_to_open(browser: Browser, url: str, chart: str) -> float:
-    """In a new browser profile, with nothing cached."""
-    with browser.new_page() as page:
-        started = time.perf_counter()
-        page.goto(url, wait_until="commit")
-        page.wait_for_function(_DRAWN, arg=chart)
-        return time.perf_counter() - started
+def openings(browser: Browser, url: str, text: str, chart: str) -> dict[str, object]:
+    """Each in a new browser profile, with nothing cached, after one that warms the server."""
+    until: dict[str, list[float]] = {"finding": [], "chart": []}
+    for _ in range(1 + OPENINGS):
+        with browser.new_page() as page:
+            page.goto(url, wait_until="commit")
+            until["finding"].append(page.wait_for_function(_WRITTEN, arg=text).json_value())
+            until["chart"].append(page.wait_for_function(_DRAWN, arg=chart).json_value())
+    return {name: spread(seconds[1:]) for name, seconds in until.items()}
+
+
+def bare_openings(browser: Browser) -> dict[str, object]:
+    """What Streamlit and Plotly cost by themselves."""
+    flags = "--server.address=127.0.0.1 --browser.gatherUsageStats=false"
+    command = ("sh", "-c", f'exec "$0" -m streamlit run bare.py {flags} --server.port="$2"')
+    with TemporaryDirectory() as folder:
+        Path(folder, "bare.py").write_text(_BARE_PAGE)
+        with serving((*command, sys.executable), folder, **_QUIET) as (address, _):
+            return openings(browser, address, "Two points", "bare")
 
 
 def seconds_to_slide(page: Page, k: int, text: str) -> float:
@@ -55,13 +76,12 @@ def main() -> None:
     report: dict[str, object] = {}
     with (
         TemporaryDirectory() as home,
-        serving(STEREOVIZ_HOME=home, STREAMLIT_LOGGER_HIDE_WELCOME_MESSAGE="true") as (address, _),
+        serving(STEREOVIZ_HOME=home, **_QUIET) as (address, _),
         chromium() as browser,
     ):
-        report["first page after start"] = round(seconds_to_open(browser, address, "home"), 3)
-        for route, chart in CHARTS.items():
-            times = [seconds_to_open(browser, f"{address}/{route}", chart) for _ in range(OPENINGS)]
-            report[f"open /{route}"] = spread(times)
+        report["open a bare page"] = bare_openings(browser)
+        for route, (text, chart) in PAGES.items():
+            report[f"open /{route}"] = openings(browser, f"{address}/{route}", text, chart)
 
         page = browser.new_page(viewport={"width": 1280, "height": 900})
         page.goto(f"{address}/Pruning?k=0")

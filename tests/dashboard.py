@@ -76,6 +76,23 @@ def traces(page, key):
     return chart(page, key).evaluate("plot => plot.data")
 
 
+def marks_at(page, key, name, axis="", down=0.5):
+    """Where marks lie on the screen, read off Plotly's own axes. `down` is 0 for a mark's top."""
+    expect(chart(page, key).locator(".main-svg .trace").first).to_be_attached()
+    read = """(plot, [selector, axis, down]) => {
+        const chart = plot.querySelector('.main-svg').getBoundingClientRect()
+        const [x, y] = ['xaxis', 'yaxis'].map(name => plot._fullLayout[name + axis])
+        return [...document.querySelectorAll(selector)].map(mark => {
+            const box = mark.getBoundingClientRect()
+            return [
+                x.p2d(box.left + box.width / 2 - chart.left - x._offset),
+                y.p2d(box.top + box.height * down - chart.top - y._offset),
+            ]
+        })
+    }"""
+    return chart(page, key).evaluate(read, [f".st-key-{key}-frame .{name}", axis, down])
+
+
 def settle(page):
     """Wait until the page's script has ended, and check that it raised nothing."""
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")

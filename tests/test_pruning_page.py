@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tiny_models
 import torch
-from dashboard import click_cell, query, settle, slide_to, traces
+from dashboard import click_cell, marks_at, query, settle, slide_to, traces
 from playwright.sync_api import expect
 
 from stereoviz import api
@@ -51,7 +51,9 @@ def expect_measured(curve, tiny, load):
 
 
 def crossed_out(page):
-    return [head for head, mark in enumerate(traces(page, "mask")[-1]["text"]) if mark == "✕"]
+    heads = max(traces(page, "mask")[-1]["x"]) + 1
+    cells = [(round(x), round(y)) for x, y in marks_at(page, "mask", "pruned")]
+    return sorted(layer * heads + position for position, layer in cells)
 
 
 def scored_masks():
@@ -68,10 +70,18 @@ def test_the_slider_shows_a_shipped_curves_stored_points(visit):
     settle(page)
     assert query(page) == {"k": "10"}
     assert crossed_out(page) == sorted(shipped.order[:10])
-    markers = [trace for trace in traces(page, "curves") if trace.get("mode") == "markers"]
-    assert [(marker["x"], marker["y"]) for marker in markers] == [
-        ([10], [pytest.approx(points[10][name])]) for name in ("ss", "lms", "icat")
-    ]
+    for name, axis in {"ss": "", "lms": "2", "icat": "3"}.items():
+        [marker] = marks_at(page, "curves", f"marker-{name}", axis)
+        assert marker == pytest.approx([10, points[10][name]], abs=0.3)
+        ends = [marks_at(page, "curves", f"interval-{name}", axis, down)[0][1] for down in (1, 0)]
+        assert ends == pytest.approx(points[10][f"{name}_interval"], abs=0.3)
+
+    kept = shipped.order[:10]
+    for expected in (kept[1:], kept):
+        click_cell(page, "mask", kept[0])
+        expect(page.get_by_text(f"{len(expected)} heads pruned (✕)")).to_be_visible()
+        settle(page)
+        assert crossed_out(page) == sorted(expected)
 
 
 def test_new_masks_are_estimated_then_stored_and_each_tab_keeps_its_own(

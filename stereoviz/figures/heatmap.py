@@ -1,12 +1,11 @@
 """The layer × head grid."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from stereoviz.figures.style import BLUE, GREY, ORANGE, Trace, faded, figure
+from stereoviz.figures.marks import Panel
+from stereoviz.figures.style import BLUE, GREY, ORANGE, Trace, faded, figure, fixed_margins
 from stereoviz.runs.heads import Shape
 
 # Fading towards the page's own colour keeps small values quiet in both themes.
@@ -18,7 +17,6 @@ def heatmap(
     shape: Shape,
     values: pd.DataFrame | None,
     selected: int | None = None,
-    pruned: Sequence[int] = (),
     height: int = 480,
     scale: bool = True,
 ) -> go.Figure:
@@ -42,7 +40,6 @@ def heatmap(
         ]
 
     # Plotly cannot select heatmap cells, so a point lies on each, and doubles as its mark.
-    is_pruned = np.isin(np.arange(shape.size), pruned)
     dotted = ~reliable & (values is not None)
     traces.append(
         {
@@ -50,7 +47,7 @@ def heatmap(
             "x": position.tolist(),
             "y": layer.tolist(),
             "mode": "markers+text",
-            "text": np.where(is_pruned, "✕", np.where(dotted, "·", "")).tolist(),
+            "text": np.where(dotted, "·", "").tolist(),
             "textfont": {"size": max(8, round(cell * 0.6)), "weight": "bold"},
             "marker": {"symbol": "square", "size": cell, "color": "rgba(0,0,0,0)"},
             "hovertext": hover,
@@ -65,7 +62,15 @@ def heatmap(
         yaxis=grid_axis("layer", shape.layers),
         shapes=outline,
         hovermode="closest",
+        margin=fixed_margins(50, 90 if scale else 10),
     )
+
+
+def crosses(grid: go.Figure, shape: Shape, mask: np.ndarray) -> list[str]:
+    """A mark on each pruned head of a heatmap."""
+    panel, style = Panel(grid), f"font-size:{grid.data[-1].textfont.size}px;font-weight:bold"
+    cells = zip(*np.divmod(np.flatnonzero(mask), shape.heads), strict=True)
+    return [panel.symbol("pruned", position, layer, "✕", style) for layer, position in cells]
 
 
 def grid_axis(title: str, count: int) -> dict[str, object]:

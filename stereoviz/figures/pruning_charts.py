@@ -1,12 +1,22 @@
 """The ss, lms and icat curves, with the paper's guides (Ma et al. 2023, Figure 4)."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
 
-from stereoviz.figures.style import BLUE, GREY, ORANGE, TEAL, Trace, band, error_bars, faded, figure
+from stereoviz.figures.marks import Panel
+from stereoviz.figures.style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    TEAL,
+    Trace,
+    band,
+    faded,
+    figure,
+    fixed_margins,
+)
 from stereoviz.runs.metrics import Scores
 
 # Each panel's axis number and its place: ss and lms above, icat and the Shapley values below.
@@ -16,17 +26,8 @@ _TITLES = {
     "ss": "ss (dashed: neutral, 50)",
     "lms": "lms (dashed: full model)",
     "icat": "icat (dashed: full model)",
-    "shapley": "Each head's Shapley value (blue: pruned)",
+    "shapley": "Shapley value of each head, in pruning order",
 }
-
-
-@dataclass(frozen=True)
-class Marker:
-    """Where the user's mask stands. An estimate is drawn hollow."""
-
-    k: int
-    scores: Scores
-    measured: bool
 
 
 def curves(
@@ -34,12 +35,13 @@ def curves(
     control: pd.DataFrame | None,
     shapley: pd.DataFrame | None,
     best_k: int,
-    marker: Marker,
+    scores: Scores,
     most_k: int,
 ) -> go.Figure:
     """`points` has k, metric, value, low and high; `control` has k, metric, low and high.
 
-    Each vertical axis fits the points up to `most_k`, since the collapse beyond would flatten them.
+    Each vertical axis fits `scores` and the points up to `most_k`, since the collapse beyond would
+    flatten them.
     """
     traces: list[Trace] = []
     layout: dict[str, Any] = {"annotations": [], "shapes": []}
@@ -48,25 +50,38 @@ def curves(
         if name == "shapley":
             if shapley is None:
                 continue
-            panel, shown = _shapley_panel(shapley, marker.k), None
+            panel, shown = _shapley_panel(shapley), None
         else:
             curve = points[points["metric"] == name]
             random = None if control is None else control[control["metric"] == name]
             guide = 50 if name == "ss" else float(curve["value"].iloc[0])
-            panel = _metric_panel(name, curve, random, marker)
+            panel = _metric_panel(name, curve, random)
             layout["shapes"].append(_line(number, "y", guide, GREY, "dash"))
-            shown = _range([curve, random], most_k, [guide, *marker.scores.get(name, ())])
+            shown = _range([curve, random], most_k, [guide, *scores.get(name, ())])
         traces += [trace | axes for trace in panel]
-        layout["shapes"].append(_line(number, "x", marker.k, faded(ORANGE, 0.6), "solid"))
         if best_k:
             layout["shapes"].append(_line(number, "x", best_k, TEAL, "dot"))
         _place(layout, name, number, most_k, shown)
-    return figure(traces, 470, **layout)
+    return figure(traces, 470, margin=fixed_margins(34), **layout)
 
 
-def _metric_panel(
-    name: str, curve: pd.DataFrame, random: pd.DataFrame | None, marker: Marker
-) -> list[Trace]:
+def marker(chart: go.Figure, k: int, scores: Scores, measured: bool) -> list[str]:
+    """Marks for where the user's mask stands on the curves. An estimate is drawn hollow."""
+    dot = f"width:14px;height:14px;border-radius:50%;border:2px solid {ORANGE};"
+    dot += f"background:{ORANGE}" if measured else ""
+    marks = []
+    for name, number in _PANELS.items():
+        if f"xaxis{number}" not in chart.layout:
+            continue
+        panel = Panel(chart, number)
+        marks.append(panel.upright("guide", k, faded(ORANGE, 0.35)))
+        if estimate := scores.get(name):
+            marks.append(panel.upright(f"interval-{name}", k, ORANGE, estimate[1:]))
+            marks.append(panel.symbol(f"marker-{name}", k, estimate.value, style=dot))
+    return marks
+
+
+def _metric_panel(name: str, curve: pd.DataFrame, random: pd.DataFrame | None) -> list[Trace]:
     traces = [band(curve["k"], curve["low"], curve["high"], BLUE)]
     if random is not None:
         traces.append(
@@ -83,43 +98,22 @@ def _metric_panel(
             "hovertemplate": f"%{{x}} heads: {name} %{{y:.1f}}<extra></extra>",
         }
     )
-    if estimate := marker.scores.get(name):
-        state = "measured" if marker.measured else "estimate"
-        traces.append(
-            {
-                "type": "scatter",
-                "x": [marker.k],
-                "y": [estimate.value],
-                "mode": "markers",
-                "marker": {
-                    "color": ORANGE,
-                    "size": 13,
-                    "symbol": "circle" if marker.measured else "circle-open",
-                },
-                "error_y": error_bars(*([part] for part in estimate)) | {"color": ORANGE},
-                "hovertemplate": f"{state}: {name} %{{y:.1f}}<extra></extra>",
-            }
-        )
     return traces
 
 
-def _shapley_panel(in_order: pd.DataFrame, k: int) -> list[Trace]:
-    """Steps rather than bars: a hundred bars would slow every move of the slider."""
-    places, values = list(range(1, len(in_order) + 1)), in_order["value"].tolist()
-    return [
-        {
-            "type": "scatter",
-            "x": places[part],
-            "y": values[part],
-            "text": in_order["head"].tolist()[part],
-            "mode": "lines",
-            "line": {"shape": "vh", "color": colour, "width": 1},
-            "fill": "tozeroy",
-            "fillcolor": faded(colour, 0.4),
-            "hovertemplate": "number %{x} is head %{text}: %{y:+.4f}<extra></extra>",
-        }
-        for part, colour in ((slice(max(0, k - 1), None), GREY), (slice(k), BLUE))
-    ]
+def _shapley_panel(in_order: pd.DataFrame) -> list[Trace]:
+    steps = {
+        "type": "scatter",
+        "x": list(range(1, len(in_order) + 1)),
+        "y": in_order["value"].tolist(),
+        "text": in_order["head"].tolist(),
+        "mode": "lines",
+        "line": {"shape": "vh", "color": GREY, "width": 1},
+        "fill": "tozeroy",
+        "fillcolor": faded(GREY, 0.4),
+        "hovertemplate": "number %{x} is head %{text}: %{y:+.4f}<extra></extra>",
+    }
+    return [steps]
 
 
 def _range(tables: list[pd.DataFrame | None], most_k: int, also: list[float]) -> list[float]:

@@ -24,6 +24,11 @@ def figure(traces: list[Trace], height: int, **layout: Any) -> go.Figure:
     return go.Figure(traces, defaults | layout)
 
 
+def fixed_margins(left: int, right: int = 10) -> dict[str, Any]:
+    """Plotly would otherwise measure the labels and draw everything a second time."""
+    return {"l": left, "r": right, "t": 10, "b": 50, "autoexpand": False}
+
+
 def band(x: Any, low: Any, high: Any, colour: str, **options: Any) -> Trace:
     return {
         "type": "scatter",

@@ -15,7 +15,7 @@ from stereoviz.runs.sheets import same_scorer, stored_scores
 from stereoviz.runs.specs import ProbeSpec, PruneSpec
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CurveView:
     result: PruneResult
 

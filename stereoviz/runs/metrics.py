@@ -58,7 +58,8 @@ def _resampled_weights(targets: tuple[int, ...]) -> np.ndarray:
 def resample(scores: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
     """Each metric as measured (element 0) and in every resample. Equal targets pair the draws."""
     weights = _resampled_weights(tuple(targets.tolist()))
-    metrics = {name: weights @ wins for name, wins in outcomes(scores).items()}
+    # Not @: BLAS would start threads, which then spin on the cores that the browser needs.
+    metrics = {name: np.einsum("ri,i", weights, wins) for name, wins in outcomes(scores).items()}
     if "lms" in metrics:
         metrics["icat"] = icat(metrics["ss"], metrics["lms"])
     return metrics

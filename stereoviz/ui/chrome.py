@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from stereoviz.errors import UserError
+from stereoviz.figures.marks import layer
 from stereoviz.figures.tables import to_csv
 from stereoviz.figures.wording import literal, number
 from stereoviz.runs.store import Run
@@ -52,8 +53,13 @@ def link(name: str, label: str, **query: str) -> None:
     st.page_link(PAGES[name], label=label, icon=":material/arrow_forward:", query_params=query)
 
 
-def plot(figure: go.Figure, key: str, on_click: Callable[[int], None] | None = None) -> None:
-    """`on_click` receives the clicked point's index."""
+def plot(
+    figure: go.Figure,
+    key: str,
+    on_click: Callable[[int], None] | None = None,
+    marks: list[str] | None = None,
+) -> None:
+    """`on_click` receives the clicked point's index. `marks` are laid over the chart."""
 
     def clicked() -> None:
         for point in st.session_state[key]["selection"]["points"][:1]:
@@ -63,7 +69,10 @@ def plot(figure: go.Figure, key: str, on_click: Callable[[int], None] | None = N
     selection: dict[str, Any] = (
         {"on_select": clicked, "selection_mode": "points"} if on_click else {}
     )
-    st.plotly_chart(figure, key=key, config={"displayModeBar": False}, **selection)
+    with st.container(key=f"{key}-frame", gap=None):
+        if marks is not None:
+            st.html(layer(figure, marks))
+        st.plotly_chart(figure, key=key, config={"displayModeBar": False}, **selection)
 
 
 def download(table: pd.DataFrame, run: Run, name: str) -> None:
@@ -101,7 +110,11 @@ def texts_wanted(title: str, is_local: bool, key: str) -> bool:
 
 def provenance(run: Run) -> None:
     manifest = run.manifest
-    with st.expander("How this run was made"):
+    # Drawn only when open: the browser takes a while to load Streamlit's code block.
+    expander = st.expander("How this run was made", on_change="rerun")
+    if not expander.open:
+        return
+    with expander:
         st.code(manifest.command, language=None, wrap_lines=True)
         libraries = ", ".join(f"{name} {version}" for name, version in manifest.libraries.items())
         st.text(

@@ -1,20 +1,23 @@
 """The Pruning page's slider, curves and heatmap."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
+import plotly.graph_objects as go
 import streamlit as st
 
 from stereoviz import api
 from stereoviz.data import benchmarks
 from stereoviz.figures import pruning_text
-from stereoviz.figures.heatmap import heatmap
-from stereoviz.figures.pruning_charts import Marker, curves
+from stereoviz.figures.heatmap import crosses, heatmap
+from stereoviz.figures.pruning_charts import curves, marker
 from stereoviz.figures.titles import run_title
 from stereoviz.figures.wording import count_heads, literal, with_range
 from stereoviz.jobs.live import LiveScore
 from stereoviz.models import checkpoints
 from stereoviz.pruning.view import CurveView
+from stereoviz.runs.intervals import Estimate
 from stereoviz.runs.metrics import Scores
 from stereoviz.runs.sheets import Comparison
 from stereoviz.ui import chrome, url
@@ -181,15 +184,18 @@ def _curves(view: CurveView, choice: Choice, scores: Scores, measured: bool) -> 
         if st.session_state.get("whole-curve") or k > view.useful_k
         else view.useful_k
     )
-    figure = curves(
-        view.points,
-        view.control_band,
-        view.shapley_in_order,
-        choice.best_k,
-        Marker(k, scores, measured),
-        most_k,
+    on_curve = k in view.measured and not choice.toggled
+    figure = _chart(view, choice.best_k, most_k, () if on_curve else tuple(scores.items()))
+    chrome.plot(figure, "curves", marks=marker(figure, k, scores, measured))
+
+
+@lru_cache(maxsize=16)
+def _chart(
+    view: CurveView, best_k: int, most_k: int, room_for: tuple[tuple[str, Estimate], ...]
+) -> go.Figure:
+    return curves(
+        view.points, view.control_band, view.shapley_in_order, best_k, dict(room_for), most_k
     )
-    chrome.plot(figure, "curves")
 
 
 def _grid(view: CurveView, choice: Choice) -> None:
@@ -199,14 +205,10 @@ def _grid(view: CurveView, choice: Choice) -> None:
         url.put("toggle", sorted(set(choice.toggled) ^ {names[head]}))
 
     st.markdown(f"**{count_heads(len(choice.heads))} pruned (✕).** Click a head to toggle it.")
-    figure = heatmap(
-        view.shape,
-        view.shapley,
-        pruned=np.flatnonzero(choice.mask).tolist(),
-        height=420,
-        scale=False,
-    )
-    chrome.plot(figure, "mask", toggle)
+    figure = heatmap(view.shape, view.shapley, height=420, scale=False)
+    # A changed figure forgets its selection, so that the same cell can be clicked again.
+    figure.layout.meta = choice.toggled
+    chrome.plot(figure, "mask", toggle, crosses(figure, view.shape, choice.mask))
     st.multiselect(
         "Toggled by hand",
         names,
