@@ -141,5 +141,5 @@ def test_the_evidence_for_a_mask_and_its_export(visit, curve, tiny, tmp_path):
         tiny_models.logits(*tiny_models.stock("bert", tmp_path / "out")),
         tiny_models.logits(*tiny_models.stock("bert", tiny("bert"), curve.heads(2))),
     )
-    icat = np.round(comparison.sides()["pruned"]["icat"].value, 1)
+    icat = np.round(comparison.sides["pruned"]["icat"].value, 1)
     assert str(icat) in (tmp_path / "out" / "README.md").read_text()

@@ -175,7 +175,7 @@ def test_live_masks_do_not_mix_a_dropped_one_stores_nothing_and_the_rest_are_sto
         stored = api.stored_comparison(curve, mask)
         np.testing.assert_allclose(stored.pruned, scorer.scores(range(60), mask), atol=1e-5)
         assert job.watch().estimate["icat"].value == pytest.approx(
-            stored.sides()["pruned"]["icat"].value
+            stored.sides["pruned"]["icat"].value
         )
 
 

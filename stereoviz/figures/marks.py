@@ -6,24 +6,35 @@ axis ranges (style.fixed_margins), from which the marks' places follow.
 """
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import plotly.graph_objects as go
+
+
+class _Axis(NamedTuple):
+    domain: tuple[float, float]
+    range: tuple[float, float]
+
+    def percent(self, value: float) -> float:
+        (start, end), (low, high) = self
+        return round(100 * (start + (end - start) * (value - low) / (high - low)), 3)
 
 
 class Panel:
     """One pair of axes. Its marks are placed in percent of the whole plotting area."""
 
     def __init__(self, figure: go.Figure, number: int = 1) -> None:
-        self._x, self._y = figure.layout[f"xaxis{number}"], figure.layout[f"yaxis{number}"]
+        axes = figure.layout[f"xaxis{number}"], figure.layout[f"yaxis{number}"]
+        self._x, self._y = (_Axis(axis.domain or (0, 1), axis.range) for axis in axes)
 
     def symbol(self, name: str, x: float, y: float, text: str = "", style: str = "") -> str:
-        place = f"left:{_percent(self._x, x)}%;top:{100 - _percent(self._y, y)}%"
+        place = f"left:{self._x.percent(x)}%;top:{100 - self._y.percent(y)}%"
         return _mark(name, f"{place};transform:translate(-50%,-50%);line-height:1;{style}", text)
 
     def upright(self, name: str, x: float, colour: str, ends: Iterable[float] = ()) -> str:
         """A line between two values, or else across the panel."""
-        low, high = [_percent(self._y, y) for y in ends] or [100 * y for y in self._y.domain]
-        place = f"left:{_percent(self._x, x)}%;bottom:{low}%;height:{high - low}%"
+        low, high = [self._y.percent(y) for y in ends] or [100 * y for y in self._y.domain]
+        place = f"left:{self._x.percent(x)}%;bottom:{low}%;height:{high - low}%"
         return _mark(name, f"{place};width:2px;margin-left:-1px;background:{colour}")
 
 
@@ -40,8 +51,3 @@ def layer(figure: go.Figure, marks: Iterable[str]) -> str:
 
 def _mark(name: str, style: str, content: str = "") -> str:
     return f'<div class="{name}" style="position:absolute;{style}">{content}</div>'
-
-
-def _percent(axis: go.layout.XAxis | go.layout.YAxis, value: float) -> float:
-    (start, end), (low, high) = axis.domain or (0, 1), axis.range
-    return round(100 * (start + (end - start) * (value - low) / (high - low)), 3)

@@ -25,7 +25,7 @@ def legend(benchmark: Benchmark) -> str:
 
 
 def change(comparison: Comparison, pruned: int) -> str:
-    sides = comparison.sides()
+    sides = comparison.sides
     if pruned == 0:
         return f"The full model's icat is {with_interval(sides['full']['icat'], '.1f')}."
     icat = sides["change"]["icat"]
@@ -70,8 +70,8 @@ def few_items(counts: Iterable[int]) -> str:
 
 def ranking(spec: PruneSpec) -> str:
     named = {
-        "icat": "Heads go in the order that raises icat most on the other half of the items. "
-        "Their Shapley values play no part in it.",
+        "icat": "Heads are ranked by their effect on icat, on items that these scores leave out. "
+        "The heatmap's Shapley values play no part.",
         "random": "Heads go in a random order.",
     }
     return named.get(spec.ranking, "Heads go by Shapley value, highest first, as in the paper.")

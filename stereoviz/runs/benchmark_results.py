@@ -150,7 +150,7 @@ class PruneResult:
     def summary(self) -> dict[str, Any]:
         points = []
         for k, scores in self.curve().items():
-            sides = self.compare(scores).sides()
+            sides = self.compare(scores).sides
             change = metrics.flatten(sides["change"])
             figures = metrics.flatten(sides["pruned"])
             points.append({"k": k, **figures, "ties": metrics.ties(scores), "change": change})

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -56,7 +57,11 @@ class Comparison:
     full: np.ndarray
     pruned: np.ndarray
 
-    def sides(self, items: np.ndarray | slice = slice(None)) -> dict[str, metrics.Scores]:
+    @cached_property
+    def sides(self) -> dict[str, metrics.Scores]:
+        return self._sides_of(np.arange(len(self.full)))
+
+    def _sides_of(self, items: np.ndarray) -> dict[str, metrics.Scores]:
         full, pruned, targets = self.full[items], self.pruned[items], self.sheet.targets[items]
         return {
             "full": metrics.measure(full, targets),
@@ -69,7 +74,7 @@ class Comparison:
         parts = self.sheet.domains if by_domain else {"all": np.arange(len(self.full))}
         rows = []
         for domain, items in parts.items():
-            sides = self.sides(items)
+            sides = self._sides_of(items) if by_domain else self.sides
             rows += [
                 {
                     "domain": domain,

@@ -136,7 +136,7 @@ def _offer_download(view: CurveView, choice: Choice) -> None:
 
 
 def _measured(view: CurveView, choice: Choice, comparison: Comparison) -> None:
-    sides = comparison.sides()
+    sides = comparison.sides
     st.markdown(f"**{pruning_text.change(comparison, len(choice.heads))}**")
     if warning := pruning_text.ties(comparison):
         st.warning(warning)
