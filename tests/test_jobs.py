@@ -26,8 +26,9 @@ def test_a_killed_run_shows_as_interrupted_and_resumes_to_the_same_result(
 ):
     manifest = plan(spec)
     run = background.launch(manifest)
-    wait_for(lambda: read_preview(run))
     [worker] = [child for child in psutil.Process().children() if run.id in child.cmdline()]
+    wait_for(lambda: read_preview(run))
+    worker.suspend()  # or it could finish while `resume` waits for its lock
     assert run.state().status == "running"
     assert "queued or running" in cli.error("resume", run.id)
     worker.kill()
