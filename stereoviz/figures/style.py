@@ -25,7 +25,7 @@ def figure(traces: list[Trace], height: int, **layout: Any) -> go.Figure:
 
 
 def fixed_margins(left: int, right: int = 10) -> dict[str, Any]:
-    """Plotly would otherwise measure the labels and draw everything a second time."""
+    """Margins that Plotly does not widen to fit labels, so that marks can be laid on top."""
     return {"l": left, "r": right, "t": 10, "b": 50, "autoexpand": False}
 
 

@@ -48,7 +48,7 @@ def domain_table(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
-    """Nothing that a spreadsheet would run as a formula, and no head's name that is a number."""
+    """Safe in a spreadsheet: head 11.10 becomes L11H10, and a formula gets an apostrophe."""
     table = table.replace({"head": r"^(\d+)\.(\d+)$"}, {"head": r"L\1H\2"}, regex=True)
     safe = table.replace(r"^(\s*[=+\-@])", r"'\1", regex=True)
     return safe.to_csv(index=False).encode("utf-8-sig")
