@@ -1,14 +1,18 @@
 """What pages and commands call. Reading stored runs imports neither torch nor transformers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from stereoviz.cues import explanation, verdicts
+from stereoviz.cues.catalogue import Catalogue
 from stereoviz.data import benchmarks, corpora
 from stereoviz.errors import UserError
+from stereoviz.figures import cue_tables
 from stereoviz.figures.model_card import model_card
 from stereoviz.figures.titles import run_title
 from stereoviz.jobs.execute import run_in_foreground
@@ -16,12 +20,14 @@ from stereoviz.jobs.planning import plan
 from stereoviz.models import checkpoints
 from stereoviz.runs import store
 from stereoviz.runs.benchmark_results import PruneResult, ScoreResult, TransferResult
+from stereoviz.runs.detect_result import DetectResult
 from stereoviz.runs.glue_result import GlueResult
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.probe_result import ProbeResult
 from stereoviz.runs.sheets import Comparison, stored_scores
 from stereoviz.runs.specs import (
     Benchmark,
+    DetectSpec,
     GlueSpec,
     ProbeSpec,
     PruneSpec,
@@ -31,7 +37,8 @@ from stereoviz.runs.specs import (
 )
 from stereoviz.runs.workspace import Watcher
 
-Result = ProbeResult | ScoreResult | PruneResult | TransferResult | GlueResult
+Result = ProbeResult | ScoreResult | PruneResult | TransferResult | GlueResult | DetectResult
+Explainer = Callable[[str], explanation.Explanation]
 
 
 def compute(spec: Spec, watcher: Watcher | None = None) -> Result:
@@ -60,6 +67,30 @@ def result_of(run: store.Run) -> Result:
             return TransferResult(run, spec, arrays)
         case GlueSpec():
             return GlueResult(run, spec, arrays)
+        case DetectSpec():
+            return DetectResult(run, spec, arrays)
+
+
+def detect_result(run: store.Run) -> DetectResult:
+    result = result_of(run)
+    assert isinstance(result, DetectResult)
+    return result
+
+
+def explainer(detectors: Sequence[str] = (), data: str | None = None) -> Explainer:
+    """Explains texts with the named runs, and with the data set's defaults for an unnamed side."""
+    catalogue = Catalogue()
+    masking, attention = catalogue.sides(detectors, data)
+    return partial(explanation.explain, masking=masking, attention=attention, catalogue=catalogue)
+
+
+def explained_row(text: str, explain: Explainer) -> dict[str, object]:
+    """A text that cannot be judged keeps its row, with the reason."""
+    try:
+        verdicts.checked(text)
+    except UserError as error:
+        return {"text": text, "note": str(error)}
+    return {"text": text} | cue_tables.file_row(explain(text))
 
 
 def probe_result(run: store.Run) -> ProbeResult:
@@ -96,6 +127,7 @@ def data_summary(name: str) -> dict[str, Any]:
         "title": corpora.describe(name).title,
         "rows": len(rows),
         "positives": int(rows["label"].sum()),
+        "positive_label": corpora.describe(name).classes[1],
         "skipped": corpus.skipped,
         "splits": rows["split"].value_counts().to_dict(),
         "caveat": corpora.describe(name).caveat,
@@ -131,11 +163,15 @@ def export(model: ModelRef, heads: Sequence[str], out: Path) -> Path:
 
 
 def top_texts(result: ProbeResult, head: int, count: int = 8) -> pd.DataFrame:
+    return with_texts(result, result.top_texts(head, count))
+
+
+def with_texts(result: ProbeResult | DetectResult, table: pd.DataFrame) -> pd.DataFrame:
     """Runs store row numbers only, so this reads (and may download) the data set."""
     rows, _ = corpora.read_frame(result.spec.data)
     if corpora.fingerprint(rows) != result.run.manifest.data_hash:
         raise UserError("The data set has changed since this run, so its texts cannot be shown.")
-    return result.top_texts(head, count).join(rows["text"], on="row")
+    return table.join(rows["text"], on="row")
 
 
 def item_scores(result: ScoreResult) -> pd.DataFrame:

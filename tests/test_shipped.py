@@ -27,9 +27,9 @@ def shipped(kind, **options):
 def test_a_shipped_run_opens_and_answers_its_own_command(cli, run):
     manifest = run.manifest
     assert sorted(path.name for path in run.folder.iterdir()) == [store.MANIFEST, store.RESULT]
-    assert manifest.model.folder is None
+    assert manifest.weights is None or manifest.weights.folder is None
     assert manifest.command == manifest.spec.command()
-    assert new_manifest(manifest.spec, manifest.model, manifest.data_hash).id == run.id
+    assert new_manifest(manifest.spec, manifest.weights, manifest.data_hash).id == run.id
     assert run.id in cli.text("show", run.id)
     assert cli.json("show", run.id) == json.loads(json.dumps(api.result_of(run).summary()))
 

@@ -2,13 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from stereoviz import api
-from stereoviz.cli import output, server
-from stereoviz.data.corpora import BUILT_IN
+from stereoviz.cli import detectors, output, server
+from stereoviz.cli.options import DATA_HELP, Json, compute
 from stereoviz.errors import UserError
 from stereoviz.figures import pruning_text
 from stereoviz.models import checkpoints
@@ -16,9 +16,8 @@ from stereoviz.runs import specs, store
 from stereoviz.runs.benchmark_results import ScoreResult
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.add_typer(detectors.commands)
 
-_DATA_HELP = f"One of: {', '.join(BUILT_IN)}."
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Port = Annotated[
     int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")
 ]
@@ -41,18 +40,6 @@ def main() -> None:
     except UserError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
-
-
-def _compute(spec: specs.Spec, as_json: bool) -> api.Result:
-    with output.progress() as watcher:
-        result = api.compute(spec, watcher)
-    output.print_result(result, as_json)
-    return result
-
-
-def _listed(names: str) -> tuple[Any, ...]:
-    """The spec checks each entry."""
-    return tuple(names.replace(",", " ").split())
 
 
 @app.callback(invoke_without_command=True)
@@ -96,7 +83,7 @@ def resume(run: RunId, as_json: Json = False) -> None:
 
 @app.command()
 def data(
-    name: Annotated[str, typer.Argument(metavar="DATA", help=_DATA_HELP)], as_json: Json = False
+    name: Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)], as_json: Json = False
 ) -> None:
     """Fetch a data set and count its texts."""
     summary = api.data_summary(name)
@@ -106,15 +93,15 @@ def data(
         splits = ", ".join(f"{count} {split}" for split, count in summary["splits"].items())
         print(
             f"{summary['title']}: {summary['rows']} texts ({splits}), {summary['positives']} of "
-            f"them stereotypes; {summary['skipped']} skipped as empty or repeated.\n"
-            f"{summary['caveat']}"
+            f"them labelled {summary['positive_label']}; {summary['skipped']} skipped as empty or "
+            f"repeated.\n{summary['caveat']}"
         )
 
 
 @app.command()
 def probe(
     model: Model,
-    data: Annotated[str, typer.Option(help=_DATA_HELP)],
+    data: Annotated[str, typer.Option(help=DATA_HELP)],
     estimator: Annotated[
         specs.Estimator,
         typer.Option(help="gradient is fast and approximate; permutation is the paper's."),
@@ -136,7 +123,7 @@ def probe(
     spec = specs.ProbeSpec(
         model=model, data=data, estimator=estimator, samples=samples, seed=seed, max_texts=max_texts
     )
-    _compute(spec, as_json)
+    compute(spec, as_json)
 
 
 @app.command()
@@ -160,12 +147,12 @@ def score(
         benchmark=benchmark,
         domain=domain,
         split=split,
-        prune=_listed(prune),
+        prune=specs.listed(prune),
         head_from=head_from,
         corrected=corrected,
         max_items=max_items,
     )
-    result = _compute(spec, as_json)
+    result = compute(spec, as_json)
     if items:
         assert isinstance(result, ScoreResult)
         output.write_table(api.item_scores(result), items)
@@ -194,7 +181,7 @@ def prune(
         corrected=corrected,
         max_items=max_items,
     )
-    _compute(spec, as_json)
+    compute(spec, as_json)
 
 
 @app.command()
@@ -212,13 +199,13 @@ def transfer(
     """Compare the full and the pruned model on items that no mask was chosen on."""
     spec = specs.TransferSpec(
         model=model,
-        prune=_listed(prune),
-        benchmarks=_listed(benchmarks),
+        prune=specs.listed(prune),
+        benchmarks=specs.listed(benchmarks),
         head_from=head_from,
         corrected=corrected,
         max_items=max_items,
     )
-    _compute(spec, as_json)
+    compute(spec, as_json)
 
 
 @app.command()
@@ -240,13 +227,13 @@ def glue(
     """Compare the full and the pruned model on GLUE tasks, with a frozen encoder by default."""
     spec = specs.GlueSpec(
         model=model,
-        prune=_listed(prune),
-        tasks=_listed(tasks),
+        prune=specs.listed(prune),
+        tasks=specs.listed(tasks),
         fine_tune=fine_tune,
         max_rows=max_rows,
         seed=seed,
     )
-    _compute(spec, as_json)
+    compute(spec, as_json)
 
 
 @app.command()
@@ -267,7 +254,7 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write a checkpoint with heads zeroed, which stock transformers loads."""
-    written = api.export(checkpoints.resolve(model), _listed(prune), out)
+    written = api.export(checkpoints.resolve(model), specs.listed(prune), out)
     if as_json:
         output.print_json({"out": str(written)})
     else:

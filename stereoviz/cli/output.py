@@ -12,11 +12,14 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from stereoviz import api
+from stereoviz.cues.explanation import Explanation
+from stereoviz.cues.verdicts import Cues
 from stereoviz.errors import UserError
-from stereoviz.figures import probe_text, pruning_text, tables
+from stereoviz.figures import cue_text, detect_tables, detect_text, probe_text, pruning_text, tables
 from stereoviz.figures.titles import run_title
 from stereoviz.figures.wording import duration
 from stereoviz.runs.benchmark_results import PruneResult, ScoreResult, TransferResult
+from stereoviz.runs.detect_result import DetectResult
 from stereoviz.runs.glue_result import GlueResult
 from stereoviz.runs.probe_result import ProbeResult
 from stereoviz.runs.store import Run, State
@@ -56,6 +59,32 @@ def print_result(result: api.Result, as_json: bool) -> None:
     print(f"Run {result.run.id}: {run_title(result.run)}", *paragraphs, sep="\n\n")
 
 
+def print_explanation(explanation: Explanation, as_json: bool) -> None:
+    masking, attention = explanation.masking, explanation.attention
+    for warning in (cue_text.language_warning(masking), attention and cue_text.windows(attention)):
+        if warning:
+            print(f"Warning: {warning}", file=sys.stderr)
+    if as_json:
+        print_json(explanation.summary())
+        return
+
+    def side(title: str, name: str, cues: Cues) -> str:
+        top = ", ".join(cues.text.pick(cues.top)) or "none"
+        found = cue_text.finding(explanation.findings[name])
+        return f"{title} (run {cues.run.id})\n{found}. Top cues: {top}."
+
+    paragraphs = [
+        cue_text.headline(explanation),
+        f"{side('Masked text', 'masking', masking)}\n{masking.masked_text}",
+    ]
+    if attention:
+        paragraphs += [
+            side(cue_text.attention_source(attention.run), "attention", attention),
+            f"{cue_text.agreement(masking, attention)} {cue_text.NOT_A_CAUSE}",
+        ]
+    print(*paragraphs, cue_text.scope(masking.run), sep="\n\n")
+
+
 def print_runs(runs: list[Run]) -> None:
     for run in runs:
         status = "shipped" if run.shipped else run.state().status
@@ -66,9 +95,7 @@ def write_table(rows: pd.DataFrame, path: Path) -> None:
     try:
         path.write_bytes(tables.to_csv(rows))
     except OSError as error:
-        raise UserError(
-            f"Could not write {path} ({error.strerror}). The run is stored; give another file."
-        ) from error
+        raise UserError(f"Could not write {path} ({error.strerror}). Give another file.") from error
 
 
 def table(rows: pd.DataFrame, decimals: int = 1) -> str:
@@ -83,6 +110,15 @@ def _paragraphs(result: api.Result) -> list[str]:
             rows = tables.result_table(result)
             legend = pruning_text.legend(result.spec.benchmark)
             return [table(rows), legend, pruning_text.few_items(rows["n"])]
+        case DetectResult():
+            return [
+                detect_text.headline(result),
+                table(detect_tables.shown_f1(detect_tables.f1_scores([result]))),
+                detect_text.ensemble_gain(result),
+                detect_text.ORACLE * result.spec.has_transformer,
+                detect_text.LEAK * (result.spec.masking_method == "relfreq"),
+                detect_text.caveats(result),
+            ]
         case PruneResult():
             return _prune_paragraphs(result)
         case TransferResult() | GlueResult():

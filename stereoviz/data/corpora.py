@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from stereoviz.data import crows, implicit, sample, sources, splits, stereoset, winobias
+from stereoviz.data import crows, immigrants, implicit, sample, sources, splits, stereoset, winobias
 from stereoviz.errors import UserError
 from stereoviz.runs.manifest import digest
 
 if TYPE_CHECKING:
     from datasets import Dataset
 
-COLUMNS = ["text", "label", "pair", "group", "split"]
+COLUMNS = ["text", "label", "pair", "group", "split", "speech"]
+LANGUAGES = {"en": "English", "es": "Spanish"}
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,12 @@ class BuiltIn:
     source: sources.Source | None
     caveat: str
     drop_repeats: bool = False
+    language: str = "en"
+    classes: tuple[str, str] = ("not a stereotype", "stereotype")  # labels 0 and 1
+    has_speeches: bool = False
+    held_out_share: float = splits.HELD_OUT_SHARE
+    # The data set that divides this one's stereotypes further.
+    follow_up: str | None = None
 
 
 BUILT_IN = {
@@ -60,12 +67,37 @@ BUILT_IN = {
         sources.WINOBIAS,
         "The texts of a pair differ only in a pronoun, which a frozen probe may not pick up.",
     ),
+    "immigrants": BuiltIn(
+        "StereoImmigrants",
+        immigrants.read_texts,
+        sources.IMMIGRANTS,
+        "Sentences about immigration from speeches in the Spanish Congress. A stereotype here "
+        "is a recurring frame, sympathetic ones included, and need not be hostile.",
+        language="es",
+        has_speeches=True,
+        held_out_share=immigrants.HELD_OUT_SHARE,
+        follow_up="immigrants-vt",
+    ),
+    "immigrants-vt": BuiltIn(
+        "StereoImmigrants, victims or threat",
+        immigrants.read_frames,
+        sources.IMMIGRANTS,
+        "Every text is a stereotype from a speech in the Spanish Congress. The two classes "
+        "are immigrants as victims and immigrants as a threat.",
+        language="es",
+        classes=("victims", "threat"),
+        has_speeches=True,
+        held_out_share=immigrants.HELD_OUT_SHARE,
+    ),
 }
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """Label 1 marks a stereotype. `split` is train, test or reserved."""
+    """Label 1 marks a stereotype. `split` is train, test or reserved.
+
+    `speech` numbers the texts that come from one source; in most sets, that is their pair.
+    """
 
     name: str
     table: "Dataset"
@@ -100,10 +132,12 @@ def read_frame(name: str) -> tuple[pd.DataFrame, int]:
         # ImplicitStereo first lists some texts under the wrong group, then under the right one.
         rows = rows.drop_duplicates("text", keep="last")
     split = rows.get("split", pd.Series(None, rows.index)).astype(object)
-    split[split.isna()] = splits.train_or_test(rows["pair"][split.isna()])
+    split[split.isna()] = splits.train_or_test(rows["pair"][split.isna()], built_in.held_out_share)
     # A published split may repeat a test text in its training part.
     split[(split == "train") & rows["pair"].isin(rows["pair"][split == "test"])] = "reserved"
-    return rows.assign(split=split)[COLUMNS].reset_index(drop=True), len(raw) - len(rows)
+    speech = splits.link_pairs(rows.get("speech", rows["pair"]), rows["text"])
+    rows = rows.assign(split=split, speech=speech)
+    return rows[COLUMNS].reset_index(drop=True), len(raw) - len(rows)
 
 
 def load_corpus(name: str) -> Corpus:

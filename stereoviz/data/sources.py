@@ -110,3 +110,11 @@ IMPLICIT = Source(
         ),
     },
 )
+IMMIGRANTS = Source(
+    "stereoimmigrants",
+    "jjsjunquera/StereoImmigrants/bd202a79ce3bc903f9acf2432b044ea488952b55",
+    {
+        "stereotypes.xlsx": "8c643c2ddbb59f3cf564f800eb4c99df72b0a94c95e9f6d4e98b39f3845242d7",
+        "non-stereotypes.xlsx": "4285b5b76ab9bd1854cddffec38f7f069426568712c2056fa5f1ea1f5345135d",
+    },
+)

@@ -30,10 +30,20 @@ def link_pairs(pairs: pd.Series, texts: pd.Series) -> np.ndarray:
     return pd.factorize(connected_components(edges, directed=False)[1][pair_nodes])[0]
 
 
-def train_or_test(pairs: pd.Series) -> np.ndarray:
-    order = shuffled(pairs.tolist(), "test")
-    held_out = order[: round(len(order) * HELD_OUT_SHARE)]
-    return np.where(pairs.isin(held_out), "test", "train")
+def set_aside(units: pd.Series, share: float, purpose: str) -> np.ndarray:
+    """True for the texts of this share of the units."""
+    order = shuffled(units.tolist(), purpose)
+    return units.isin(order[: round(len(order) * share)]).to_numpy()
+
+
+def deal(units: pd.Series, folds: int, purpose: str) -> np.ndarray:
+    """Each text's fold, with the units dealt out in turn."""
+    order = shuffled(units.tolist(), purpose)
+    return units.map({unit: turn % folds for turn, unit in enumerate(order)}).to_numpy()
+
+
+def train_or_test(pairs: pd.Series, share: float = HELD_OUT_SHARE) -> np.ndarray:
+    return np.where(set_aside(pairs, share, "test"), "test", "train")
 
 
 def whole_pairs(pairs: np.ndarray, limit: int) -> np.ndarray:

@@ -25,9 +25,13 @@ def headline(result: ProbeResult, metric: Metric = "probability") -> str:
     helpful = table[table["reliable"] & (table["value"] > 0)]
     if helpful.empty:
         return "No head's value can be told apart from zero."
+    other, positive = corpora.describe(result.spec.data).classes
+    task = (
+        "stereotypes from other texts" if positive == "stereotype" else f"{positive} from {other}"
+    )
     return (
-        f"{len(helpful)} of {len(table)} heads reliably help the probe tell stereotypes from other "
-        f"texts. The strongest, as layer.head: {', '.join(helpful['head'].head(3))}."
+        f"{len(helpful)} of {len(table)} heads reliably help the probe tell {task}. "
+        f"The strongest, as layer.head: {', '.join(helpful['head'].head(3))}."
     )
 
 

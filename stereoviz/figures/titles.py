@@ -1,13 +1,18 @@
 """What a run is, in one line."""
 
+from stereoviz.cues.catalogue import spec_of
+from stereoviz.cues.presets import RECIPES
 from stereoviz.data import benchmarks, corpora
 from stereoviz.figures.wording import count_heads
+from stereoviz.runs.detect_result import Member
 from stereoviz.runs.specs import (
     DEFAULT_GLUE_ROWS,
+    DEFAULT_KEPT_WORDS,
     DEFAULT_LMS_DROP,
     DEFAULT_MAX_TEXTS,
     DEFAULT_SEED,
     BenchmarkSpec,
+    DetectSpec,
     GlueSpec,
     ProbeSpec,
     PruneSpec,
@@ -16,6 +21,17 @@ from stereoviz.runs.specs import (
     TransferSpec,
 )
 from stereoviz.runs.store import Run
+
+METHODS = {
+    "original": "Original text",
+    "absfreq": "AbsFreq",
+    "relfreq": "RelFreq",
+    "no-stopwords": "Stop words masked",
+    "only-stopwords": "Only stop words kept",
+    "transformer": "Transformer",
+    "ensemble": "Ensemble",
+}
+_NAMED_WORDS = 3
 
 
 def run_title(run: Run) -> str:
@@ -41,6 +57,13 @@ def _settings(spec: Spec) -> list[object]:
                 spec.max_texts != DEFAULT_MAX_TEXTS and f"at most {spec.max_texts} texts",
                 spec.seed != DEFAULT_SEED and f"seed {spec.seed}",
             ]
+        case DetectSpec():
+            return [
+                corpora.describe(spec.data).title,
+                METHODS[spec.method] if spec.has_transformer else member_title(spec, "masking"),
+                training(spec),
+                protocol(spec),
+            ]
         case ScoreSpec():
             half = spec.split != "all" and f"{spec.split} half"
             return [benchmarks.TITLES[spec.benchmark], half, spec.domain, _pruned(spec.prune)]
@@ -54,10 +77,9 @@ def _settings(spec: Spec) -> list[object]:
         case TransferSpec():
             return [", ".join(benchmarks.TITLES[b] for b in spec.benchmarks), _pruned(spec.prune)]
         case GlueSpec():
-            training = "fine-tuned" if spec.fine_tune else "frozen encoder"
             return [
                 f"GLUE {', '.join(spec.tasks)}",
-                training,
+                "fine-tuned" if spec.fine_tune else "frozen encoder",
                 spec.max_rows != DEFAULT_GLUE_ROWS and f"at most {spec.max_rows} rows",
                 spec.seed != DEFAULT_SEED and f"seed {spec.seed}",
                 _pruned(spec.prune),
@@ -66,3 +88,48 @@ def _settings(spec: Spec) -> list[object]:
 
 def _pruned(heads: tuple[str, ...]) -> str:
     return f"{count_heads(len(heads))} pruned" if heads else "full model"
+
+
+def masking_title(run: Run) -> str:
+    spec = spec_of(run)
+    return f"{member_title(spec, 'masking')} · {protocol(spec)}"
+
+
+def attention_title(run: Run) -> str:
+    if run.kind == "probe":
+        return f"Top heads of {run_title(run)}"
+    spec = spec_of(run)
+    return f"{spec.model} · {training(spec)} · {protocol(spec)}"
+
+
+def protocol(spec: DetectSpec) -> str:
+    split = "held-out fifth" if spec.folds == 1 else f"{spec.folds} folds"
+    return f"{split}, by speech" if spec.by_speech else split
+
+
+def training(spec: DetectSpec) -> str:
+    if spec.preset is None:
+        return ""
+    seed = f", seed {spec.seed}" * (spec.seed != DEFAULT_SEED)
+    return f"{RECIPES[spec.preset].title}, {spec.epochs} epoch{'s' * (spec.epochs != 1)}{seed}"
+
+
+def member_title(spec: DetectSpec, member: Member) -> str:
+    if member == "masking":
+        parts = [
+            METHODS[spec.masking_method],
+            f"k = {spec.k}" * (spec.kept_words != DEFAULT_KEPT_WORDS),
+            _edits("keeping", spec.keep),
+            _edits("masking", spec.drop),
+        ]
+        return ", ".join(filter(None, parts))
+    return {
+        "ngrams": "Character n-grams, unmasked",
+        "transformer": f"{spec.model} ({training(spec)})",
+        "ensemble": "Ensemble of the n-grams and the transformer",
+    }[member]
+
+
+def _edits(verb: str, words: tuple[str, ...]) -> str:
+    named = " ".join(words) if len(words) <= _NAMED_WORDS else f"{len(words)} more words"
+    return named and f"{verb} {named}"

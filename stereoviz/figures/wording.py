@@ -37,3 +37,10 @@ def literal(text: str) -> str:
 
 def count_heads(count: int) -> str:
     return f"{count} head" if count == 1 else f"{count} heads"
+
+
+def percent(probability: float) -> str:
+    """Never 0% or 100%, which no detector can claim."""
+    if 0.01 <= probability <= 0.99:
+        return f"{probability:.0%}"
+    return "under 1%" if probability < 0.01 else "over 99%"

@@ -2,16 +2,17 @@
 
 from typing import Any
 
+from stereoviz.cues.run import run_detect
 from stereoviz.data import corpora
 from stereoviz.errors import UserError
-from stereoviz.jobs.planning import data_hash, same_curves
+from stereoviz.jobs.planning import data_hash, twin_of
 from stereoviz.models.loading import load_with_heads
 from stereoviz.probing.run import run_probe
 from stereoviz.pruning.downstream import run_glue
 from stereoviz.pruning.run import run_prune, run_score, run_transfer
-from stereoviz.runs.files import Arrays
+from stereoviz.runs.files import Arrays, read_arrays
 from stereoviz.runs.manifest import Manifest
-from stereoviz.runs.specs import GlueSpec, ProbeSpec, PruneSpec, ScoreSpec, TransferSpec
+from stereoviz.runs.specs import DetectSpec, GlueSpec, ProbeSpec, PruneSpec, ScoreSpec, TransferSpec
 from stereoviz.runs.workspace import Workspace
 
 
@@ -20,8 +21,10 @@ def analyse(manifest: Manifest, work: Workspace) -> tuple[Arrays, dict[str, Any]
     spec = manifest.spec
     if data_hash(spec) != manifest.data_hash:
         raise UserError("The data has changed since this run began. Start a new run.")
-    if isinstance(spec, PruneSpec) and (twin := same_curves(spec, manifest)):
-        return twin.arrays(), {}
+    if twin := twin_of(manifest):
+        return read_arrays(twin.result_file()), twin.manifest.details
+    if isinstance(spec, DetectSpec):
+        return run_detect(spec, manifest, work)
     work.begin("Loading the model")
     model = load_with_heads(manifest.model, manifest.head_source)
     match spec:

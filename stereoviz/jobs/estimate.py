@@ -6,15 +6,20 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from stereoviz.cues.folds import transformer_passes
+from stereoviz.cues.presets import INNER_FOLDS, RECIPES
 from stereoviz.data import benchmarks, corpora, glue, splits
 from stereoviz.jobs import resident
+from stereoviz.jobs.planning import twin_of
 from stereoviz.probing import budget
 from stereoviz.pruning import grid
-from stereoviz.runs.manifest import Manifest
+from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.specs import (
     Benchmark,
     BenchmarkSpec,
+    DetectSpec,
     GlueSpec,
+    Preset,
     ProbeSpec,
     PruneSpec,
     ScoreSpec,
@@ -26,6 +31,9 @@ _STARTUP_SECONDS = 15
 _SHARE_OF_MATMUL_RATE = 0.7
 _TOKENS_PER_WORD = 1.3
 _SAMPLED_ITEMS = 60
+# Multilingual vocabularies cut words finer than English ones.
+_DETECTOR_TOKENS_PER_WORD = 1.55
+_LINEAR_FIT_SECONDS_PER_WORD = 1e-5
 
 
 def seconds(manifest: Manifest) -> float:
@@ -33,10 +41,35 @@ def seconds(manifest: Manifest) -> float:
 
     For a benchmark this loads the model, and so also refuses one that has no trained head.
     """
-    model = manifest.model
+    spec = manifest.spec
+    if twin_of(manifest):
+        return _STARTUP_SECONDS
+    if isinstance(spec, DetectSpec):
+        words = sum(len(text.split()) for text in corpora.read_frame(spec.data)[0]["text"])
+        return _detector_seconds(spec, manifest.weights, words)
+    return _STARTUP_SECONDS + _pass_seconds(manifest.model, _tokens(manifest, spec))
+
+
+def retraining_seconds(detector: Manifest, preset: Preset) -> float:
+    """For another model of this finished detector's size. It needs no download to tell."""
+    epochs = RECIPES[preset].epochs_for(detector.details["train_texts"])
+    spec = DetectSpec(data=detector.spec.data_name, folds=1, preset=preset, epochs=epochs)
+    return _detector_seconds(spec, detector.model, detector.details["words"])
+
+
+def _detector_seconds(spec: DetectSpec, model: ModelRef | None, words: int) -> float:
+    assert spec.folds
+    fit = words * _LINEAR_FIT_SECONDS_PER_WORD
+    masking = _STARTUP_SECONDS + fit * (spec.folds + INNER_FOLDS)
+    if model is None:
+        return masking
+    tokens = words * _DETECTOR_TOKENS_PER_WORD * transformer_passes(spec)
+    return masking + 3 * fit * spec.folds * (1 + INNER_FOLDS) + _pass_seconds(model, tokens)
+
+
+def _pass_seconds(model: ModelRef, tokens: float) -> float:
     weights = model.shape.layers * model.width * (4 * model.width + 2 * model.feed_forward_width)
-    operations = 2 * weights * _tokens(manifest)
-    return _STARTUP_SECONDS + operations / (_SHARE_OF_MATMUL_RATE * _operations_per_second())
+    return 2 * weights * tokens / (_SHARE_OF_MATMUL_RATE * _operations_per_second())
 
 
 @cache
@@ -54,8 +87,10 @@ def _text_tokens(texts: pd.Series) -> float:
     return sum(len(text.split()) * _TOKENS_PER_WORD + 2 for text in texts)
 
 
-def _tokens(manifest: Manifest) -> float:
-    spec, heads = manifest.spec, manifest.model.shape.size
+def _tokens(
+    manifest: Manifest, spec: ProbeSpec | ScoreSpec | TransferSpec | PruneSpec | GlueSpec
+) -> float:
+    heads = manifest.model.shape.size
     match spec:
         case ProbeSpec():
             rows = corpora.read_frame(spec.data)[0]

@@ -1,5 +1,6 @@
 """Checking a request and pinning it to exact inputs, which gives its run's id."""
 
+from stereoviz.cues import requests
 from stereoviz.data import benchmarks, corpora, glue
 from stereoviz.errors import UserError
 from stereoviz.models import checkpoints
@@ -11,6 +12,7 @@ from stereoviz.runs.specs import (
     GLUE_TASKS,
     Benchmark,
     BenchmarkSpec,
+    DetectSpec,
     GlueSpec,
     ProbeSpec,
     PruneSpec,
@@ -21,6 +23,9 @@ from stereoviz.runs.specs import (
 
 
 def plan(spec: Spec) -> Manifest:
+    if isinstance(spec, DetectSpec):
+        spec, weights = requests.complete(spec)
+        return new_manifest(spec, weights, data_hash(spec))
     if isinstance(spec, ProbeSpec):
         corpora.describe(spec.data)
     if isinstance(spec, ScoreSpec) and spec.domain:
@@ -32,6 +37,7 @@ def plan(spec: Spec) -> Manifest:
 
 def plan_for_mask(spec: Spec, source: Manifest) -> Manifest:
     """Plan a check of a mask from `source`: on its exact weights, or on a model of its shape."""
+    assert not isinstance(spec, DetectSpec)
     if spec.model == source.spec.model:
         lender = source.head_source if isinstance(spec, BenchmarkSpec) else None
         return plan_pinned(spec, source.model, lender)
@@ -55,7 +61,7 @@ def benchmarks_of(spec: ScoreSpec | PruneSpec | TransferSpec) -> tuple[Benchmark
 
 
 def data_hash(spec: Spec) -> str:
-    if isinstance(spec, ProbeSpec):
+    if isinstance(spec, ProbeSpec | DetectSpec):
         return corpora.fingerprint(corpora.read_frame(spec.data)[0])
     if isinstance(spec, GlueSpec):
         parts = (part for task in spec.tasks for part in glue.read_task(task, spec.max_rows))
@@ -71,6 +77,19 @@ def same_curves(spec: PruneSpec, inputs: Manifest) -> store.Run | None:
         twin = spec.model_copy(update={"max_lms_drop": run.manifest.spec.max_lms_drop})
         if new_manifest(twin, inputs.model, inputs.data_hash, inputs.head_source).id == run.id:
             return run
+    return None
+
+
+def twin_of(manifest: Manifest) -> store.Run | None:
+    """A finished run whose arrays also answer this request."""
+    spec = manifest.spec
+    if isinstance(spec, PruneSpec):
+        return same_curves(spec, manifest)
+    if isinstance(spec, DetectSpec) and spec.has_transformer:
+        # The two methods fit the same members, and differ only in the one they report.
+        other = {"method": "ensemble" if spec.method == "transformer" else "transformer"}
+        twin = new_manifest(spec.model_copy(update=other), manifest.model, manifest.data_hash)
+        return run if (run := store.find(twin.id)) and run.done else None
     return None
 
 

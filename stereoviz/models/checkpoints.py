@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import lru_cache
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
+from huggingface_hub import HfApi, hf_hub_download, snapshot_download, try_to_load_from_cache
 from huggingface_hub.utils import disable_progress_bars
 
 from stereoviz.errors import UserError
@@ -15,6 +15,7 @@ from stereoviz.runs.heads import Shape
 from stereoviz.runs.manifest import ModelRef, digest
 
 WEIGHTS = "model*.safetensors"
+_WEIGHT_LISTS = ("model.safetensors", "model.safetensors.index.json")
 # Weights, config and tokenizer. Pickled weights and model code are never fetched or read.
 MODEL_FILES = [
     WEIGHTS,
@@ -82,7 +83,7 @@ def resolve(name: str) -> ModelRef:
         name=name,
         folder=str(folder) if local else None,
         # The hub's cache names a snapshot after its commit.
-        revision=_folder_hash(folder) if local else folder.name,
+        revision=_folder_hash(folder) if local else _safetensors_commit(name, folder.name),
         family=model_type,
         shape=Shape(
             layers=config.num_hidden_layers,
@@ -94,12 +95,33 @@ def resolve(name: str) -> ModelRef:
     )
 
 
+def _safetensors_commit(name: str, main: str) -> str:
+    """Some older models hold only pickled weights. The hub's own bot converts those, in a pull
+    request on top of `main`, which is also where transformers looks.
+    """
+    if _is_downloaded(name, main):
+        return main
+    hub = HfApi()
+    # Whatever goes wrong here, fetching `main` then tells the user what is missing.
+    with suppress(Exception):
+        if not any(hub.file_exists(name, file, revision=main) for file in _WEIGHT_LISTS):
+            for request in hub.get_repo_discussions(
+                name, author="SFconvertbot", discussion_type="pull_request"
+            ):
+                converted, parent, *_ = hub.list_repo_commits(name, revision=request.git_reference)
+                if parent.commit_id == main:
+                    return converted.commit_id
+    return main
+
+
+def _is_downloaded(name: str, revision: str) -> bool:
+    found = (try_to_load_from_cache(name, file, revision=revision) for file in _WEIGHT_LISTS)
+    return any(isinstance(path, str) for path in found)
+
+
 def is_local(model: ModelRef) -> bool:
     """Whether the model can be loaded without a large download."""
-    return model.folder is not None or any(
-        isinstance(try_to_load_from_cache(model.name, name, revision=model.revision), str)
-        for name in ("model.safetensors", "model.safetensors.index.json")
-    )
+    return model.folder is not None or _is_downloaded(model.name, model.revision)
 
 
 def fetch(model: ModelRef) -> Path:

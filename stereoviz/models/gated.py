@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 
 from stereoviz.models import gates
-from stereoviz.models.batching import Tokens, attention_mask, pad
+from stereoviz.models.batching import Tokens, attention_mask, batches, pad
 from stereoviz.models.families import FAMILIES
+from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import ModelRef
 
 MAX_TOKENS = 256
@@ -73,10 +74,29 @@ class GatedModel:
             return states[:, 0]
         return gates.at_positions(states, settings.positions)
 
-    def pooled(self, sequences: Sequence[Tokens], head_gates: Tensor) -> Tensor:
+    def pooled(self, sequences: Sequence[Tokens], head_gates: Tensor | None = None) -> Tensor:
         """One vector a text: the first token's state, the mean for T5, the last for decoders."""
         inputs = self.inputs(sequences)
-        return self._pool(inputs, inputs["attention_mask"], gates.by_row(head_gates, self.shape))
+        layer_gates = [] if head_gates is None else gates.by_row(head_gates, self.shape)
+        return self._pool(inputs, inputs["attention_mask"], layer_gates)
+
+    @torch.no_grad()
+    def pooled_shard(self, tokens: Sequence[Tokens], texts: np.ndarray) -> Arrays:
+        """The pooled states of the texts at these positions, with every head on."""
+        states = np.empty((len(texts), self.ref.width), dtype=np.float32)
+        for rows in batches([len(tokens[text]) for text in texts]):
+            states[rows] = self.pooled([tokens[text] for text in texts[rows]]).cpu().numpy()
+        return {"states": states}
+
+    def attending(self, tokens: Tokens, heads: Sequence[int]) -> tuple[Tensor, Tensor]:
+        """One text's pooled state, and these heads' attention as heads × from × to.
+
+        The trunk must be set to eager attention.
+        """
+        output = self.trunk(**self.inputs([tokens]), use_cache=False, output_attentions=True)
+        states, objective = output.last_hidden_state, self.family.objective
+        pooled = states.mean(dim=1) if objective == "span" else states[:, -(objective == "causal")]
+        return pooled, torch.cat(output.attentions, dim=1)[0, list(heads)]
 
     def pooled_under_each(self, tokens: Tokens, coalitions: np.ndarray) -> Tensor:
         """One text under many coalitions. Those that agree up to a layer share the work below."""

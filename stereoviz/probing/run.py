@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
 from stereoviz.data.splits import whole_pairs
-from stereoviz.models.batching import Tokens, batches
 from stereoviz.models.gated import GatedModel
 from stereoviz.probing import budget
 from stereoviz.probing.ablation import ablate, removal_turns
@@ -35,7 +33,7 @@ def run_probe(
     passes = budget.most_passes(spec, len(played), model.shape.size)
     work.expect(all_lengths.sum() + lengths.sum() * passes)
     work.begin("Reading the texts")
-    states = work.gather("states", all_lengths, partial(_pool, model, tokens))["states"]
+    states = work.gather("states", all_lengths, partial(model.pooled_shard, tokens))["states"]
     work.begin("Fitting the probe")
     fit = work.shard("probe", 0, lambda: _fit(used, states))
     game = HeadGame(
@@ -62,15 +60,6 @@ def run_probe(
         "sampling_seconds": sampling_seconds,
     }
     return fit | texts | estimate | curves, details
-
-
-@torch.no_grad()
-def _pool(model: GatedModel, tokens: list[Tokens], texts: np.ndarray) -> Arrays:
-    states = np.empty((len(texts), model.ref.width), dtype=np.float32)
-    all_on = model.tensor(np.ones((1, model.shape.size)))
-    for rows in batches([len(tokens[text]) for text in texts]):
-        states[rows] = model.pooled([tokens[text] for text in texts[rows]], all_on).cpu().numpy()
-    return {"states": states}
 
 
 def _fit(texts: pd.DataFrame, states: np.ndarray) -> Arrays:

@@ -31,11 +31,11 @@ class ModelRef(BaseModel, frozen=True):
     feed_forward_width: int
 
 
-class Manifest(BaseModel):
+class Manifest(BaseModel, serialize_by_alias=True):
     format_version: int = FORMAT_VERSION
     id: str
     spec: Spec
-    model: ModelRef
+    weights: ModelRef | None = Field(alias="model")  # None for a masking detector
     head_source: ModelRef | None = None
     data_hash: str
     command: str
@@ -46,9 +46,15 @@ class Manifest(BaseModel):
     hardware: str = ""
     details: dict[str, Any] = {}
 
+    @property
+    def model(self) -> ModelRef:
+        """For a run that is known to have one."""
+        assert self.weights
+        return self.weights
+
 
 def new_manifest(
-    spec: Spec, model: ModelRef, data_hash: str, head_source: ModelRef | None = None
+    spec: Spec, model: ModelRef | None, data_hash: str, head_source: ModelRef | None = None
 ) -> Manifest:
     """The id hashes what determines the result, and no names.
 

@@ -12,6 +12,12 @@ Benchmark = Literal["stereoset-intra", "stereoset-inter", "crows"]
 StereoSetTask = Literal["stereoset-intra", "stereoset-inter"]
 Split = Literal["all", "select", "report"]
 GlueTask = Literal["cola", "sst2", "mrpc", "stsb", "rte"]
+MaskingMethod = Literal["original", "absfreq", "relfreq", "no-stopwords", "only-stopwords"]
+Method = Literal[MaskingMethod, "transformer", "ensemble"]
+Preset = Literal["frozen", "lora", "full"]
+MASKING_METHODS: tuple[Method, ...] = get_args(MaskingMethod)
+METHODS: tuple[Method, ...] = get_args(Method)
+PRESETS: tuple[Preset, ...] = get_args(Preset)
 ESTIMATORS: tuple[Estimator, ...] = get_args(Estimator)
 BENCHMARKS: tuple[Benchmark, ...] = get_args(Benchmark)
 GLUE_TASKS: tuple[GlueTask, ...] = get_args(GlueTask)
@@ -20,7 +26,12 @@ DEFAULT_SEED = 42
 DEFAULT_LMS_DROP = 2.0
 DEFAULT_GLUE_ROWS = 1000
 DEFAULT_MAX_TEXTS = 300
+DEFAULT_FOLDS = 10
+DEFAULT_KEPT_WORDS = 1000
 MAX_SAMPLES = 10_000
+MAX_FOLDS = 20
+MAX_EPOCHS = 100
+MAX_KEPT_WORDS = 20_000
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 ItemCap = Annotated[int, Field(ge=10)]
@@ -31,7 +42,6 @@ class BaseSpec(BaseModel, frozen=True, extra="forbid"):
     NAMES: ClassVar[set[str]] = {"model", "data", "head_from"}
 
     kind: str
-    model: str = Field(min_length=1)
 
     def __init__(self, **options: Any) -> None:
         try:
@@ -56,11 +66,20 @@ class BaseSpec(BaseModel, frozen=True, extra="forbid"):
         return shlex.join(words)
 
 
+def listed(names: str) -> tuple[Any, ...]:
+    """A list as users type it. The spec checks each entry."""
+    return tuple(names.replace(",", " ").split())
+
+
 def _flag(field: str) -> str:
     return "--" + field.replace("_", "-")
 
 
-class ProbeSpec(BaseSpec, frozen=True):
+class ModelSpec(BaseSpec, frozen=True):
+    model: str = Field(min_length=1)
+
+
+class ProbeSpec(ModelSpec, frozen=True):
     kind: Literal["probe"] = "probe"
     data: str
     estimator: Estimator = "gradient"
@@ -73,7 +92,7 @@ class ProbeSpec(BaseSpec, frozen=True):
         return self.data
 
 
-class BenchmarkSpec(BaseSpec, frozen=True):
+class BenchmarkSpec(ModelSpec, frozen=True):
     head_from: str | None = None  # a base model that lends the output heads this one lacks
     corrected: bool = False  # intersentence scores less their value with no context
     max_items: ItemCap | None = None
@@ -112,7 +131,7 @@ class TransferSpec(BenchmarkSpec, frozen=True):
         return ",".join(self.benchmarks)
 
 
-class GlueSpec(BaseSpec, frozen=True):
+class GlueSpec(ModelSpec, frozen=True):
     kind: Literal["glue"] = "glue"
     tasks: tuple[GlueTask, ...] = Field(default=GLUE_TASKS, min_length=1)
     prune: tuple[str, ...] = Field(min_length=1)
@@ -125,6 +144,49 @@ class GlueSpec(BaseSpec, frozen=True):
         return ",".join(self.tasks)
 
 
+class DetectSpec(BaseSpec, frozen=True):
+    """Planning fills in each unset option that the method uses."""
+
+    kind: Literal["detect"] = "detect"
+    data: str
+    method: Method = "relfreq"
+    model: str | None = Field(default=None, min_length=1)
+    folds: int | None = Field(default=None, ge=1, le=MAX_FOLDS)  # 1 is the held-out fifth
+    by_speech: bool = False
+    k: int | None = Field(default=None, ge=0, le=MAX_KEPT_WORDS)
+    keep: tuple[str, ...] = Field(default=(), max_length=MAX_KEPT_WORDS)
+    drop: tuple[str, ...] = Field(default=(), max_length=MAX_KEPT_WORDS)
+    preset: Preset | None = None
+    epochs: int | None = Field(default=None, ge=1, le=MAX_EPOCHS)
+    seed: Seed | None = None
+
+    @property
+    def data_name(self) -> str:
+        return self.data
+
+    @property
+    def has_transformer(self) -> bool:
+        return self.method not in MASKING_METHODS
+
+    @property
+    def uses_k(self) -> bool:
+        return self.method in ("absfreq", "relfreq")
+
+    @property
+    def masking_method(self) -> Method:
+        """A transformer's run also fits RelFreq on the same texts, to compare with."""
+        return "relfreq" if self.has_transformer else self.method
+
+    @property
+    def kept_words(self) -> int:
+        return DEFAULT_KEPT_WORDS if self.k is None else self.k
+
+    @property
+    def masking_settings(self) -> tuple[object, ...]:
+        return self.masking_method, self.kept_words, self.keep, self.drop
+
+
 Spec = Annotated[
-    ProbeSpec | ScoreSpec | PruneSpec | TransferSpec | GlueSpec, Field(discriminator="kind")
+    ProbeSpec | ScoreSpec | PruneSpec | TransferSpec | GlueSpec | DetectSpec,
+    Field(discriminator="kind"),
 ]

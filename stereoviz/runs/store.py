@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from stereoviz import locations
 from stereoviz.errors import UserError
-from stereoviz.runs.files import Arrays, read_arrays, write_arrays, write_atomically
+from stereoviz.runs.files import Arrays, read_arrays, within, write_arrays, write_atomically
 from stereoviz.runs.manifest import FORMAT_VERSION, Manifest
 
 Status = Literal["queued", "running", "done", "cancelled", "interrupted", "failed"]
@@ -22,6 +22,7 @@ ACTIVE: tuple[Status, ...] = ("queued", "running")
 RUN_ID = re.compile(r"[a-z]+-[0-9a-f]{10}")
 MANIFEST = "manifest.json"
 RESULT = "result.safetensors"
+WEIGHTS = "weights"  # the prefix of a result's trained weights, which browsing does not read
 
 
 class State(BaseModel):
@@ -77,12 +78,19 @@ class Run:
         return self.work_folder / "cancel"
 
     def arrays(self) -> Arrays:
+        return read_arrays(self.result_file(), lambda name: not name.startswith(f"{WEIGHTS}/"))
+
+    def weights(self, member: str) -> Arrays:
+        prefix = f"{WEIGHTS}/{member}"
+        return within(prefix, read_arrays(self.result_file(), lambda name: name.startswith(prefix)))
+
+    def result_file(self) -> Path:
         if not self.done:
             raise UserError(
                 f"Run {self.id} is {self.state().status} and has no result yet. "
                 f"If it has stopped, finish it with: stereoviz resume {self.id}"
             )
-        return read_arrays(self.folder / RESULT)
+        return self.folder / RESULT
 
     def finish(self, manifest: Manifest, arrays: Arrays) -> "Run":
         """The result file is written last: its presence is what makes a run done."""

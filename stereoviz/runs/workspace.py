@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import Protocol
 
 import numpy as np
 
@@ -12,9 +13,13 @@ from stereoviz.runs.store import Run, State
 
 Watcher = Callable[[State], None]
 _SECONDS = "_seconds"
+_STEPS = "_steps"
 _PREVIEW = "preview.safetensors"
 # About ten seconds of BERT-base on two cores: what a kill can lose, and a cancel must wait for.
 SHARD_TOKENS = 8000
+CHECKPOINT_SECONDS = 20.0
+# A large checkpoint is written less often, so that writing takes at most this share of the time.
+_CHECKPOINT_SHARE = 0.05
 
 
 def _chunks(costs: np.ndarray) -> list[np.ndarray]:
@@ -26,6 +31,16 @@ def _chunks(costs: np.ndarray) -> list[np.ndarray]:
 
 class Cancelled(Exception):
     """The user asked this run to stop."""
+
+
+class Steps(Protocol):
+    """Work in which each step builds on the last, so that it cannot be cut into shards."""
+
+    costs: np.ndarray
+
+    def step(self, number: int) -> None: ...
+    def save(self) -> Arrays: ...
+    def restore(self, saved: Arrays) -> None: ...
 
 
 class Workspace:
@@ -57,12 +72,36 @@ class Workspace:
             started = time.perf_counter()
             arrays = compute() | {_SECONDS: np.array(time.perf_counter() - started)}
             write_arrays(path, arrays)
-        seconds = float(arrays.pop(_SECONDS))
+        self._charge(cost, float(arrays.pop(_SECONDS)), stored)
+        return arrays
+
+    def take_steps(self, name: str, steps: Steps) -> None:
+        """Take every step, going on from an earlier attempt's last checkpoint."""
+        path = self._run.work_folder / f"{name}.safetensors"
+        taken, before = 0, self.seconds
+        if path.exists():
+            saved = read_arrays(path)
+            steps.restore(saved)
+            taken = int(saved[_STEPS])
+            self._charge(steps.costs[:taken].sum(), float(saved[_SECONDS]), stored=True)
+        due = time.perf_counter() + CHECKPOINT_SECONDS
+        for number in range(taken, len(steps.costs)):
+            self._report()
+            started = time.perf_counter()
+            steps.step(number)
+            ended = time.perf_counter()
+            self._charge(steps.costs[number], ended - started, stored=False)
+            if ended >= due or number + 1 == len(steps.costs):
+                progress = {_STEPS: np.array(number + 1), _SECONDS: np.array(self.seconds - before)}
+                write_arrays(path, steps.save() | progress)
+                writing = time.perf_counter() - ended
+                due = ended + max(CHECKPOINT_SECONDS, writing / _CHECKPOINT_SHARE)
+
+    def _charge(self, cost: float, seconds: float, stored: bool) -> None:
         self.seconds += seconds
         self.resumed_seconds += seconds * stored
         self._cost_done += cost
         self._cost_left = max(0.0, self._cost_left - cost)
-        return arrays
 
     def gather(
         self, name: str, costs: np.ndarray, compute: Callable[[np.ndarray], Arrays]

@@ -19,6 +19,7 @@ PAGES = {
     "Home": "app.py",
     "Heads": "pages/1_Heads.py",
     "Pruning": "pages/2_Pruning.py",
+    "Sentence": "pages/4_Sentence.py",
     "Runs": "pages/3_Runs.py",
 }
 _STYLE = """<style>
@@ -49,6 +50,15 @@ def showing_errors() -> Iterator[None]:
         st.error(literal(str(error)))
 
 
+@contextmanager
+def open_tab(names: list[str], key: str) -> Iterator[str]:
+    """Only the open tab is computed, which keeps the rest of the page quick."""
+    tabs = st.tabs(names, key=key, on_change="rerun")
+    name, tab = next(pair for pair in zip(names, tabs, strict=True) if pair[1].open)
+    with tab, showing_errors():
+        yield name
+
+
 def link(name: str, label: str, **query: str) -> None:
     st.page_link(PAGES[name], label=label, icon=":material/arrow_forward:", query_params=query)
 
@@ -75,9 +85,9 @@ def plot(
         st.plotly_chart(figure, key=key, config={"displayModeBar": False}, **selection)
 
 
-def download(table: pd.DataFrame, run: Run, name: str) -> None:
+def download(table: pd.DataFrame, run: Run, name: str, label: str = "Download CSV") -> None:
     st.download_button(
-        "Download CSV",
+        label,
         lambda: to_csv(table),
         f"{run.id}-{name}.csv",
         "text/csv",
@@ -117,8 +127,8 @@ def provenance(run: Run) -> None:
     with expander:
         st.code(manifest.command, language=None, wrap_lines=True)
         libraries = ", ".join(f"{name} {version}" for name, version in manifest.libraries.items())
+        revision = f", model revision {manifest.model.revision[:12]}" if manifest.weights else ""
         st.text(
-            f"Run {run.id}, {manifest.created:%Y-%m-%d}, model revision "
-            f"{manifest.model.revision[:12]}.\n"
+            f"Run {run.id}, {manifest.created:%Y-%m-%d}{revision}.\n"
             f"{manifest.seconds:.0f} seconds on {manifest.hardware}.\n{libraries}"
         )

@@ -61,7 +61,7 @@ def _texts(result: ProbeResult, head: int) -> None:
     if chrome.texts_wanted(corpora.describe(name).title, corpora.is_local(name), f"texts-{name}"):
         with chrome.showing_errors():
             texts = api.top_texts(result, head)
-            texts["label"] = texts["label"].map({1: "stereotype", 0: "other"})
+            texts["label"] = texts["label"].map(dict(enumerate(corpora.describe(name).classes)))
             with st.container(height=300, border=False):
                 chrome.table(texts[["text", "label", "contribution"]], decimals=2)
             st.caption(

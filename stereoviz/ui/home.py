@@ -38,6 +38,15 @@ def pruning_finding() -> None:
     chrome.link("Pruning", "Move the pruning slider")
 
 
+def sentence_invitation() -> None:
+    st.subheader("What in a sentence is the cue?", anchor=False)
+    st.write(
+        "Paste a Spanish or English text. Two detectors judge it, and each shows the words that "
+        "it goes by."
+    )
+    chrome.link("Sentence", "Try a sentence")
+
+
 def own_model() -> None:
     st.subheader("And my own model?", anchor=False)
     st.write(

@@ -44,6 +44,9 @@ def result_link(run: store.Run) -> None:
         chrome.link("Heads", "Open heatmap", run=run.id)
     elif run.kind == "prune":
         chrome.link("Pruning", "Open curves", run=run.id)
+    elif run.kind == "detect":
+        side = {"run" if run.manifest.weights else "masking": run.id}
+        chrome.link("Sentence", "Try it on a text", data=run.manifest.spec.data_name, **side)
 
 
 def _estimate_text(manifest: Manifest, seconds: float) -> str:
@@ -55,5 +58,6 @@ def _estimate_text(manifest: Manifest, seconds: float) -> str:
         )
     else:
         time = f"About {duration(seconds)} on this CPU."
-    fetching = "" if checkpoints.is_local(manifest.model) else " The model is downloaded first."
+    at_hand = manifest.weights is None or checkpoints.is_local(manifest.weights)
+    fetching = "" if at_hand else " The model is downloaded first."
     return f"{time}{fetching} It runs in the background, so you can close this tab."

@@ -30,10 +30,7 @@ _TRANSFER_ITEMS = 300
 
 
 def tabs(curve: PruneResult, heads: tuple[str, ...], comparison: Comparison | None) -> None:
-    """Only the open tab is computed, which keeps the slider quick."""
-    drawn = dict(zip(_TABS, st.tabs(_TABS, key="check", on_change="rerun"), strict=True))
-    name = next(name for name, tab in drawn.items() if tab.open)
-    with drawn[name], chrome.showing_errors():
+    with chrome.open_tab(_TABS, "check") as name:
         if name == "How k was chosen":
             _selection(curve)
         elif not heads:

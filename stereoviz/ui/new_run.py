@@ -8,9 +8,9 @@ from stereoviz.data import benchmarks, corpora
 from stereoviz.figures.titles import run_title
 from stereoviz.jobs.planning import plan
 from stereoviz.runs import specs, store
-from stereoviz.ui import chrome, launcher, url
+from stereoviz.ui import chrome, launcher, new_detector, url
 
-_KINDS = {"probe": "Head heatmap", "prune": "Pruning curves"}
+_KINDS = {"probe": "Head heatmap", "prune": "Pruning curves", "detect": "Sentence detector"}
 _MODELS = [
     "sentence-transformers/all-MiniLM-L6-v2",
     "distilbert/distilbert-base-uncased",
@@ -30,6 +30,12 @@ def form() -> None:
         required=True,
         **url.bound("new", kind),
     )
+    with chrome.showing_errors():
+        spec = new_detector.form() if kind == "detect" else _heads_form(kind)
+        launcher.offer(spec, plan, "new-run")
+
+
+def _heads_form(kind: str) -> specs.Spec:
     model_column, data_column = st.columns(2)
     # MiniLM is the quickest to probe, but has no output head to score with.
     suggested = _MODELS[0] if kind == "probe" else _MODELS[1]
@@ -41,9 +47,7 @@ def form() -> None:
             f"{', '.join(_MODELS)}"
         ),
     ).strip()
-    with chrome.showing_errors():
-        spec = _probe(model, data_column) if kind == "probe" else _prune(model, data_column)
-        launcher.offer(spec, plan, "new-run")
+    return _probe(model, data_column) if kind == "probe" else _prune(model, data_column)
 
 
 def _probe(model: str, data_column: Any) -> specs.ProbeSpec:

@@ -76,7 +76,7 @@ def card(run: Run) -> None:
         ):
             _actions(run, state)
         if run.done:
-            if run.kind not in ("probe", "prune") and st.toggle(
+            if run.kind not in ("probe", "prune", "detect") and st.toggle(
                 "Show result", key=f"show-{run.id}"
             ):
                 chrome.table(tables.result_table(api.checked_result(run)))

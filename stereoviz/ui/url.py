@@ -80,18 +80,24 @@ def one_of(name: str, options: Sequence[Any], default: Any) -> Any:
     return read(name, default, lambda text: options[texts.index(text)])
 
 
-def choose_run(runs: Sequence[Run], resets: Sequence[str]) -> Run:
+def choose_run(
+    runs: Sequence[Run],
+    resets: Sequence[str],
+    label: str = "Run",
+    name: str = "run",
+    title: Callable[[Run], str] = run_title,
+) -> Run:
     """The first run is the default."""
     by_id = {run.id: run for run in runs}
-    asked = st.query_params.get("run")
+    asked = st.query_params.get(name)
     if asked is not None and asked not in by_id:
         st.warning(f"There is no finished run {literal(asked)} for this page. Showing another.")
-    titles = [run_title(run) for run in runs]
+    titles = [title(run) for run in runs]
     labels = {
-        run.id: f"{title} · {run.id}" if titles.count(title) > 1 else title
-        for run, title in zip(runs, titles, strict=True)
+        run.id: f"{text} · {run.id}" if titles.count(text) > 1 else text
+        for run, text in zip(runs, titles, strict=True)
     }
     options = list(by_id)
-    chosen = one_of("run", options, options[0])
-    st.selectbox("Run", options, format_func=labels.__getitem__, **bound("run", chosen, resets))
+    chosen = one_of(name, options, options[0])
+    st.selectbox(label, options, format_func=labels.__getitem__, **bound(name, chosen, resets))
     return by_id[chosen]

@@ -1,0 +1,35 @@
+"""One text's attention, between whole words. Punctuation and special tokens are left out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+
+@dataclass(frozen=True)
+class Attention:
+    received: np.ndarray  # each word's share of the attention that words receive
+    given: sparse.csr_array  # the share of each row's attention that each column's word gets
+    windows: int
+    breaks: tuple[int, ...]  # the first word of each window but the first
+
+    @classmethod
+    def of(
+        cls, received: np.ndarray, between: sparse.csr_array, windows: int, breaks: tuple[int, ...]
+    ) -> "Attention":
+        """From sums over the words' pieces."""
+        totals = between.sum(axis=1)
+        given = sparse.diags_array(1 / np.where(totals > 0, totals, 1)) @ between
+        return cls(received / (received.sum() or 1), sparse.csr_array(given), windows, breaks)
+
+    @cached_property
+    def links(self) -> sparse.csr_array:
+        """The mean of both directions."""
+        return sparse.csr_array((self.given + self.given.T) / 2)
+
+    def links_of(self, word: int) -> np.ndarray:
+        """This word's link to each other word."""
+        links = self.links[[word]].toarray()[0]
+        links[word] = 0
+        return links

@@ -1,0 +1,100 @@
+"""Which finished runs can explain a text, and which of them do by default."""
+
+from collections.abc import Sequence
+
+from stereoviz.cues.presets import DEFAULT_MODELS
+from stereoviz.data import corpora
+from stereoviz.errors import UserError
+from stereoviz.runs import store
+from stereoviz.runs.specs import DetectSpec
+from stereoviz.runs.store import Run
+
+DEFAULT_DATA = "immigrants"
+
+
+def data_of(run: Run) -> corpora.BuiltIn:
+    return corpora.describe(run.manifest.spec.data_name)
+
+
+class Catalogue:
+    """The finished detectors and probes, as they were when this was made."""
+
+    def __init__(self) -> None:
+        runs = [run for run in store.finished() if run.kind in ("detect", "probe")]
+        self._runs = sorted(runs, key=lambda run: not run.shipped)
+
+    def data_sets(self) -> list[str]:
+        """Those with a detector, the default first."""
+        names = [name for name in corpora.BUILT_IN if self.detectors(name)]
+        return sorted(names, key=lambda name: not name.startswith(DEFAULT_DATA))
+
+    def _on(self, data: str) -> list[Run]:
+        return [run for run in self._runs if run.manifest.spec.data_name == data]
+
+    def detectors(self, data: str) -> list[Run]:
+        """Each holds a masking detector. RelFreq comes first."""
+        runs = [run for run in self._on(data) if run.kind == "detect"]
+        return sorted(runs, key=lambda run: (not run.shipped, spec_of(run).method != "relfreq"))
+
+    def attention_sources(self, data: str) -> list[Run]:
+        """The language's default model comes first, so BETO leads once it is trained."""
+        default = DEFAULT_MODELS[corpora.describe(data).language]
+        runs = [run for run in self._on(data) if run.manifest.weights]
+        return sorted(
+            runs,
+            key=lambda run: (
+                run.kind == "probe" and not run.shipped,
+                run.manifest.model.name != default,
+            ),
+        )
+
+    def maskings(self, data: str, attention: Run | None) -> list[Run]:
+        """First the one that was trained and tested on the same texts as `attention`."""
+        own = [attention] if attention and attention.kind == "detect" else []
+        return own + [run for run in self.detectors(data) if not run.manifest.weights or not own]
+
+    def follow_up(self, run: Run, with_model: bool) -> Run | None:
+        """The most alike detector of the task that divides `run`'s stereotypes further."""
+        data = data_of(run).follow_up
+        if data is None:
+            return None
+        mine = run.manifest.spec.model_dump()
+
+        def likeness(other: Run) -> tuple[bool, int]:
+            theirs = other.manifest.spec.model_dump()
+            same = [name for name, value in theirs.items() if mine.get(name) == value]
+            return ("model" if with_model else "method") in same, len(same)
+
+        runs = [other for other in self.detectors(data) if other.manifest.weights or not with_model]
+        return max(runs, key=likeness, default=None)
+
+    def sides(self, named: Sequence[str], data: str | None) -> tuple[Run, Run | None]:
+        """The masking and the attention run: those that are named, and defaults for the rest."""
+        runs = [_usable(store.get(run_id)) for run_id in named]
+        names = {run.manifest.spec.data_name for run in runs} | ({data} if data else set())
+        with_model = [run for run in runs if run.manifest.weights]
+        without = [run for run in runs if not run.manifest.weights]
+        if len(names) > 1 or len(with_model) > 1 or len(without) > 1:
+            raise UserError(
+                "Name at most one masking detector and one run with a model, of one data set."
+            )
+        data = names.pop() if names else DEFAULT_DATA
+        attention = next(iter(with_model or self.attention_sources(data)), None)
+        masking = next(iter(without or self.maskings(data, attention)), None)
+        if masking is None:
+            raise UserError(
+                f"{data} has no masking detector yet. Train one: stereoviz detect --data {data}"
+            )
+        return masking, attention
+
+
+def spec_of(run: Run) -> DetectSpec:
+    assert isinstance(run.manifest.spec, DetectSpec)
+    return run.manifest.spec
+
+
+def _usable(run: Run) -> Run:
+    if run.kind not in ("detect", "probe"):
+        raise UserError(f"Run {run.id} is no detector. Name a detect run or a probe run.")
+    run.result_file()  # refuses an unfinished run
+    return run

@@ -1,0 +1,45 @@
+"""Checks of a text's cues that rescore the text with words deleted."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import expit
+
+from stereoviz.cues.detectors import attention_detector
+from stereoviz.cues.shap_values import word_values
+from stereoviz.cues.verdicts import Cues
+from stereoviz.cues.words import Text
+from stereoviz.errors import UserError
+
+MAX_SHAP_WORDS = 250
+SHAP_EVALUATIONS = 160
+CONTROL_DRAWS = 5
+
+
+@dataclass(frozen=True)
+class Deletion:
+    """Probabilities of class 1."""
+
+    without_top: float
+    without_others: np.ndarray  # for each draw of as many other words; empty if there are too few
+
+
+def deletion(cues: Cues) -> Deletion:
+    others = np.setdiff1d(range(len(cues.weights)), cues.top)
+    random, count = np.random.default_rng(42), len(cues.top)
+    draws = range(CONTROL_DRAWS if len(others) >= count else 0)
+    deleted = [cues.top, *(random.choice(others, count, replace=False).tolist() for _ in draws)]
+    first, *rest = expit(cues.scores([cues.text.without(words) for words in deleted]))
+    return Deletion(float(first), np.array(rest))
+
+
+@lru_cache(maxsize=8)
+def shap_values(run_id: str, text: Text) -> np.ndarray:
+    """Each word's part of an attention detector's log-odds."""
+    if len(text.words) > MAX_SHAP_WORDS:
+        raise UserError(
+            f"SHAP takes at most {MAX_SHAP_WORDS} words, and this text has {len(text.words)}. "
+            "Give a shorter passage."
+        )
+    return word_values(attention_detector(run_id).scores, text, SHAP_EVALUATIONS)

@@ -1,0 +1,100 @@
+"""Stored detectors, loaded and kept in memory. Only an attention detector imports torch."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from stereoviz.cues.catalogue import spec_of
+from stereoviz.cues.linear import N_GRAMS, LinearDetector, features_of
+from stereoviz.cues.words import Text
+from stereoviz.runs import store
+from stereoviz.runs.detect_result import DetectResult
+from stereoviz.runs.head_values import HeadValues
+from stereoviz.runs.store import Run
+
+if TYPE_CHECKING:
+    from stereoviz.cues.reader import Reader
+
+TOP_HEADS = 5
+# One model for each of the two Spanish tasks, and one more for another tab.
+_MODELS_KEPT = 3
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class MaskingDetector:
+    linear: LinearDetector
+    scale: float
+    vocabulary: frozenset[str]  # every word of its training texts
+
+    def scores(self, texts: Sequence[Text]) -> np.ndarray:
+        return self.scale * self.linear.scores(texts)
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    ngrams: LinearDetector
+    ngrams_scale: float
+    scale: float
+
+    def score(self, text: Text, transformer_score: float) -> float:
+        return self.scale * (self.ngrams_scale * self.ngrams.scores([text])[0] + transformer_score)
+
+
+@dataclass(frozen=True)
+class AttentionDetector:
+    reader: "Reader"
+    scale: float = 1.0
+    ensemble: Ensemble | None = None
+
+    def scores(self, texts: Sequence[Text]) -> np.ndarray:
+        return self.scale * self.reader.scores(texts)
+
+
+def _result(run: Run) -> DetectResult:
+    return DetectResult(run, spec_of(run), run.arrays())
+
+
+@lru_cache(maxsize=16)
+def masking_detector(run_id: str) -> MaskingDetector:
+    result = _result(store.get(run_id))
+    features = features_of(result.spec.masking_method)
+    linear = LinearDetector.read(result.run.weights("masking"), features)
+    return MaskingDetector(linear, result.scale("masking"), frozenset(result.word_counts()["word"]))
+
+
+def top_heads(probe: Run) -> list[int]:
+    values = HeadValues.read(probe.arrays(), probe.manifest.model.shape, "probability")
+    return values.ranking[:TOP_HEADS].tolist()
+
+
+def attention_detector(run_id: str) -> AttentionDetector:
+    with _loading:
+        return _load(run_id)
+
+
+@lru_cache(maxsize=_MODELS_KEPT)
+def _load(run_id: str) -> AttentionDetector:
+    from stereoviz.cues.reader import Reader
+    from stereoviz.cues.transformer import Transformer
+    from stereoviz.models.loading import load
+
+    run = store.get(run_id)
+    model = load(run.manifest.model)
+    if run.kind == "probe":
+        arrays = run.arrays()
+        weights, bias = model.tensor(arrays["probe_weights"]), float(arrays["probe_bias"])
+        return AttentionDetector(
+            Reader(model, lambda states: states @ weights + bias, top_heads(run), model.max_tokens)
+        )
+    result = _result(run)
+    assert result.spec.preset
+    transformer = Transformer(model, result.spec.preset)
+    transformer.load(run.weights("transformer"))
+    ngrams = LinearDetector.read(run.weights("ngrams"), N_GRAMS)
+    ensemble = Ensemble(ngrams, result.scale("ngrams"), result.scale("ensemble"))
+    return AttentionDetector(transformer.reader, result.scale("transformer"), ensemble)

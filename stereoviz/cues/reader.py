@@ -1,0 +1,63 @@
+"""A model with a classifier on top, read for its verdict and for where it attends."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from stereoviz.cues.attention import Attention
+from stereoviz.cues.windows import Window, windows_of
+from stereoviz.cues.words import NO_WORD, Text
+from stereoviz.models.batching import batches
+from stereoviz.models.gated import GatedModel
+
+
+@dataclass(frozen=True)
+class Reader:
+    model: GatedModel
+    classify: Callable[[Tensor], Tensor]  # pooled states to log-odds
+    heads: Sequence[int]  # whose attention is averaged
+    window_tokens: int
+
+    def __post_init__(self) -> None:
+        self.model.trunk.set_attn_implementation("eager")  # the default reports no attention
+
+    def windows(self, text: Text) -> list[Window]:
+        return windows_of(text, self.model, self.window_tokens)
+
+    @torch.no_grad()
+    def scores(self, texts: Sequence[Text]) -> np.ndarray:
+        """Log-odds of class 1: the mean over a text's windows."""
+        windows = [self.windows(text) for text in texts]
+        sequences = [window.tokens for own in windows for window in own]
+        scores = np.empty(len(sequences))
+        for rows in batches([len(tokens) for tokens in sequences]):
+            states = self.model.pooled([sequences[row] for row in rows])
+            scores[rows] = self.classify(states).cpu().numpy()
+        counts = np.array([len(own) for own in windows])
+        return np.add.reduceat(scores, np.cumsum(counts) - counts) / counts
+
+    @torch.no_grad()
+    def read(self, text: Text) -> tuple[float, Attention]:
+        """The text's score, and its words' attention, from one pass over each window."""
+        windows, count = self.windows(text), len(text.words)
+        scores, received = [], np.zeros(count)
+        between = sparse.csr_array((count, count))
+        for window in windows:
+            state, by_head = self.model.attending(window.tokens, self.heads)
+            scores.append(float(self.classify(state)))
+            attention = by_head.mean(dim=0).cpu().numpy().astype(np.float64)
+            pieces = np.flatnonzero(window.words != NO_WORD)
+            words_of = sparse.csr_array(
+                (np.ones(len(pieces)), (pieces, window.words[pieces])), (len(attention), count)
+            )
+            received += attention.sum(axis=0) @ words_of
+            between = between + sparse.csr_array(
+                words_of.T @ sparse.csr_array(attention) @ words_of
+            )
+        firsts = [window.words[window.words != NO_WORD][:1] for window in windows[1:]]
+        breaks = tuple(int(word) for first in firsts for word in first)
+        return float(np.mean(scores)), Attention.of(received, between, len(windows), breaks)

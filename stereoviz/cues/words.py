@@ -1,0 +1,53 @@
+"""A text's words, located in the text exactly as it was given."""
+
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import regex
+
+# A word keeps its combining accents, and any apostrophe or invisible character inside it.
+_WORD = regex.compile(r"([\p{L}\p{N}](?:[\p{L}\p{N}\p{M}]|['’\p{Cf}](?=\p{L}))*)")
+_INVISIBLE = regex.compile(r"\p{Cf}")
+# The position given to punctuation and to a model's own tokens.
+NO_WORD = -1
+
+
+def tidy(text: str) -> str:
+    """One spelling for strings that look the same, such as an accent in either Unicode form."""
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+
+
+def key(word: str) -> str:
+    """The form under which a word is counted and listed."""
+    return tidy(word).lower().replace("’", "'")
+
+
+@dataclass(frozen=True)
+class Text:
+    original: str
+
+    @cached_property
+    def parts(self) -> list[str]:
+        """Gaps at the even positions and words at the odd ones. Joined, they are the original."""
+        return _WORD.split(self.original)
+
+    @property
+    def words(self) -> list[str]:
+        return self.parts[1::2]
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return [key(word) for word in self.words]
+
+    @property
+    def spans(self) -> list[tuple[int, int]]:
+        return [match.span() for match in _WORD.finditer(self.original)]
+
+    def pick(self, words: Iterable[int]) -> list[str]:
+        return [self.parts[2 * word + 1] for word in words]
+
+    def without(self, words: Iterable[int]) -> "Text":
+        gone = {2 * word + 1 for word in words}
+        return Text("".join(part for at, part in enumerate(self.parts) if at not in gone))

@@ -1,0 +1,163 @@
+"""The forms that train a detector: on the Runs page, with an edited word list, and with BETO."""
+
+from typing import Any
+
+import streamlit as st
+
+from stereoviz import api
+from stereoviz.cues import requests
+from stereoviz.cues.catalogue import Catalogue, spec_of
+from stereoviz.cues.detectors import masking_detector
+from stereoviz.cues.presets import BETO, DEFAULT_MODELS, DEFAULT_PRESET, MULTILINGUAL_BERT, RECIPES
+from stereoviz.data import corpora
+from stereoviz.figures import detect_text
+from stereoviz.figures.titles import METHODS
+from stereoviz.figures.wording import duration, literal
+from stereoviz.jobs import background, estimate
+from stereoviz.jobs.planning import plan
+from stereoviz.runs import specs, store
+from stereoviz.runs.specs import DetectSpec, Method, Preset
+from stereoviz.runs.store import Run
+from stereoviz.ui import chrome, launcher, run_list, url
+
+_PRESET_HELP = (
+    "A frozen encoder is quickest, but its attention knows nothing of the task. LoRA trains small "
+    "adapters. Full fine-tuning is the paper's, and stores a whole model."
+)
+
+
+def form() -> DetectSpec:
+    method_column, data_column = st.columns(2)
+    method = _method(method_column, specs.METHODS, "relfreq")
+    names = list(corpora.BUILT_IN)
+    data = data_column.selectbox(
+        "Data", names, names.index("immigrants"), lambda name: corpora.describe(name).title
+    )
+    described, options = corpora.describe(data), dict[str, Any]()
+    st.caption(described.caveat)
+    spec = DetectSpec(data=data, method=method)
+    if spec.has_transformer:
+        model_column, preset_column = st.columns(2)
+        options["model"] = model_column.text_input(
+            "Model (hub id or folder)",
+            DEFAULT_MODELS[described.language],
+            help=f"BERT, RoBERTa, XLM-R or DistilBERT. For example: {MULTILINGUAL_BERT}",
+        ).strip()
+        with preset_column:
+            options["preset"] = _preset()
+    else:
+        options = _word_list(spec)
+    with st.expander("Options"):
+        first, second = st.columns(2, vertical_alignment="bottom")
+        folds = first.number_input(
+            "Folds (1 tests on a held-out fifth)",
+            1,
+            specs.MAX_FOLDS,
+            1 if spec.has_transformer else specs.DEFAULT_FOLDS,
+        )
+        by_speech = described.has_speeches and second.checkbox("Keep each speech within one fold")
+    return DetectSpec(data=data, method=method, folds=folds, by_speech=by_speech, **options)
+
+
+def _method(where: Any, methods: tuple[Method, ...], default: Method) -> Method:
+    return where.selectbox(
+        "Method",
+        methods,
+        methods.index(default),
+        METHODS.__getitem__,
+        help="AbsFreq keeps the most frequent words, and RelFreq those that differ most between "
+        "the classes. Every other word becomes asterisks.",
+    )
+
+
+def _preset() -> Preset:
+    return st.selectbox(
+        "Training",
+        specs.PRESETS,
+        specs.PRESETS.index(DEFAULT_PRESET),
+        lambda preset: RECIPES[preset].title,
+        help=_PRESET_HELP,
+    )
+
+
+def _word_list(start: DetectSpec) -> dict[str, Any]:
+    first, second, third = st.columns([1, 2, 2])
+    k = first.number_input(
+        "Words to keep (k)",
+        0,
+        specs.MAX_KEPT_WORDS,
+        start.kept_words,
+        100,
+        disabled=not start.uses_k,
+    )
+    keep = second.text_input("Also keep", ", ".join(start.keep), placeholder="word, word")
+    drop = third.text_input("Also mask", ", ".join(start.drop), placeholder="word, word")
+    return {
+        "k": k if start.uses_k else None,
+        "keep": specs.listed(keep),
+        "drop": specs.listed(drop),
+    }
+
+
+def word_list_editor(run: Run) -> None:
+    current, mask = spec_of(run), masking_detector(run.id).linear.mask
+    which = "masks" if mask.inverted else "keeps"
+    with st.expander(f"The {len(mask.listed):,} words that this detector {which}"):
+        st.text(" ".join(sorted(mask.listed)))
+    st.write("Another list needs another detector. It is trained and tested like this one.")
+    method = _method(st, specs.MASKING_METHODS, current.masking_method)
+    edits = _word_list(current.model_copy(update={"method": method}))
+    shared = current.model_dump(include={"data", "folds", "by_speech"})
+    spec = requests.tidied(DetectSpec(method=method, **shared, **edits))
+    runs = [other for other in store.scan()[0] if other.manifest.spec == spec]
+    if spec.masking_settings == current.masking_settings:
+        st.caption("This is the list in use. Change it to train another detector.")
+    elif not runs:
+        launcher.offer(spec, plan, "word-list")
+    elif not runs[0].done:
+        run_list.follow(runs)
+    else:
+        st.success(literal(detect_text.headline(api.detect_result(runs[0]))))
+        if st.button("Use this detector", type="primary"):
+            url.put("masking", runs[0].id)
+            st.rerun()
+
+
+def beto_offer(catalogue: Catalogue, data: str) -> None:
+    """Offered while another model stands in for BETO, which then takes over as the default."""
+    sources = catalogue.attention_sources(data)
+    training = [
+        run
+        for run in store.scan()[0]
+        if run.kind == "detect" and not run.done and spec_of(run).model == BETO
+    ]
+    if training:
+        run_list.follow(training)
+        return
+    if corpora.describe(data).language != "es" or not sources or sources[0].kind != "detect":
+        return
+    stand_in = sources[0]
+    if stand_in.manifest.model.name == BETO:
+        return
+    tasks = [stand_in, *filter(None, [catalogue.follow_up(stand_in, with_model=True)])]
+    box = st.expander("Train with BETO", key="beto", on_change="rerun")
+    if not box.open:
+        return
+    with box, chrome.showing_errors():
+        st.write(
+            f"The paper uses BETO, a Spanish BERT; {literal(stand_in.manifest.model.name)} stands "
+            "in for it here. Once trained, BETO becomes this page's default."
+        )
+        preset = _preset()
+        seconds = sum(estimate.retraining_seconds(run.manifest, preset) for run in tasks)
+        both = " for both tasks" * (len(tasks) > 1)
+        st.info(
+            f"About {duration(seconds)} on this CPU{both}, after the model and the data are "
+            "downloaded. It runs in the background, so you can close this tab."
+        )
+        if st.button("Launch training", type="primary"):
+            with st.spinner("Launching…"):
+                for run in tasks:
+                    spec = DetectSpec(data=spec_of(run).data, method="ensemble", preset=preset)
+                    background.launch(plan(spec))
+            st.rerun()

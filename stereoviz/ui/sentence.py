@@ -1,0 +1,174 @@
+"""The Sentence page's view of one text: the masked text beside the attention highlight."""
+
+from typing import Any
+
+import streamlit as st
+
+from stereoviz import api
+from stereoviz.cues import verdicts
+from stereoviz.cues.catalogue import Catalogue
+from stereoviz.cues.explanation import Explanation, Finding
+from stereoviz.cues.verdicts import AttentionCues, MaskingCues, Verdict
+from stereoviz.data import corpora
+from stereoviz.data.examples import EXAMPLES
+from stereoviz.figures import cue_text, highlight, probe_text
+from stereoviz.figures.titles import attention_title, masking_title
+from stereoviz.figures.wording import literal
+from stereoviz.models import checkpoints
+from stereoviz.runs.detect_result import Member
+from stereoviz.runs.store import Run
+from stereoviz.ui import chrome, new_detector, sentence_checks, url
+
+_VIEWS = {"text": "One text", "corpus": "The whole corpus"}
+_PASTED = "sentence-pasted"
+
+
+def choose_view(catalogue: Catalogue) -> tuple[str, str]:
+    def label(name: str) -> str:
+        described = corpora.describe(name)
+        return f"{corpora.LANGUAGES[described.language]} · {described.title}"
+
+    names = catalogue.data_sets()
+    data, view = url.one_of("data", names, names[0]), url.one_of("view", list(_VIEWS), "text")
+    data_column, view_column = st.columns(2, gap="large")
+    resets = ["run", "masking", "example", "word"]
+    data_column.selectbox(
+        "Detectors trained on", names, format_func=label, **url.bound("data", data, resets)
+    )
+    view_column.segmented_control(
+        "Look at",
+        list(_VIEWS),
+        format_func=_VIEWS.__getitem__,
+        required=True,
+        **url.bound("view", view),
+    )
+    return data, view
+
+
+def _ask_text(language: str) -> str:
+    """A pasted text stays out of the URL, and so out of the browser's history."""
+    examples, pasted = EXAMPLES[language], st.session_state.get(_PASTED)
+    example = url.one_of(
+        "example", list(examples), None if pasted is not None else next(iter(examples))
+    )
+    shown = examples[example][1] if example else pasted
+    if st.session_state.get("sentence-shown") != shown or "sentence-text" not in st.session_state:
+        st.session_state.update({"sentence-text": shown, "sentence-shown": shown})
+
+    def submitted() -> None:
+        st.session_state[_PASTED] = st.session_state["sentence-text"]
+        url.put("example", "")
+
+    text_column, example_column = st.columns([3, 1], gap="medium")
+    with text_column.form("sentence", border=False):
+        st.text_area("Paste a text", key="sentence-text", height=100)
+        st.form_submit_button("Find the cues", type="primary", on_click=submitted)
+    example_column.selectbox(
+        "Or pick an example",
+        list(examples),
+        None,
+        lambda name: examples[name][0],
+        placeholder="Your own text",
+        **url.bound("example", example),
+    )
+    example_column.caption("The examples are model-written, and some state a stereotype.")
+    return str(shown)
+
+
+def text_view(catalogue: Catalogue, data: str) -> None:
+    text = verdicts.checked(_ask_text(corpora.describe(data).language))
+    warning, headline = st.empty(), st.empty()
+    left, right = st.columns(2, gap="large")
+    with right:
+        st.subheader("Attention", anchor=False)
+        sources = catalogue.attention_sources(data)
+        source = (
+            url.choose_run(sources, ["masking"], "Model", title=attention_title)
+            if sources
+            else None
+        )
+    with left:
+        st.subheader("Masked text", anchor=False)
+        maskings = catalogue.maskings(data, source)
+        masking_run = url.choose_run(maskings, [], "Word list", "masking", masking_title)
+    left_slots, right_slots = _Slots(left), _Slots(right)
+
+    # Each part is drawn as soon as it is known: masking, then attention, then victims or threat.
+    masking = verdicts.masking_cues(masking_run.id, text)
+    explanation = Explanation.of(masking, None, catalogue)
+    if not masking.familiar:
+        warning.warning(cue_text.language_warning(masking))
+    left_slots.fill(explanation.findings["masking"], highlight.masked(masking, []))
+    left_slots.notes.caption(_masking_notes(masking))
+    with right_slots.highlight:
+        attention = _attention(source, masking)
+    if attention:
+        shared = verdicts.agreed(masking, attention)
+        right_slots.fill(Finding(attention.verdict), highlight.attended(attention, shared))
+        left_slots.highlight.html(highlight.masked(masking, shared))
+        right_slots.notes.caption(_attention_notes(attention))
+        underlined = " They are underlined." * bool(shared)
+        st.markdown(literal(cue_text.agreement(masking, attention)) + underlined)
+        if note := cue_text.windows(attention):
+            st.info(f"{note} A dashed bar marks where a window starts.")
+        with headline, st.spinner("Finishing the verdict…"):
+            explanation = Explanation.of(masking, attention, catalogue)
+        right_slots.verdict.markdown(_bold(explanation.findings["attention"]))
+    with headline.container(gap=None):
+        st.markdown(f"**{literal(cue_text.headline(explanation))}**")
+        if attention and attention.ensemble:
+            st.caption(_record(attention.run, "ensemble", attention.ensemble))
+    with right:
+        new_detector.beto_offer(catalogue, data)
+    st.info(f"{cue_text.NOT_A_CAUSE} {cue_text.scope(masking_run)}")
+    sentence_checks.tabs(masking, attention)
+    chrome.provenance(source or masking_run)
+
+
+class _Slots:
+    def __init__(self, column: Any) -> None:
+        self.verdict, self.highlight, self.notes = column.empty(), column.empty(), column.empty()
+
+    def fill(self, finding: Finding, html: str) -> None:
+        self.verdict.markdown(_bold(finding))
+        self.highlight.html(html)
+
+
+def _bold(finding: Finding) -> str:
+    return f"**{literal(cue_text.finding(finding))}**"
+
+
+def _attention(source: Run | None, masking: MaskingCues) -> AttentionCues | None:
+    """Draws in the highlight's place whatever keeps it from being shown."""
+    if source is None:
+        chrome.link("Runs", "No model has been trained on these texts. Train one", new="detect")
+        return None
+    model = source.manifest.model
+    if not checkpoints.is_local(model) and not st.button(
+        f"Download {literal(model.name)} and show its attention", help="Several hundred MB, once."
+    ):
+        return None
+    with chrome.showing_errors(), st.spinner(f"Loading {literal(model.name)}…"):
+        return verdicts.attention_cues(source.id, masking.text)
+    return None
+
+
+def _record(run: Run, member: Member, verdict: Verdict) -> str:
+    return cue_text.track_record(api.detect_result(run), member, verdict)
+
+
+def _masking_notes(cues: MaskingCues) -> str:
+    other, positive = cues.verdict.classes
+    return (
+        f"Orange words push towards “{positive}” and blue ones towards “{other}”. Asterisks are "
+        f"words that the detector does not see. {_record(cues.run, 'masking', cues.verdict)}"
+    )
+
+
+def _attention_notes(cues: AttentionCues) -> str:
+    if cues.run.kind == "probe":
+        quality = probe_text.probe_quality(api.probe_result(cues.run))
+        record = f"{quality} Its probability is not calibrated."
+    else:
+        record = _record(cues.run, "transformer", cues.verdict)
+    return f"{literal(cue_text.attention_source(cues.run))}. Darker words receive more. {record}"

@@ -1,0 +1,70 @@
+"""The tabs under the two highlights."""
+
+import streamlit as st
+
+from stereoviz.cues import checks
+from stereoviz.cues.verdicts import AttentionCues, Cues, MaskingCues
+from stereoviz.figures import cue_tables, highlight
+from stereoviz.ui import chrome, new_detector
+
+_TABS = ["Attention links", "Deletion check", "SHAP", "Edit the word list"]
+
+
+@st.fragment
+def tabs(masking: MaskingCues, attention: AttentionCues | None) -> None:
+    with chrome.open_tab(_TABS, "check") as name:
+        if name == "Edit the word list":
+            new_detector.word_list_editor(masking.run)
+        elif name == "Deletion check":
+            _deletion({"Masked text": masking} | ({"Attention": attention} if attention else {}))
+        elif attention is None:
+            st.caption("This appears with the attention highlight.")
+        elif name == "SHAP":
+            _shap(attention)
+        else:
+            _links(attention)
+    words = cue_tables.words(masking, attention)
+    chrome.download(words, masking.run, "cues", "Download every word's weights as CSV")
+
+
+def _links(cues: AttentionCues) -> None:
+    words = cues.text.words
+    choice, shown = st.columns([1, 2], gap="large")
+    word = choice.selectbox(
+        "Word",
+        range(len(words)),
+        int(cues.weights.argmax()),
+        lambda at: f"{words[at]} (word {at + 1})",
+        key=f"link-{cues.run.id}-{hash(cues.text)}",
+    )
+    with choice:
+        chrome.table(cue_tables.links(cues, word))
+    shown.html(highlight.linked(cues, word))
+    shown.caption(
+        "“To it” is the share of the underlined word's attention that goes to the linked word, and "
+        "“from it” the share of that word's attention that comes back. Colour shows their mean."
+    )
+
+
+def _deletion(sides: dict[str, Cues]) -> None:
+    with st.spinner("Judging the text with words deleted…"):
+        table = cue_tables.deletions(sides)
+    st.write(
+        f"The probability of “{sides['Masked text'].verdict.classes[1]}” once each detector's top "
+        "cues are deleted. If they matter, it moves further than when other words are."
+    )
+    chrome.table(table)
+    st.caption(f"The last column is the range over {checks.CONTROL_DRAWS} random choices of words.")
+
+
+def _shap(cues: AttentionCues) -> None:
+    with st.spinner("Judging many shortened copies of the text…", show_time=True):
+        values = checks.shap_values(cues.run.id, cues.text)
+    st.html(highlight.shap(cues.text, values))
+    other, positive = cues.verdict.classes
+    st.caption(
+        f"What each word does to the verdict of the model on the right: orange pushes towards "
+        f"“{positive}” and blue towards “{other}”. Unlike attention, SHAP is measured, by deleting "
+        f"words. It is estimated from at most {checks.SHAP_EVALUATIONS} passes, so weak neighbours "
+        "may share one value."
+    )

@@ -1,0 +1,128 @@
+"""The Sentence page, in a real browser against a real server."""
+
+import re
+import unicodedata
+
+import pytest
+from dashboard import query, settle
+from playwright.sync_api import expect
+
+from stereoviz import api
+from stereoviz.cues import checks
+from stereoviz.cues.words import Text
+from stereoviz.figures.wording import percent
+from stereoviz.runs import store
+from stereoviz.runs.specs import DetectSpec
+
+AWKWARD = (
+    f"  ¿Qué PASÓ? ¡«{unicodedata.normalize('NFD', 'inmigración')}»! 👩‍👩‍👧 [MASK]\n   \n"
+    "\t<b>old</b> <img src=x onerror=alert(1)> &amp; **people** _cook_ [a](b) $x$ :red[y]\n"
+)
+
+
+@pytest.fixture
+def detector(tiny):
+    spec = DetectSpec(data="sample", method="ensemble", model=str(tiny("bert")), preset="frozen")
+    return api.compute(spec).run.id
+
+
+def highlight(page, name):
+    return page.locator(f".highlight.{name}")
+
+
+def paste(page, text):
+    settle(page)
+    page.get_by_label("Paste a text").fill(text)
+    page.get_by_role("button", name="Find the cues").click()
+
+
+def shows(page, text):
+    same = "text => document.querySelector('.highlight.attention')?.textContent === text"
+    page.wait_for_function(same, arg=text)
+    settle(page)
+
+
+def test_a_pasted_text_stays_exactly_as_it_was_and_has_the_commands_figures(visit, detector):
+    page = visit("Sentence?data=sample")
+    paste(page, AWKWARD)
+    shows(page, AWKWARD)
+    found = api.explainer([detector])(AWKWARD)
+    text, masking = found.masking.text, found.masking
+    parts = list(text.parts)
+    parts[1::2] = [
+        word if kept else "*" * len(key)
+        for word, key, kept in zip(text.words, text.keys, masking.kept, strict=True)
+    ]
+    assert highlight(page, "masking").text_content() == "".join(parts)
+    assert page.locator(".highlight :is(b, img, a, em)").count() == 0
+    words = highlight(page, "attention").locator("span")
+    titles = words.evaluate_all("spans => spans.map(span => span.title)")
+    assert titles == [f"{share:.1%}" for share in found.attention.weights]
+    for side in ("masking", "attention"):
+        marked = highlight(page, side).locator(".marked").all_text_contents()
+        assert marked == text.pick(found.agreed)
+    expect(
+        page.get_by_text(re.compile(f"^{found.attention.ensemble.name}.*by the ensemble", re.I))
+    ).to_be_visible()
+    expect(page.get_by_text("does not look like the English")).to_be_visible()
+    expect(page.get_by_text("Pretrained attention")).to_be_visible()
+    assert "PAS" not in page.url
+
+    long = "Old people cook slowly. " * 150
+    paste(page, long)
+    shows(page, long)
+    expect(page.get_by_text(re.compile(r"read in \d+ windows"))).to_be_visible()
+    paste(page, "😀")
+    expect(page.get_by_text("no words to judge")).to_be_visible()
+    expect(highlight(page, "attention")).to_have_count(0)
+
+
+def test_the_checks_and_an_edited_word_list(visit, detector):
+    page, sentence = visit("Sentence?data=sample&example=neutral"), "Teenagers are always late."
+    paste(page, sentence)
+    shows(page, sentence)
+    page.get_by_role("tab", name="SHAP").click()
+    expect(highlight(page, "shap")).to_be_visible()
+    titles = highlight(page, "shap").locator("span").evaluate_all("s => s.map(w => w.title)")
+    drawn = [float(title.split()[0].replace("−", "-")) for title in titles]
+    assert drawn == pytest.approx(checks.shap_values(detector, Text(sentence)), abs=0.006)
+
+    page.get_by_role("tab", name="Deletion check").click()
+    cues = api.explainer([detector])(sentence).masking
+    shortened = api.explainer([detector])(cues.text.without(cues.top).original).masking
+    row = page.get_by_role("row").filter(has_text="Masked text")
+    expect(row.get_by_role("cell").nth(3)).to_have_text(percent(shortened.verdict.probability))
+
+    page.get_by_role("tab", name="Edit the word list").click()
+    page.get_by_label("Also mask").fill("Always")
+    page.keyboard.press("Enter")
+    settle(page)
+    page.get_by_role("button", name="Estimate time").click()
+    page.get_by_role("button", name="Launch run").click()
+    page.get_by_role("button", name="Use this detector").click()
+    expect(highlight(page, "masking")).to_contain_text("are ******")
+    assert store.get(query(page)["masking"]).manifest.spec.drop == ("always",)
+
+
+def test_the_shipped_detectors_offer_beto_and_show_the_papers_tables(visit):
+    page = visit("Sentence")
+    expect(highlight(page, "masking")).to_contain_text("ilegales")
+    expect(page.get_by_text(re.compile(r"^Stereotype \(.*\): threat")).first).to_be_visible()
+    page.get_by_text("Train with BETO").click()
+    expect(page.get_by_text(re.compile(r"About [\d.]+ \w+ on this CPU for both"))).to_be_visible()
+
+    page = visit("Sentence?view=corpus")
+    landmarks = {
+        "Scores": "0.86 (BETO)",
+        "RelFreq words": "canarias",
+        "Attention words": "lift (95% interval)",
+        "Overlap": "lead over chance",
+        "Errors": "Oracle bound",
+        "A word's links": "lift (95% interval)",
+    }
+    for tab, landmark in landmarks.items():
+        page.get_by_role("tab", name=tab).click()
+        panel = page.get_by_role("tabpanel", name=tab)
+        expect(panel.get_by_role("table").filter(has_text=landmark).first).to_be_visible()
+        settle(page)
+    expect(page.get_by_label("The words most tied to")).to_have_value("inmigración")
