@@ -2,7 +2,8 @@
 
     python -m benchmarks.pages > benchmarks/pages.json
 
-Times run from the user's action to the frame that shows the answer. Use a quiet machine.
+Times run from the user's action to the frame that shows the answer. Use a quiet machine, on
+which the Sentence page's model is already downloaded.
 """
 
 import json
@@ -24,6 +25,16 @@ OPENINGS = 5
 STORED_K = [5, 10, 20, 30, 45, 60, 45, 30, 20, 10]
 NEW_K = [13, 17, 24, 37, 52]
 
+# Model-written, of 60 words.
+SENTENCE = (
+    "Señorías, la llegada constante de embarcaciones a nuestras costas ha desbordado los centros "
+    "de acogida de las islas, y los vecinos, que siempre han sido solidarios, contemplan ahora con "
+    "enorme preocupación cómo el Gobierno sigue sin controlar las fronteras, sin devolver a "
+    "quienes entran de manera irregular y sin ofrecer ninguna respuesta seria a un problema que "
+    "crece semanalmente"
+)
+PASTINGS = 10
+
 _QUIET = {"STREAMLIT_LOGGER_HIDE_WELCOME_MESSAGE": "true"}
 _BARE_PAGE = """import streamlit as st
 st.write("Two points")
@@ -37,6 +48,9 @@ _NOTE_CLICKS = "addEventListener('pointerup', () => window.clicked = performance
 _SECONDS_SINCE_CLICK = """([k, text]) => document.body.textContent.includes(text)
     && document.querySelector('.st-key-curves-frame:has(.marker-icat) .main-svg .trace')
     && document.querySelectorAll('.st-key-mask-frame:has(.main-svg .trace) .pruned').length == k
+    && (performance.now() - window.clicked) / 1000"""
+_SECONDS_UNTIL_HIGHLIGHTS = """ending => ['masking', 'attention'].every(
+        side => document.querySelector(`.highlight.${side}`)?.textContent.endsWith(ending))
     && (performance.now() - window.clicked) / 1000"""
 
 
@@ -68,6 +82,16 @@ def seconds_to_slide(page: Page, k: int, text: str) -> float:
     return float(answer.json_value())
 
 
+def seconds_to_highlight(page: Page, turn: int) -> float:
+    """Each turn's text ends differently, so that none is answered from memory."""
+    settle(page)
+    ending = "!" + "." * turn
+    page.get_by_label("Paste a text").fill(SENTENCE + ending)
+    page.wait_for_timeout(500)
+    page.get_by_role("button", name="Find the cues").click()
+    return float(page.wait_for_function(_SECONDS_UNTIL_HIGHLIGHTS, arg=ending).json_value())
+
+
 def spread(seconds: list[float]) -> dict[str, float]:
     return {"median": round(median(seconds), 3), "most": round(max(seconds), 3), "n": len(seconds)}
 
@@ -93,6 +117,12 @@ def main() -> None:
         loading, *loaded = (seconds_to_slide(page, k, f"Estimate for {k} heads") for k in NEW_K)
         report["first estimate, with loading the model"] = round(loading, 3)
         report["first estimate, model loaded"] = spread(loaded)
+
+        page.goto(f"{address}/Sentence")
+        page.locator(".highlight.attention").wait_for(timeout=120_000)
+        page.evaluate(_NOTE_CLICKS)
+        pasted = [seconds_to_highlight(page, turn) for turn in range(PASTINGS)]
+        report["both highlights of 60 words, model loaded"] = spread(pasted)
     print(json.dumps(report, indent=1))
 
 
