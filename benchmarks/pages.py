@@ -31,7 +31,7 @@ SENTENCE = (
     "de acogida de las islas, y los vecinos, que siempre han sido solidarios, contemplan ahora con "
     "enorme preocupación cómo el Gobierno sigue sin controlar las fronteras, sin devolver a "
     "quienes entran de manera irregular y sin ofrecer ninguna respuesta seria a un problema que "
-    "crece semanalmente"
+    "crece cada semana"
 )
 PASTINGS = 10
 

@@ -93,6 +93,12 @@ def test_a_stored_detectors_contributions_sum_to_scikit_learns_score(method, fea
     assert not shares[:-1][~detector.mask.kept(text)].any()
 
 
+def test_spacing_changes_no_score():
+    _, detector = fitted("relfreq", linear.FOUR_GRAMS)
+    texts = [Text("People are always late."), Text(" People\u00a0are\r\n\talways\nlate. \n")]
+    assert len(set(detector.scores(texts))) == 1
+
+
 def test_the_masking_classifier_is_the_papers_with_stock_settings():
     _, detector = fitted("relfreq", linear.FOUR_GRAMS)
     masked = [detector.mask.apply(text) for text in TEXTS]

@@ -1,5 +1,6 @@
 """The commands and their options."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -35,6 +36,8 @@ RunId = Annotated[str, typer.Argument(metavar="RUN", help="An id from `stereoviz
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal can show every text
     try:
         app(prog_name="stereoviz")
     except UserError as error:

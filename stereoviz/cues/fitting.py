@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 
 from stereoviz.cues.linear import WORD_TERM, Features, LinearDetector
 from stereoviz.cues.masking import Mask
-from stereoviz.cues.words import Text
+from stereoviz.cues.words import Text, evenly_spaced
 from stereoviz.errors import UserError
 
 MaskChooser = Callable[[Sequence[Text], np.ndarray], Mask]
@@ -25,7 +25,7 @@ class Masker(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, texts: Sequence[Text]) -> list[str]:
-        return [self.mask_.apply(text) for text in texts]
+        return ["".join(evenly_spaced(self.mask_.parts(text))) for text in texts]
 
 
 def fit(

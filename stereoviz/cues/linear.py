@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.cues.masking import Mask
-from stereoviz.cues.words import NO_WORD, Text
+from stereoviz.cues.words import NO_WORD, Text, evenly_spaced
 from stereoviz.runs.files import Arrays, pack_table, unpack_table
 
 
@@ -66,8 +66,7 @@ class LinearDetector:
 
     def _terms_of(self, text: Text) -> Iterator[tuple[str, list[int]]]:
         """Each term's occurrences, with the kept word that each of its characters lies in."""
-        # As scikit-learn's character analyzer does.
-        parts = [re.sub(r"\s\s+", " ", part) for part in self.mask.parts(text)]
+        parts = evenly_spaced(self.mask.parts(text))
         owner_of_part = np.full(len(parts), NO_WORD)
         owner_of_part[1::2] = np.where(self.mask.kept(text), range(len(text.words)), NO_WORD)
         owners = np.repeat(owner_of_part, [len(part) for part in parts]).tolist()

@@ -5,7 +5,7 @@ from math import ceil
 
 import numpy as np
 
-from stereoviz.cues.words import NO_WORD, Text, tidy
+from stereoviz.cues.words import NO_WORD, Text, evenly_spaced, tidy
 from stereoviz.models.batching import Tokens
 from stereoviz.models.gated import GatedModel
 
@@ -18,7 +18,7 @@ class Window:
 
 def windows_of(text: Text, model: GatedModel, most_tokens: int) -> list[Window]:
     """One window, or several of about equal length that break between words."""
-    parts = [tidy(part) for part in text.parts]
+    parts = evenly_spaced([tidy(part) for part in text.parts])
     if any(special in text.original for special in model.tokenizer.all_special_tokens):
         # SentencePiece would find </s> in its vocabulary even when told to split it.
         parts = [part.replace(">", " >") for part in parts]

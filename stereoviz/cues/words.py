@@ -24,6 +24,14 @@ def key(word: str) -> str:
     return tidy(word).lower().replace("’", "'")
 
 
+def evenly_spaced(parts: list[str]) -> list[str]:
+    """A detector reads any run of spaces or line breaks as one space, and none at the ends."""
+    parts = [regex.sub(r"\s+", " ", part) for part in parts]
+    parts[0] = parts[0].lstrip()
+    parts[-1] = parts[-1].rstrip()
+    return parts
+
+
 @dataclass(frozen=True)
 class Text:
     original: str

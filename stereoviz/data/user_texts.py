@@ -101,7 +101,9 @@ def _delimited(content: str, column: str, path: Path) -> pd.Series:
     separator = max(_SEPARATORS, key=header_width)
     if header_width(separator) <= 1:
         separator = "\0"  # in a table of one column, every comma belongs to a text
-    reader = csv.reader(io.StringIO(content), delimiter=separator, strict=True)
+    reader = csv.reader(
+        io.StringIO(content), delimiter=separator, skipinitialspace=True, strict=True
+    )
     try:
         return _column([list(reader) if header_width(separator) else []], column, path)
     except csv.Error as error:
