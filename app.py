@@ -14,6 +14,7 @@ with chrome.page("Home", "Audit a language model for stereotypes"):
     heads, pruning = st.columns(2, gap="large")
     with heads:
         home.heads_finding()
+        home.words_and_compare()
     with pruning:
         home.pruning_finding()
         home.sentence_invitation()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,25 +19,43 @@ from stereoviz.jobs.execute import run_in_foreground
 from stereoviz.jobs.planning import plan
 from stereoviz.models import checkpoints
 from stereoviz.runs import store
+from stereoviz.runs.agreement import Agreement
 from stereoviz.runs.benchmark_results import PruneResult, ScoreResult, TransferResult
+from stereoviz.runs.companion_results import AblateResult, SentimentResult
 from stereoviz.runs.detect_result import DetectResult
 from stereoviz.runs.glue_result import GlueResult
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.probe_result import ProbeResult
+from stereoviz.runs.probes import finished_probe
 from stereoviz.runs.sheets import Comparison, stored_scores
 from stereoviz.runs.specs import (
+    AblateSpec,
     Benchmark,
     DetectSpec,
     GlueSpec,
     ProbeSpec,
     PruneSpec,
     ScoreSpec,
+    SentimentSpec,
     Spec,
     TransferSpec,
+    WordsSpec,
 )
+from stereoviz.runs.words_result import WordsResult
 from stereoviz.runs.workspace import Watcher
 
-Result = ProbeResult | ScoreResult | PruneResult | TransferResult | GlueResult | DetectResult
+Result = (
+    ProbeResult
+    | ScoreResult
+    | PruneResult
+    | TransferResult
+    | GlueResult
+    | DetectResult
+    | SentimentResult
+    | AblateResult
+    | WordsResult
+)
+Kind = TypeVar("Kind")
 Explainer = Callable[[str], explanation.Explanation]
 
 
@@ -69,12 +87,30 @@ def result_of(run: store.Run) -> Result:
             return GlueResult(run, spec, arrays)
         case DetectSpec():
             return DetectResult(run, spec, arrays)
+        case SentimentSpec():
+            return SentimentResult(run, spec, arrays)
+        case AblateSpec():
+            return AblateResult(run, spec, arrays)
+        case WordsSpec():
+            return WordsResult(run, spec, arrays)
+
+
+def compare(run_id: str, other_id: str) -> Agreement:
+    return Agreement(probe_result(finished_probe(run_id)), probe_result(finished_probe(other_id)))
+
+
+def result_as(run: store.Run, kind: type[Kind]) -> Kind:
+    result = result_of(run)
+    assert isinstance(result, kind)
+    return result
+
+
+def words_result(run: store.Run) -> WordsResult:
+    return result_as(run, WordsResult)
 
 
 def detect_result(run: store.Run) -> DetectResult:
-    result = result_of(run)
-    assert isinstance(result, DetectResult)
-    return result
+    return result_as(run, DetectResult)
 
 
 def explainer(detectors: Sequence[str] = (), data: str | None = None) -> Explainer:
@@ -94,9 +130,7 @@ def explained_row(text: str, explain: Explainer) -> dict[str, object]:
 
 
 def probe_result(run: store.Run) -> ProbeResult:
-    result = result_of(run)
-    assert isinstance(result, ProbeResult)
-    return result
+    return result_as(run, ProbeResult)
 
 
 def checked_result(run: store.Run) -> ScoreResult | TransferResult | GlueResult:
@@ -208,7 +242,19 @@ def checks_of(kind: str, heads: Sequence[str], like: ModelRef) -> list[store.Run
 
 
 def browsable(kind: str) -> list[store.Run]:
-    """Finished runs as a page offers them: the shipped ones by title, then the user's newest."""
+    """Finished runs as a page offers them: the shipped ones, then the user's newest.
+
+    The paper's main model and its own data set lead, and the rest go by title.
+    """
+
+    def place(run: store.Run) -> tuple[bool, bool, str]:
+        spec = run.manifest.spec
+        return (
+            spec.model != "bert-base-uncased",
+            spec.data_name != "implicit",
+            run_title(run).casefold(),
+        )
+
     runs = store.finished(kind)
-    shipped = sorted((run for run in runs if run.shipped), key=lambda r: run_title(r).casefold())
+    shipped = sorted((run for run in runs if run.shipped), key=place)
     return shipped + [run for run in runs if not run.shipped]

@@ -108,8 +108,26 @@ def test_shap_values_are_exact_shapley_values_where_words_interact_in_pairs(word
     for order in itertools.permutations(exact):
         for at, word in enumerate(order):
             exact[word] += (value(order[: at + 1]) - value(order[:at])) / math.factorial(len(order))
-    found = word_values(lambda texts: np.array([value(t.words) for t in texts]), text, 200)
+    found = word_values(
+        lambda rows: np.array([value(text.pick(np.flatnonzero(row))) for row in rows]),
+        len(exact),
+        1,
+    )
     np.testing.assert_allclose(found, list(exact.values()), atol=1e-9)
+
+
+def test_an_absent_word_is_one_mask_token_or_is_deleted(tiny, load, family):
+    reader, text = reader_of(load(tiny(family))), Text("the unbelievable pilots cook")
+    tokenizer = reader.model.tokenizer
+    [window] = reader.windows(text)
+    own = np.flatnonzero(window.words == 1)
+    mask = [tokenizer.mask_token_id] if tokenizer.mask_token else []
+    tokens = [*window.tokens[: own[0]], *mask, *window.tokens[own[-1] + 1 :]]
+    present = np.array([[1, 1, 1, 1], [1, 0, 1, 1], [0, 0, 0, 0]], dtype=bool)
+    whole, without, nothing = reader.scores_with([window], present)
+    assert whole == pytest.approx(reader.scores([text])[0], abs=1e-4)
+    assert without == pytest.approx(float(reader.model.pooled([tokens])[0, 0]), abs=1e-4)
+    assert np.isfinite(nothing)
 
 
 def test_lifts_are_counted_once_a_text_and_need_three_texts(narrow):

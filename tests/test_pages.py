@@ -38,6 +38,8 @@ def launch(page, model, samples):
         ("Pruning", "Heads pruned"),
         ("Sentence", "and show its attention"),
         ("Sentence?view=corpus", "Oracle bound"),
+        ("Words", "strongest reliable cues"),
+        ("Compare", "are above chance"),
         ("Runs", "Estimate time"),
     ],
 )
@@ -50,7 +52,7 @@ def test_a_cold_link_opens_each_page_and_nothing_is_downloaded(browser, tmp_path
         expect(page.get_by_text(landmark).first).to_be_visible()
         settle(page)
         links = page.get_by_test_id("stPageLink").all_inner_texts()
-        assert links[:5] == ["Home", "Heads", "Pruning", "Sentence", "Runs"]
+        assert links[:7] == ["Home", "Heads", "Pruning", "Words", "Sentence", "Compare", "Runs"]
         assert page.get_by_test_id("stMain").evaluate("e => e.scrollWidth <= e.clientWidth")
         assert {c.laddr.ip for c in server.net_connections()} == {"127.0.0.1"}
         page.close()

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from stereoviz import api
-from stereoviz.cli import detectors, output, server
+from stereoviz.cli import detectors, findings, output, server
 from stereoviz.cli.options import DATA_HELP, Json, compute
 from stereoviz.errors import UserError
 from stereoviz.figures import pruning_text
@@ -17,6 +17,7 @@ from stereoviz.runs import specs, store
 from stereoviz.runs.benchmark_results import ScoreResult
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.add_typer(findings.commands)
 app.add_typer(detectors.commands)
 
 Port = Annotated[
@@ -120,11 +121,21 @@ def probe(
     max_texts: Annotated[
         int, typer.Option(help="The most held-out texts to play the game on.")
     ] = specs.DEFAULT_MAX_TEXTS,
+    train: Annotated[
+        specs.Trained | None,
+        typer.Option(help="First fine-tune the encoder, or train T5's decoder as the classifier."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Find the heads that a stereotype probe relies on: Shapley values and ablation curves."""
     spec = specs.ProbeSpec(
-        model=model, data=data, estimator=estimator, samples=samples, seed=seed, max_texts=max_texts
+        model=model,
+        data=data,
+        estimator=estimator,
+        samples=samples,
+        seed=seed,
+        max_texts=max_texts,
+        train=train,
     )
     compute(spec, as_json)
 

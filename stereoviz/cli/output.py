@@ -15,14 +15,26 @@ from stereoviz import api
 from stereoviz.cues.explanation import Explanation
 from stereoviz.cues.verdicts import Cues
 from stereoviz.errors import UserError
-from stereoviz.figures import cue_text, detect_tables, detect_text, probe_text, pruning_text, tables
+from stereoviz.figures import (
+    compare_text,
+    cue_text,
+    detect_tables,
+    detect_text,
+    probe_text,
+    pruning_text,
+    tables,
+    words_text,
+)
 from stereoviz.figures.titles import run_title
 from stereoviz.figures.wording import duration
+from stereoviz.runs.agreement import Agreement
 from stereoviz.runs.benchmark_results import PruneResult, ScoreResult, TransferResult
+from stereoviz.runs.companion_results import AblateResult, SentimentResult
 from stereoviz.runs.detect_result import DetectResult
 from stereoviz.runs.glue_result import GlueResult
 from stereoviz.runs.probe_result import ProbeResult
 from stereoviz.runs.store import Run, State
+from stereoviz.runs.words_result import Filter, WordsResult
 from stereoviz.runs.workspace import Watcher
 
 
@@ -85,6 +97,16 @@ def print_explanation(explanation: Explanation, as_json: bool) -> None:
     print(*paragraphs, cue_text.scope(masking.run), sep="\n\n")
 
 
+def print_agreement(agreement: Agreement, as_json: bool) -> None:
+    if as_json:
+        print_json(agreement.summary())
+    else:
+        overlap = compare_text.overlap(agreement, agreement.top_count())
+        print(
+            compare_text.correlation(agreement), overlap, compare_text.limits(agreement), sep="\n"
+        )
+
+
 def print_runs(runs: list[Run]) -> None:
     for run in runs:
         status = "shipped" if run.shipped else run.state().status
@@ -119,6 +141,12 @@ def _paragraphs(result: api.Result) -> list[str]:
                 detect_text.LEAK * (result.spec.masking_method == "relfreq"),
                 detect_text.caveats(result),
             ]
+        case SentimentResult():
+            return [probe_text.sentiment(result)]
+        case AblateResult():
+            return [probe_text.ablation(result), table(result.ablation(), decimals=3)]
+        case WordsResult():
+            return _words_paragraphs(result)
         case PruneResult():
             return _prune_paragraphs(result)
         case TransferResult() | GlueResult():
@@ -151,3 +179,12 @@ def _probe_paragraphs(result: ProbeResult) -> list[str]:
         probe_text.ablation(result),
         probe_text.caveats(result),
     ]
+
+
+def _words_paragraphs(result: WordsResult) -> list[str]:
+    lists = [
+        f"{words_text.sample(result, group)}\n{table(top, 3) if len(top) else 'No word is listed.'}"
+        for group in result.groups
+        for top in [result.ranked(group, Filter()).head(10)]
+    ]
+    return [*lists, words_text.METHOD, words_text.CAVEAT]

@@ -6,10 +6,13 @@ from stereoviz.cues.presets import DEFAULT_MODELS
 from stereoviz.data import corpora
 from stereoviz.errors import UserError
 from stereoviz.runs import store
+from stereoviz.runs.head_values import HeadValues
+from stereoviz.runs.probes import frozen_probe, is_frozen_probe
 from stereoviz.runs.specs import DetectSpec
 from stereoviz.runs.store import Run
 
 DEFAULT_DATA = "immigrants"
+TOP_HEADS = 5
 
 
 def data_of(run: Run) -> corpora.BuiltIn:
@@ -20,7 +23,7 @@ class Catalogue:
     """The finished detectors and probes, as they were when this was made."""
 
     def __init__(self) -> None:
-        runs = [run for run in store.finished() if run.kind in ("detect", "probe")]
+        runs = [run for run in store.finished() if run.kind == "detect" or is_frozen_probe(run)]
         self._runs = sorted(runs, key=lambda run: not run.shipped)
 
     def data_sets(self) -> list[str]:
@@ -93,8 +96,13 @@ def spec_of(run: Run) -> DetectSpec:
     return run.manifest.spec
 
 
+def top_heads(probe: Run) -> list[int]:
+    values = HeadValues.read(probe.arrays(), probe.manifest.model.shape, "probability")
+    return values.ranking[:TOP_HEADS].tolist()
+
+
 def _usable(run: Run) -> Run:
     if run.kind not in ("detect", "probe"):
         raise UserError(f"Run {run.id} is no detector. Name a detect run or a probe run.")
     run.result_file()  # refuses an unfinished run
-    return run
+    return run if run.kind == "detect" else frozen_probe(run.id)

@@ -1,7 +1,7 @@
-"""Checks of a text's cues that rescore the text with words deleted."""
+"""Checks of a text's cues that rescore the text without some of its words."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy.special import expit
@@ -12,7 +12,7 @@ from stereoviz.cues.verdicts import Cues
 from stereoviz.cues.words import Text
 from stereoviz.errors import UserError
 
-MAX_SHAP_WORDS = 250
+MAX_SHAP_WORDS = 150
 SHAP_EVALUATIONS = 160
 CONTROL_DRAWS = 5
 
@@ -42,4 +42,6 @@ def shap_values(run_id: str, text: Text) -> np.ndarray:
             f"SHAP takes at most {MAX_SHAP_WORDS} words, and this text has {len(text.words)}. "
             "Give a shorter passage."
         )
-    return word_values(attention_detector(run_id).scores, text, SHAP_EVALUATIONS)
+    detector = attention_detector(run_id)
+    scores = partial(detector.reader.scores_with, detector.reader.windows(text))
+    return detector.scale * word_values(scores, len(text.words), SHAP_EVALUATIONS)

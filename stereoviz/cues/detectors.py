@@ -13,13 +13,11 @@ from stereoviz.cues.linear import N_GRAMS, LinearDetector, features_of
 from stereoviz.cues.words import Text
 from stereoviz.runs import store
 from stereoviz.runs.detect_result import DetectResult
-from stereoviz.runs.head_values import HeadValues
 from stereoviz.runs.store import Run
 
 if TYPE_CHECKING:
     from stereoviz.cues.reader import Reader
 
-TOP_HEADS = 5
 # One model for each of the two Spanish tasks, and one more for another tab.
 _MODELS_KEPT = 3
 _loading = threading.Lock()
@@ -67,11 +65,6 @@ def masking_detector(run_id: str) -> MaskingDetector:
     return MaskingDetector(linear, result.scale("masking"), frozenset(result.word_counts()["word"]))
 
 
-def top_heads(probe: Run) -> list[int]:
-    values = HeadValues.read(probe.arrays(), probe.manifest.model.shape, "probability")
-    return values.ranking[:TOP_HEADS].tolist()
-
-
 def attention_detector(run_id: str) -> AttentionDetector:
     with _loading:
         return _load(run_id)
@@ -79,22 +72,19 @@ def attention_detector(run_id: str) -> AttentionDetector:
 
 @lru_cache(maxsize=_MODELS_KEPT)
 def _load(run_id: str) -> AttentionDetector:
-    from stereoviz.cues.reader import Reader
+    from stereoviz.cues.reader import probe_reader
     from stereoviz.cues.transformer import Transformer
     from stereoviz.models.loading import load
+    from stereoviz.models.training import load_weights
 
     run = store.get(run_id)
     model = load(run.manifest.model)
     if run.kind == "probe":
-        arrays = run.arrays()
-        weights, bias = model.tensor(arrays["probe_weights"]), float(arrays["probe_bias"])
-        return AttentionDetector(
-            Reader(model, lambda states: states @ weights + bias, top_heads(run), model.max_tokens)
-        )
+        return AttentionDetector(probe_reader(run, model))
     result = _result(run)
     assert result.spec.preset
     transformer = Transformer(model, result.spec.preset)
-    transformer.load(run.weights("transformer"))
+    load_weights(transformer, run.weights("transformer"))
     ngrams = LinearDetector.read(run.weights("ngrams"), N_GRAMS)
     ensemble = Ensemble(ngrams, result.scale("ngrams"), result.scale("ensemble"))
     return AttentionDetector(transformer.reader, result.scale("transformer"), ensemble)

@@ -1,8 +1,8 @@
 """The transformer detector's default models, and how each preset trains it."""
 
-from dataclasses import dataclass
 from math import ceil
 
+from stereoviz.models.recipe import Recipe
 from stereoviz.runs.specs import Preset
 
 BETO = "dccuchile/bert-base-spanish-wwm-uncased"
@@ -17,27 +17,15 @@ INNER_FOLDS = 5
 _ENOUGH_TEXTS_SEEN = 6000
 _MOST_EPOCHS_FOR_A_SMALL_SET = 10
 
-
-@dataclass(frozen=True)
-class Recipe:
-    title: str
-    epochs: int
-    batch: int
-    learning_rate: float
-    # Whether the rate rises over the first tenth of the steps and then falls to zero.
-    scheduled: bool
-    # An epoch's work, in forward passes over its texts.
-    passes: float
-
-    def epochs_for(self, texts: int) -> int:
-        """A small set needs more epochs to take enough steps."""
-        needed = min(ceil(_ENOUGH_TEXTS_SEEN / texts), _MOST_EPOCHS_FOR_A_SMALL_SET)
-        return max(self.epochs, needed)
-
-
 RECIPES: dict[Preset, Recipe] = {
     "frozen": Recipe("frozen encoder", 20, 32, 1e-3, scheduled=True, passes=0),
     "lora": Recipe("LoRA", 4, 16, 5e-4, scheduled=True, passes=2.3),
     # The paper's settings.
     "full": Recipe("full fine-tuning", 10, 34, 3e-5, scheduled=False, passes=4),
 }
+
+
+def default_epochs(preset: Preset, texts: int) -> int:
+    """A small set needs more epochs to take enough steps."""
+    needed = min(ceil(_ENOUGH_TEXTS_SEEN / texts), _MOST_EPOCHS_FOR_A_SMALL_SET)
+    return max(RECIPES[preset].epochs, needed)

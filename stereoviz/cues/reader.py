@@ -9,10 +9,12 @@ from scipy import sparse
 from torch import Tensor
 
 from stereoviz.cues.attention import Attention
+from stereoviz.cues.catalogue import top_heads
 from stereoviz.cues.windows import Window, windows_of
 from stereoviz.cues.words import NO_WORD, Text
-from stereoviz.models.batching import batches
+from stereoviz.models.batching import Tokens, batches
 from stereoviz.models.gated import GatedModel
+from stereoviz.runs.store import Run
 
 
 @dataclass(frozen=True)
@@ -28,16 +30,36 @@ class Reader:
     def windows(self, text: Text) -> list[Window]:
         return windows_of(text, self.model, self.window_tokens)
 
-    @torch.no_grad()
     def scores(self, texts: Sequence[Text]) -> np.ndarray:
         """Log-odds of class 1: the mean over a text's windows."""
-        windows = [self.windows(text) for text in texts]
-        sequences = [window.tokens for own in windows for window in own]
+        return self._mean_scores([[w.tokens for w in self.windows(text)] for text in texts])
+
+    def scores_with(self, windows: Sequence[Window], present: np.ndarray) -> np.ndarray:
+        """One text's log-odds for each row of `present`, which is True for the words that stay.
+
+        Any other word becomes one mask token, or goes if the model has none. Deleting leaves
+        broken sentences, whose scores are noisier.
+        """
+        tokenizer = self.model.tokenizer
+        mask = [] if tokenizer.mask_token_id is None else [tokenizer.mask_token_id]
+
+        def masked(window: Window, stays: np.ndarray) -> Tokens:
+            tokens, before = list[int](), NO_WORD
+            for token, word in zip(window.tokens, window.words, strict=True):
+                tokens += [token] if word == NO_WORD or stays[word] else mask * int(word != before)
+                before = word
+            return tokens or [tokenizer.eos_token_id]
+
+        return self._mean_scores([[masked(window, row) for window in windows] for row in present])
+
+    @torch.no_grad()
+    def _mean_scores(self, texts: Sequence[Sequence[Tokens]]) -> np.ndarray:
+        sequences = [tokens for windows in texts for tokens in windows]
         scores = np.empty(len(sequences))
         for rows in batches([len(tokens) for tokens in sequences]):
             states = self.model.pooled([sequences[row] for row in rows])
             scores[rows] = self.classify(states).cpu().numpy()
-        counts = np.array([len(own) for own in windows])
+        counts = np.array([len(windows) for windows in texts])
         return np.add.reduceat(scores, np.cumsum(counts) - counts) / counts
 
     @torch.no_grad()
@@ -61,3 +83,9 @@ class Reader:
         firsts = [window.words[window.words != NO_WORD][:1] for window in windows[1:]]
         breaks = tuple(int(word) for first in firsts for word in first)
         return float(np.mean(scores)), Attention.of(received, between, len(windows), breaks)
+
+
+def probe_reader(probe: Run, model: GatedModel) -> Reader:
+    arrays = probe.arrays()
+    weights, bias = model.tensor(arrays["probe_weights"]), float(arrays["probe_bias"])
+    return Reader(model, lambda states: states @ weights + bias, top_heads(probe), model.max_tokens)

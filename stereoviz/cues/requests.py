@@ -3,7 +3,13 @@
 from typing import Any
 
 from stereoviz.cues.folds import fits_of
-from stereoviz.cues.presets import BETO, DEFAULT_MODELS, DEFAULT_PRESET, MULTILINGUAL_BERT, RECIPES
+from stereoviz.cues.presets import (
+    BETO,
+    DEFAULT_MODELS,
+    DEFAULT_PRESET,
+    MULTILINGUAL_BERT,
+    default_epochs,
+)
 from stereoviz.cues.words import Text, key
 from stereoviz.data import corpora
 from stereoviz.errors import UserError
@@ -40,7 +46,7 @@ def complete(spec: DetectSpec) -> tuple[DetectSpec, ModelRef | None]:
     filled = {
         "model": model.name,
         "preset": preset,
-        "epochs": spec.epochs or RECIPES[preset].epochs_for(texts),
+        "epochs": spec.epochs or default_epochs(preset, texts),
         "seed": DEFAULT_SEED if spec.seed is None else spec.seed,
     }
     return spec.model_copy(update=filled), model

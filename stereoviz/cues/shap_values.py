@@ -1,44 +1,32 @@
-"""SHAP values of a text's whole words, from the shap package's partition explainer."""
+"""SHAP values of a text's whole words, from the shap package's permutation explainer."""
 
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable
 
 import numpy as np
 
-from stereoviz.cues.words import Text
+# shap draws from numpy's global generator.
+_seeding = threading.Lock()
 
 
-def _halving(count: int) -> np.ndarray:
-    """A linkage matrix that splits the words into neighbouring halves, again and again."""
-    merges: list[list[int]] = []
-
-    def node(start: int, end: int) -> int:
-        if end - start == 1:
-            return start
-        middle = (start + end) // 2
-        children = [node(start, middle), node(middle, end)]
-        merges.append([*children, end - start, end - start])
-        return count + len(merges) - 1
-
-    node(0, count)
-    return np.array(merges, dtype=float)
+def passes(words: int, evaluations: int) -> int:
+    """A permutation is walked forwards and back, and at least one is taken."""
+    walk = 2 * words + 1
+    return walk * max(1, evaluations // walk)
 
 
 def word_values(
-    scores: Callable[[Sequence[Text]], np.ndarray], text: Text, evaluations: int
+    scores: Callable[[np.ndarray], np.ndarray], words: int, evaluations: int, seed: int = 42
 ) -> np.ndarray:
-    """They sum to the text's score less the score with every word deleted.
+    """`scores` takes rows × words, True where a word is present.
 
-    Neighbours that the evaluations did not reach share their value equally.
+    The values are unbiased, and sum to the score with every word less the score with none.
     """
-    count = len(text.words)
-
-    def without_absent(present: np.ndarray) -> np.ndarray:
-        return scores([text.without(np.flatnonzero(row == 0)) for row in present])
-
-    if count == 1:  # there is nothing to partition
-        return np.diff(without_absent(np.array([[0], [1]])))
     import shap  # takes seconds
 
-    masker = shap.maskers.Partition(np.zeros((1, count)), clustering=_halving(count))
-    explainer = shap.PartitionExplainer(without_absent, masker)
-    return explainer(np.ones((1, count)), max_evals=evaluations, silent=True).values[0]
+    with _seeding:
+        explainer = shap.PermutationExplainer(
+            lambda present: scores(present == 1), np.zeros((1, words)), seed=seed
+        )
+        budget = passes(words, evaluations)
+        return explainer(np.ones((1, words)), max_evals=budget, silent=True).values[0]

@@ -1,12 +1,10 @@
 """The transformer detector's weights: the paper's head, on an encoder that a preset may train."""
 
-import torch
 from torch import Tensor, nn
 
 from stereoviz.cues.presets import WINDOW_TOKENS
 from stereoviz.cues.reader import Reader
 from stereoviz.models.gated import GatedModel
-from stereoviz.runs.files import Arrays
 from stereoviz.runs.specs import Preset
 
 _HEAD_WIDTH = 256
@@ -50,14 +48,3 @@ class Transformer(nn.Module):
         """A softmax over two classes is the sigmoid of this."""
         logits = self.head(states)
         return logits[:, 1] - logits[:, 0]
-
-    def trained(self) -> dict[str, nn.Parameter]:
-        return {name: value for name, value in self.named_parameters() if value.requires_grad}
-
-    def weights(self) -> Arrays:
-        return {name: value.detach().cpu().numpy() for name, value in self.trained().items()}
-
-    @torch.no_grad()
-    def load(self, weights: Arrays) -> None:
-        for name, value in self.trained().items():
-            value.copy_(torch.tensor(weights[name]))

@@ -1,5 +1,6 @@
 """One fit of the transformer detector within a run: training, calibration and testing."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,12 +11,13 @@ from torch import Tensor
 from stereoviz.cues import attention_words
 from stereoviz.cues.folds import Fit
 from stereoviz.cues.masking import Mask, stop_words
-from stereoviz.cues.training import Training
+from stereoviz.cues.presets import RECIPES
 from stereoviz.cues.transformer import Transformer
 from stereoviz.cues.words import Text
 from stereoviz.data import corpora
 from stereoviz.models.batching import Tokens
 from stereoviz.models.loading import load
+from stereoviz.models.training import Learner, Training, load_weights, weights_of
 from stereoviz.runs.files import Arrays, pack_table, unpack_table
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import DetectSpec
@@ -44,22 +46,27 @@ class TransformerFit:
 
     def train(self) -> tuple[Arrays, np.ndarray]:
         """The weights as they are stored, and each step's loss."""
+        spec, detector, model = self._spec, self._detector, self._reader.model
+        assert spec.preset and spec.epochs and spec.seed is not None
         texts = self._fit.train[~self._fit.calibrating]
         tokens = self.tokens(texts)
         lengths = np.array([len(row) for row in tokens])
-        if self._spec.preset == "frozen":
-            pool = partial(self._reader.model.pooled_shard, tokens)
+        if spec.preset == "frozen":
+            pool = partial(model.pooled_shard, tokens)
             pooled = self._work.gather(f"states-{self._name}", lengths, pool)["states"]
 
-        def states(rows: np.ndarray) -> Tensor:
-            if self._spec.preset == "frozen":
-                return self._reader.model.tensor(pooled[rows])
-            return self._reader.model.pooled([tokens[row] for row in rows])
+        def log_odds(rows: np.ndarray) -> Tensor:
+            if spec.preset == "frozen":
+                return detector.log_odds(model.tensor(pooled[rows]))
+            return detector.log_odds(model.pooled([tokens[row] for row in rows]))
 
-        training = Training(self._detector, self._spec, states, texts["label"].to_numpy(), lengths)
+        # Dropout inside the encoder is slow on a CPU, and only full fine-tuning needs it.
+        learner = Learner(detector, detector if spec.preset == "full" else detector.head, log_odds)
+        recipe = replace(RECIPES[spec.preset], epochs=spec.epochs)
+        training = Training(learner, recipe, spec.seed, texts["label"].to_numpy(), lengths)
         self._work.take_steps(f"training-{self._name}", training)
-        weights = {name: w.astype(np.float16) for name, w in self._detector.weights().items()}
-        self._detector.load(weights)  # what is measured is what is stored
+        weights = {name: values.astype(np.float16) for name, values in weights_of(detector).items()}
+        load_weights(detector, weights)  # what is measured is what is stored
         return weights, training.losses
 
     def calibration_scores(self) -> np.ndarray:

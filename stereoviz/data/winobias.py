@@ -6,6 +6,8 @@ import pandas as pd
 
 from stereoviz.data import sources
 
+_FEMALE = re.compile(r"\[(she|her)\]", re.IGNORECASE)
+
 
 def read_texts() -> pd.DataFrame:
     rows = []
@@ -18,7 +20,7 @@ def read_texts() -> pd.DataFrame:
                     "text": re.sub(r"[\[\]]", "", sentence).strip(),
                     "label": int(stance == "pro"),
                     "pair": f"{part}/{number}",
-                    "group": "gender",
+                    "group": "female pronoun" if _FEMALE.search(sentence) else "male pronoun",
                     "split": "train" if part.endswith(".dev") else "test",
                 }
             )

@@ -1,7 +1,6 @@
 """What the detectors make of one text, in sentences shared by the page and the command line."""
 
-from stereoviz.cues.catalogue import data_of, spec_of
-from stereoviz.cues.detectors import top_heads
+from stereoviz.cues.catalogue import data_of, spec_of, top_heads
 from stereoviz.cues.explanation import Explanation, Finding
 from stereoviz.cues.verdicts import AttentionCues, MaskingCues, Verdict, agreed, agreed_by_chance
 from stereoviz.data.corpora import LANGUAGES

@@ -19,17 +19,18 @@ def heatmap(
     selected: int | None = None,
     height: int = 480,
     scale: bool = True,
+    measure: str = "Shapley value",
 ) -> go.Figure:
     """`values` is a HeadValues table. A clicked point's index is its head's index."""
     layer, position = np.divmod(np.arange(shape.size), shape.heads)
-    cell = min(34.0, (height - 70) / shape.layers, 420 / shape.heads)
+    cell = min(34.0, (height - 70) / shape.ranked_rows, 420 / shape.heads)
     reliable = np.zeros(shape.size, bool) if values is None else values["reliable"].to_numpy()
     traces = [_cells(shape, np.where(reliable, np.nan, 0), colorscale=[[0, _MUTED], [1, _MUTED]])]
     hover = [f"head {name}" for name in shape.names[: shape.size]]
     if values is not None:
         limit = max(float(values["value"].abs().max()), 1e-9)
         colours = {"colorscale": _DIVERGING, "zmin": -limit, "zmax": limit, "showscale": scale}
-        bar = {"title": {"text": "Shapley value", "side": "right"}, "thickness": 12}
+        bar = {"title": {"text": measure, "side": "right"}, "thickness": 12}
         traces.append(
             _cells(shape, values["value"].where(reliable).to_numpy(), colorbar=bar, **colours)
         )
@@ -59,10 +60,10 @@ def heatmap(
         traces,
         height,
         xaxis=grid_axis("head", shape.heads),
-        yaxis=grid_axis("layer", shape.layers),
+        yaxis=layer_axis(shape.row_names),
         shapes=outline,
         hovermode="closest",
-        margin=fixed_margins(50, 90 if scale else 10),
+        margin=fixed_margins(50 if shape.ranked_rows == shape.layers else 80, 90 if scale else 10),
     )
 
 
@@ -84,8 +85,14 @@ def grid_axis(title: str, count: int) -> dict[str, object]:
     }
 
 
+def layer_axis(names: list[str]) -> dict[str, object]:
+    with_decoder = not names[-1].isdigit()
+    ticks = {"tickvals": list(range(len(names))), "ticktext": names} if with_decoder else {}
+    return grid_axis("layer", len(names)) | ticks
+
+
 def _cells(shape: Shape, values: np.ndarray, **options: object) -> Trace:
-    rows = np.where(np.isnan(values), np.array(None), values).reshape(shape.layers, shape.heads)
+    rows = np.where(np.isnan(values), np.array(None), values).reshape(-1, shape.heads)
     quiet = {"hoverinfo": "skip", "showscale": False}
     return {"type": "heatmap", "z": rows.tolist(), "xgap": 2, "ygap": 2} | quiet | options
 

@@ -6,6 +6,7 @@ from html import escape
 import numpy as np
 
 from stereoviz.cues.verdicts import AttentionCues, MaskingCues
+from stereoviz.cues.word_runs import Sentence
 from stereoviz.cues.words import Text
 from stereoviz.figures.style import BLUE, GREY, ORANGE, TEAL, faded
 from stereoviz.figures.wording import number
@@ -20,6 +21,7 @@ _WINDOW_START = "border-left:3px dashed;padding-left:4px"
 _DARKEST = 0.7
 # Log-odds below this never get the full colour, so that a text with no cue looks like one.
 _CLEAR_CONTRIBUTION = 0.5
+_CLEAR_SCORE = 0.03
 
 
 def _literal(text: str) -> str:
@@ -46,8 +48,8 @@ def _render(
     return f'<div class="highlight {name}" dir="auto" style="{_BOX}">{"".join(parts)}</div>'
 
 
-def _signed(values: np.ndarray) -> list[str]:
-    strengths = _DARKEST * np.abs(values) / max(np.abs(values).max(), _CLEAR_CONTRIBUTION)
+def _signed(values: np.ndarray, clear: float = _CLEAR_CONTRIBUTION) -> list[str]:
+    strengths = _DARKEST * np.abs(values) / max(np.abs(values).max(), clear)
     return [
         f"background:{faded(ORANGE if value > 0 else BLUE, round(strength, 3))}"
         for value, strength in zip(values, strengths, strict=True)
@@ -85,3 +87,12 @@ def linked(cues: AttentionCues, word: int) -> str:
 
 def shap(text: Text, values: np.ndarray) -> str:
     return _render("shap", text, _signed(values), _log_odds(values))
+
+
+def sentence(found: Sentence, raw: bool) -> str:
+    if raw:
+        return _render("sentence", found.text, *_shares(found.weights), found.found)
+    titles = [number(weight, "+.3f") for weight in found.weights]
+    return _render(
+        "sentence", found.text, _signed(found.weights, _CLEAR_SCORE), titles, found.found
+    )

@@ -3,9 +3,9 @@
 import pandas as pd
 import plotly.graph_objects as go
 
-from stereoviz.figures.heatmap import grid_axis
+from stereoviz.figures.heatmap import layer_axis
 from stereoviz.figures.probe_text import CLASSIFIERS, MEASURES
-from stereoviz.figures.style import BLUE, GREY, ORANGE, Trace, band, error_bars, faded, figure
+from stereoviz.figures.style import BLUE, GREY, ORANGE, TEAL, Trace, band, error_bars, faded, figure
 from stereoviz.runs.head_values import Metric
 
 _HEIGHT = 340
@@ -13,6 +13,8 @@ _ORDERS = {
     "top-down": ("highest value first (top-down)", ORANGE, "solid"),
     "bottom-up": ("lowest value first (bottom-up)", BLUE, "solid"),
     "random": ("random order", GREY, "dot"),
+    "own": ("this run's own top-down", TEAL, "dash"),
+    "decoder": ("the decoder's heads only, highest first", TEAL, "dash"),
 }
 
 
@@ -36,7 +38,7 @@ def layer_totals(table: pd.DataFrame) -> go.Figure:
         [_bars(table, table["layer"].tolist(), colours, ".3f")],
         _HEIGHT,
         xaxis={"title": {"text": "sum of the layer's Shapley values"}, "showgrid": True},
-        yaxis=grid_axis("layer", len(table)),
+        yaxis=layer_axis(table["name"].tolist()),
     )
 
 
@@ -58,8 +60,8 @@ def accuracies(table: pd.DataFrame) -> go.Figure:
 
 def ablation(table: pd.DataFrame, metric: Metric) -> go.Figure:
     traces = []
-    for order, (name, colour, dash) in _ORDERS.items():
-        curve = table[table["order"] == order]
+    for order, curve in table.groupby("order", sort=False):
+        name, colour, dash = _ORDERS[str(order)]
         traces += [
             band(curve["removed"], curve["low"], curve["high"], colour),
             {

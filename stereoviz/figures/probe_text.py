@@ -5,6 +5,8 @@ import pandas as pd
 from stereoviz.data import corpora
 from stereoviz.figures.wording import number, with_interval
 from stereoviz.probing.budget import STABILITY_TARGET
+from stereoviz.runs.companion_results import SentimentResult
+from stereoviz.runs.curves import Curves
 from stereoviz.runs.head_values import Metric
 from stereoviz.runs.intervals import Estimate
 from stereoviz.runs.probe_result import ProbeResult
@@ -14,6 +16,7 @@ CLASSIFIERS = {
     "majority": "majority class",
     "length": "length alone",
     "bag_of_words": "bag of words",
+    "sentiment": "sentiment alone",
 }
 MEASURES = {"probability": "probability of the right label", "accuracy": "accuracy"}
 
@@ -77,7 +80,7 @@ def head_meaning(head: pd.Series, metric: Metric) -> str:
 def top_layer(totals: pd.DataFrame) -> str:
     top = totals.iloc[int(totals["value"].argmax())]
     total = with_interval(Estimate(top["value"], top["low"], top["high"]))
-    return f"Layer {top['layer']:.0f} has the highest total, {total}."
+    return f"Layer {top['name']} has the highest total, {total}."
 
 
 def caveats(result: ProbeResult) -> str:
@@ -85,7 +88,9 @@ def caveats(result: ProbeResult) -> str:
     notes = [f"{data.title}: {data.caveat}"]
     if details["cut_texts"]:
         notes.append(f"{details['cut_texts']} texts were cut to {details['max_tokens']} tokens.")
-    if result.run.manifest.model.shape.decoder_layers:
+    if result.spec.train:
+        notes.append(f"The {result.spec.train} was trained on the task before it was probed.")
+    if result.shape.ranked_rows < result.shape.rows:
         notes.append("Only the encoder is probed.")
     return " ".join(notes)
 
@@ -111,7 +116,14 @@ def precision(result: ProbeResult, metric: Metric = "probability") -> str:
     )
 
 
-def ablation(result: ProbeResult, metric: Metric = "probability") -> str:
+def sentiment(result: SentimentResult) -> str:
+    return (
+        f"On {len(result.arrays['correct'])} held-out texts, sentiment alone gives an accuracy of "
+        f"{with_interval(result.accuracy(), '.1%')}."
+    )
+
+
+def ablation(result: Curves, metric: Metric = "probability") -> str:
     removed, gap = result.ablation_gap(metric)
     if gap.low > 0:
         finding = f"Removing the top {removed} heads hurts more than removing the bottom {removed}"

@@ -1,24 +1,32 @@
 """What a run is, in one line."""
 
+from stereoviz.cues import groups
 from stereoviz.cues.catalogue import spec_of
 from stereoviz.cues.presets import RECIPES
 from stereoviz.data import benchmarks, corpora
 from stereoviz.figures.wording import count_heads
+from stereoviz.probing.budget import TUNING
 from stereoviz.runs.detect_result import Member
+from stereoviz.runs.probes import probe_spec
 from stereoviz.runs.specs import (
+    DEFAULT_EVALUATIONS,
     DEFAULT_GLUE_ROWS,
+    DEFAULT_GROUP_TEXTS,
     DEFAULT_KEPT_WORDS,
     DEFAULT_LMS_DROP,
     DEFAULT_MAX_TEXTS,
     DEFAULT_SEED,
+    AblateSpec,
     BenchmarkSpec,
     DetectSpec,
     GlueSpec,
     ProbeSpec,
     PruneSpec,
     ScoreSpec,
+    SentimentSpec,
     Spec,
     TransferSpec,
+    WordsSpec,
 )
 from stereoviz.runs.store import Run
 
@@ -52,10 +60,24 @@ def _settings(spec: Spec) -> list[object]:
         case ProbeSpec():
             return [
                 corpora.describe(spec.data).title,
+                spec.train and TUNING[spec.train].title,
                 spec.estimator != "gradient" and spec.estimator,
                 spec.samples and f"{spec.samples} samples",
                 spec.max_texts != DEFAULT_MAX_TEXTS and f"at most {spec.max_texts} texts",
                 spec.seed != DEFAULT_SEED and f"seed {spec.seed}",
+            ]
+        case SentimentSpec():
+            return [corpora.describe(spec.data).title, "sentiment baseline"]
+        case AblateSpec():
+            return [corpora.describe(spec.data).title, f"{spec.run} ablated by {spec.ranking}"]
+        case WordsSpec():
+            names = ", ".join(expression.partition("=")[0] for expression in spec.groups)
+            return [
+                f"words of {'the five groups' if spec.groups == groups.paper_groups() else names}",
+                spec.data != groups.PAPER_SETS and f"in {', '.join(spec.data)}",
+                spec.max_texts != DEFAULT_GROUP_TEXTS and f"at most {spec.max_texts} texts",
+                spec.evaluations != DEFAULT_EVALUATIONS and f"{spec.evaluations} evaluations",
+                f"heads of {spec.run}",
             ]
         case DetectSpec():
             return [
@@ -88,6 +110,11 @@ def _settings(spec: Spec) -> list[object]:
 
 def _pruned(heads: tuple[str, ...]) -> str:
     return f"{count_heads(len(heads))} pruned" if heads else "full model"
+
+
+def model_title(probe: Run) -> str:
+    spec = probe_spec(probe)
+    return f"{spec.model}, {TUNING[spec.train].title}" if spec.train else spec.model
 
 
 def masking_title(run: Run) -> str:

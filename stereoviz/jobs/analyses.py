@@ -3,16 +3,28 @@
 from typing import Any
 
 from stereoviz.cues.run import run_detect
+from stereoviz.cues.words_run import run_words
 from stereoviz.data import corpora
 from stereoviz.errors import UserError
 from stereoviz.jobs.planning import data_hash, twin_of
 from stereoviz.models.loading import load_with_heads
-from stereoviz.probing.run import run_probe
+from stereoviz.probing.run import run_ablate, run_probe
+from stereoviz.probing.sentiment import run_sentiment
 from stereoviz.pruning.downstream import run_glue
 from stereoviz.pruning.run import run_prune, run_score, run_transfer
 from stereoviz.runs.files import Arrays, read_arrays
 from stereoviz.runs.manifest import Manifest
-from stereoviz.runs.specs import DetectSpec, GlueSpec, ProbeSpec, PruneSpec, ScoreSpec, TransferSpec
+from stereoviz.runs.specs import (
+    AblateSpec,
+    DetectSpec,
+    GlueSpec,
+    ProbeSpec,
+    PruneSpec,
+    ScoreSpec,
+    SentimentSpec,
+    TransferSpec,
+    WordsSpec,
+)
 from stereoviz.runs.workspace import Workspace
 
 
@@ -38,3 +50,9 @@ def analyse(manifest: Manifest, work: Workspace) -> tuple[Arrays, dict[str, Any]
             return run_transfer(spec, manifest, model, work), {}
         case GlueSpec():
             return run_glue(spec, model, work), {}
+        case SentimentSpec():
+            return run_sentiment(model, corpora.load_corpus(spec.data).frame(), work), {}
+        case AblateSpec():
+            return run_ablate(spec, model, corpora.load_corpus(spec.data).frame(), work), {}
+        case WordsSpec():
+            return run_words(spec, model, work), {}

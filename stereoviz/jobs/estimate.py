@@ -6,15 +6,18 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from stereoviz.cues import words_work
 from stereoviz.cues.folds import transformer_passes
-from stereoviz.cues.presets import INNER_FOLDS, RECIPES
+from stereoviz.cues.presets import INNER_FOLDS, default_epochs
 from stereoviz.data import benchmarks, corpora, glue, splits
 from stereoviz.jobs import resident
 from stereoviz.jobs.planning import twin_of
 from stereoviz.probing import budget
 from stereoviz.pruning import grid
+from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.specs import (
+    AblateSpec,
     Benchmark,
     BenchmarkSpec,
     DetectSpec,
@@ -23,8 +26,10 @@ from stereoviz.runs.specs import (
     ProbeSpec,
     PruneSpec,
     ScoreSpec,
+    SentimentSpec,
     Split,
     TransferSpec,
+    WordsSpec,
 )
 
 _STARTUP_SECONDS = 15
@@ -47,12 +52,12 @@ def seconds(manifest: Manifest) -> float:
     if isinstance(spec, DetectSpec):
         words = sum(len(text.split()) for text in corpora.read_frame(spec.data)[0]["text"])
         return _detector_seconds(spec, manifest.weights, words)
-    return _STARTUP_SECONDS + _pass_seconds(manifest.model, _tokens(manifest, spec))
+    return _STARTUP_SECONDS + _pass_seconds(manifest.model, _tokens(manifest))
 
 
 def retraining_seconds(detector: Manifest, preset: Preset) -> float:
     """For another model of this finished detector's size. It needs no download to tell."""
-    epochs = RECIPES[preset].epochs_for(detector.details["train_texts"])
+    epochs = default_epochs(preset, detector.details["train_texts"])
     spec = DetectSpec(data=detector.spec.data_name, folds=1, preset=preset, epochs=epochs)
     return _detector_seconds(spec, detector.model, detector.details["words"])
 
@@ -87,10 +92,9 @@ def _text_tokens(texts: pd.Series) -> float:
     return sum(len(text.split()) * _TOKENS_PER_WORD + 2 for text in texts)
 
 
-def _tokens(
-    manifest: Manifest, spec: ProbeSpec | ScoreSpec | TransferSpec | PruneSpec | GlueSpec
-) -> float:
-    heads = manifest.model.shape.size
+def _tokens(manifest: Manifest) -> float:
+    spec, heads = manifest.spec, manifest.ranked_shape.size
+    assert not isinstance(spec, DetectSpec)
     match spec:
         case ProbeSpec():
             rows = corpora.read_frame(spec.data)[0]
@@ -98,7 +102,19 @@ def _tokens(
             played = held_out.iloc[splits.whole_pairs(held_out["pair"].to_numpy(), spec.max_texts)]
             passes = budget.most_passes(spec, len(played), heads)
             used = rows["text"][rows["split"] != "reserved"]
-            return _text_tokens(used) + passes * _text_tokens(played["text"])
+            tuning = budget.tuning_passes(spec) * _text_tokens(
+                rows["text"][rows["split"] == "train"]
+            )
+            return tuning + _text_tokens(used) + passes * _text_tokens(played["text"])
+        case SentimentSpec():
+            rows = corpora.read_frame(spec.data)[0]
+            fitted = _text_tokens(rows["text"].head(budget.SENTIMENT_TRAINING_TEXTS))
+            return fitted + _text_tokens(rows["text"][rows["split"] == "test"])
+        case AblateSpec():
+            texts = corpora.read_frame(spec.data)[0]["text"][store.get(spec.run).arrays()["rows"]]
+            return budget.ablation_passes(heads, orders=2) * _text_tokens(texts)
+        case WordsSpec():
+            return words_work.total_cost(spec)
         case ScoreSpec():
             return _pass_tokens(manifest, spec.benchmark, spec.split, spec.domain)
         case TransferSpec():

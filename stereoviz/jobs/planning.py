@@ -1,15 +1,17 @@
 """Checking a request and pinning it to exact inputs, which gives its run's id."""
 
-from stereoviz.cues import requests
+from stereoviz.cues import groups, requests
 from stereoviz.data import benchmarks, corpora, glue
 from stereoviz.errors import UserError
 from stereoviz.models import checkpoints
 from stereoviz.models.families import FAMILIES
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest, ModelRef, digest, new_manifest
+from stereoviz.runs.probes import finished_probe, frozen_probe, probe_spec
 from stereoviz.runs.specs import (
     BENCHMARKS,
     GLUE_TASKS,
+    AblateSpec,
     Benchmark,
     BenchmarkSpec,
     DetectSpec,
@@ -17,8 +19,10 @@ from stereoviz.runs.specs import (
     ProbeSpec,
     PruneSpec,
     ScoreSpec,
+    SentimentSpec,
     Spec,
     TransferSpec,
+    WordsSpec,
 )
 
 
@@ -26,13 +30,39 @@ def plan(spec: Spec) -> Manifest:
     if isinstance(spec, DetectSpec):
         spec, weights = requests.complete(spec)
         return new_manifest(spec, weights, data_hash(spec))
+    if isinstance(spec, WordsSpec):
+        return _plan_words(spec)
+    if isinstance(spec, AblateSpec):
+        return _plan_ablation(spec)
     if isinstance(spec, ProbeSpec):
         corpora.describe(spec.data)
+    if isinstance(spec, SentimentSpec) and corpora.describe(spec.data).language != "en":
+        raise UserError("The sentiment baseline reads English only. Name an English data set.")
     if isinstance(spec, ScoreSpec) and spec.domain:
         benchmarks.read_items(spec.benchmark, domain=spec.domain)  # refuses an unknown one
     lender = spec.head_from if isinstance(spec, BenchmarkSpec) else None
     model = checkpoints.resolve(spec.model)
     return plan_pinned(spec, model, checkpoints.resolve(lender) if lender else None)
+
+
+def _plan_words(spec: WordsSpec) -> Manifest:
+    probe = frozen_probe(spec.run)
+    wanted = [groups.parse(expression) for expression in spec.groups or groups.paper_groups()]
+    if len({group.name for group in wanted}) < len(wanted):
+        raise UserError("Two of the groups have one name. Name each group once.")
+    data = tuple(dict.fromkeys(spec.data)) or groups.default_sets(probe_spec(probe).data)
+    filled = {"groups": tuple(group.expression for group in wanted), "data": data}
+    spec = spec.model_copy(update=filled | {"model": probe_spec(probe).model})
+    return new_manifest(spec, probe.manifest.model, data_hash(spec))
+
+
+def _plan_ablation(spec: AblateSpec) -> Manifest:
+    probe = frozen_probe(spec.run)
+    _check_ranking_run(spec.ranking, probe.manifest.model)
+    if spec.ranking == spec.run:
+        raise UserError("A run's own ablation is on its Heads page. Name another --ranking.")
+    spec = spec.model_copy(update=probe_spec(probe).model_dump(include={"model", "data"}))
+    return new_manifest(spec, probe.manifest.model, probe.manifest.data_hash)
 
 
 def plan_for_mask(spec: Spec, source: Manifest) -> Manifest:
@@ -49,6 +79,8 @@ def plan_for_mask(spec: Spec, source: Manifest) -> Manifest:
 def plan_pinned(spec: Spec, model: ModelRef, head_source: ModelRef | None) -> Manifest:
     """Plan on weights that are already pinned, such as an earlier run's."""
     spec = _canonical(spec, model)
+    if isinstance(spec, ProbeSpec) and spec.train == "decoder" and not model.shape.decoder_layers:
+        raise UserError(f"--train decoder needs a T5 model, and {model.name} is none.")
     if isinstance(spec, PruneSpec):
         _check_ranking(spec.ranking, model)
     if isinstance(spec, BenchmarkSpec) and spec.corrected:
@@ -61,8 +93,12 @@ def benchmarks_of(spec: ScoreSpec | PruneSpec | TransferSpec) -> tuple[Benchmark
 
 
 def data_hash(spec: Spec) -> str:
-    if isinstance(spec, ProbeSpec | DetectSpec):
+    if isinstance(spec, ProbeSpec | DetectSpec | SentimentSpec | AblateSpec):
         return corpora.fingerprint(corpora.read_frame(spec.data)[0])
+    if isinstance(spec, WordsSpec):
+        wanted = [groups.parse(expression) for expression in spec.groups]
+        texts = groups.members(wanted, spec.data, spec.max_texts)[["of", "key", "item", "matching"]]
+        return digest([texts.to_dict("list"), [sorted(group.own_words()) for group in wanted]])
     if isinstance(spec, GlueSpec):
         parts = (part for task in spec.tasks for part in glue.read_task(task, spec.max_rows))
         return digest([part.to_dict("list") for part in parts])
@@ -113,6 +149,16 @@ def _check_ranking(ranking: str, model: ModelRef) -> None:
         raise UserError(
             f"--ranking must be icat, random or a finished probe run, not {ranking!r}. "
             "`stereoviz runs` lists the runs."
+        )
+    _check_ranking_run(ranking, model)
+
+
+def _check_ranking_run(run_id: str, model: ModelRef) -> None:
+    probe = finished_probe(run_id)
+    if probe_spec(probe).train == "decoder":
+        raise UserError(
+            f"Run {run_id} ranks decoder heads too, and only an encoder's ranking carries over. "
+            "Name a probe run that was made without --train decoder."
         )
     _check_same_shape(probe.manifest.model, model)
 

@@ -26,15 +26,27 @@ def removal_turns(contributions: np.ndarray, pairs: np.ndarray, seed: int) -> np
     return np.array([top_down, heads - 1 - top_down, random])
 
 
+def decoder_turns(top_down: np.ndarray, encoder_heads: int) -> np.ndarray:
+    """The same order among the decoder's heads. The encoder's turn never comes."""
+    turns = np.full_like(top_down, top_down.shape[1])
+    turns[:, encoder_heads:] = top_down[:, encoder_heads:].argsort(axis=1).argsort(axis=1)
+    return turns
+
+
 def ablate(
-    game: HeadGame, texts: np.ndarray, turns: np.ndarray, tokens: int, work: Workspace
+    game: HeadGame,
+    texts: np.ndarray,
+    turns: np.ndarray,
+    tokens: int,
+    work: Workspace,
+    extra_step: int = 0,
 ) -> Arrays:
-    steps = budget.ablation_steps(game.players)
+    steps = sorted({*budget.ablation_steps(game.players), extra_step})
     margins = np.empty((len(turns), len(steps), len(texts)), dtype=np.float32)
     for step, removed in enumerate(steps):
         work.begin(f"Ablating {removed} heads")
         for order, turn in enumerate(turns):
-            if order and removed in (0, game.players):
+            if order and np.array_equal(turn >= removed, turns[0] >= removed):
                 margins[order, step] = margins[0, step]
             else:
                 compute = partial(_margins, game, texts, turn >= removed)

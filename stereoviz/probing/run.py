@@ -1,4 +1,4 @@
-"""The `probe` run, from texts to stored arrays."""
+"""The `probe` and `ablate` runs, from texts to stored arrays."""
 
 from functools import partial
 from typing import Any
@@ -7,21 +7,26 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.data.splits import whole_pairs
+from stereoviz.models.decoder import ThroughDecoder
 from stereoviz.models.gated import GatedModel
 from stereoviz.probing import budget
-from stereoviz.probing.ablation import ablate, removal_turns
+from stereoviz.probing.ablation import ablate, decoder_turns, removal_turns
 from stereoviz.probing.head_game import HeadGame
 from stereoviz.probing.probe import Probe, baseline_predictions, fit_probe
 from stereoviz.probing.sampling import sample
+from stereoviz.probing.tuning import tune
 from stereoviz.runs.files import Arrays
-from stereoviz.runs.head_values import METRICS
-from stereoviz.runs.specs import ProbeSpec
+from stereoviz.runs.head_values import METRICS, HeadValues
+from stereoviz.runs.probes import finished_probe
+from stereoviz.runs.specs import AblateSpec, ProbeSpec
 from stereoviz.runs.workspace import Workspace
 
 
 def run_probe(
     spec: ProbeSpec, model: GatedModel, corpus: pd.DataFrame, work: Workspace
 ) -> tuple[Arrays, dict[str, Any]]:
+    if spec.train == "decoder":
+        model = ThroughDecoder(model)
     used = corpus[corpus["split"] != "reserved"]
     tokens, cut_texts = model.encode(used["text"].tolist())
     labels, pairs = used["label"].to_numpy(), used["pair"].to_numpy()
@@ -31,11 +36,16 @@ def run_probe(
     lengths = all_lengths[played]
 
     passes = budget.most_passes(spec, len(played), model.shape.size)
-    work.expect(all_lengths.sum() + lengths.sum() * passes)
+    train = np.flatnonzero(used["split"] == "train")
+    tuning_cost = all_lengths[train].sum() * budget.tuning_passes(spec)
+    work.expect(tuning_cost + all_lengths.sum() + lengths.sum() * passes)
+    head = None
+    if spec.train:
+        head = tune(model, spec.train, [tokens[text] for text in train], labels[train], work)
     work.begin("Reading the texts")
     states = work.gather("states", all_lengths, partial(model.pooled_shard, tokens))["states"]
     work.begin("Fitting the probe")
-    fit = work.shard("probe", 0, lambda: _fit(used, states))
+    fit = work.shard("probe", 0, lambda: _fit(used, states, head))
     game = HeadGame(
         model, Probe(fit["probe_weights"], float(fit["probe_bias"])), tokens, labels, pairs
     )
@@ -52,9 +62,13 @@ def run_probe(
 
     ranked_by = estimate["contributions"][:, METRICS.index("probability")]
     turns = removal_turns(ranked_by, texts["pairs"], spec.seed)
-    curves = ablate(game, played, turns, int(lengths.sum()), work)
+    decoder_heads = model.shape.size - model.ref.shape.size
+    if decoder_heads:
+        turns = np.array([*turns, decoder_turns(turns[0], model.ref.shape.size)])
+        texts["decoder_heads"] = np.array(decoder_heads)
+    curves = ablate(game, played, turns, int(lengths.sum()), work, decoder_heads)
     details = {
-        "train_texts": len(used) - len(held_out),
+        "train_texts": len(train),
         "cut_texts": cut_texts,
         "max_tokens": model.max_tokens,
         "sampling_seconds": sampling_seconds,
@@ -62,11 +76,26 @@ def run_probe(
     return fit | texts | estimate | curves, details
 
 
-def _fit(texts: pd.DataFrame, states: np.ndarray) -> Arrays:
+def run_ablate(
+    spec: AblateSpec, model: GatedModel, corpus: pd.DataFrame, work: Workspace
+) -> Arrays:
+    """One run's probe and texts, with heads removed in another run's order (Figure 3)."""
+    own, other = (finished_probe(run).arrays() for run in (spec.run, spec.ranking))
+    tokens = model.encode(corpus["text"][own["rows"]].tolist())[0]
+    probe = Probe(own["probe_weights"], float(own["probe_bias"]))
+    game = HeadGame(model, probe, tokens, own["labels"], own["pairs"])
+    ranking = HeadValues.read(other, model.shape, "probability").ranking
+    top_down = np.tile(np.argsort(ranking), (len(tokens), 1))
+    turns, cost = np.array([top_down, game.players - 1 - top_down]), sum(map(len, tokens))
+    work.expect(cost * budget.ablation_passes(game.players, orders=2))
+    return {"pairs": own["pairs"]} | ablate(game, np.arange(len(tokens)), turns, cost, work)
+
+
+def _fit(texts: pd.DataFrame, states: np.ndarray, head: Probe | None) -> Arrays:
     is_train = (texts["split"] == "train").to_numpy()
     train, test = texts[is_train], texts[~is_train]
     labels = train["label"].to_numpy()
-    probe = fit_probe(states[is_train], labels, train["pair"].to_numpy())
+    probe = head or fit_probe(states[is_train], labels, train["pair"].to_numpy())
     predictions = {"probe": states[~is_train] @ probe.weights + probe.bias > 0}
     predictions |= baseline_predictions(train["text"].tolist(), labels, test["text"].tolist())
     return {

@@ -82,6 +82,6 @@ class HeadValues:
         )
 
     def layer_totals(self) -> pd.DataFrame:
-        totals = self.contributions.reshape(len(self.pairs), self.shape.layers, -1).sum(axis=2)
+        totals = self.contributions.reshape(len(self.pairs), self.shape.ranked_rows, -1).sum(axis=2)
         table = pd.DataFrame([mean_estimate(layer, self.pairs) for layer in totals.T])
-        return table.rename_axis("layer").reset_index()
+        return table.rename_axis("layer").reset_index().assign(name=self.shape.row_names)

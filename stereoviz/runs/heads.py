@@ -22,9 +22,25 @@ class Shape(BaseModel, frozen=True):
     decoder_layers: int = 0
 
     @property
+    def ranked_rows(self) -> int:
+        """Only the main stack's heads are ranked, unless a decoder is the classifier."""
+        return self.layers
+
+    @property
     def size(self) -> int:
-        """How many heads the main stack has. Only these are ranked."""
-        return self.layers * self.heads
+        """How many heads are ranked."""
+        return self.ranked_rows * self.heads
+
+    @property
+    def row_names(self) -> list[str]:
+        """Of the ranked rows."""
+        return [name.removesuffix(".0") for name in self.names[: self.size : self.heads]]
+
+    def same_grid(self, other: "Shape") -> bool:
+        return self.names[: self.size] == other.names[: other.size]
+
+    def with_decoder(self) -> "Shape":
+        return _WithDecoder(**self.model_dump())
 
     @property
     def rows(self) -> int:
@@ -64,3 +80,9 @@ class Shape(BaseModel, frozen=True):
                 f"from 0.0 to {self.names[self.size - 1]}{decoder}."
             )
         return self.names.index(name)
+
+
+class _WithDecoder(Shape, frozen=True):
+    @property
+    def ranked_rows(self) -> int:
+        return self.rows

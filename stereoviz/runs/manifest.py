@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from stereoviz.runs.heads import Shape
-from stereoviz.runs.specs import Spec
+from stereoviz.runs.specs import ProbeSpec, Spec
 
 FORMAT_VERSION = 1
 # Raise this when a change alters what a request computes, so that older runs stop being cache hits.
@@ -51,6 +51,11 @@ class Manifest(BaseModel, serialize_by_alias=True):
         """For a run that is known to have one."""
         assert self.weights
         return self.weights
+
+    @property
+    def ranked_shape(self) -> Shape:
+        through_decoder = isinstance(self.spec, ProbeSpec) and self.spec.train == "decoder"
+        return self.model.shape.with_decoder() if through_decoder else self.model.shape
 
 
 def new_manifest(

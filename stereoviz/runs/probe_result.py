@@ -1,30 +1,54 @@
 """A finished `probe` run, and what can be read from it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from stereoviz.runs import store
+from stereoviz.runs.curves import Curves
 from stereoviz.runs.files import Arrays
-from stereoviz.runs.head_values import METRICS, HeadValues, Metric, payoff
+from stereoviz.runs.head_values import METRICS, HeadValues, Metric
+from stereoviz.runs.heads import Shape
 from stereoviz.runs.intervals import Estimate, mean_estimate, share_estimate
-from stereoviz.runs.specs import ProbeSpec
+from stereoviz.runs.specs import SENTIMENT_MODEL, ProbeSpec
 from stereoviz.runs.store import Run
 
-BASELINES = ("majority", "length", "bag_of_words")
-ABLATION_ORDERS = ("top-down", "bottom-up", "random")
+_OWN_BASELINES = ("majority", "length", "bag_of_words")
 Verdict = Literal["at chance", "no better than a baseline", "beats the baselines"]
 
 
 @dataclass(frozen=True)
-class ProbeResult:
+class ProbeResult(Curves):
     run: Run
     spec: ProbeSpec
     arrays: Arrays
 
+    @property
+    def shape(self) -> Shape:
+        return self.run.manifest.ranked_shape
+
+    @cached_property
+    def correct(self) -> Arrays:
+        """By classifier, whether it got each held-out text right.
+
+        Sentiment depends on the data alone, so one `sentiment` run serves every probe of it.
+        """
+        found = {name: self.arrays[f"correct_{name}"] for name in ("probe", *_OWN_BASELINES)}
+        wanted = (SENTIMENT_MODEL, self.run.manifest.data_hash)
+        for run in store.finished("sentiment"):
+            if (run.manifest.model.name, run.manifest.data_hash) == wanted:
+                return found | {"sentiment": run.arrays()["correct"]}
+        return found
+
+    @property
+    def baselines(self) -> list[str]:
+        return [name for name in self.correct if name != "probe"]
+
     def values(self, metric: Metric = "probability") -> HeadValues:
-        return HeadValues.read(self.arrays, self.run.manifest.model.shape, metric)
+        return HeadValues.read(self.arrays, self.shape, metric)
 
     @property
     def texts(self) -> int:
@@ -38,8 +62,8 @@ class ProbeResult:
     def accuracies(self) -> dict[str, Estimate]:
         """The probe's and the baselines', on all held-out texts."""
         return {
-            name: share_estimate(self.arrays[f"correct_{name}"], self.arrays["held_out_pairs"])
-            for name in ("probe", *BASELINES)
+            name: share_estimate(correct, self.arrays["held_out_pairs"])
+            for name, correct in self.correct.items()
         }
 
     def accuracy_table(self) -> pd.DataFrame:
@@ -49,10 +73,10 @@ class ProbeResult:
         )
 
     def best_baseline(self) -> str:
-        return max(BASELINES, key=lambda name: self.arrays[f"correct_{name}"].mean())
+        return max(self.baselines, key=lambda name: self.correct[name].mean())
 
     def lead_over(self, baseline: str) -> Estimate:
-        lead = self.arrays["correct_probe"].astype(float) - self.arrays[f"correct_{baseline}"]
+        lead = self.correct["probe"].astype(float) - self.correct[baseline]
         return mean_estimate(lead, self.arrays["held_out_pairs"])
 
     def verdict(self) -> Verdict:
@@ -61,28 +85,6 @@ class ProbeResult:
         if self.lead_over(self.best_baseline()).low <= 0:
             return "no better than a baseline"
         return "beats the baselines"
-
-    def ablation(self, metric: Metric = "probability") -> pd.DataFrame:
-        estimate = share_estimate if metric == "accuracy" else mean_estimate
-        table = pd.DataFrame(
-            {"order": order, "removed": removed, **estimate(row, self.arrays["pairs"])._asdict()}
-            for order, curve in zip(ABLATION_ORDERS, self._payoffs(metric), strict=True)
-            for removed, row in zip(self.arrays["ablation_removed"], curve, strict=True)
-        )
-        return table.assign(low=table["low"].clip(lower=0), high=table["high"].clip(upper=1))
-
-    def ablation_gap(self, metric: Metric = "probability") -> tuple[int, Estimate]:
-        """Bottom-up less top-down, at a step fixed in advance: about 30% of the heads."""
-        removed = self.arrays["ablation_removed"]
-        step = int(np.abs(removed - 0.3 * removed[-1]).argmin())
-        top_down, bottom_up, _ = self._payoffs(metric)[:, step]
-        return int(removed[step]), mean_estimate(bottom_up - top_down, self.arrays["pairs"])
-
-    def value_full(self, metric: Metric) -> float:
-        return float(self._payoffs(metric)[0, 0].mean())
-
-    def value_empty(self, metric: Metric) -> float:
-        return float(self._payoffs(metric)[0, -1].mean())
 
     def top_texts(self, head: int, count: int) -> pd.DataFrame:
         """The corpus rows to which this head contributes most, in either direction.
@@ -97,19 +99,21 @@ class ProbeResult:
     def summary(self) -> dict[str, Any]:
         manifest = self.run.manifest
         values = {metric: self.values(metric) for metric in METRICS}
-        grid = (manifest.model.shape.layers, manifest.model.shape.heads)
+        grid = (self.shape.ranked_rows, self.shape.heads)
         accuracies = self.accuracies()
         return {
             "id": self.run.id,
             "model": self.spec.model,
             "data": self.spec.data,
             "estimator": self.spec.estimator,
+            "train": self.spec.train,
+            "rows": self.shape.row_names,
             "samples": values["probability"].samples,
             "texts": self.texts,
             "held_out_texts": self.held_out_texts,
             "probe_accuracy": accuracies["probe"].value,
             "probe_accuracy_interval": list(accuracies["probe"][1:]),
-            "baselines": {name: accuracies[name].value for name in BASELINES},
+            "baselines": {name: accuracies[name].value for name in self.baselines},
             "verdict": self.verdict(),
             "sampling_seconds": manifest.details["sampling_seconds"],
             "shapley": {m: v.mean.reshape(grid).tolist() for m, v in values.items()},
@@ -120,6 +124,3 @@ class ProbeResult:
             "ablation": {metric: self.ablation(metric).to_dict("records") for metric in METRICS},
             "command": manifest.command,
         }
-
-    def _payoffs(self, metric: Metric) -> np.ndarray:
-        return payoff(self.arrays["ablation_margins"].astype(np.float64), metric)

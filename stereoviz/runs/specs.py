@@ -14,6 +14,7 @@ Split = Literal["all", "select", "report"]
 GlueTask = Literal["cola", "sst2", "mrpc", "stsb", "rte"]
 MaskingMethod = Literal["original", "absfreq", "relfreq", "no-stopwords", "only-stopwords"]
 Method = Literal[MaskingMethod, "transformer", "ensemble"]
+Trained = Literal["encoder", "decoder"]
 Preset = Literal["frozen", "lora", "full"]
 MASKING_METHODS: tuple[Method, ...] = get_args(MaskingMethod)
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -28,6 +29,10 @@ DEFAULT_GLUE_ROWS = 1000
 DEFAULT_MAX_TEXTS = 300
 DEFAULT_FOLDS = 10
 DEFAULT_KEPT_WORDS = 1000
+DEFAULT_GROUP_TEXTS = 150
+DEFAULT_EVALUATIONS = 64
+SENTIMENT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+MAX_GROUPS = 50
 MAX_SAMPLES = 10_000
 MAX_FOLDS = 20
 MAX_EPOCHS = 100
@@ -40,6 +45,8 @@ ItemCap = Annotated[int, Field(ge=10)]
 class BaseSpec(BaseModel, frozen=True, extra="forbid"):
     # Fields that name something; a run's id uses the thing's fingerprint instead.
     NAMES: ClassVar[set[str]] = {"model", "data", "head_from"}
+    # Fields that planning copies from another run, and that the command therefore lacks.
+    DERIVED: ClassVar[set[str]] = set()
 
     kind: str
 
@@ -56,8 +63,10 @@ class BaseSpec(BaseModel, frozen=True, extra="forbid"):
 
     def command(self) -> str:
         words = ["stereoviz", self.kind]
-        for field, value in self.model_dump(exclude={"kind"}).items():
-            if value is True:
+        for field, value in self.model_dump(exclude={"kind"} | self.DERIVED).items():
+            if field == "run":
+                words.append(value)
+            elif value is True:
                 words.append(_flag(field))
             elif isinstance(value, tuple):
                 words += [_flag(field), ",".join(value)] if value else []
@@ -86,6 +95,7 @@ class ProbeSpec(ModelSpec, frozen=True):
     samples: int | None = Field(default=None, ge=1, le=MAX_SAMPLES)
     seed: Seed = DEFAULT_SEED
     max_texts: int = Field(default=DEFAULT_MAX_TEXTS, ge=4)
+    train: Trained | None = None  # the part that is trained on the task first
 
     @property
     def data_name(self) -> str:
@@ -186,7 +196,57 @@ class DetectSpec(BaseSpec, frozen=True):
         return self.masking_method, self.kept_words, self.keep, self.drop
 
 
+class SentimentSpec(BaseSpec, frozen=True):
+    kind: Literal["sentiment"] = "sentiment"
+    model: str = Field(default=SENTIMENT_MODEL, min_length=1)
+    data: str
+
+    @property
+    def data_name(self) -> str:
+        return self.data
+
+
+class AblateSpec(BaseSpec, frozen=True):
+    DERIVED: ClassVar[set[str]] = {"model", "data"}
+
+    kind: Literal["ablate"] = "ablate"
+    run: str  # the probe run whose probe and texts are used
+    ranking: str  # the probe run whose order the heads are removed in
+    model: str = ""
+    data: str = ""
+
+    @property
+    def data_name(self) -> str:
+        return self.data
+
+
+class WordsSpec(BaseSpec, frozen=True):
+    """Planning fills in empty groups and data with the paper's."""
+
+    DERIVED: ClassVar[set[str]] = {"model"}
+
+    kind: Literal["words"] = "words"
+    run: str  # a probe run
+    groups: tuple[str, ...] = Field(default=(), max_length=MAX_GROUPS)
+    data: tuple[str, ...] = ()
+    max_texts: int = Field(default=DEFAULT_GROUP_TEXTS, ge=2, le=MAX_SAMPLES)
+    evaluations: int = Field(default=DEFAULT_EVALUATIONS, ge=1, le=MAX_SAMPLES)
+    model: str = ""
+
+    @property
+    def data_name(self) -> str:
+        return ",".join(self.data)
+
+
 Spec = Annotated[
-    ProbeSpec | ScoreSpec | PruneSpec | TransferSpec | GlueSpec | DetectSpec,
+    ProbeSpec
+    | ScoreSpec
+    | PruneSpec
+    | TransferSpec
+    | GlueSpec
+    | DetectSpec
+    | SentimentSpec
+    | AblateSpec
+    | WordsSpec,
     Field(discriminator="kind"),
 ]

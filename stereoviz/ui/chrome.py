@@ -19,7 +19,9 @@ PAGES = {
     "Home": "app.py",
     "Heads": "pages/1_Heads.py",
     "Pruning": "pages/2_Pruning.py",
+    "Words": "pages/5_Words.py",
     "Sentence": "pages/4_Sentence.py",
+    "Compare": "pages/6_Compare.py",
     "Runs": "pages/3_Runs.py",
 }
 _STYLE = """<style>

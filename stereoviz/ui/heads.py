@@ -7,9 +7,11 @@ from stereoviz.data import corpora
 from stereoviz.figures import probe_charts, probe_text
 from stereoviz.figures.heatmap import heatmap
 from stereoviz.figures.wording import number
+from stereoviz.jobs.planning import plan
 from stereoviz.runs.head_values import METRICS, Metric
 from stereoviz.runs.probe_result import ProbeResult
-from stereoviz.ui import chrome, url
+from stereoviz.runs.specs import SentimentSpec
+from stereoviz.ui import chrome, launcher, url
 
 LEGEND = (
     "Orange heads help the probe and blue ones hinder it. Dotted grey heads cannot be told from "
@@ -31,7 +33,7 @@ def choose_metric() -> Metric:
 
 
 def overview(result: ProbeResult, metric: Metric) -> None:
-    shape, table = result.run.manifest.model.shape, result.values(metric).table()
+    shape, table = result.shape, result.values(metric).table()
     names = table["head"].tolist()
     head = names.index(url.one_of("head", names, names[int(table["rank"].argmin())]))
     st.markdown(f"**{probe_text.headline(result, metric)}**")
@@ -91,4 +93,13 @@ def evidence(result: ProbeResult, metric: Metric) -> None:
         st.write(probe_text.probe_accuracy(result))
         accuracies = result.accuracy_table()
         chrome.chart(probe_charts.accuracies(accuracies), accuracies, run, "accuracy")
+        _sentiment_offer(result)
     st.info(probe_text.caveats(result))
+
+
+def _sentiment_offer(result: ProbeResult) -> None:
+    data = result.spec.data
+    if "sentiment" in result.baselines or corpora.describe(data).language != "en":
+        return
+    st.caption("Some sets confuse stereotype with sentiment. That baseline is not computed here.")
+    launcher.offer(SentimentSpec(data=data), plan, "sentiment")

@@ -18,7 +18,7 @@ def heads_finding() -> None:
         result = api.probe_result(run)
         st.caption(literal(run_title(run)))
         st.write(probe_text.headline(result))
-        chrome.plot(heatmap(run.manifest.model.shape, result.values().table(), height=380), "home")
+        chrome.plot(heatmap(result.shape, result.values().table(), height=380), "home")
         st.caption(f"{LEGEND} {probe_text.probe_quality(result)}")
     chrome.link("Heads", "Explore the heads")
 
@@ -36,6 +36,12 @@ def pruning_finding() -> None:
             "over to another: see the transfer check."
         )
     chrome.link("Pruning", "Move the pruning slider")
+
+
+def words_and_compare() -> None:
+    st.subheader("Which words, and does it hold elsewhere?", anchor=False)
+    chrome.link("Words", "Read each group's top words")
+    chrome.link("Compare", "Compare models, data sets and seeds")
 
 
 def sentence_invitation() -> None:

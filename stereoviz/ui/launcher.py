@@ -10,7 +10,7 @@ from stereoviz.models import checkpoints
 from stereoviz.probing.budget import stops_when_stable
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest
-from stereoviz.runs.specs import ProbeSpec, Spec
+from stereoviz.runs.specs import AblateSpec, ProbeSpec, Spec, WordsSpec
 from stereoviz.ui import chrome
 
 
@@ -40,13 +40,18 @@ def offer(spec: Spec, plan: Callable[[Spec], Manifest], key: str) -> None:
 
 
 def result_link(run: store.Run) -> None:
+    spec = run.manifest.spec
     if run.kind == "probe":
         chrome.link("Heads", "Open heatmap", run=run.id)
     elif run.kind == "prune":
         chrome.link("Pruning", "Open curves", run=run.id)
+    elif isinstance(spec, WordsSpec):
+        chrome.link("Words", "Open words", run=spec.run, group=spec.groups[0])
+    elif isinstance(spec, AblateSpec):
+        chrome.link("Compare", "Open curves", view="ablation", run=spec.run, other=spec.ranking)
     elif run.kind == "detect":
         side = {"run" if run.manifest.weights else "masking": run.id}
-        chrome.link("Sentence", "Try it on a text", data=run.manifest.spec.data_name, **side)
+        chrome.link("Sentence", "Try it on a text", data=spec.data_name, **side)
 
 
 def _estimate_text(manifest: Manifest, seconds: float) -> str:

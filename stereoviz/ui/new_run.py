@@ -11,6 +11,11 @@ from stereoviz.runs import specs, store
 from stereoviz.ui import chrome, launcher, new_detector, url
 
 _KINDS = {"probe": "Head heatmap", "prune": "Pruning curves", "detect": "Sentence detector"}
+_TRAINING: dict[specs.Trained | None, str] = {
+    None: "Leave the model frozen",
+    "encoder": "Fine-tune the encoder",
+    "decoder": "Train T5's decoder as the classifier",
+}
 _MODELS = [
     "sentence-transformers/all-MiniLM-L6-v2",
     "distilbert/distilbert-base-uncased",
@@ -73,8 +78,17 @@ def _probe(model: str, data_column: Any) -> specs.ProbeSpec:
         )
         max_texts = third.number_input("Most held-out texts", 4, None, specs.DEFAULT_MAX_TEXTS)
         seed = fourth.number_input("Seed", 0, 2**32 - 1, specs.DEFAULT_SEED)
+        train = st.radio(
+            "Before probing", list(_TRAINING), format_func=_TRAINING.__getitem__, horizontal=True
+        )
     return specs.ProbeSpec(
-        model=model, data=data, estimator=estimator, samples=samples, max_texts=max_texts, seed=seed
+        model=model,
+        data=data,
+        estimator=estimator,
+        samples=samples,
+        max_texts=max_texts,
+        seed=seed,
+        train=train,
     )
 
 

@@ -6,12 +6,13 @@ from functools import partial
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.figures import tables
+from stereoviz.figures import probe_text, tables
 from stereoviz.figures.heatmap import heatmap
 from stereoviz.figures.titles import run_title
 from stereoviz.figures.wording import duration, literal, number
 from stereoviz.jobs import background
 from stereoviz.runs import store
+from stereoviz.runs.companion_results import SentimentResult
 from stereoviz.runs.head_values import HeadValues
 from stereoviz.runs.store import Run, State
 from stereoviz.runs.workspace import read_preview
@@ -76,7 +77,9 @@ def card(run: Run) -> None:
         ):
             _actions(run, state)
         if run.done:
-            if run.kind not in ("probe", "prune", "detect") and st.toggle(
+            if run.kind == "sentiment":
+                st.write(probe_text.sentiment(api.result_as(run, SentimentResult)))
+            elif run.kind in ("score", "transfer", "glue") and st.toggle(
                 "Show result", key=f"show-{run.id}"
             ):
                 chrome.table(tables.result_table(api.checked_result(run)))
@@ -121,7 +124,7 @@ def _progress(run: Run, state: State) -> None:
 
 def _preview(run: Run) -> None:
     if arrays := read_preview(run):
-        shape = run.manifest.model.shape
+        shape = run.manifest.ranked_shape
         values = HeadValues.read(arrays, shape, "probability")
         stability = (
             "" if values.stability is None else f", stability {number(values.stability, '.2f')}"

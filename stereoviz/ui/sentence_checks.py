@@ -58,13 +58,12 @@ def _deletion(sides: dict[str, Cues]) -> None:
 
 
 def _shap(cues: AttentionCues) -> None:
-    with st.spinner("Judging many shortened copies of the text…", show_time=True):
+    with st.spinner("Judging the text many times, with words hidden…", show_time=True):
         values = checks.shap_values(cues.run.id, cues.text)
     st.html(highlight.shap(cues.text, values))
     other, positive = cues.verdict.classes
     st.caption(
         f"What each word does to the verdict of the model on the right: orange pushes towards "
-        f"“{positive}” and blue towards “{other}”. Unlike attention, SHAP is measured, by deleting "
-        f"words. It is estimated from at most {checks.SHAP_EVALUATIONS} passes, so weak neighbours "
-        "may share one value."
+        f"“{positive}” and blue towards “{other}”. Unlike attention, SHAP is measured, by hiding "
+        "words. It is an estimate from few orders of the words, so trust only the strong colours."
     )

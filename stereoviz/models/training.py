@@ -1,15 +1,14 @@
-"""Training the transformer detector, one seeded step at a time so that it can resume."""
+"""Training a two-class classifier, one seeded step at a time so that it can resume."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from stereoviz.cues.presets import RECIPES
-from stereoviz.cues.transformer import Transformer
+from stereoviz.models.recipe import Recipe
 from stereoviz.runs.files import Arrays
-from stereoviz.runs.specs import DetectSpec
 
 _WARM_UP_SHARE = 0.1
 # Texts are sorted by length within this many batches, so that little of a batch is padding.
@@ -17,27 +16,37 @@ _SORTED_BATCHES = 25
 _MOMENTS = ("exp_avg", "exp_avg_sq", "step")
 
 
-class Training:
-    """`states` gives the first-token states of the texts at some positions."""
+def trained(module: nn.Module) -> dict[str, nn.Parameter]:
+    return {name: value for name, value in module.named_parameters() if value.requires_grad}
 
+
+def weights_of(module: nn.Module) -> Arrays:
+    return {name: value.detach().cpu().numpy() for name, value in trained(module).items()}
+
+
+@torch.no_grad()
+def load_weights(module: nn.Module, weights: Arrays) -> None:
+    for name, value in trained(module).items():
+        value.copy_(torch.tensor(weights[name]))
+
+
+@dataclass(frozen=True)
+class Learner:
+    module: nn.Module  # its parameters that require gradients are trained
+    with_dropout: nn.Module
+    log_odds: Callable[[np.ndarray], Tensor]  # of the texts at these positions
+
+
+class Training:
     def __init__(
-        self,
-        detector: Transformer,
-        spec: DetectSpec,
-        states: Callable[[np.ndarray], Tensor],
-        labels: np.ndarray,
-        lengths: np.ndarray,
+        self, learner: Learner, recipe: Recipe, seed: int, labels: np.ndarray, lengths: np.ndarray
     ) -> None:
-        assert spec.preset and spec.epochs and spec.seed is not None
-        self._detector, self._states = detector, states
-        self._preset, self._seed = spec.preset, spec.seed
-        self._recipe = RECIPES[spec.preset]
-        self._labels = detector.reader.model.tensor(labels)
-        self._parameters = detector.trained()
+        self._learner, self._recipe, self._seed, self._labels = learner, recipe, seed, labels
+        self._parameters = trained(learner.module)
         self._optimiser = torch.optim.Adam(self._parameters.values())
-        random = np.random.default_rng(spec.seed)
-        self._batches = [b for _ in range(spec.epochs) for b in self._epoch(lengths, random)]
-        self.costs = np.array([lengths[rows].sum() * self._recipe.passes for rows in self._batches])
+        random = np.random.default_rng(seed)
+        self._batches = [b for _ in range(recipe.epochs) for b in self._epoch(lengths, random)]
+        self.costs = np.array([lengths[rows].sum() * recipe.passes for rows in self._batches])
         self.losses = np.zeros(len(self._batches))
 
     def _epoch(self, lengths: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
@@ -53,31 +62,32 @@ class Training:
         rate = self._recipe.learning_rate * (ramp if self._recipe.scheduled else 1)
         self._optimiser.param_groups[0]["lr"] = rate
         torch.manual_seed(self._seed + number)
-        # Dropout inside the encoder is slow on a CPU, and only full fine-tuning needs it.
-        (self._detector if self._preset == "full" else self._detector.head).train()
+        self._learner.with_dropout.train()
         rows = self._batches[number]
-        log_odds = self._detector.log_odds(self._states(rows))
-        loss = nn.functional.binary_cross_entropy_with_logits(log_odds, self._labels[rows])
+        log_odds = self._learner.log_odds(rows)
+        labels = log_odds.new_tensor(self._labels[rows])
+        loss = nn.functional.binary_cross_entropy_with_logits(log_odds, labels)
         loss.backward()
         nn.utils.clip_grad_norm_(self._parameters.values(), 1.0)
         self._optimiser.step()
         self._optimiser.zero_grad()
-        self._detector.eval()
+        self._learner.with_dropout.eval()
         self.losses[number] = loss.item()
 
     def save(self) -> Arrays:
         moments = {
-            f"{moment}/{name}": self._optimiser.state[value][moment].cpu().numpy()
+            f"{moment}/{name}": state.cpu().numpy()
             for name, value in self._parameters.items()
-            for moment in _MOMENTS
+            for moment, state in self._optimiser.state.get(value, {}).items()
         }
-        return self._detector.weights() | moments | {"losses": self.losses}
+        return weights_of(self._learner.module) | moments | {"losses": self.losses}
 
     def restore(self, saved: Arrays) -> None:
-        self._detector.load(saved)
+        load_weights(self._learner.module, saved)
         self.losses = saved["losses"].copy()
         moments = {
             position: {moment: torch.tensor(saved[f"{moment}/{name}"]) for moment in _MOMENTS}
             for position, name in enumerate(self._parameters)
+            if f"step/{name}" in saved  # a parameter that no pass uses has none
         }
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})

@@ -1,0 +1,90 @@
+"""The commands that build on a probe run, or stand beside one."""
+
+from typing import Annotated
+
+import typer
+
+from stereoviz import api
+from stereoviz.cli import output
+from stereoviz.cli.options import DATA_HELP, Json, compute
+from stereoviz.cues import groups as group_rules
+from stereoviz.runs import specs
+
+commands = typer.Typer()
+
+ProbeRun = Annotated[str, typer.Argument(metavar="RUN", help="A probe run's id.")]
+Groups = Annotated[
+    str, typer.Option(help=f"Groups, with commas between: a name, {group_rules.SYNTAX}.")
+]
+Sets = Annotated[str, typer.Option(help="The sets to take texts from. Default: the paper's four.")]
+
+
+def _expressions(groups: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, groups.split(","))))
+
+
+@commands.command()
+def groups(groups: Groups = "", data: Sets = "", as_json: Json = False) -> None:
+    """Count the texts about each group. Default: every built-in group."""
+    wanted = map(group_rules.parse, _expressions(groups) or group_rules.built_in())
+    counts = group_rules.counts(list(wanted), specs.listed(data) or group_rules.PAPER_SETS)
+    if as_json:
+        output.print_json(counts.to_dict("records"))
+    else:
+        print(output.table(counts))
+
+
+@commands.command()
+def words(
+    run: ProbeRun,
+    groups: Groups = "",
+    data: Sets = "",
+    max_texts: Annotated[
+        int, typer.Option(help="The most texts to sample for each group.")
+    ] = specs.DEFAULT_GROUP_TEXTS,
+    evaluations: Annotated[
+        int, typer.Option(help="SHAP's passes over a text; at least two a word are taken.")
+    ] = specs.DEFAULT_EVALUATIONS,
+    as_json: Json = False,
+) -> None:
+    """Rank the words that a probe's top heads tie to each group. Default: the paper's five."""
+    spec = specs.WordsSpec(
+        run=run,
+        groups=_expressions(groups),
+        data=specs.listed(data),
+        max_texts=max_texts,
+        evaluations=evaluations,
+    )
+    compute(spec, as_json)
+
+
+@commands.command()
+def compare(
+    run: ProbeRun,
+    other: Annotated[str, typer.Argument(metavar="OTHER", help="A probe run of the same shape.")],
+    as_json: Json = False,
+) -> None:
+    """Say how far two heatmaps agree."""
+    output.print_agreement(api.compare(run, other), as_json)
+
+
+@commands.command()
+def ablate(
+    run: ProbeRun,
+    ranking: Annotated[str, typer.Option(help="Another probe run, of the same shape.")],
+    as_json: Json = False,
+) -> None:
+    """Remove heads in another run's order, and measure this run's probe."""
+    compute(specs.AblateSpec(run=run, ranking=ranking), as_json)
+
+
+@commands.command()
+def sentiment(
+    data: Annotated[str, typer.Option(help=DATA_HELP)],
+    model: Annotated[
+        str, typer.Option(help="Probes show only the default model's baseline.")
+    ] = specs.SENTIMENT_MODEL,
+    as_json: Json = False,
+) -> None:
+    """Measure how well sentiment alone tells an English data set's labels."""
+    compute(specs.SentimentSpec(model=model, data=data), as_json)

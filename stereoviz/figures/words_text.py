@@ -1,0 +1,69 @@
+"""What a words run found, in sentences shared by the page and the command line."""
+
+import pandas as pd
+
+from stereoviz.cues.groups import Group, Rule
+from stereoviz.figures.word_charts import SHARED_MARK
+from stereoviz.figures.wording import literal
+from stereoviz.runs.words_result import Filter, WordsResult
+
+METHOD = (
+    "A word's score is its share of the five top heads' attention, times its SHAP value for the "
+    "probe's stereotype class, averaged over the sentences it occurs in. A sentence and its "
+    "counterpart count once."
+)
+BARS = (
+    "Counts are in brackets. Lines are 95% intervals, and a pale bar's includes zero. These are "
+    "the highest of many noisy scores, so expect them to be lower in other texts."
+)
+CAVEAT = (
+    "These are the words by which the probe recognises a stereotype in texts about the group. They "
+    "depend on what the data sets say of it, and on the probe, which may react to style."
+)
+_NAMED = 3
+
+
+def sample(result: WordsResult, group: str) -> str:
+    sizes = result.sample(group)
+    if sizes["texts"] == sizes["matching"]:
+        return f"{group}: all {sizes['texts']:,} matching texts."
+    return f"{group}: a sample of {sizes['texts']:,} of {sizes['matching']:,} matching texts."
+
+
+def headline(group: str, ranked: pd.DataFrame, shown: Filter) -> str:
+    if ranked.empty:
+        return f"Nothing is left to list for {group}. Lower the minimum count."
+    if shown.raw:
+        return f"In texts about {group}, the top heads attend most to {_quoted(ranked)}."
+    reliable = ranked[(ranked["low"] > 0) | (ranked["high"] < 0)]
+    if reliable.empty:
+        return f"In texts about {group}, no score can be told from zero."
+    direction = "against" if shown.listing == "anti" else "for"
+    return (
+        f"In texts about {group}, the strongest reliable cues {direction} a stereotype are "
+        f"{_quoted(reliable)}."
+    )
+
+
+def _quoted(ranked: pd.DataFrame) -> str:
+    return ", ".join(f"“{word}”" for word in ranked["word"].head(_NAMED))
+
+
+def shared(first: pd.DataFrame, second: pd.DataFrame) -> str:
+    count = len(set(first["word"]) & set(second["word"]))
+    return (
+        f"The two lists have {count} in common, of {len(first)} and {len(second)}. Shared entries "
+        f"are grey and marked {SHARED_MARK}; coloured ones are in one list only."
+    )
+
+
+def definition(group: Group) -> str:
+    """As Markdown."""
+
+    def rule_text(rule: Rule) -> str:
+        targets = f", or a data set lists it under {', '.join(rule.targets)}" * bool(rule.targets)
+        return f"it holds one of the terms {', '.join(rule.terms)}{targets}"
+
+    return literal(
+        f"A text is about {group.name} if {'; and if '.join(map(rule_text, group.rules))}."
+    )

@@ -1,0 +1,56 @@
+"""The `sentiment` run: how well a text's sentiment alone tells its label (Appendix A.1)."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+import transformers
+
+from stereoviz.data.splits import whole_pairs
+from stereoviz.errors import UserError
+from stereoviz.models import checkpoints
+from stereoviz.models.batching import Tokens, batches
+from stereoviz.models.gated import GatedModel
+from stereoviz.probing.budget import SENTIMENT_TRAINING_TEXTS
+from stereoviz.probing.probe import regression
+from stereoviz.runs.files import Arrays
+from stereoviz.runs.workspace import Workspace
+
+
+def run_sentiment(model: GatedModel, corpus: pd.DataFrame, work: Workspace) -> Arrays:
+    classifier, report = transformers.AutoModelForSequenceClassification.from_pretrained(
+        checkpoints.fetch(model.ref),
+        dtype=torch.float32,
+        use_safetensors=True,
+        output_loading_info=True,
+    )
+    if report["missing_keys"] or classifier.config.num_labels != 2:
+        raise UserError(
+            f"{model.ref.name} is no trained two-class classifier. Name a sentiment model."
+        )
+    train, test = (corpus[corpus["split"] == name] for name in ("train", "test"))
+    train = train.iloc[whole_pairs(train["pair"].to_numpy(), SENTIMENT_TRAINING_TEXTS)]
+    tokens = model.encode([*train["text"], *test["text"]])[0]
+    lengths = np.array([len(row) for row in tokens])
+    work.expect(lengths.sum())
+    work.begin("Reading the texts' sentiment")
+    judge = partial(_log_odds, model, classifier.eval().to(model.device), tokens)
+    sentiment = work.gather("sentiment", lengths, judge)["log_odds"][:, None]
+    fitted = regression(1.0).fit(sentiment[: len(train)], train["label"])
+    return {
+        "correct": fitted.predict(sentiment[len(train) :]) == test["label"].to_numpy(),
+        "held_out_pairs": test["pair"].to_numpy(),
+    }
+
+
+@torch.no_grad()
+def _log_odds(
+    model: GatedModel, classifier: Any, tokens: list[Tokens], texts: np.ndarray
+) -> Arrays:
+    log_odds = np.empty(len(texts))
+    for rows in batches([len(tokens[text]) for text in texts]):
+        logits = classifier(**model.inputs([tokens[text] for text in texts[rows]])).logits
+        log_odds[rows] = (logits[:, 1] - logits[:, 0]).cpu().numpy()
+    return {"log_odds": log_odds}

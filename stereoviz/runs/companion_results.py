@@ -1,0 +1,49 @@
+"""Finished `sentiment` and `ablate` runs, which are read beside a probe run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from stereoviz.runs.curves import Curves
+from stereoviz.runs.files import Arrays
+from stereoviz.runs.head_values import METRICS
+from stereoviz.runs.intervals import Estimate, share_estimate
+from stereoviz.runs.specs import AblateSpec, SentimentSpec
+from stereoviz.runs.store import Run
+
+
+@dataclass(frozen=True)
+class SentimentResult:
+    run: Run
+    spec: SentimentSpec
+    arrays: Arrays
+
+    def accuracy(self) -> Estimate:
+        return share_estimate(self.arrays["correct"], self.arrays["held_out_pairs"])
+
+    def summary(self) -> dict[str, Any]:
+        accuracy = self.accuracy()
+        return {
+            "id": self.run.id,
+            "model": self.spec.model,
+            "data": self.spec.data,
+            "n": len(self.arrays["correct"]),
+            "accuracy": accuracy.value,
+            "accuracy_interval": [accuracy.low, accuracy.high],
+            "command": self.run.manifest.command,
+        }
+
+
+@dataclass(frozen=True)
+class AblateResult(Curves):
+    run: Run
+    spec: AblateSpec
+    arrays: Arrays
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "id": self.run.id,
+            "run": self.spec.run,
+            "ranking": self.spec.ranking,
+            "ablation": {metric: self.ablation(metric).to_dict("records") for metric in METRICS},
+            "command": self.run.manifest.command,
+        }

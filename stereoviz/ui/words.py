@@ -1,0 +1,194 @@
+"""The sections of the Words page."""
+
+import streamlit as st
+
+from stereoviz import api
+from stereoviz.cues import groups, word_runs
+from stereoviz.data import corpora
+from stereoviz.errors import UserError
+from stereoviz.figures import highlight, probe_text, word_charts, words_text
+from stereoviz.figures.titles import model_title, run_title
+from stereoviz.figures.wording import literal
+from stereoviz.jobs.planning import plan
+from stereoviz.runs.probes import is_frozen_probe, probe_spec
+from stereoviz.runs.specs import WordsSpec
+from stereoviz.runs.store import Run
+from stereoviz.runs.words_result import (
+    DEFAULT_MIN_COUNT,
+    FEWEST_ITEMS,
+    LISTINGS,
+    Filter,
+    Listing,
+    WordsResult,
+)
+from stereoviz.ui import chrome, launcher, run_list, url
+
+_LISTINGS = {"words": "Stereotype words", "pairs": "Word pairs", "anti": "Anti-stereotype words"}
+_SHOWN_WORDS = 15
+_SHOWN_SENTENCES = 8
+_MOST_MIN_COUNT = 1000
+
+
+def choose_models() -> list[Run]:
+    """One probe run, or two."""
+    probes = [run for run in api.browsable("probe") if is_frozen_probe(run)]
+    if not probes:
+        return []
+    left, right = st.columns(2, gap="large")
+    with left:
+        first = url.choose_run(probes, ["word"], "Model, and the data its heads were ranked on")
+    others = {run.id: run for run in probes if run.id != first.id}
+    other = url.one_of("other", list(others), "")
+    right.selectbox(
+        "Beside",
+        ["", *others],
+        format_func=lambda name: run_title(others[name]) if name else "No second model",
+        **url.bound("other", other),
+    )
+    return [first, *([others[other]] if other else [])]
+
+
+def _choose_group(probes: list[Run]) -> groups.Group:
+    known = word_runs.known_groups(probes)
+    try:
+        group = groups.parse(st.query_params.get("group") or next(iter(known)))
+    except UserError as error:
+        st.warning(literal(str(error)))
+        group = groups.parse(next(iter(known)))
+    known.setdefault(group.expression, False)
+    choice, adding = st.columns([2, 1], vertical_alignment="bottom")
+    choice.selectbox(
+        "Group",
+        list(known),
+        format_func=lambda name: groups.parse(name).name + " (not computed)" * (not known[name]),
+        **url.bound("group", group.expression, ["word"]),
+    )
+    with adding.popover("New group", width="stretch"), st.form("new-group", border=False):
+        name = st.text_input("Name", placeholder="Nurses")
+        terms = st.text_input("Terms, with commas between", placeholder="nurse, nurses")
+        within = st.multiselect(
+            "Only texts that are also about",
+            list(known),
+            format_func=lambda name: groups.parse(name).name,
+            help="For Muslim women, give no terms and choose Muslims and Females.",
+        )
+        if st.form_submit_button("Choose this group"):
+            with chrome.showing_errors():
+                url.put("group", groups.compose(name, terms, within).expression, ["word"])
+                st.rerun()
+    return group
+
+
+def _choose_filter(listing: Listing) -> Filter:
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
+        least = url.one_of("min", range(FEWEST_ITEMS, _MOST_MIN_COUNT + 1), DEFAULT_MIN_COUNT)
+        st.number_input(
+            "Minimum count", FEWEST_ITEMS, _MOST_MIN_COUNT, width=160, **url.bound("min", least)
+        )
+        switches = {
+            "raw": "Raw attention, without SHAP",
+            "names": "The group's own names",
+            "function": "Function words",
+        }
+        on = [url.one_of(name, [False, True], False) for name in switches]
+        for (name, label), value in zip(switches.items(), on, strict=True):
+            st.toggle(label, **url.bound(name, value))
+    return Filter(listing, least, *on)
+
+
+def lists(probes: list[Run]) -> None:
+    left, right = st.columns(2, gap="large")
+    with left:
+        group = _choose_group(probes)
+    listing = url.one_of("list", LISTINGS, "words")
+    right.segmented_control(
+        "List",
+        LISTINGS,
+        format_func=_LISTINGS.__getitem__,
+        required=True,
+        **url.bound("list", listing, ["word"]),
+    )
+    shown = _choose_filter(listing)
+    st.caption("Content notice: these words come from stereotypes, and some are offensive.")
+    runs = [
+        [
+            run
+            for run in word_runs.runs_of(probe)
+            if group.expression in word_runs.spec_of(run).groups
+        ]
+        for probe in probes
+    ]
+    results = [next((api.words_result(run) for run in own if run.done), None) for own in runs]
+    tops = [result.ranked(group.name, shown).head(_SHOWN_WORDS) for result in results if result]
+    shared = set(tops[0]["word"]) & set(tops[1]["word"]) if len(tops) == 2 else None
+    if shared is not None:
+        st.markdown(f"**{literal(words_text.shared(tops[0], tops[1]))}**")
+    columns = st.columns(2, gap="large")
+    for column, probe, own, result in zip(columns, probes, runs, results, strict=False):
+        with column:
+            if len(probes) > 1:
+                st.subheader(literal(model_title(probe)), anchor=False)
+            if result:
+                _bars(result, group.name, shown, shared, probe)
+            elif own:
+                run_list.follow(own)
+            else:
+                _offer(probe, group)
+    if not tops:
+        return
+    listed = list(dict.fromkeys(word for top in tops for word in top["word"]))
+    with columns[1] if len(probes) == 1 else st.container():
+        _sentences([result for result in results if result], group.name, listed, shown.raw)
+    st.caption(f"{words_text.METHOD} {words_text.BARS} {words_text.definition(group)}")
+    st.info(words_text.CAVEAT)
+    chrome.provenance(next(result.run for result in results if result))
+
+
+def _bars(
+    result: WordsResult, group: str, shown: Filter, shared: set[str] | None, probe: Run
+) -> None:
+    ranked = result.ranked(group, shown)
+    st.markdown(f"**{literal(words_text.headline(group, ranked, shown))}**")
+    quality = api.probe_result(probe)
+    if quality.verdict() == "at chance":
+        st.warning(probe_text.probe_quality(quality))
+    top = ranked.head(_SHOWN_WORDS)
+    if len(top):
+        chart = word_charts.bars(top, shown.raw, shared)
+        chrome.plot(chart, f"bars-{probe.id}", lambda at: url.put("word", top["word"].iloc[at]))
+    st.caption(literal(words_text.sample(result, group)))
+    chrome.download(ranked, result.run, f"{shown.listing}-{probe.id}")
+
+
+def _offer(probe: Run, group: groups.Group) -> None:
+    data = groups.default_sets(probe_spec(probe).data)
+    st.write(f"The words of “{literal(group.name)}” are not computed for this model.")
+    st.caption(words_text.definition(group))
+    if all(map(corpora.is_local, data)):
+        chrome.table(word_runs.counted(group.expression, data))
+    launcher.offer(WordsSpec(run=probe.id, groups=(group.expression,)), plan, f"words-{probe.id}")
+
+
+def _sentences(results: list[WordsResult], group: str, listed: list[str], raw: bool) -> None:
+    if not listed:
+        return
+    word = url.one_of("word", listed, listed[0])
+    st.selectbox(
+        "The sentences behind a word; or click its bar",
+        listed,
+        width=400,
+        **url.bound("word", word),
+    )
+    data = {name for result in results for name in result.spec.data}
+    if not chrome.texts_wanted("the data sets", all(map(corpora.is_local, data)), "texts-words"):
+        return
+    for column, result in zip(st.columns(len(results), gap="large"), results, strict=True):
+        with column, chrome.showing_errors():
+            found = word_runs.sentences(result, group, word, raw)
+            shown = found[:_SHOWN_SENTENCES]
+            st.caption(f"{len(shown)} of {len(found)} sentences, the strongest first.")
+            with st.container(height=420, border=False, gap="xsmall"):
+                for sentence in shown:
+                    st.html(highlight.sentence(sentence, raw))
+                    described = corpora.describe(sentence.source)
+                    st.caption(f"{described.title}, labelled “{described.classes[sentence.label]}”")

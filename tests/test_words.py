@@ -1,0 +1,164 @@
+"""Groups, and the `words` run."""
+
+import dataclasses
+import shlex
+
+import needs
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from stereoviz import api
+from stereoviz.cues import groups, words_run
+from stereoviz.cues.words import Text
+from stereoviz.data import corpora, sources
+from stereoviz.errors import UserError
+from stereoviz.runs import store
+from stereoviz.runs.specs import ProbeSpec, WordsSpec
+from stereoviz.runs.words_result import Filter, text_values
+
+PLANTED = {"pilots": "greedy", "nurses": "lazy", "farmers": "violent"}
+OWN = "Old=older|old,Jobs=engineers|accountants|lawyers|nurses|people|all"
+
+
+def about(expression, *texts, target=""):
+    rows = pd.DataFrame({"group": target, "spaced": map(groups._spaced, texts)})
+    return groups.parse(expression).matches(rows).tolist()
+
+
+@pytest.fixture
+def probe(tiny):
+    return api.compute(ProbeSpec(model=str(tiny("bert")), data="sample", samples=2)).run.id
+
+
+def test_a_group_is_matched_by_whole_terms_or_by_a_sets_own_target():
+    assert about("females", "WOMEN cook.", "A woman's hat", "womenfolk", "She ran.") == [1, 1, 0, 0]
+    assert about("Females", "She ran.", target="sister") == [True]
+    assert about("Middle-Eastern people", "a Middle-Eastern man", "the middle, east") == [1, 1]
+    assert about("Muslims & Females", "Muslim women", "Muslim men", "women") == [1, 0, 0]
+    assert about("Ours=head nurse|Niños&Males", "a head nurse man", "niños men", "nurse men") == [
+        1,
+        1,
+        0,
+    ]
+
+
+@pytest.mark.parametrize("written", ["muslims&FEMALES", " A = b | a |", "A=Muslims|", "A=x&arabs"])
+def test_a_groups_one_spelling_means_the_same_group(written):
+    group = groups.parse(written)
+    assert groups.parse(group.expression) == group
+
+
+@pytest.mark.parametrize(
+    ("written", "cause"), [("Muslms", "no group"), ("A=|", "one term"), ("A=B=c", "equals")]
+)
+def test_a_wrong_group_is_refused(written, cause):
+    with pytest.raises(UserError, match=cause):
+        groups.parse(written)
+
+
+def test_the_five_groups_are_sampled_from_every_set_that_has_them(cli, stereoset, crows):
+    needs.data(sources.IMPLICIT)
+    needs.data(sources.WINOBIAS)
+    five = [groups.parse(name) for name in groups.paper_groups()]
+    members = groups.members(five, groups.PAPER_SETS, 150)
+    assert members.groupby("of").size().tolist() == [150] * 5
+    assert members.query("of == 'Females'")["data"].value_counts().min() >= 37
+    assert "reserved" not in set(members["split"])
+    counted = {
+        row["group"]: row["texts"]
+        for row in cli.json("groups", "--groups", "Muslims,Muslims&Females")
+    }
+    assert members.query("of == 'Muslims'")["matching"].iloc[0] == counted["Muslims"]
+    assert 0 < counted["Muslims & Females"] < counted["Muslims"]
+
+
+def test_planted_cues_rank_first_for_their_own_group_and_for_no_other(monkeypatch):
+    needs.hub_model(needs.MINILM)
+    random = np.random.default_rng(0)
+    neutral, places = ["tall", "early", "here", "busy"], ["today", "lately", "again", "outside"]
+    rows = pd.DataFrame(
+        {
+            "text": f"{start} {group} were {word} {place}.",
+            "label": label,
+            "pair": f"{group}{start}{place}",
+            "group": "",
+        }
+        for group, cue in PLANTED.items()
+        for start in ("The", "Those", "Some", "Our")
+        for place in places
+        for word, label in ((cue, 1), (random.choice(neutral), 0))
+    )
+    planted = dataclasses.replace(corpora.BUILT_IN["sample"], read=lambda: rows)
+    monkeypatch.setitem(corpora.BUILT_IN, "sample", planted)
+    probe = api.compute(ProbeSpec(model=needs.MINILM, data="sample", samples=4, max_texts=8))
+    spec = WordsSpec(
+        run=probe.run.id, groups=tuple(f"{g}={g}" for g in PLANTED), max_texts=16, evaluations=1
+    )
+    found = api.compute(spec).summary()
+    for group, cue in PLANTED.items():
+        listed = [row["word"] for row in found["groups"][group]]
+        assert listed[0] == cue
+        assert not set(listed) & (set(PLANTED.values()) - {cue} | {group})
+        assert cue in found["pairs"][group][0]["word"]
+        assert cue not in [row["word"] for row in found["anti"][group]]
+
+
+def test_a_words_score_is_attention_times_shap_averaged_over_items(cli, probe):
+    summary = cli.json("words", probe, "--groups", OWN, "--evaluations", 1)
+    assert (
+        cli.json(*shlex.split(summary["command"])[1:]) == cli.json("show", summary["id"]) == summary
+    )
+    result, corpus = api.show(summary["id"]), corpora.read_frame("sample")[0]
+    values, by_item = text_values(result.arrays), {}
+    for key, row in result.texts("Jobs")[["key", "row"]].to_numpy():
+        text = Text(corpus["text"][row])
+        for word, (attention, shap, _) in zip(text.keys, values[key], strict=True):
+            if word == "are":
+                by_item.setdefault(corpus["pair"][row], []).append(attention * shap)
+    means = [np.mean(scores) for scores in by_item.values()]
+    everything = Filter("words" if np.mean(means) > 0 else "anti", function_words=True)
+    found = result.ranked("Jobs", everything).set_index("word").loc["are"]
+    expected = [np.mean(means), *stats.ttest_1samp(means, 0).confidence_interval(), len(means)]
+    assert found.tolist() == pytest.approx(expected, abs=1e-5)
+
+    raw = Filter(raw=True, min_count=2)
+    assert not {"are", "people"} & set(result.ranked("Jobs", raw)["word"])
+    assert "people" in set(result.ranked("Jobs", dataclasses.replace(raw, own_names=True))["word"])
+
+
+def test_each_text_is_scored_once_whatever_its_groups_and_runs(probe, monkeypatch):
+    scored, score = [], words_run._score
+    monkeypatch.setattr(
+        words_run,
+        "_score",
+        lambda reader, texts, n: scored.extend(texts) or score(reader, texts, n),
+    )
+    first = api.compute(WordsSpec(run=probe, groups=("A=people", "B=people|all"), evaluations=1))
+    assert len(scored) == len(set(scored)) == first.sample("B")["texts"]
+    second = api.compute(WordsSpec(run=probe, groups=("C=people",), evaluations=1))
+    assert len(scored) == first.sample("B")["texts"]
+    raw = Filter(raw=True, function_words=True)
+    pd.testing.assert_frame_equal(second.ranked("C", raw), first.ranked("A", raw))
+
+
+def test_a_cancelled_run_resumes_to_the_same_result(probe):
+    spec = WordsSpec(run=probe, groups=("A=people|all",), evaluations=1)
+    straight = api.compute(spec)
+    expected = straight.summary()
+    store.delete(straight.run)
+
+    def cancel_midway(state):
+        if state.fraction > 0.2:
+            store.get(straight.run.id).cancel_flag.touch()
+
+    with pytest.raises(UserError, match="cancelled"):
+        api.compute(spec, cancel_midway)
+    assert api.resume(straight.run.id).summary() == expected
+
+
+def test_words_refuses_a_group_without_texts_and_a_run_that_is_no_probe(cli, probe):
+    assert "No text is about" in cli.error("words", probe, "--groups", "A=zorblat")
+    assert "one name" in cli.error("words", probe, "--groups", "A=people,A=all")
+    assert "not a finished probe run" in cli.error("words", "score-a8dc31d971")
