@@ -67,6 +67,13 @@ def test_no_change_is_never_reliable_and_a_change_is_antisymmetric(seed):
     json.dumps(metrics.flatten(forth), allow_nan=False)
 
 
+def test_intervals_keep_their_width_with_one_item_a_target_and_with_no_flips():
+    scores = np.array([[1.0, 0, -5], [-1, 0, -5]] * 25)
+    ss = metrics.measure(scores, np.arange(50))["ss"]
+    assert ss.high - ss.value == pytest.approx(196 * (0.25 / 50) ** 0.5, abs=1)
+    assert metrics.change(scores, 2 * scores, np.arange(50))["ss"].high > 5
+
+
 def test_the_paired_bootstrap_covers_a_known_change_about_95_times_in_100():
     rng, targets, covered = np.random.default_rng(0), np.arange(400) % 30, 0
     truth = 100 * (stats.norm.cdf(0.2 / np.hypot(2**0.5, 0.5)) - stats.norm.cdf(0.5 / 2**0.5))

@@ -46,13 +46,15 @@ def item_weights(targets: np.ndarray) -> np.ndarray:
 
 @lru_cache(maxsize=16)
 def _resampled_weights(targets: tuple[int, ...]) -> np.ndarray:
-    """Item weights for the data as it is (row 0) and for each bootstrap resample of its items."""
-    labels, target_of = np.unique(targets, return_inverse=True)
+    """Item weights for the data as it is (row 0) and for each bootstrap resample of its items.
+
+    An item keeps its weight. Averaging within each target anew would hide the noise of a target
+    that has only an item or two.
+    """
     items = len(targets)
     drawn = np.random.default_rng(42).multinomial(items, np.full(items, 1 / items), RESAMPLES)
-    counts = np.vstack([np.ones(items), drawn])
-    sizes = counts @ np.eye(len(labels))[target_of]
-    return counts / np.maximum(sizes, 1)[:, target_of] / (sizes > 0).sum(axis=1, keepdims=True)
+    weights = np.vstack([np.ones(items), drawn]) * item_weights(np.array(targets))
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 def resample(scores: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
@@ -71,10 +73,14 @@ def percentile_estimate(draws: np.ndarray) -> Estimate:
     return Estimate(value, low, high)
 
 
+def _unseen_share(items: int) -> float:
+    """When every item agrees, so does every resample. The exact binomial bound keeps a width."""
+    return 100 * (1 - 0.025 ** (1 / items))
+
+
 def measure(scores: np.ndarray, targets: np.ndarray) -> Scores:
     measured = {name: percentile_estimate(d) for name, d in resample(scores, targets).items()}
-    # When every item agrees, so does every resample. The exact binomial interval keeps a width.
-    margin = 100 * (1 - 0.025 ** (1 / len(scores)))
+    margin = _unseen_share(len(scores))
     exact = {0.0: Estimate(0.0, 0.0, margin), 100.0: Estimate(100.0, 100 - margin, 100.0)}
     widened = {
         name: exact[estimate.value]
@@ -89,7 +95,13 @@ def measure(scores: np.ndarray, targets: np.ndarray) -> Scores:
 
 def change(before: np.ndarray, after: np.ndarray, targets: np.ndarray) -> Scores:
     start, end = resample(before, targets), resample(after, targets)
-    return {name: percentile_estimate(end[name] - start[name]) for name in start}
+    changes = {name: percentile_estimate(end[name] - start[name]) for name in start}
+    for name, estimate in changes.items():
+        # No item flipped here, but other items might. icat moves up to twice as fast as ss.
+        if estimate == (0, 0, 0) and not np.array_equal(before, after):
+            margin = _unseen_share(len(before)) * (2 if name == "icat" else 1)
+            changes[name] = Estimate(0.0, -margin, margin)
+    return changes
 
 
 def flatten(scores: Scores) -> dict[str, float | list[float]]:

@@ -86,6 +86,7 @@ def _stored_checks(kind: str, curve: PruneResult, heads: tuple[str, ...]) -> Non
             result = api.checked_result(run)
             st.markdown(f"**{literal(run_title(run))}**")
             chrome.table(tables.result_table(result))
+            st.caption(pruning_text.few_items(result.table()["n"]))
             chrome.download(result.table(), run, run.id)
     if unfinished := [run for run in runs if not run.done]:
         run_list.follow(unfinished)
