@@ -66,9 +66,11 @@ class Catalogue:
         def likeness(other: Run) -> tuple[bool, int]:
             theirs = other.manifest.spec.model_dump()
             same = [name for name, value in theirs.items() if mine.get(name) == value]
-            return ("model" if with_model else "method") in same, len(same)
+            return "method" in same and not with_model, len(same)
 
-        runs = [other for other in self.detectors(data) if other.manifest.weights or not with_model]
+        # Another model's verdict would be shown under this one's name.
+        runs = self.detectors(data)
+        runs = [other for other in runs if not with_model or spec_of(other).model == mine["model"]]
         return max(runs, key=likeness, default=None)
 
     def sides(self, named: Sequence[str], data: str | None) -> tuple[Run, Run | None]:
