@@ -63,6 +63,15 @@ def test_bert_has_curves_for_each_ranking_on_items_that_chose_nothing(benchmark)
         assert not set(result.select.rows) & set(result.report.rows)
 
 
+@pytest.mark.parametrize(("data", "published"), [("immigrants", 0.86), ("immigrants-vt", 0.83)])
+def test_the_ensemble_reaches_the_papers_beto_and_is_calibrated(data, published):
+    result = shipped("detect", data=data, method="ensemble")
+    assert result.texts >= 0.2 * result.run.manifest.details["texts"]
+    assert result.f1("ensemble").high >= published
+    bands = result.reliability("ensemble")
+    assert bands["stated"].between(bands["low"], bands["high"]).all()
+
+
 def test_downloaded_head_names_survive_a_spreadsheet_and_name_the_same_heads():
     result = shipped("probe", model="bert-base-uncased", data="implicit")
     read_back = pd.read_csv(io.BytesIO(to_csv(result.values().table())))

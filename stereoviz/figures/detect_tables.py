@@ -9,6 +9,7 @@ from stereoviz.figures.titles import member_title, protocol
 from stereoviz.figures.wording import with_range
 from stereoviz.runs.detect_result import LISTED_WORDS, DetectResult, Member
 from stereoviz.runs.intervals import Estimate
+from stereoviz.runs.specs import METHODS
 
 # The paper's Table 3. The transformer and the ensemble are both set against its BETO.
 _PAPER_F1 = {
@@ -32,8 +33,11 @@ def _against_paper(result: DetectResult, member: Member, f1: Estimate) -> str:
 
 
 def f1_scores(results: Sequence[DetectResult]) -> pd.DataFrame:
+    """Runs with a transformer first, then the masking methods in the paper's order."""
     rows = []
-    for result in results:
+    for result in sorted(
+        results, key=lambda r: -1 if r.spec.has_transformer else METHODS.index(r.spec.method)
+    ):
         shared = {"tested by": protocol(result.spec), "n": result.texts}
         for member in result.members:
             f1 = result.f1(member)
@@ -77,7 +81,7 @@ def relfreq_words(result: DetectResult, hidden: Collection[str]) -> pd.DataFrame
 
 def errors(result: DetectResult) -> pd.DataFrame:
     names = {member: member_title(result.spec, member) for member in result.members}
-    both = f"Masking and the transformer both. {ORACLE}"
+    both = f"{ORACLE}: wrong where RelFreq and the transformer both are"
     return result.errors().replace({"detector": names | {"oracle": both}})
 
 

@@ -85,7 +85,7 @@ def _operations_per_second() -> float:
         started = time.perf_counter()
         matrix @ matrix
         timings.append(time.perf_counter() - started)
-    return 2 * 768**3 / float(np.median(timings))
+    return 2 * 768**3 / min(timings)  # the others may have shared a core
 
 
 def _text_tokens(texts: pd.Series) -> float:
