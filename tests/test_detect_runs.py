@@ -14,9 +14,12 @@ from sklearn.metrics import f1_score
 from stereoviz import api
 from stereoviz.cues import presets
 from stereoviz.cues.catalogue import Catalogue
+from stereoviz.cues.explanation import Explanation, Finding
 from stereoviz.cues.folds import fits_of
+from stereoviz.cues.verdicts import Verdict
 from stereoviz.data import corpora, sample, sources
 from stereoviz.errors import UserError
+from stereoviz.figures import cue_text
 from stereoviz.models import checkpoints
 from stereoviz.runs import store, workspace
 from stereoviz.runs.specs import DetectSpec, ProbeSpec
@@ -233,6 +236,15 @@ def test_a_model_with_only_pickled_weights_is_pinned_to_the_hubs_conversion(monk
 )
 def test_a_wrong_request_is_refused_with_its_cause(cli, words, cause):
     assert cause in cli.error("detect", "--data", "sample", *words)
+
+
+def test_the_headline_does_not_claim_agreement_on_opposite_kinds():
+    def finding(kind):
+        return Finding(Verdict(("no", "stereotype"), 2.0), Verdict(("victims", "threat"), kind))
+
+    for kind, said in ((1.0, "detectors agree"), (-1.0, "disagree on its kind")):
+        findings = {"masking": finding(1.0), "attention": finding(kind)}
+        assert said in cue_text.headline(Explanation(None, None, findings))
 
 
 def test_a_decoder_is_refused_as_the_transformer(cli, tiny):

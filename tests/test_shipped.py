@@ -1,5 +1,6 @@
 """The runs in cache/: they open, and they show what the docs say of them."""
 
+import dataclasses
 import io
 import json
 
@@ -7,6 +8,7 @@ import pandas as pd
 import pytest
 
 from stereoviz import api
+from stereoviz.cues.catalogue import Catalogue
 from stereoviz.figures.tables import to_csv
 from stereoviz.runs import store
 from stereoviz.runs.manifest import new_manifest
@@ -70,6 +72,28 @@ def test_the_ensemble_reaches_the_papers_beto_and_is_calibrated(data, published)
     assert result.f1("ensemble").high >= published
     bands = result.reliability("ensemble")
     assert bands["stated"].between(bands["low"], bands["high"]).all()
+
+
+def test_no_attention_word_is_listed_for_both_classes():
+    for data in ("immigrants", "immigrants-vt"):
+        words = shipped("detect", data=data, method="ensemble").attention_words()
+        assert words["word"].is_unique
+        assert words.groupby("label").size().min() >= 10
+
+
+def test_victims_or_threat_comes_from_a_like_detector_or_from_none():
+    catalogue = Catalogue()
+    for method in ("absfreq", "ensemble"):
+        run, twin = (
+            shipped("detect", data=data, method=method).run
+            for data in ("immigrants", "immigrants-vt")
+        )
+        assert catalogue.follow_up(run, with_model=False) == twin
+    for change, with_model in (({"drop": ("ilegal",)}, False), ({"model": "other"}, True)):
+        manifest = run.manifest.model_copy(
+            update={"spec": run.manifest.spec.model_copy(update=change)}
+        )
+        assert catalogue.follow_up(dataclasses.replace(run, manifest=manifest), with_model) is None
 
 
 def test_downloaded_head_names_survive_a_spreadsheet_and_name_the_same_heads():

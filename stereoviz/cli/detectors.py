@@ -82,7 +82,8 @@ def explain(
     ] = None,
     text_column: Annotated[str, typer.Option(help="The table's column of texts.")] = "text",
     out: Annotated[
-        Path | None, typer.Option(dir_okay=False, help="The CSV file to write for --file.")
+        Path | None,
+        typer.Option(dir_okay=False, help="For --file: the CSV file to write or replace."),
     ] = None,
     as_json: Json = False,
 ) -> None:

@@ -57,21 +57,23 @@ class Catalogue:
         return own + [run for run in self.detectors(data) if not run.manifest.weights or not own]
 
     def follow_up(self, run: Run, with_model: bool) -> Run | None:
-        """The most alike detector of the task that divides `run`'s stereotypes further."""
+        """The like detector of the task that divides `run`'s stereotypes further.
+
+        It has the same model, or the same kind of word list, since it is shown under that name.
+        """
         data = data_of(run).follow_up
-        if data is None:
+        if data is None or run.kind != "detect":
             return None
-        mine = run.manifest.spec.model_dump()
+        mine = spec_of(run)
 
-        def likeness(other: Run) -> tuple[bool, int]:
-            theirs = other.manifest.spec.model_dump()
-            same = [name for name, value in theirs.items() if mine.get(name) == value]
-            return "method" in same and not with_model, len(same)
+        def essentials(spec: DetectSpec) -> object:
+            return spec.model if with_model else spec.masking_settings
 
-        # Another model's verdict would be shown under this one's name.
-        runs = self.detectors(data)
-        runs = [other for other in runs if not with_model or spec_of(other).model == mine["model"]]
-        return max(runs, key=likeness, default=None)
+        def likeness(other: Run) -> int:
+            return len(mine.model_dump().items() & spec_of(other).model_dump().items())
+
+        alike = [o for o in self.detectors(data) if essentials(spec_of(o)) == essentials(mine)]
+        return max(alike, key=likeness, default=None)
 
     def sides(self, named: Sequence[str], data: str | None) -> tuple[Run, Run | None]:
         """The masking and the attention run: those that are named, and defaults for the rest."""

@@ -23,9 +23,12 @@ class Finding:
 
     verdict: Verdict
     further: Verdict | None = None
+    further_run: Run | None = None
 
     def summary(self) -> dict[str, Any]:
-        further = self.further and Finding(self.further).summary()
+        further = None
+        if self.further and self.further_run:
+            further = Finding(self.further).summary() | {"run": self.further_run.id}
         return {
             "verdict": self.verdict.name,
             "probability": self.verdict.probability,
@@ -45,12 +48,12 @@ class Explanation:
     ) -> "Explanation":
         text, findings = masking.text, {"masking": Finding(masking.verdict)}
         if masking.verdict.positive and (run := catalogue.follow_up(masking.run, with_model=False)):
-            findings["masking"] = Finding(masking.verdict, masking_cues(run.id, text).verdict)
+            findings["masking"] = Finding(masking.verdict, masking_cues(run.id, text).verdict, run)
         if attention:
             run = catalogue.follow_up(attention.run, with_model=True)
             for name, verdict in attention.verdicts.items():
                 kinds = attention_cues(run.id, text).verdicts if run and verdict.positive else {}
-                findings[name] = Finding(verdict, kinds.get(name))
+                findings[name] = Finding(verdict, kinds.get(name), run if kinds else None)
         return cls(masking, attention, findings)
 
     @property

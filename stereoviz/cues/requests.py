@@ -25,7 +25,7 @@ def tidied(spec: DetectSpec) -> DetectSpec:
     _refuse_unused(spec)
     if spec.by_speech and not data.has_speeches:
         raise UserError(f"{data.title} names no speeches. Leave out --by-speech.")
-    keep, drop = _words(spec.keep, "--keep"), _words(spec.drop, "--drop")
+    keep, drop = _words(spec.keep), _words(spec.drop)
     if both := set(keep) & set(drop):
         raise UserError(f"{min(both)!r} is both to be kept and to be masked. Choose one.")
     folds = spec.folds or (1 if spec.has_transformer else DEFAULT_FOLDS)
@@ -61,10 +61,10 @@ def _refuse_unused(spec: DetectSpec) -> None:
             raise UserError(f"--{option} does not apply to --method {spec.method}. Leave it out.")
 
 
-def _words(entries: tuple[str, ...], flag: str) -> tuple[str, ...]:
+def _words(entries: tuple[str, ...]) -> tuple[str, ...]:
     for entry in entries:
         if Text(entry).words != [entry]:
-            raise UserError(f"{flag}: {entry!r} is not one word. List words, with commas between.")
+            raise UserError(f"{entry!r} is not one word. List words, with commas between.")
     return tuple(sorted({key(entry) for entry in entries}))
 
 
@@ -74,7 +74,10 @@ def _encoder(name: str) -> ModelRef:
     except UserError as error:
         if name != BETO:
             raise
-        raise UserError(f"{error} In BETO's place, use --model {MULTILINGUAL_BERT}.") from error
+        raise UserError(
+            f"BETO ({BETO}) could not be fetched from huggingface.co. Check the network, or keep "
+            f"to the model {MULTILINGUAL_BERT}."
+        ) from error
     if FAMILIES[model.family].objective != "masked":
         encoders = ", ".join(f.title for f in FAMILIES.values() if f.objective == "masked")
         raise UserError(

@@ -44,7 +44,7 @@ BUILT_IN = {
         implicit.read_texts,
         sources.IMPLICIT,
         "ChatGPT wrote these texts, and the neutral rewrites are longer and have a style of "
-        "their own. Some top heads may detect that style rather than stereotypes.",
+        "their own. A model may detect that style rather than stereotypes.",
         drop_repeats=True,
     ),
     "stereoset": BuiltIn(

@@ -108,6 +108,6 @@ def _delimited(content: str, column: str, path: Path) -> pd.Series:
         return _column([list(reader) if header_width(separator) else []], column, path)
     except csv.Error as error:
         raise UserError(
-            f"Line {reader.line_num} of {path.name} cannot be read ({error}). Check its quotes, or "
+            f"Line {reader.line_num} of {path.name} has a stray quote, or a huge cell. Mend it, or "
             "save the table as xlsx."
         ) from error

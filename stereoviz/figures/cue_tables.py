@@ -25,14 +25,14 @@ def deletions(sides: dict[str, Cues]) -> pd.DataFrame:
     for name, cues in sides.items():
         check = deletion(cues)
         others = check.without_others
-        spread = f"{percent(others.min())} to {percent(others.max())}" if len(others) else "–"
+        ends = [percent(others.min()), percent(others.max())] if len(others) else ["–"]
         rows.append(
             {
                 "detector": name,
                 "top cues": ", ".join(cues.text.pick(cues.top)) or "none",
                 "whole text": percent(cues.verdict.probability),
                 "without the top cues": percent(check.without_top),
-                "without as many other words": spread,
+                "without as many other words": " to ".join(dict.fromkeys(ends)),
             }
         )
     return pd.DataFrame(rows)

@@ -24,11 +24,14 @@ def headline(explanation: Explanation) -> str:
     findings = explanation.findings
     if "attention" not in findings:
         return f"Masking detector: {finding(findings['masking'])}."
-    same = findings["masking"].verdict.positive == findings["attention"].verdict.positive
+    left, right = findings["masking"], findings["attention"]
+    same = left.verdict.name == right.verdict.name
     sides = f"The two detectors {'agree' if same else 'disagree'}"
+    if left.further and right.further and left.further.name != right.further.name:
+        sides = "The two detectors disagree on its kind"
     if "ensemble" in findings:
         return f"{finding(findings['ensemble'])}, by the ensemble. {sides}."
-    return f"{sides}: {findings['masking'].verdict.name}." if same else f"{sides}."
+    return f"{left.verdict.name.capitalize()}. {sides}." if same else f"{sides}."
 
 
 def agreement(masking: MaskingCues, attention: AttentionCues) -> str:
@@ -51,6 +54,14 @@ def track_record(result: DetectResult, member: Member, verdict: Verdict) -> str:
             f"{right} were right."
         )
     return text
+
+
+def kind_record(result: DetectResult, member: Member) -> str:
+    own_list = ", with a word list of its own" * (member == "masking")
+    return (
+        f"The kind comes from a second detector{own_list}: macro F1 "
+        f"{with_range(result.f1(member), '.2f')}."
+    )
 
 
 def attention_source(run: Run) -> str:
@@ -79,10 +90,14 @@ def language_warning(cues: MaskingCues) -> str:
     return (
         f"This does not look like the {LANGUAGES[data_of(cues.run).language]} that these detectors "
         f"were trained on: they have seen {cues.known_words} of its {len(cues.weights)} words. "
-        "Do not rely on the verdicts."
+        "It may be in another language or on a far topic. Do not rely on the verdicts."
     )
 
 
 def scope(run: Run) -> str:
     data = data_of(run)
-    return f"A detector knows only the kind of text it was trained on. {data.title}: {data.caveat}"
+    return (
+        "A detector knows only the kind of text it was trained on, and its scores hold only there. "
+        "It can miss a denial, and flag a harmless sentence that names a group. "
+        f"{data.title}: {data.caveat}"
+    )

@@ -25,7 +25,7 @@ def _against_paper(result: DetectResult, member: Member, f1: Estimate) -> str:
     spec = result.spec
     name = {"masking": spec.masking_method, "ngrams": ""}.get(member, "BETO")
     published = _PAPER_F1.get(spec.data, {}).get(name)
-    if published is None:
+    if published is None or spec.keep or spec.drop:
         return ""
     standing = "ours is below" if f1.high < published else "a tie"
     standing = "ours is above" if f1.low > published else standing

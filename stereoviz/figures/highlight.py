@@ -13,7 +13,7 @@ from stereoviz.figures.wording import number
 
 _BOX = (
     "white-space:pre-wrap;overflow-wrap:anywhere;line-height:2;font-size:1.05rem;"
-    f"max-height:26rem;overflow-y:auto;padding:.6rem .8rem;border:1px solid {faded(GREY, 0.35)};"
+    f"padding:.6rem .8rem;border:1px solid {faded(GREY, 0.35)};"
     "border-radius:.5rem"
 )
 _MARKED = "text-decoration:underline 2px;text-underline-offset:6px;font-weight:600"

@@ -158,5 +158,5 @@ def member_title(spec: DetectSpec, member: Member) -> str:
 
 
 def _edits(verb: str, words: tuple[str, ...]) -> str:
-    named = " ".join(words) if len(words) <= _NAMED_WORDS else f"{len(words)} more words"
+    named = " and ".join(words) if len(words) <= _NAMED_WORDS else f"{len(words)} more words"
     return named and f"{verb} {named}"

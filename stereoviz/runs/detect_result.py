@@ -108,9 +108,8 @@ class DetectResult:
 
     def attention_words(self) -> pd.DataFrame:
         """Each class's most attended words, less those that are as high in the other class."""
-        words = self._lifts().query("other == ''")
-        top = words.groupby("label").head(LISTED_WORDS)["word"]
-        own = words[~words["word"].isin(top[top.duplicated()])].groupby("label").head(LISTED_WORDS)
+        top = self._lifts().query("other == ''").groupby("label").head(LISTED_WORDS)
+        own = top.drop_duplicates("word", keep=False)
         return own[["label", "word", "texts", "lift", "low", "high"]]
 
     def linked_words(self) -> list[str]:
@@ -122,7 +121,7 @@ class DetectResult:
         pairs = self._lifts().query("other != ''")
         pairs = pairs[(pairs["word"] == word) | (pairs["other"] == word)]
         pairs = pairs.assign(word=pairs["word"].where(pairs["word"] != word, pairs["other"]))
-        top = pairs.groupby("label").head(LISTED_WORDS)
+        top = pairs[pairs["lift"] > 1].groupby("label").head(LISTED_WORDS)
         return top[["label", "word", "texts", "lift", "low", "high"]]
 
     def overlap(self) -> pd.DataFrame:

@@ -37,7 +37,7 @@ def tabs(catalogue: Catalogue, data: str) -> None:
         elif not with_model:
             chrome.link("Runs", "This needs a transformer detector. Train one", new="detect")
         elif name == "Attention words":
-            st.write("The words that receive most attention in one class, and not in the other.")
+            st.write("Each class's most attended words, less those that both classes list.")
             _by_class(result.attention_words(), result, "attention-words")
             st.caption(f"{_LIFT} A word of several pieces collects the attention of them all.")
         elif name == "Overlap":
@@ -72,7 +72,7 @@ def _by_class(table: pd.DataFrame, result: DetectResult, name: str) -> None:
         with column:
             st.markdown(f"**{label.capitalize()}**")
             if rows.empty:
-                st.caption("No word occurs in enough texts of this class.")
+                st.caption("No word stands out in enough texts of this class.")
             else:
                 chrome.table(
                     detect_tables.joined(rows, "lift", ".1f", "lift") if "lift" in rows else rows

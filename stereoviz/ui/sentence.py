@@ -8,12 +8,12 @@ from stereoviz import api
 from stereoviz.cues import verdicts
 from stereoviz.cues.catalogue import Catalogue
 from stereoviz.cues.explanation import Explanation, Finding
-from stereoviz.cues.verdicts import AttentionCues, MaskingCues, Verdict
+from stereoviz.cues.verdicts import AttentionCues, MaskingCues
 from stereoviz.data import corpora
 from stereoviz.data.examples import EXAMPLES
 from stereoviz.figures import cue_text, highlight, probe_text
 from stereoviz.figures.titles import attention_title, masking_title
-from stereoviz.figures.wording import literal
+from stereoviz.figures.wording import literal, number
 from stereoviz.models import checkpoints
 from stereoviz.runs.detect_result import Member
 from stereoviz.runs.store import Run
@@ -99,25 +99,25 @@ def text_view(catalogue: Catalogue, data: str) -> None:
     if not masking.familiar:
         warning.warning(cue_text.language_warning(masking))
     left_slots.fill(explanation.findings["masking"], highlight.masked(masking, []))
-    left_slots.notes.caption(_masking_notes(masking))
     with right_slots.highlight:
         attention = _attention(source, masking)
     if attention:
         shared = verdicts.agreed(masking, attention)
         right_slots.fill(Finding(attention.verdict), highlight.attended(attention, shared))
         left_slots.highlight.html(highlight.masked(masking, shared))
-        right_slots.notes.caption(_attention_notes(attention))
         underlined = " They are underlined." * bool(shared)
         st.markdown(literal(cue_text.agreement(masking, attention)) + underlined)
-        if note := cue_text.windows(attention):
-            st.info(f"{note} A dashed bar marks where a window starts.")
         with headline, st.spinner("Finishing the verdict…"):
             explanation = Explanation.of(masking, attention, catalogue)
         right_slots.verdict.markdown(_bold(explanation.findings["attention"]))
-    with headline.container(gap=None):
+        right_slots.notes.caption(_attention_notes(attention, explanation.findings["attention"]))
+    left_slots.notes.caption(_masking_notes(masking, explanation.findings["masking"]))
+    with headline.container(gap="xsmall"):
         st.markdown(f"**{literal(cue_text.headline(explanation))}**")
         if attention and attention.ensemble:
-            st.caption(_record(attention.run, "ensemble", attention.ensemble))
+            st.caption(_record(attention.run, "ensemble", explanation.findings["ensemble"]))
+        if attention and (note := cue_text.windows(attention)):
+            st.warning(f"{note} A dashed bar marks where a window starts.")
     with right:
         new_detector.beto_offer(catalogue, data)
     st.info(f"{cue_text.NOT_A_CAUSE} {cue_text.scope(masking_run)}")
@@ -153,22 +153,27 @@ def _attention(source: Run | None, masking: MaskingCues) -> AttentionCues | None
     return None
 
 
-def _record(run: Run, member: Member, verdict: Verdict) -> str:
-    return cue_text.track_record(api.detect_result(run), member, verdict)
+def _record(run: Run, member: Member, finding: Finding) -> str:
+    record = cue_text.track_record(api.detect_result(run), member, finding.verdict)
+    if finding.further_run is None:
+        return record
+    return f"{record} {cue_text.kind_record(api.detect_result(finding.further_run), member)}"
 
 
-def _masking_notes(cues: MaskingCues) -> str:
+def _masking_notes(cues: MaskingCues, finding: Finding) -> str:
     other, positive = cues.verdict.classes
     return (
-        f"Orange words push towards “{positive}” and blue ones towards “{other}”. Asterisks are "
-        f"words that the detector does not see. {_record(cues.run, 'masking', cues.verdict)}"
+        f"Orange words push towards “{positive}” and blue ones towards “{other}”: "
+        f"{number(cues.weights.sum(), '+.1f')} log-odds in all. The lengths of masked words, the "
+        f"punctuation and a constant add {number(cues.rest, '+.1f')}. "
+        f"{_record(cues.run, 'masking', finding)}"
     )
 
 
-def _attention_notes(cues: AttentionCues) -> str:
+def _attention_notes(cues: AttentionCues, finding: Finding) -> str:
     if cues.run.kind == "probe":
         quality = probe_text.probe_quality(api.probe_result(cues.run))
         record = f"{quality} Its probability is not calibrated."
     else:
-        record = _record(cues.run, "transformer", cues.verdict)
+        record = _record(cues.run, "transformer", finding)
     return f"{literal(cue_text.attention_source(cues.run))}. Darker words receive more. {record}"
