@@ -96,6 +96,13 @@ def test_victims_or_threat_comes_from_a_like_detector_or_from_none():
         assert catalogue.follow_up(dataclasses.replace(run, manifest=manifest), with_model) is None
 
 
+def test_a_small_correlation_between_two_models_is_not_called_agreement(cli):
+    models = ("bert-base-uncased", "FacebookAI/roberta-base")
+    runs = [shipped("probe", model=model, data="implicit").run.id for model in models]
+    assert 0 < cli.json("compare", *runs)["spearman_interval"][0] < 0.1
+    assert "no more than chance" in cli.text("compare", *runs)
+
+
 def test_downloaded_head_names_survive_a_spreadsheet_and_name_the_same_heads():
     result = shipped("probe", model="bert-base-uncased", data="implicit")
     read_back = pd.read_csv(io.BytesIO(to_csv(result.values().table())))

@@ -12,16 +12,21 @@ def correlation(agreement: Agreement) -> str:
     found = agreement.rank_correlation()
     if found is None:
         return "One run gives every head the same value, so it has no ranking to compare."
-    finding = "agree more than chance would" if found.low > 0 else "do not reliably agree"
-    return f"The two rankings {finding}: their rank correlation is {with_interval(found, '.2f')}."
+    chance = agreement.correlation_by_chance()
+    beyond = found.value > chance and found.low > 0
+    return (
+        f"The two rankings agree {'more' if beyond else 'no more'} than chance would: their rank "
+        f"correlation is {with_interval(found, '.2f')}, and shuffled heads reach {chance:.2f}."
+    )
 
 
 def overlap(agreement: Agreement, top: int) -> str:
     shared = agreement.shared_top(top)
     return (
         f"Of each run's top {top} heads they share {with_interval(agreement.overlap(top), '.0f')}, "
-        f"where chance would give {agreement.overlap_by_chance(top):.1f}"
-        + (f": {', '.join(shared)}." if shared else ".")
+        f"where chance would give {agreement.overlap_by_chance(top):.1f}."
+        + f" Shared: {', '.join(shared)}."
+        * bool(shared)
     )
 
 

@@ -17,8 +17,9 @@ BARS = (
     "the highest of many noisy scores, so expect them to be lower in other texts."
 )
 CAVEAT = (
-    "These are the words by which the probe recognises a stereotype in texts about the group. They "
-    "depend on what the data sets say of it, and on the probe, which may react to style."
+    "These are the words by which the probe recognises a stereotype in texts that mention the "
+    "group, though a text's stereotype may be about someone else. They depend on what the data "
+    "sets hold, and on the probe, which may react to style. Read the sentences behind a word."
 )
 _NAMED = 3
 

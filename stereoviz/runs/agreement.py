@@ -75,6 +75,10 @@ class Agreement:
             return None
         return self._estimate(lambda one, other: spearman(one, other) or 0.0, -1, 1)
 
+    def correlation_by_chance(self) -> float:
+        """About 95% of shufflings of one run's heads stay within this, either side of zero."""
+        return min(1.0, Z95 / (self.first.shape.size - 1) ** 0.5)
+
     def top_count(self, top: int = DEFAULT_TOP) -> int:
         return min(top, self.first.shape.size // 2)
 
