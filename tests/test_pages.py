@@ -86,7 +86,7 @@ def test_the_heatmap_shows_the_stored_values_and_a_click_opens_a_head(visit):
 def test_a_link_with_nonsense_in_it_still_opens(visit):
     for name in ("Heads", "Pruning"):
         page = visit(f"{name}?run=![x](x)&head=99.9&metric=f1&k=-3&drop=nan&toggle=a,b")
-        expect(page.get_by_text("There is no finished run ![x](x) for this page")).to_be_visible()
+        expect(page.get_by_text("Run ![x](x) is missing, unfinished")).to_be_visible()
         expect(page.get_by_text("How this run was made")).to_be_visible()
         settle(page)
 

@@ -8,6 +8,7 @@ from stereoviz import api
 from stereoviz.cli import output
 from stereoviz.cli.options import DATA_HELP, Json, compute
 from stereoviz.cues import groups as group_rules
+from stereoviz.figures import words_text
 from stereoviz.runs import specs
 
 commands = typer.Typer()
@@ -26,12 +27,14 @@ def _expressions(groups: str) -> tuple[str, ...]:
 @commands.command()
 def groups(groups: Groups = "", data: Sets = "", as_json: Json = False) -> None:
     """Count the texts about each group. Default: every built-in group."""
-    wanted = map(group_rules.parse, _expressions(groups) or group_rules.built_in())
-    counts = group_rules.counts(list(wanted), specs.listed(data) or group_rules.PAPER_SETS)
+    wanted = list(map(group_rules.parse, _expressions(groups) or group_rules.built_in()))
+    counts = group_rules.counts(wanted, specs.listed(data) or group_rules.PAPER_SETS)
     if as_json:
         output.print_json(counts.to_dict("records"))
     else:
-        print(output.table(counts))
+        print(
+            output.table(counts), *map(words_text.definition, wanted if groups else []), sep="\n\n"
+        )
 
 
 @commands.command()

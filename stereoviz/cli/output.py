@@ -27,6 +27,7 @@ from stereoviz.figures import (
 )
 from stereoviz.figures.titles import run_title
 from stereoviz.figures.wording import duration
+from stereoviz.runs import store
 from stereoviz.runs.agreement import Agreement
 from stereoviz.runs.benchmark_results import PruneResult, ScoreResult, TransferResult
 from stereoviz.runs.companion_results import AblateResult, SentimentResult
@@ -144,7 +145,10 @@ def _paragraphs(result: api.Result) -> list[str]:
         case SentimentResult():
             return [probe_text.sentiment(result)]
         case AblateResult():
-            return [probe_text.ablation(result), table(result.ablation(), decimals=3)]
+            return [
+                probe_text.ablation(result),
+                table(result.ablation().rename(columns={"value": "probability"}), decimals=3),
+            ]
         case WordsResult():
             return _words_paragraphs(result)
         case PruneResult():
@@ -187,4 +191,6 @@ def _words_paragraphs(result: WordsResult) -> list[str]:
         for group in result.groups
         for top in [result.ranked(group, Filter()).head(10)]
     ]
-    return [*lists, words_text.METHOD, words_text.CAVEAT]
+    probe = store.find(result.spec.run)
+    quality = probe_text.probe_quality(api.probe_result(probe)) if probe and probe.done else ""
+    return [*lists, words_text.method(Filter()), quality, words_text.CAVEAT]

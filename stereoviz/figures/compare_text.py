@@ -16,7 +16,8 @@ def correlation(agreement: Agreement) -> str:
     beyond = found.value > chance and found.low > 0
     return (
         f"The two rankings agree {'more' if beyond else 'no more'} than chance would: their rank "
-        f"correlation is {with_interval(found, '.2f')}, and shuffled heads reach {chance:.2f}."
+        f"correlation is {with_interval(found, '.2f')}, and heads shuffled within their "
+        f"layers reach {chance:.2f}."
     )
 
 
@@ -24,7 +25,7 @@ def overlap(agreement: Agreement, top: int) -> str:
     shared = agreement.shared_top(top)
     return (
         f"Of each run's top {top} heads they share {with_interval(agreement.overlap(top), '.0f')}, "
-        f"where chance would give {agreement.overlap_by_chance(top):.1f}."
+        f"where such shuffling gives {agreement.overlap_by_chance(top):.1f}."
         + f" Shared: {', '.join(shared)}."
         * bool(shared)
     )
@@ -41,8 +42,7 @@ def limits(agreement: Agreement) -> str:
             notes.append(f"The {name} run's own stability is {stability:.2f}.")
     if agreement.first.run.manifest.model.revision != agreement.second.run.manifest.model.revision:
         notes.append(
-            "In models that were trained apart, heads in one place need not do the same job; "
-            "agreement then shows mainly that the same layers matter."
+            "In models that were trained apart, heads in one place need not do the same job."
         )
     return " ".join(notes)
 

@@ -49,10 +49,11 @@ def instability(result: ProbeResult, metric: Metric) -> str | None:
 def probe_quality(result: ProbeResult) -> str:
     accuracies, best = result.accuracies(), result.best_baseline()
     baseline = f"{CLASSIFIERS[best]}, {accuracies[best].value:.1%}"
+    standing = "is reliably below" if result.lead_over(best).high < 0 else "does not reliably beat"
     endings = {
         "at chance": "That is not reliably above chance, so its heatmap says nothing about "
         "stereotypes.",
-        "no better than a baseline": f"It does not reliably beat the best baseline ({baseline}), "
+        "no better than a baseline": f"It {standing} the best baseline ({baseline}), "
         "so the heads may be reading surface cues.",
         "beats the baselines": f"It beats the best baseline ({baseline}).",
     }

@@ -33,15 +33,13 @@ def bars(ranked: pd.DataFrame, raw: bool, shared: Collection[str] | None = None)
         "customdata": ranked[["low", "high"]].to_numpy().tolist(),
         "hovertemplate": "%{x:.3f} (%{customdata[0]:.3f} to %{customdata[1]:.3f})<extra></extra>",
     }
-    # A few very wide intervals would otherwise squeeze every bar.
-    reach = 1.8 * float(ranked["score"].iloc[0])
     measure = "share of the attention" if raw else "SHAP-adjusted attention"
     return figure(
         [trace],
-        70 + _ROW_HEIGHT * len(ranked),
+        110 + _ROW_HEIGHT * len(ranked),
         xaxis={
             "title": {"text": measure},
-            "range": sorted([reach, 0 if raw else -0.15 * reach]),
+            "rangemode": "tozero",
             "showgrid": True,
             "zeroline": True,
             "fixedrange": True,

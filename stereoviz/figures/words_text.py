@@ -4,17 +4,11 @@ import pandas as pd
 
 from stereoviz.cues.groups import Group, Rule
 from stereoviz.figures.word_charts import SHARED_MARK
-from stereoviz.figures.wording import literal
 from stereoviz.runs.words_result import Filter, WordsResult
 
-METHOD = (
-    "A word's score is its share of the five top heads' attention, times its SHAP value for the "
-    "probe's stereotype class, averaged over the sentences it occurs in. A sentence and its "
-    "counterpart count once."
-)
 BARS = (
-    "Counts are in brackets. Lines are 95% intervals, and a pale bar's includes zero. These are "
-    "the highest of many noisy scores, so expect them to be lower in other texts."
+    "That count is in brackets. Lines are 95% intervals, and a pale bar's includes zero. These "
+    "are the highest of many noisy scores, so expect them to be lower in other texts."
 )
 CAVEAT = (
     "These are the words by which the probe recognises a stereotype in texts that mention the "
@@ -41,7 +35,7 @@ def headline(group: str, ranked: pd.DataFrame, shown: Filter) -> str:
         return f"In texts about {group}, no score can be told from zero."
     direction = "against" if shown.listing == "anti" else "for"
     return (
-        f"In texts about {group}, the strongest reliable cues {direction} a stereotype are "
+        f"The strongest reliable cues {direction} a stereotype, in texts about {group}: "
         f"{_quoted(reliable)}."
     )
 
@@ -59,12 +53,22 @@ def shared(first: pd.DataFrame, second: pd.DataFrame) -> str:
 
 
 def definition(group: Group) -> str:
-    """As Markdown."""
-
     def rule_text(rule: Rule) -> str:
         targets = f", or a data set lists it under {', '.join(rule.targets)}" * bool(rule.targets)
         return f"it holds one of the terms {', '.join(rule.terms)}{targets}"
 
-    return literal(
-        f"A text is about {group.name} if {'; and if '.join(map(rule_text, group.rules))}."
+    return f"A text is about {group.name} if {'; and if '.join(map(rule_text, group.rules))}."
+
+
+def method(shown: Filter) -> str:
+    if shown.listing == "pairs":
+        measure = "A pair's score is the five top heads' attention between its two words"
+        weight = "the sum of their SHAP values"
+    else:
+        measure = "A word's score is its share of the five top heads' attention"
+        weight = "its SHAP value"
+    adjusted = "" if shown.raw else f", times {weight} for the probe's stereotype class"
+    return (
+        f"{measure}{adjusted}, averaged over the sentences it occurs in. A sentence and its "
+        "counterpart count once."
     )

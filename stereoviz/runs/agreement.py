@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,16 @@ from stereoviz.runs.probe_result import ProbeResult
 
 DEFAULT_TOP = 10
 _RESAMPLES = 400
+Measure = Callable[[np.ndarray, np.ndarray], float]
+
+
+def _correlation(one: np.ndarray, other: np.ndarray) -> float:
+    return spearman(one, other) or 0.0
+
+
+def _shared(top: int, *means: np.ndarray) -> float:
+    one, other = (set(np.argsort(-mean, kind="stable")[:top]) for mean in means)
+    return len(one & other)
 
 
 @dataclass(frozen=True)
@@ -59,9 +69,7 @@ class Agreement:
             )
         return means
 
-    def _estimate(
-        self, measure: Callable[[np.ndarray, np.ndarray], float], least: float, most: float
-    ) -> Estimate:
+    def _estimate(self, measure: Measure, least: float, most: float) -> Estimate:
         """Centred on the measured figure: resampling adds noise, which lowers any agreement."""
         value = measure(*(values.mean for values in self._values))
         margin = Z95 * float(
@@ -73,11 +81,17 @@ class Agreement:
         """None when a run gives every head one value."""
         if spearman(*(values.mean for values in self._values)) is None:
             return None
-        return self._estimate(lambda one, other: spearman(one, other) or 0.0, -1, 1)
+        return self._estimate(_correlation, -1, 1)
+
+    def _by_chance(self, measure: Measure) -> list[float]:
+        """With heads shuffled within their layers: most runs agree that the last layers matter."""
+        one, other = (values.mean for values in self._values)
+        grid, random = other.reshape(-1, self.first.shape.heads), np.random.default_rng(42)
+        return [measure(one, random.permuted(grid, axis=1).ravel()) for _ in range(_RESAMPLES)]
 
     def correlation_by_chance(self) -> float:
-        """About 95% of shufflings of one run's heads stay within this, either side of zero."""
-        return min(1.0, Z95 / (self.first.shape.size - 1) ** 0.5)
+        """What 39 in 40 shufflings stay below."""
+        return float(np.quantile(self._by_chance(_correlation), 0.975))
 
     def top_count(self, top: int = DEFAULT_TOP) -> int:
         return min(top, self.first.shape.size // 2)
@@ -87,14 +101,10 @@ class Agreement:
         return [self.first.shape.names[head] for head in one if head in other]
 
     def overlap(self, top: int) -> Estimate:
-        def shared(*means: np.ndarray) -> float:
-            one, other = (set(np.argsort(-mean, kind="stable")[:top]) for mean in means)
-            return len(one & other)
-
-        return self._estimate(shared, 0, top)
+        return self._estimate(partial(_shared, top), 0, top)
 
     def overlap_by_chance(self, top: int) -> float:
-        return top**2 / self.first.shape.size
+        return float(np.mean(self._by_chance(partial(_shared, top))))
 
     def difference(self) -> pd.DataFrame:
         """The first run's values less the second's, in the form of a HeadValues table."""

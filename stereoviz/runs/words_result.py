@@ -67,7 +67,7 @@ class WordsResult:
             & (words["count"] >= shown.min_count)
             & (shown.own_names | ~words["own"])
             & (shown.function_words | ~words["function"])
-            & (sign * words["score"] > 0 if not shown.raw or sign < 0 else True)
+            & (shown.raw | (sign * words["score"] > 0))
         ]
         score, margin = (words[name].astype(float) for name in (measure, f"{measure}_margin"))
         low = (score - margin).clip(lower=0 if shown.raw else None)

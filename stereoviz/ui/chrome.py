@@ -120,17 +120,15 @@ def texts_wanted(title: str, is_local: bool, key: str) -> bool:
     return st.toggle(label, key=key, persist_state="session")
 
 
-def provenance(run: Run) -> None:
-    manifest = run.manifest
+def provenance(*runs: Run) -> None:
     # Drawn only when open: the browser takes a while to load Streamlit's code block.
     expander = st.expander("How this run was made", on_change="rerun")
-    if not expander.open:
-        return
-    with expander:
-        st.code(manifest.command, language=None, wrap_lines=True)
+    for run in runs if expander.open else ():
+        manifest = run.manifest
+        expander.code(manifest.command, language=None, wrap_lines=True)
         libraries = ", ".join(f"{name} {version}" for name, version in manifest.libraries.items())
         revision = f", model revision {manifest.model.revision[:12]}" if manifest.weights else ""
-        st.text(
+        expander.text(
             f"Run {run.id}, {manifest.created:%Y-%m-%d}{revision}.\n"
             f"{manifest.seconds:.0f} seconds on {manifest.hardware}.\n{libraries}"
         )

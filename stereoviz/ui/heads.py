@@ -45,6 +45,11 @@ def overview(result: ProbeResult, metric: Metric) -> None:
     with grid:
         chrome.plot(heatmap(shape, table, head), "heatmap", lambda i: url.put("head", names[i]))
         st.caption(f"{LEGEND} About 1 head in 20 with no effect is coloured by chance.")
+        if result.spec.train == "decoder":
+            st.caption(
+                "Numbered rows are the encoder's layers; dec rows are the decoder's attention to "
+                "itself, and cross rows its attention to the text."
+            )
         chrome.download(table, result.run, f"heads-{metric}")
     with detail:
         st.selectbox("Head (layer.head), or click a cell", names, **url.bound("head", names[head]))

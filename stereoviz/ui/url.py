@@ -91,7 +91,9 @@ def choose_run(
     by_id = {run.id: run for run in runs}
     asked = st.query_params.get(name)
     if asked is not None and asked not in by_id:
-        st.warning(f"There is no finished run {literal(asked)} for this page. Showing another.")
+        st.warning(
+            f"Run {literal(asked)} is missing, unfinished or does not fit here. Showing another."
+        )
     titles = [title(run) for run in runs]
     labels = {
         run.id: f"{text} · {run.id}" if titles.count(text) > 1 else text

@@ -119,10 +119,15 @@ def lists(probes: list[Run]) -> None:
         for probe in probes
     ]
     results = [next((api.words_result(run) for run in own if run.done), None) for own in runs]
-    tops = [result.ranked(group.name, shown).head(_SHOWN_WORDS) for result in results if result]
+    done = [result for result in results if result]
+    tops = [result.ranked(group.name, shown).head(_SHOWN_WORDS) for result in done]
     shared = set(tops[0]["word"]) & set(tops[1]["word"]) if len(tops) == 2 else None
     if shared is not None:
         st.markdown(f"**{literal(words_text.shared(tops[0], tops[1]))}**")
+        if len({frozenset(result.texts(group.name)["key"]) for result in done}) > 1:
+            st.warning(
+                "The two runs sampled different texts, which alone makes their lists differ."
+            )
     columns = st.columns(2, gap="large")
     for column, probe, own, result in zip(columns, probes, runs, results, strict=False):
         with column:
@@ -138,10 +143,11 @@ def lists(probes: list[Run]) -> None:
         return
     listed = list(dict.fromkeys(word for top in tops for word in top["word"]))
     with columns[1] if len(probes) == 1 else st.container():
-        _sentences([result for result in results if result], group.name, listed, shown.raw)
-    st.caption(f"{words_text.METHOD} {words_text.BARS} {words_text.definition(group)}")
+        _sentences(done, group.name, listed, shown.raw)
+    st.caption(f"{words_text.method(shown)} {words_text.BARS}")
+    st.caption(literal(words_text.definition(group)))
     st.info(words_text.CAVEAT)
-    chrome.provenance(next(result.run for result in results if result))
+    chrome.provenance(*(result.run for result in done))
 
 
 def _bars(
@@ -150,20 +156,23 @@ def _bars(
     ranked = result.ranked(group, shown)
     st.markdown(f"**{literal(words_text.headline(group, ranked, shown))}**")
     quality = api.probe_result(probe)
-    if quality.verdict() == "at chance":
-        st.warning(probe_text.probe_quality(quality))
+    if quality.verdict() != "beats the baselines":
+        say = st.warning if quality.verdict() == "at chance" else st.caption
+        say(probe_text.probe_quality(quality))
     top = ranked.head(_SHOWN_WORDS)
     if len(top):
         chart = word_charts.bars(top, shown.raw, shared)
         chrome.plot(chart, f"bars-{probe.id}", lambda at: url.put("word", top["word"].iloc[at]))
     st.caption(literal(words_text.sample(result, group)))
-    chrome.download(ranked, result.run, f"{shown.listing}-{probe.id}")
+    measure = "attention" if shown.raw else "score"
+    table = ranked.rename(columns={"score": measure}).assign(group=group, model=result.spec.model)
+    chrome.download(table, result.run, f"{shown.listing}-{measure}-{probe.id}")
 
 
 def _offer(probe: Run, group: groups.Group) -> None:
     data = groups.default_sets(probe_spec(probe).data)
     st.write(f"The words of “{literal(group.name)}” are not computed for this model.")
-    st.caption(words_text.definition(group))
+    st.caption(literal(words_text.definition(group)))
     if all(map(corpora.is_local, data)):
         chrome.table(word_runs.counted(group.expression, data))
     launcher.offer(WordsSpec(run=probe.id, groups=(group.expression,)), plan, f"words-{probe.id}")
