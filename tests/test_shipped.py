@@ -3,11 +3,15 @@
 import dataclasses
 import io
 import json
+import re
 
 import pandas as pd
 import pytest
 
 from stereoviz import api
+from stereoviz.cues import groups
+from stereoviz.cues.masking import stop_words
+from stereoviz.jobs.planning import data_hash
 from stereoviz.cues.catalogue import Catalogue
 from stereoviz.figures.tables import to_csv
 from stereoviz.runs import store
@@ -101,6 +105,20 @@ def test_a_small_correlation_between_two_models_is_not_called_agreement(cli):
     runs = [shipped("probe", model=model, data="implicit").run.id for model in models]
     assert 0 < cli.json("compare", *runs)["spearman_interval"][0] < 0.1
     assert "no more than chance" in cli.text("compare", *runs)
+
+
+@pytest.mark.parametrize("model", ["bert-base-uncased", "FacebookAI/roberta-base"])
+def test_each_groups_list_holds_whole_content_words_of_its_own_texts(model, stereoset, crows):
+    result = shipped("words", model=model)
+    assert tuple(result.groups) == groups.paper_groups()
+    assert data_hash(result.spec) == result.run.manifest.data_hash
+    texts = groups.pooled_texts(result.spec.data).set_index("key")["text"]
+    for group, rows in result.summary()["groups"].items():
+        own = " ".join(texts[result.texts(group)["key"]]).lower().replace("’", "'")
+        assert len(rows) >= 10
+        for word in (row["word"] for row in rows):
+            assert re.search(rf"\b{word}\b", own)
+            assert word not in stop_words("en") | groups.parse(group).own_words()
 
 
 def test_downloaded_head_names_survive_a_spreadsheet_and_name_the_same_heads():

@@ -16,6 +16,11 @@ LISTINGS: tuple[Listing, ...] = get_args(Listing)
 FEWEST_ITEMS = 2
 DEFAULT_MIN_COUNT = 3
 _SUMMARISED = 20
+# Modals, light verbs and particles that Snowball's English stop words leave out. Model-written.
+_FILLERS = (
+    "also", "can", "even", "get", "gets", "getting", "going", "got", "hey", "just", "let", "like",
+    "may", "might", "must", "oh", "really", "shall", "still", "us", "well", "will", "yet",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,7 @@ class WordsResult:
             (words["word"].str.contains(" ") == (shown.listing == "pairs"))
             & (words["count"] >= shown.min_count)
             & (shown.own_names | ~words["own"])
-            & (shown.function_words | ~words["function"])
+            & (shown.function_words | ~(words["function"] | words["word"].isin(_FILLERS)))
             & (shown.raw | (sign * words["score"] > 0))
         ]
         score, margin = (words[name].astype(float) for name in (measure, f"{measure}_margin"))
