@@ -10,10 +10,10 @@ import pytest
 
 from stereoviz import api
 from stereoviz.cues import groups
-from stereoviz.cues.masking import stop_words
-from stereoviz.jobs.planning import data_hash
 from stereoviz.cues.catalogue import Catalogue
+from stereoviz.cues.masking import stop_words
 from stereoviz.figures.tables import to_csv
+from stereoviz.jobs.planning import data_hash
 from stereoviz.runs import store
 from stereoviz.runs.manifest import new_manifest
 
