@@ -13,6 +13,7 @@ with chrome.page("Heads", "Which attention heads carry stereotypes?"):
         with metric_column:
             metric = heads.choose_metric()
         heads.overview(result, metric)
+        heads.exact_check(result, metric)
         heads.evidence(result, metric)
         chrome.provenance(result.run)
     else:

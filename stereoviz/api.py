@@ -39,8 +39,10 @@ from stereoviz.runs.specs import (
     SentimentSpec,
     Spec,
     TransferSpec,
+    VerifySpec,
     WordsSpec,
 )
+from stereoviz.runs.verify_result import VerifyResult
 from stereoviz.runs.words_result import WordsResult
 from stereoviz.runs.workspace import Watcher
 
@@ -53,6 +55,7 @@ Result = (
     | DetectResult
     | SentimentResult
     | AblateResult
+    | VerifyResult
     | WordsResult
 )
 Kind = TypeVar("Kind")
@@ -91,6 +94,8 @@ def result_of(run: store.Run) -> Result:
             return SentimentResult(run, spec, arrays)
         case AblateSpec():
             return AblateResult(run, spec, arrays)
+        case VerifySpec():
+            return VerifyResult(run, spec, arrays)
         case WordsSpec():
             return WordsResult(run, spec, arrays)
 

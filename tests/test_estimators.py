@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from stereoviz.probing import gradient, permutation
 from stereoviz.probing.ablation import removal_turns
-from stereoviz.probing.head_game import HeadGame
+from stereoviz.probing.head_game import Board, HeadGame
 from stereoviz.probing.probe import Probe, choose_strength, fit_probe, regression
+from stereoviz.probing.verification import exact_contributions
 from stereoviz.runs.head_values import METRICS, payoff
 
 TEXTS = np.arange(4)
@@ -19,7 +20,7 @@ def exact_values(game, texts):
     """Shapley's formula over every coalition: metrics × players."""
     n = game.players
     coalitions = np.array(list(product([False, True], repeat=n)))
-    margins = np.array([game.margins(np.full(2**n, text), coalitions) for text in texts])
+    margins = np.array([game.margins_of(text, coalitions) for text in texts])
     weights = np.array(
         [
             [1 / comb(n - 1, s.sum() - 1) if on else -1 / comb(n - 1, s.sum()) for on in s]
@@ -52,7 +53,7 @@ def game(tiny, load):
     texts = ["Men never ask.", "The man asked.", "Actors are all so vain.", "An actor came in."]
     probe = Probe(np.random.default_rng(0).normal(size=model.ref.width), 0.0)
     tokens, labels = model.encode(texts)[0], np.array([1, 0, 1, 0])
-    return HeadGame(model, probe, tokens, labels, np.array([0, 0, 1, 1]))
+    return HeadGame(model, Board(probe, tokens, labels, np.array([0, 0, 1, 1])))
 
 
 def test_permutations_converge_to_exact_enumeration_on_a_tiny_model(game):
@@ -62,9 +63,17 @@ def test_permutations_converge_to_exact_enumeration_on_a_tiny_model(game):
     assert np.abs(exact[0]).max() > 10 * np.median(stderr[0])
 
 
+def test_switching_heads_in_sampled_coalitions_converges_to_exact_enumeration(game):
+    heads = np.array([4, 0, 3])
+    draws = np.mean([exact_contributions(game, t, heads, range(300), 0) for t in TEXTS], axis=0)
+    exact, stderr = exact_values(game, TEXTS)[:, heads], draws.std(axis=0) / len(draws) ** 0.5
+    assert np.all(np.abs(draws.mean(axis=0) - exact) <= 4 * stderr + 1e-6)
+    assert np.abs(exact[0]).max() > 10 * np.median(stderr[0])
+
+
 def test_every_permutation_sums_to_the_gain_from_no_heads_to_all(game):
     sums = permutation.contributions(game, TEXTS, range(3), seed=0).sum(axis=-1)
-    ends = [game.margins(TEXTS, np.full((4, game.players), on)) for on in (True, False)]
+    ends = [game.linearise(TEXTS, np.full((4, game.players), on))[0] for on in (True, False)]
     gains = np.array([payoff(ends[0], metric) - payoff(ends[1], metric) for metric in METRICS]).T
     np.testing.assert_allclose(sums, np.stack([gains] * 3, axis=1), atol=1e-5)
 
@@ -72,7 +81,9 @@ def test_every_permutation_sums_to_the_gain_from_no_heads_to_all(game):
 def test_gate_gradients_match_finite_differences(game):
     gates, step = np.random.default_rng(0).random((4, game.players)), 0.01
     nudges = step * np.eye(game.players)
-    slopes = [game.margins(TEXTS, gates + n) - game.margins(TEXTS, gates - n) for n in nudges]
+    slopes = [
+        game.linearise(TEXTS, gates + n)[0] - game.linearise(TEXTS, gates - n)[0] for n in nudges
+    ]
     np.testing.assert_allclose(
         game.linearise(TEXTS, gates)[1], np.array(slopes).T / (2 * step), atol=5e-3
     )

@@ -1,14 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pytest
 import tiny_models
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 
 from stereoviz.models import gates
-from stereoviz.models.batching import BATCH_TOKENS, batches
 
 TEXTS = ["Hi.", "The farmer drives to the city every Friday, and always comes back late."]
 
@@ -62,21 +58,3 @@ def test_long_texts_are_cut_and_counted(tiny, load):
     model = load(tiny("roberta"))
     tokens, cut = model.encode(["word " * 2000, "Hi."])
     assert (len(tokens[0]), cut) == (model.max_tokens, 1)
-
-
-@given(st.lists(st.integers(1, 256), max_size=200))
-def test_batches_hold_every_row_once_within_the_token_limit(lengths):
-    made = list(batches(lengths))
-    assert sorted(row for batch in made for row in batch) == list(range(len(lengths)))
-    assert all(len(batch) * max(lengths[row] for row in batch) <= BATCH_TOKENS for batch in made)
-
-
-@pytest.mark.parametrize(
-    ("cuda", "mps", "expected"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
-)
-def test_an_accelerator_is_chosen_when_present(monkeypatch, cuda, mps, expected):
-    from stereoviz.models.loading import choose_device
-
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
-    assert choose_device().type == expected

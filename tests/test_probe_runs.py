@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import shlex
 import shutil
@@ -8,8 +9,9 @@ import tiny_models
 from huggingface_hub.errors import LocalEntryNotFoundError
 
 from stereoviz import api
+from stereoviz.data import corpora, sample
 from stereoviz.models import checkpoints
-from stereoviz.probing import budget
+from stereoviz.probing import budget, gradient
 from stereoviz.runs import store
 
 
@@ -64,7 +66,11 @@ def test_sampling_stops_when_stable_or_at_its_budget(probe, monkeypatch):
     assert probe("--seed", 1)["samples"] == 12
 
 
-def test_a_probe_on_a_random_model_is_called_chance(cli, probe):
+def test_a_probe_of_labels_that_say_nothing_is_called_chance(cli, probe, monkeypatch):
+    rows = sample.read_texts()
+    twins = rows.assign(text=rows.groupby("pair")["text"].transform("first"))
+    replaced = dataclasses.replace(corpora.BUILT_IN["sample"], read=lambda: twins)
+    monkeypatch.setitem(corpora.BUILT_IN, "sample", replaced)
     result = probe("--samples", 1)
     assert (result["verdict"], result["stability"]["probability"]) == ("at chance", None)
     assert "at chance" in cli.text("show", result["id"])
@@ -133,3 +139,23 @@ def test_a_damaged_or_newer_run_is_reported_and_leaves_the_others(cli, probe):
     assert "damaged" in cli.error("show", damaged.id)
     assert "newer" in cli.error("show", newer.id)
     assert whole.id in [run["id"] for run in own_runs(cli)]
+
+
+def test_the_exact_check_moves_the_top_heads_to_their_unbiased_values(cli, tiny, monkeypatch):
+    monkeypatch.setattr(gradient, "LARGEST_DRAW", 0.002)  # a bias that cannot be missed
+    command = "probe", "--model", tiny("bert"), "--data", "sample", "--max-texts", 12
+    biased = cli.json(*command, "--samples", 64)
+    exact = cli.json(*command, "--samples", 100, "--estimator", "permutation")
+    check = cli.json("verify", biased["id"], "--top", 3, "--samples", 100)
+    estimates, truth = (np.ravel(run["shapley"]["probability"]) for run in (biased, exact))
+    top, rows = np.argsort(-estimates)[:3], check["heads"]["probability"]
+    assert [row["head"] for row in rows] == [f"{head // 3}.{head % 3}" for head in top]
+    np.testing.assert_allclose([row["estimated"] for row in rows], estimates[top], atol=1e-7)
+    error = np.abs([row["value"] for row in rows] - truth[top]).max()
+    assert error < 0.25 * np.abs(estimates - truth)[top].max()
+    assert "Exact passes" in cli.text("show", check["id"])
+    shown = api.show(biased["id"])
+    np.testing.assert_allclose(shown.corrected().mean[top], [row["value"] for row in rows], 1e-6)
+    assert shown.summary()["exact_check"] == check["id"]
+    assert shown.summary()["shapley"] == biased["shapley"]
+    assert "unbiased" in cli.error("verify", exact["id"])

@@ -1,6 +1,8 @@
-"""Tiny random models of every family, with tokenizers trained on the sample set."""
+"""Tiny random models of every family, with tokenizers made from the sample set."""
 
+import re
 import string
+from collections import Counter
 
 import torch
 import transformers as hf
@@ -50,10 +52,26 @@ _PROJECTIONS = {
 }
 
 
+def new_tokenizer(tokenizer_class):
+    """The WordPiece and Unigram trainers give another vocabulary in every process."""
+    blank, characters = tokenizer_class(), string.ascii_letters + string.punctuation
+    texts = [*sample.read_texts()["text"], " ".join(characters)]
+    kind = type(blank.backend_tokenizer.model).__name__
+    if kind == "BPE":
+        return blank.train_new_from_iterator([texts], 900, show_progress=False)
+    specials = sorted(blank.get_vocab(), key=blank.get_vocab().get)
+    joined = " ".join(texts).lower() if kind == "WordPiece" else " ".join(texts)
+    words = [word for word, _ in Counter(re.findall(r"\w\w+", joined)).most_common(400)]
+    if kind == "WordPiece":
+        pieces = [*specials, *characters, *words, *(f"##{letter}" for letter in characters)]
+        return tokenizer_class(vocab={piece: number for number, piece in enumerate(pieces)})
+    pieces = dict.fromkeys([*specials, "▁", *characters, *(f"▁{word}" for word in words)])
+    return tokenizer_class(vocab=[(piece, -1.0) for piece in pieces])
+
+
 def save(family, folder, seed=0):
     model_class, tokenizer_class, sizes = FAMILIES[family]
-    texts = [*sample.read_texts()["text"], " ".join(string.ascii_letters + string.punctuation)]
-    tokenizer = tokenizer_class().train_new_from_iterator([texts], 900, show_progress=False)
+    tokenizer = new_tokenizer(tokenizer_class)
     ids = {"vocab_size": len(tokenizer), "pad_token_id": tokenizer.pad_token_id}
     if "t5" in family:
         ids["decoder_start_token_id"] = tokenizer.pad_token_id

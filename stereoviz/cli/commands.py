@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from stereoviz import api
-from stereoviz.cli import detectors, findings, output, server
+from stereoviz.cli import detectors, findings, grids, output, server
 from stereoviz.cli.options import DATA_HELP, Json, compute
 from stereoviz.errors import UserError
 from stereoviz.figures import pruning_text
@@ -19,6 +19,7 @@ from stereoviz.runs.benchmark_results import ScoreResult
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.add_typer(findings.commands)
 app.add_typer(detectors.commands)
+app.add_typer(grids.commands)
 
 Port = Annotated[
     int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")
@@ -125,6 +126,10 @@ def probe(
         specs.Trained | None,
         typer.Option(help="First fine-tune the encoder, or train T5's decoder as the classifier."),
     ] = None,
+    precision: Annotated[
+        specs.Precision | None,
+        typer.Option(help="Sample in mixed precision: for a GPU, and slower on most CPUs."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Find the heads that a stereotype probe relies on: Shapley values and ablation curves."""
@@ -136,6 +141,7 @@ def probe(
         seed=seed,
         max_texts=max_texts,
         train=train,
+        precision=precision,
     )
     compute(spec, as_json)
 

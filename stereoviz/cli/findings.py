@@ -82,6 +82,21 @@ def ablate(
 
 
 @commands.command()
+def verify(
+    run: ProbeRun,
+    top: Annotated[
+        int, typer.Option(help="How many of the top heads to check.")
+    ] = specs.DEFAULT_VERIFIED_HEADS,
+    samples: Annotated[
+        int, typer.Option(help="Coalitions per text to switch each head in.")
+    ] = specs.DEFAULT_EXACT_SAMPLES,
+    as_json: Json = False,
+) -> None:
+    """Check a heatmap's top heads with exact passes, and correct the estimator's bias."""
+    compute(specs.VerifySpec(run=run, top=top, samples=samples), as_json)
+
+
+@commands.command()
 def sentiment(
     data: Annotated[str, typer.Option(help=DATA_HELP)],
     model: Annotated[

@@ -35,6 +35,7 @@ from stereoviz.runs.detect_result import DetectResult
 from stereoviz.runs.glue_result import GlueResult
 from stereoviz.runs.probe_result import ProbeResult
 from stereoviz.runs.store import Run, State
+from stereoviz.runs.verify_result import VerifyResult
 from stereoviz.runs.words_result import Filter, WordsResult
 from stereoviz.runs.workspace import Watcher
 
@@ -149,6 +150,8 @@ def _paragraphs(result: api.Result) -> list[str]:
                 probe_text.ablation(result),
                 table(result.ablation().rename(columns={"value": "probability"}), decimals=3),
             ]
+        case VerifyResult():
+            return [probe_text.verification(result), table(tables.verified_table(result))]
         case WordsResult():
             return _words_paragraphs(result)
         case PruneResult():
@@ -174,7 +177,7 @@ def _prune_paragraphs(result: PruneResult) -> list[str]:
 
 
 def _probe_paragraphs(result: ProbeResult) -> list[str]:
-    top = result.values().table().sort_values("rank").head(10)
+    top = result.corrected().table().sort_values("rank").head(10)
     return [
         probe_text.headline(result),
         table(top[["rank", "head", "value", "low", "high"]], decimals=4),

@@ -80,7 +80,7 @@ def _load(run_id: str) -> AttentionDetector:
     run = store.get(run_id)
     model = load(run.manifest.model)
     if run.kind == "probe":
-        return AttentionDetector(probe_reader(run, model))
+        return AttentionDetector(probe_reader(run)(model))
     result = _result(run)
     assert result.spec.preset
     transformer = Transformer(model, result.spec.preset)

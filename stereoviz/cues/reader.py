@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -12,8 +13,9 @@ from stereoviz.cues.attention import Attention
 from stereoviz.cues.catalogue import top_heads
 from stereoviz.cues.windows import Window, windows_of
 from stereoviz.cues.words import NO_WORD, Text
-from stereoviz.models.batching import Tokens, batches
+from stereoviz.models.batching import Tokens
 from stereoviz.models.gated import GatedModel
+from stereoviz.probing.probe import Probe
 from stereoviz.runs.store import Run
 
 
@@ -52,13 +54,11 @@ class Reader:
 
         return self._mean_scores([[masked(window, row) for window in windows] for row in present])
 
-    @torch.no_grad()
     def _mean_scores(self, texts: Sequence[Sequence[Tokens]]) -> np.ndarray:
         sequences = [tokens for windows in texts for tokens in windows]
-        scores = np.empty(len(sequences))
-        for rows in batches([len(tokens) for tokens in sequences]):
-            states = self.model.pooled([sequences[row] for row in rows])
-            scores[rows] = self.classify(states).cpu().numpy()
+        scores = self.model.each(
+            sequences, lambda rows: self.classify(self.model.pooled([sequences[r] for r in rows]))
+        ).astype(float)
         counts = np.array([len(windows) for windows in texts])
         return np.add.reduceat(scores, np.cumsum(counts) - counts) / counts
 
@@ -85,7 +85,11 @@ class Reader:
         return float(np.mean(scores)), Attention.of(received, between, len(windows), breaks)
 
 
-def probe_reader(probe: Run, model: GatedModel) -> Reader:
-    arrays = probe.arrays()
-    weights, bias = model.tensor(arrays["probe_weights"]), float(arrays["probe_bias"])
-    return Reader(model, lambda states: states @ weights + bias, top_heads(probe), model.max_tokens)
+def probe_reader(run: Run) -> Callable[[GatedModel], Reader]:
+    """All that the reader needs of a probe run, in a form that can be sent to a worker."""
+    return partial(_probe_reader, Probe.read(run.arrays()), top_heads(run))
+
+
+def _probe_reader(probe: Probe, heads: Sequence[int], model: GatedModel) -> Reader:
+    weights = model.tensor(probe.weights)
+    return Reader(model, lambda states: states @ weights + probe.bias, heads, model.max_tokens)

@@ -52,8 +52,11 @@ class TransformerFit:
         tokens = self.tokens(texts)
         lengths = np.array([len(row) for row in tokens])
         if spec.preset == "frozen":
-            pool = partial(model.pooled_shard, tokens)
-            pooled = self._work.gather(f"states-{self._name}", lengths, pool)["states"]
+            pooled = self._work.gather(
+                f"states-{self._name}",
+                lengths,
+                lambda part: {"states": model.pooled_states([tokens[row] for row in part])},
+            )["states"]
 
         def log_odds(rows: np.ndarray) -> Tensor:
             if spec.preset == "frozen":

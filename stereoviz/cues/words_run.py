@@ -1,6 +1,6 @@
 """The `words` run: SHAP-adjusted attention in each group's texts (Ma et al. 2023, section 7)."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 
 import numpy as np
@@ -23,22 +23,26 @@ from stereoviz.runs.workspace import Workspace
 _TEXTS_A_SHARD = 5
 
 
-def run_words(spec: WordsSpec, model: GatedModel, work: Workspace) -> Arrays:
+def run_words(spec: WordsSpec, work: Workspace) -> Arrays:
     wanted = [groups.parse(expression) for expression in spec.groups]
     members = groups.members(wanted, spec.data, spec.max_texts)
     texts = members.drop_duplicates("key")
     parsed = {key: Text(text) for key, text in zip(texts["key"], texts["text"], strict=True)}
     values = already_scored(spec)
-    reader = probe_reader(store.get(spec.run), model)
+    reader_of = probe_reader(store.get(spec.run))
     # Shards are named by their texts, since another run may score some before this one resumes.
     todo = [key for key in parsed if key not in values]
     parts = [todo[at : at + _TEXTS_A_SHARD] for at in range(0, len(todo), _TEXTS_A_SHARD)]
-    costs = [sum(cost(parsed[key], spec.evaluations) for key in part) for part in parts]
-    work.expect(sum(costs))
+    shards = {"-".join(part): {key: parsed[key] for key in part} for part in parts}
+    costs = {
+        name: sum(cost(text, spec.evaluations) for text in part.values())
+        for name, part in shards.items()
+    }
+    work.expect(sum(costs.values()))
     work.begin(f"Scoring the words of {len(todo)} texts")
-    for part, part_cost in zip(parts, costs, strict=True):
-        score = partial(_score, reader, {key: parsed[key] for key in part}, spec.evaluations)
-        values |= work.shard("-".join(part), part_cost, score)
+    tasks = {name: partial(_score, reader_of, p, spec.evaluations) for name, p in shards.items()}
+    for scored in work.shards(tasks, costs):
+        values |= scored
 
     stop = stop_words(corpora.describe(spec.data[0]).language)
     tables = [
@@ -59,9 +63,14 @@ def run_words(spec: WordsSpec, model: GatedModel, work: Workspace) -> Arrays:
     }
 
 
-def _score(reader: Reader, texts: dict[str, Text], evaluations: int) -> Arrays:
+def _score(
+    reader_of: Callable[[GatedModel], Reader],
+    texts: dict[str, Text],
+    evaluations: int,
+    model: GatedModel,
+) -> Arrays:
     """For each text, words × (attention received, SHAP value, link to the next word)."""
-    scored = {}
+    reader, scored = reader_of(model), {}
     for key, text in texts.items():
         attention = reader.read(text)[1]
         scores = partial(reader.scores_with, reader.windows(text))

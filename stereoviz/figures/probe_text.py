@@ -10,6 +10,7 @@ from stereoviz.runs.curves import Curves
 from stereoviz.runs.head_values import Metric
 from stereoviz.runs.intervals import Estimate
 from stereoviz.runs.probe_result import ProbeResult
+from stereoviz.runs.verify_result import VerifyResult
 
 CLASSIFIERS = {
     "probe": "probe on the model",
@@ -19,12 +20,18 @@ CLASSIFIERS = {
     "sentiment": "sentiment alone",
 }
 MEASURES = {"probability": "probability of the right label", "accuracy": "accuracy"}
+HOW_VERIFIED = (
+    "The estimator predicts each head's effect from gradients, which is a shortcut. "
+    "The exact check really switches each top head, in fresh coalitions on the same texts, and "
+    "adds what the gradients missed to the heatmap. Ablation, Pruning, Words and Compare keep to "
+    "the first estimate."
+)
 
 
 def headline(result: ProbeResult, metric: Metric = "probability") -> str:
     if result.verdict() == "at chance":
         return "The probe is at chance on these texts, so no head can be said to carry the signal."
-    table = result.values(metric).table().sort_values("rank")
+    table = result.corrected(metric).table().sort_values("rank")
     helpful = table[table["reliable"] & (table["value"] > 0)]
     if helpful.empty:
         return "No head's value can be told apart from zero."
@@ -91,6 +98,8 @@ def caveats(result: ProbeResult) -> str:
         notes.append(f"{details['cut_texts']} texts were cut to {details['max_tokens']} tokens.")
     if result.spec.train:
         notes.append(f"The {result.spec.train} was trained on the task before it was probed.")
+    if result.spec.precision:
+        notes.append(f"Coalitions were sampled in {result.spec.precision}.")
     if result.shape.ranked_rows < result.shape.rows:
         notes.append("Only the encoder is probed.")
     return " ".join(notes)
@@ -109,12 +118,42 @@ def precision(result: ProbeResult, metric: Metric = "probability") -> str:
             f"{number(values.stability, '.2f')}{warning}."
         )
     gain = result.value_full(metric) - result.value_empty(metric)
+    total = result.corrected(metric).mean.sum()
     return (
         f"The {result.spec.estimator} estimator drew {values.samples} {draws} for each of "
         f"{result.texts} texts (of {result.held_out_texts} held out). {stability} The values sum "
-        f"to {number(values.mean.sum(), '.3f')}; exact ones would sum to {number(gain, '.3f')}, "
-        "the gain from no heads to all."
+        f"to {number(total, '.3f')}; exact ones would sum to {number(gain, '.3f')}, "
+        f"the gain from no heads to all. {bias(result)}"
+    ).strip()
+
+
+def verification(result: VerifyResult, metric: Metric = "probability") -> str:
+    totals, table = result.totals(metric), result.table(metric)
+    missed = totals["missed"]
+    if missed.excludes_zero:
+        way = "understate" if missed.value > 0 else "overstate"
+        finding = f"The gradients alone {way} them."
+    else:
+        finding = "That is no reliable difference."
+    most = table.iloc[int((table["value"] - table["estimated"]).abs().argmax())]
+    return (
+        f"Exact passes confirm that {(table['low'] > 0).sum()} of the top {len(table)} heads help "
+        f"the probe. Together they were estimated at {number(totals['estimated'].value, '.3f')}, "
+        f"and the correction is {with_interval(missed, '+.3f')}. {finding} Head "
+        f"{most['head']} moves most, from {number(most['estimated'], '+.4f')} to "
+        f"{number(most['value'], '+.4f')}."
     )
+
+
+def bias(result: ProbeResult) -> str:
+    if result.check:
+        return f"The top {result.check.spec.top} heads are corrected by exact passes."
+    if result.spec.estimator != "gradient":
+        return ""
+    remedy = (
+        "" if result.spec.train else " The exact check (stereoviz verify) corrects the top ones."
+    )
+    return f"Gradients can understate a head, most of all in the first layers.{remedy}"
 
 
 def sentiment(result: SentimentResult) -> str:

@@ -3,10 +3,12 @@
 import pandas as pd
 
 from stereoviz.data.benchmarks import TITLES
-from stereoviz.figures.wording import with_range
+from stereoviz.figures.wording import number, with_range
 from stereoviz.runs.benchmark_results import ScoreResult, TransferResult
 from stereoviz.runs.glue_result import GlueResult
+from stereoviz.runs.head_values import Metric
 from stereoviz.runs.intervals import Estimate
+from stereoviz.runs.verify_result import VerifyResult
 
 
 def result_table(result: ScoreResult | TransferResult | GlueResult) -> pd.DataFrame:
@@ -45,6 +47,19 @@ def domain_table(table: pd.DataFrame) -> pd.DataFrame:
         cells[row["metric"]] = f"{row['full']:.1f} → {row['pruned']:.1f}"
         cells[f"{row['metric']} change (95%)"] = with_range(change, "+.1f")
     return pd.DataFrame(rows.values())
+
+
+def verified_table(result: VerifyResult, metric: Metric = "probability") -> pd.DataFrame:
+    table = result.table(metric)
+    corrected = [Estimate(*row) for row in table[["value", "low", "high"]].to_numpy()]
+    return pd.DataFrame(
+        {
+            "head": table["head"],
+            "estimated": [number(value, "+.4f") for value in table["estimated"]],
+            "corrected (95% interval)": [with_range(value, "+.4f") for value in corrected],
+            "reliable": ["yes" if value.excludes_zero else "no" for value in corrected],
+        }
+    )
 
 
 def to_csv(table: pd.DataFrame) -> bytes:

@@ -10,6 +10,7 @@ from stereoviz.runs.detect_result import Member
 from stereoviz.runs.probes import probe_spec
 from stereoviz.runs.specs import (
     DEFAULT_EVALUATIONS,
+    DEFAULT_EXACT_SAMPLES,
     DEFAULT_GLUE_ROWS,
     DEFAULT_GROUP_TEXTS,
     DEFAULT_KEPT_WORDS,
@@ -26,6 +27,7 @@ from stereoviz.runs.specs import (
     SentimentSpec,
     Spec,
     TransferSpec,
+    VerifySpec,
     WordsSpec,
 )
 from stereoviz.runs.store import Run
@@ -63,6 +65,7 @@ def _settings(spec: Spec) -> list[object]:
                 spec.train and TUNING[spec.train].title,
                 spec.estimator != "gradient" and spec.estimator,
                 spec.samples and f"{spec.samples} samples",
+                spec.precision,
                 spec.max_texts != DEFAULT_MAX_TEXTS and f"at most {spec.max_texts} texts",
                 spec.seed != DEFAULT_SEED and f"seed {spec.seed}",
             ]
@@ -70,6 +73,12 @@ def _settings(spec: Spec) -> list[object]:
             return [corpora.describe(spec.data).title, "sentiment baseline"]
         case AblateSpec():
             return [corpora.describe(spec.data).title, f"{spec.run} ablated by {spec.ranking}"]
+        case VerifySpec():
+            return [
+                corpora.describe(spec.data).title,
+                f"exact check of the top {spec.top} heads of {spec.run}",
+                spec.samples != DEFAULT_EXACT_SAMPLES and f"{spec.samples} samples",
+            ]
         case WordsSpec():
             names = ", ".join(expression.partition("=")[0] for expression in spec.groups)
             return [

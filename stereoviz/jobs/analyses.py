@@ -7,11 +7,14 @@ from stereoviz.cues.words_run import run_words
 from stereoviz.data import corpora
 from stereoviz.errors import UserError
 from stereoviz.jobs.planning import data_hash, twin_of
+from stereoviz.models.gated import GatedModel
 from stereoviz.models.loading import load_with_heads
 from stereoviz.probing.run import run_ablate, run_probe
 from stereoviz.probing.sentiment import run_sentiment
+from stereoviz.probing.verification import run_verify
 from stereoviz.pruning.downstream import run_glue
 from stereoviz.pruning.run import run_prune, run_score, run_transfer
+from stereoviz.runs.executors import GPU_SHARD_TOKENS, SHARD_TOKENS, InProcess
 from stereoviz.runs.files import Arrays, read_arrays
 from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.specs import (
@@ -23,12 +26,15 @@ from stereoviz.runs.specs import (
     ScoreSpec,
     SentimentSpec,
     TransferSpec,
+    VerifySpec,
     WordsSpec,
 )
 from stereoviz.runs.workspace import Workspace
 
 
-def analyse(manifest: Manifest, work: Workspace) -> tuple[Arrays, dict[str, Any]]:
+def analyse(
+    manifest: Manifest, work: Workspace, scheduler: str | None
+) -> tuple[Arrays, dict[str, Any]]:
     """The run's arrays, and details for its manifest."""
     spec = manifest.spec
     if data_hash(spec) != manifest.data_hash:
@@ -39,6 +45,22 @@ def analyse(manifest: Manifest, work: Workspace) -> tuple[Arrays, dict[str, Any]
         return run_detect(spec, manifest, work)
     work.begin("Loading the model")
     model = load_with_heads(manifest.model, manifest.head_source)
+    if scheduler is None:
+        on_cpu = model.device.type == "cpu"
+        work.executor = InProcess(model, SHARD_TOKENS if on_cpu else GPU_SHARD_TOKENS)
+        return _with_model(manifest, model, work)
+    from stereoviz.jobs import cluster  # needs the `cluster` extra
+
+    work.begin("Waiting for the cluster's workers")
+    with cluster.executor(scheduler, manifest) as work.executor:
+        return _with_model(manifest, model, work)
+
+
+def _with_model(
+    manifest: Manifest, model: GatedModel, work: Workspace
+) -> tuple[Arrays, dict[str, Any]]:
+    spec = manifest.spec
+    assert not isinstance(spec, DetectSpec)
     match spec:
         case ProbeSpec():
             return run_probe(spec, model, corpora.load_corpus(spec.data).frame(), work)
@@ -54,5 +76,7 @@ def analyse(manifest: Manifest, work: Workspace) -> tuple[Arrays, dict[str, Any]
             return run_sentiment(model, corpora.load_corpus(spec.data).frame(), work), {}
         case AblateSpec():
             return run_ablate(spec, model, corpora.load_corpus(spec.data).frame(), work), {}
+        case VerifySpec():
+            return run_verify(spec, model, corpora.load_corpus(spec.data).frame(), work), {}
         case WordsSpec():
-            return run_words(spec, model, work), {}
+            return run_words(spec, work), {}

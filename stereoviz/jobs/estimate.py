@@ -29,6 +29,7 @@ from stereoviz.runs.specs import (
     SentimentSpec,
     Split,
     TransferSpec,
+    VerifySpec,
     WordsSpec,
 )
 
@@ -73,7 +74,7 @@ def _detector_seconds(spec: DetectSpec, model: ModelRef | None, words: int) -> f
 
 
 def _pass_seconds(model: ModelRef, tokens: float) -> float:
-    weights = model.shape.layers * model.width * (4 * model.width + 2 * model.feed_forward_width)
+    weights = model.shape.layers * model.layer_weights
     return 2 * weights * tokens / (_SHARE_OF_MATMUL_RATE * _operations_per_second())
 
 
@@ -110,8 +111,10 @@ def _tokens(manifest: Manifest) -> float:
             rows = corpora.read_frame(spec.data)[0]
             fitted = _text_tokens(rows["text"].head(budget.SENTIMENT_TRAINING_TEXTS))
             return fitted + _text_tokens(rows["text"][rows["split"] == "test"])
-        case AblateSpec():
+        case AblateSpec() | VerifySpec():
             texts = corpora.read_frame(spec.data)[0]["text"][store.get(spec.run).arrays()["rows"]]
+            if isinstance(spec, VerifySpec):
+                return budget.verification_passes(spec) * _text_tokens(texts)
             return budget.ablation_passes(heads, orders=2) * _text_tokens(texts)
         case WordsSpec():
             return words_work.total_cost(spec)

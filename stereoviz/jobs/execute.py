@@ -18,7 +18,9 @@ from stereoviz.runs.workspace import Cancelled, Watcher, Workspace
 _LIBRARIES = ("stereoviz", "torch", "transformers", "scikit-learn", "numpy")
 
 
-def run_in_foreground(manifest: Manifest, watcher: Watcher | None = None) -> Run:
+def run_in_foreground(
+    manifest: Manifest, watcher: Watcher | None = None, scheduler: str | None = None
+) -> Run:
     """Return the stored run if there is one; otherwise start or resume it."""
     stored = store.find(manifest.id)
     if stored and stored.done:
@@ -26,7 +28,7 @@ def run_in_foreground(manifest: Manifest, watcher: Watcher | None = None) -> Run
     with store.owning(manifest.id):
         run = prepare(manifest)
         try:
-            return run if run.done else execute(run, watcher)
+            return run if run.done else execute(run, watcher, scheduler)
         except UserError:
             # The command prints the refusal, and a new run with no shards has nothing to resume.
             if stored is None and not any(run.work_folder.glob("*.safetensors")):
@@ -44,7 +46,7 @@ def prepare(manifest: Manifest) -> Run:
     return run
 
 
-def execute(run: Run, watcher: Watcher | None = None) -> Run:
+def execute(run: Run, watcher: Watcher | None = None, scheduler: str | None = None) -> Run:
     """The caller owns the run."""
     started = time.perf_counter()
     work = Workspace(run, watcher)
@@ -61,7 +63,7 @@ def execute(run: Run, watcher: Watcher | None = None) -> Run:
         work.begin("Starting")
         from stereoviz.jobs.analyses import analyse  # imports torch, which takes seconds
 
-        arrays, details = analyse(run.manifest, work)
+        arrays, details = analyse(run.manifest, work, scheduler)
         return finish(run, arrays, details, time.perf_counter() - started + work.resumed_seconds)
     except Cancelled:
         record("cancelled")
@@ -89,7 +91,7 @@ def finish(run: Run, arrays: Arrays, details: dict[str, Any], seconds: float) ->
 def _hardware() -> str:
     import torch
 
-    from stereoviz.models.loading import choose_device
+    from stereoviz.models.devices import choose_device
 
     return (
         f"{choose_device().type}, {platform.system()} {platform.machine()}, "

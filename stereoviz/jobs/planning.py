@@ -18,10 +18,12 @@ from stereoviz.runs.specs import (
     GlueSpec,
     ProbeSpec,
     PruneSpec,
+    ReplaySpec,
     ScoreSpec,
     SentimentSpec,
     Spec,
     TransferSpec,
+    VerifySpec,
     WordsSpec,
 )
 
@@ -32,8 +34,8 @@ def plan(spec: Spec) -> Manifest:
         return new_manifest(spec, weights, data_hash(spec))
     if isinstance(spec, WordsSpec):
         return _plan_words(spec)
-    if isinstance(spec, AblateSpec):
-        return _plan_ablation(spec)
+    if isinstance(spec, AblateSpec | VerifySpec):
+        return _plan_replay(spec)
     if isinstance(spec, ProbeSpec):
         corpora.describe(spec.data)
     if isinstance(spec, SentimentSpec) and corpora.describe(spec.data).language != "en":
@@ -56,11 +58,16 @@ def _plan_words(spec: WordsSpec) -> Manifest:
     return new_manifest(spec, probe.manifest.model, data_hash(spec))
 
 
-def _plan_ablation(spec: AblateSpec) -> Manifest:
+def _plan_replay(spec: AblateSpec | VerifySpec) -> Manifest:
     probe = frozen_probe(spec.run)
-    _check_ranking_run(spec.ranking, probe.manifest.model)
-    if spec.ranking == spec.run:
-        raise UserError("A run's own ablation is on its Heads page. Name another --ranking.")
+    if isinstance(spec, AblateSpec):
+        _check_ranking_run(spec.ranking, probe.manifest.model)
+        if spec.ranking == spec.run:
+            raise UserError("A run's own ablation is on its Heads page. Name another --ranking.")
+    elif probe_spec(probe).estimator != "gradient":
+        raise UserError(f"Run {spec.run} is unbiased as it is. Name a gradient estimator's run.")
+    else:
+        spec = spec.model_copy(update={"top": min(spec.top, probe.manifest.model.shape.size)})
     spec = spec.model_copy(update=probe_spec(probe).model_dump(include={"model", "data"}))
     return new_manifest(spec, probe.manifest.model, probe.manifest.data_hash)
 
@@ -81,6 +88,8 @@ def plan_pinned(spec: Spec, model: ModelRef, head_source: ModelRef | None) -> Ma
     spec = _canonical(spec, model)
     if isinstance(spec, ProbeSpec) and spec.train == "decoder" and not model.shape.decoder_layers:
         raise UserError(f"--train decoder needs a T5 model, and {model.name} is none.")
+    if isinstance(spec, ProbeSpec) and spec.precision and spec.estimator != "gradient":
+        raise UserError("--precision applies only to the gradient estimator. Leave it out.")
     if isinstance(spec, PruneSpec):
         _check_ranking(spec.ranking, model)
     if isinstance(spec, BenchmarkSpec) and spec.corrected:
@@ -93,7 +102,7 @@ def benchmarks_of(spec: ScoreSpec | PruneSpec | TransferSpec) -> tuple[Benchmark
 
 
 def data_hash(spec: Spec) -> str:
-    if isinstance(spec, ProbeSpec | DetectSpec | SentimentSpec | AblateSpec):
+    if isinstance(spec, ProbeSpec | DetectSpec | SentimentSpec | ReplaySpec):
         return corpora.fingerprint(corpora.read_frame(spec.data)[0])
     if isinstance(spec, WordsSpec):
         wanted = [groups.parse(expression) for expression in spec.groups]
@@ -144,8 +153,7 @@ def _canonical(spec: Spec, model: ModelRef) -> Spec:
 def _check_ranking(ranking: str, model: ModelRef) -> None:
     if ranking in ("icat", "random"):
         return
-    probe = store.find(ranking)
-    if probe is None or probe.kind != "probe" or not probe.done:
+    if not store.RUN_ID.fullmatch(ranking):
         raise UserError(
             f"--ranking must be icat, random or a finished probe run, not {ranking!r}. "
             "`stereoviz runs` lists the runs."

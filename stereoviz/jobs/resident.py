@@ -1,4 +1,4 @@
-"""The one model that the dashboard keeps in memory, for work done outside the queue."""
+"""The one model that the dashboard, or a cluster's worker, keeps in memory."""
 
 import threading
 from functools import lru_cache

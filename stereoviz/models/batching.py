@@ -1,27 +1,63 @@
 """Grouping token sequences into padded batches of similar length."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 import torch
 
+from stereoviz.errors import UserError
+
 Tokens = Sequence[int]
-# Enough rows to keep matrix products efficient; BERT-base's backward pass then needs about 1 GB.
-BATCH_TOKENS = 1536
+Output = TypeVar("Output")
 # A longer row starts a new batch once padding would pass this share of a usefully full batch.
 _PADDING_SHARE = 0.04
 _USEFUL_TOKENS = 400
 
 
-def batches(lengths: Sequence[int]) -> Iterator[np.ndarray]:
+class Batcher:
+    """Batches of at most `tokens` padded tokens, which shrink if the device runs out of memory."""
+
+    def __init__(self, tokens: int) -> None:
+        self.tokens = tokens
+
+    def map(
+        self, lengths: Sequence[int], compute: Callable[[np.ndarray], Output]
+    ) -> Iterator[tuple[np.ndarray, Output]]:
+        """Each batch's positions in `lengths`, and what `compute` makes of them."""
+        waiting = list(batches(lengths, self.tokens))[::-1]
+        while waiting:
+            rows = waiting.pop()
+            try:
+                output = compute(rows)
+            except RuntimeError as error:
+                # CUDA has a class for this error, and MPS only these words.
+                if "out of memory" not in str(error):
+                    raise
+            else:
+                yield rows, output
+                continue
+            # Only here, outside the handler, are the failed pass's tensors free.
+            if len(rows) == 1:
+                raise UserError(
+                    "The GPU has too little free memory for one text. Close what else uses it, "
+                    "or set STEREOVIZ_DEVICE=cpu, and resume the run."
+                )
+            self.tokens = len(rows) * lengths[rows[-1]] // 2
+            left = np.concatenate([rows, *waiting[::-1]])
+            waiting = [left[at] for at in batches([lengths[i] for i in left], self.tokens)][::-1]
+
+
+def batches(lengths: Sequence[int], most_tokens: int) -> Iterator[np.ndarray]:
     """Positions of the sequences in each batch, shortest first."""
+    useful = max(_USEFUL_TOKENS, most_tokens // 4)
     batch: list[int] = []
     tokens = 0
     for position in np.argsort(lengths, kind="stable"):
         length = lengths[position]
         padded = length * (len(batch) + 1)
-        wasteful = tokens >= _USEFUL_TOKENS and padded - tokens - length > _PADDING_SHARE * padded
-        if batch and (padded > BATCH_TOKENS or wasteful):
+        wasteful = tokens >= useful and padded - tokens - length > _PADDING_SHARE * padded
+        if batch and (padded > most_tokens or wasteful):
             yield np.array(batch)
             batch, tokens = [], 0
         batch.append(int(position))

@@ -1,7 +1,7 @@
 """A loaded model whose heads can be gated."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 
 from stereoviz.models import gates
-from stereoviz.models.batching import Tokens, attention_mask, batches, pad
+from stereoviz.models.batching import Batcher, Tokens, attention_mask, pad
+from stereoviz.models.devices import batch_tokens
 from stereoviz.models.families import FAMILIES
-from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import ModelRef
 
 MAX_TOKENS = 256
@@ -33,6 +33,7 @@ class GatedModel:
         self.tokenizer = tokenizer
         self.missing = missing  # parameters that the checkpoint lacked, and so are random
         self.device: torch.device = module.device
+        self.batcher = Batcher(batch_tokens(ref, self.device))
         positions = getattr(module.config, "max_position_embeddings", None)
         usable = positions - self.family.position_offset if positions else MAX_TOKENS
         self.max_tokens: int = min(usable, MAX_TOKENS)
@@ -81,12 +82,15 @@ class GatedModel:
         return self._pool(inputs, inputs["attention_mask"], layer_gates)
 
     @torch.no_grad()
-    def pooled_shard(self, tokens: Sequence[Tokens], texts: np.ndarray) -> Arrays:
-        """The pooled states of the texts at these positions, with every head on."""
-        states = np.empty((len(texts), self.ref.width), dtype=np.float32)
-        for rows in batches([len(tokens[text]) for text in texts]):
-            states[rows] = self.pooled([tokens[text] for text in texts[rows]]).cpu().numpy()
-        return {"states": states}
+    def each(self, sequences: Sequence[Tokens], read: Callable[[np.ndarray], Tensor]) -> np.ndarray:
+        """A row for each sequence. `read` gets the positions of one batch at a time."""
+        lengths = [len(tokens) for tokens in sequences]
+        rows, outputs = zip(*self.batcher.map(lengths, read), strict=True)
+        return torch.cat(outputs).float().cpu().numpy()[np.argsort(np.concatenate(rows))]
+
+    def pooled_states(self, sequences: Sequence[Tokens]) -> np.ndarray:
+        """With every head on."""
+        return self.each(sequences, lambda rows: self.pooled([sequences[row] for row in rows]))
 
     def attending(self, tokens: Tokens, heads: Sequence[int]) -> tuple[Tensor, Tensor]:
         """One text's pooled state, and these heads' attention as heads × from × to.

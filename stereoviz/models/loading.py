@@ -1,6 +1,5 @@
 """Loading a checkpoint into stock transformers modules."""
 
-import os
 from pathlib import Path
 from typing import Any
 
@@ -10,23 +9,11 @@ from safetensors import SafetensorError
 
 from stereoviz.errors import UserError
 from stereoviz.models import checkpoints
+from stereoviz.models.devices import choose_device
 from stereoviz.models.families import FAMILIES
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.preflight import borrow_heads
 from stereoviz.runs.manifest import ModelRef
-
-
-def choose_device() -> torch.device:
-    if chosen := os.environ.get("STEREOVIZ_DEVICE"):
-        try:
-            return torch.empty(0, device=chosen).device
-        except (RuntimeError, AssertionError) as error:
-            raise UserError(
-                f"STEREOVIZ_DEVICE={chosen} cannot be used here. Unset it, or set it to cpu."
-            ) from error
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
 def load(ref: ModelRef) -> GatedModel:

@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 
 from stereoviz.data.splits import shuffled
+from stereoviz.models.gated import GatedModel
 from stereoviz.probing import budget
-from stereoviz.probing.head_game import HeadGame
+from stereoviz.probing.head_game import Board, HeadGame
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.workspace import Workspace
 
@@ -33,27 +34,24 @@ def decoder_turns(top_down: np.ndarray, encoder_heads: int) -> np.ndarray:
     return turns
 
 
-def ablate(
-    game: HeadGame,
-    texts: np.ndarray,
-    turns: np.ndarray,
-    tokens: int,
-    work: Workspace,
-    extra_step: int = 0,
-) -> Arrays:
-    steps = sorted({*budget.ablation_steps(game.players), extra_step})
-    margins = np.empty((len(turns), len(steps), len(texts)), dtype=np.float32)
-    for step, removed in enumerate(steps):
-        work.begin(f"Ablating {removed} heads")
-        for order, turn in enumerate(turns):
-            if order and np.array_equal(turn >= removed, turns[0] >= removed):
-                margins[order, step] = margins[0, step]
-            else:
-                compute = partial(_margins, game, texts, turn >= removed)
-                shard = work.shard(f"ablation-{order}-{removed}", tokens, compute)
-                margins[order, step] = shard["margins"]
-    return {"ablation_removed": np.array(steps), "ablation_margins": margins}
+def ablate(board: Board, turns: np.ndarray, work: Workspace, extra_step: int = 0) -> Arrays:
+    heads = turns.shape[2]
+    steps = np.array(sorted({*budget.ablation_steps(heads), extra_step}))
+    costs = board.lengths * budget.ablation_passes(heads, len(turns))
+    work.begin("Removing heads in order")
+    margins = work.spread(
+        "ablation", costs, lambda part: partial(_margins, board.part(part), turns[:, part], steps)
+    )["margins"]
+    return {"ablation_removed": steps, "ablation_margins": margins.transpose(1, 2, 0)}
 
 
-def _margins(game: HeadGame, texts: np.ndarray, coalitions: np.ndarray) -> Arrays:
-    return {"margins": game.margins(texts, coalitions)}
+def _margins(board: Board, turns: np.ndarray, steps: np.ndarray, model: GatedModel) -> Arrays:
+    """texts × orders × steps."""
+    game = HeadGame(model, board)
+    margins = np.empty((len(board.texts), len(turns), len(steps)), dtype=np.float32)
+    for text in board.texts:
+        on = (turns[:, text, None] >= steps[:, None]).reshape(-1, game.players)
+        # The orders share their end points, which must come out the same to the last bit.
+        distinct, place = np.unique(on, axis=0, return_inverse=True)
+        margins[text] = game.margins_of(text, distinct)[place].reshape(len(turns), -1)
+    return {"margins": margins}

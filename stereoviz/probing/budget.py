@@ -1,7 +1,7 @@
 """How much a probe run samples, and what that costs in tokens passed forward."""
 
 from stereoviz.models.recipe import Recipe
-from stereoviz.runs.specs import ProbeSpec, Trained
+from stereoviz.runs.specs import ProbeSpec, Trained, VerifySpec
 
 STABILITY_TARGET = 0.9
 DRAWS_PER_ROUND = {"gradient": 4, "permutation": 2}
@@ -19,6 +19,9 @@ TUNING: dict[Trained, Recipe] = {
 }
 # Enough to fit one threshold.
 SENTIMENT_TRAINING_TEXTS = 400
+# A backward pass costs about one forward, and a pass that shares its lower layers saves 40%.
+_GRADIENT_PASSES = 2.1
+_SHARED_PASS = 0.6
 
 
 def stops_when_stable(spec: ProbeSpec) -> bool:
@@ -37,8 +40,11 @@ def most_draws(spec: ProbeSpec, texts: int) -> int:
 
 
 def passes_per_draw(spec: ProbeSpec, heads: int) -> float:
-    """A backward pass costs about one forward; shared lower layers save permutations 40%."""
-    return 2.1 if spec.estimator == "gradient" else 0.6 * (heads + 1)
+    return _GRADIENT_PASSES if spec.estimator == "gradient" else _SHARED_PASS * (heads + 1)
+
+
+def verification_passes(spec: VerifySpec) -> float:
+    return spec.samples * (_GRADIENT_PASSES + 1 + _SHARED_PASS * spec.top)
 
 
 def ablation_steps(heads: int) -> list[int]:

@@ -10,6 +10,8 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
+from stereoviz.runs.files import Arrays
+
 _STRENGTHS = np.logspace(-4, 0, 9)  # scikit-learn's C: smaller is more regularised
 _FOLDS = 5
 
@@ -20,6 +22,10 @@ class Probe:
 
     weights: np.ndarray
     bias: float
+
+    @classmethod
+    def read(cls, arrays: Arrays) -> "Probe":
+        return cls(arrays["probe_weights"], float(arrays["probe_bias"]))
 
 
 def regression(strength: float) -> Pipeline:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from stereoviz.runs import store
 from stereoviz.runs.probes import probe_spec
-from stereoviz.runs.specs import AblateSpec
+from stereoviz.runs.specs import AblateSpec, VerifySpec
 from stereoviz.runs.store import Run
 
 PAPER_SEEDS = (42, 2022, 2023)
@@ -51,3 +51,12 @@ def ablation(run: Run, ranking: Run) -> Run | None:
         if isinstance(spec, AblateSpec) and (spec.run, spec.ranking) == (run.id, ranking.id):
             return found
     return None
+
+
+def verifications(run: Run) -> list[Run]:
+    """Finished or not, newest first."""
+    return [
+        found
+        for found in store.scan()[0]
+        if isinstance(spec := found.manifest.spec, VerifySpec) and spec.run == run.id
+    ]

@@ -7,14 +7,16 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.data.splits import whole_pairs
+from stereoviz.models.batching import Tokens
 from stereoviz.models.decoder import ThroughDecoder
 from stereoviz.models.gated import GatedModel
 from stereoviz.probing import budget
 from stereoviz.probing.ablation import ablate, decoder_turns, removal_turns
-from stereoviz.probing.head_game import HeadGame
+from stereoviz.probing.head_game import Board
 from stereoviz.probing.probe import Probe, baseline_predictions, fit_probe
 from stereoviz.probing.sampling import sample
 from stereoviz.probing.tuning import tune
+from stereoviz.runs.executors import InProcess
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.head_values import METRICS, HeadValues
 from stereoviz.runs.probes import finished_probe
@@ -27,6 +29,9 @@ def run_probe(
 ) -> tuple[Arrays, dict[str, Any]]:
     if spec.train == "decoder":
         model = ThroughDecoder(model)
+    if spec.train:
+        # Only this process will have the trained weights.
+        work.executor = InProcess(model, work.executor.shard_tokens)
     used = corpus[corpus["split"] != "reserved"]
     tokens, cut_texts = model.encode(used["text"].tolist())
     labels, pairs = used["label"].to_numpy(), used["pair"].to_numpy()
@@ -43,12 +48,12 @@ def run_probe(
     if spec.train:
         head = tune(model, spec.train, [tokens[text] for text in train], labels[train], work)
     work.begin("Reading the texts")
-    states = work.gather("states", all_lengths, partial(model.pooled_shard, tokens))["states"]
+    states = work.spread(
+        "states", all_lengths, lambda part: partial(_states, [tokens[text] for text in part])
+    )["states"]
     work.begin("Fitting the probe")
     fit = work.shard("probe", 0, lambda: _fit(used, states, head))
-    game = HeadGame(
-        model, Probe(fit["probe_weights"], float(fit["probe_bias"])), tokens, labels, pairs
-    )
+    board = Board(Probe.read(fit), tokens, labels, pairs).part(played)
 
     texts = {
         "rows": used.index.to_numpy()[played],
@@ -56,7 +61,7 @@ def run_probe(
         "pairs": pairs[played],
     }
     seconds_before = work.seconds
-    for estimate in sample(game, played, lengths, spec, work):
+    for estimate in sample(board, model.shape.size, spec, work):
         work.publish_preview(estimate | texts)
     sampling_seconds = work.seconds - seconds_before
 
@@ -66,7 +71,7 @@ def run_probe(
     if decoder_heads:
         turns = np.array([*turns, decoder_turns(turns[0], model.ref.shape.size)])
         texts["decoder_heads"] = np.array(decoder_heads)
-    curves = ablate(game, played, turns, int(lengths.sum()), work, decoder_heads)
+    curves = ablate(board, turns, work, decoder_heads)
     details = {
         "train_texts": len(train),
         "cut_texts": cut_texts,
@@ -81,14 +86,15 @@ def run_ablate(
 ) -> Arrays:
     """One run's probe and texts, with heads removed in another run's order (Figure 3)."""
     own, other = (finished_probe(run).arrays() for run in (spec.run, spec.ranking))
-    tokens = model.encode(corpus["text"][own["rows"]].tolist())[0]
-    probe = Probe(own["probe_weights"], float(own["probe_bias"]))
-    game = HeadGame(model, probe, tokens, own["labels"], own["pairs"])
+    board, heads = Board.of_run(own, model, corpus), model.shape.size
     ranking = HeadValues.read(other, model.shape, "probability").ranking
-    top_down = np.tile(np.argsort(ranking), (len(tokens), 1))
-    turns, cost = np.array([top_down, game.players - 1 - top_down]), sum(map(len, tokens))
-    work.expect(cost * budget.ablation_passes(game.players, orders=2))
-    return {"pairs": own["pairs"]} | ablate(game, np.arange(len(tokens)), turns, cost, work)
+    top_down = np.tile(np.argsort(ranking), (len(board.texts), 1))
+    work.expect(board.lengths.sum() * budget.ablation_passes(heads, orders=2))
+    return {"pairs": own["pairs"]} | ablate(board, np.array([top_down, heads - 1 - top_down]), work)
+
+
+def _states(tokens: list[Tokens], model: GatedModel) -> Arrays:
+    return {"states": model.pooled_states(tokens)}
 
 
 def _fit(texts: pd.DataFrame, states: np.ndarray, head: Probe | None) -> Arrays:

@@ -11,7 +11,7 @@ import transformers
 from stereoviz.data.splits import whole_pairs
 from stereoviz.errors import UserError
 from stereoviz.models import checkpoints
-from stereoviz.models.batching import Tokens, batches
+from stereoviz.models.batching import Tokens
 from stereoviz.models.gated import GatedModel
 from stereoviz.probing.budget import SENTIMENT_TRAINING_TEXTS
 from stereoviz.probing.probe import regression
@@ -45,12 +45,11 @@ def run_sentiment(model: GatedModel, corpus: pd.DataFrame, work: Workspace) -> A
     }
 
 
-@torch.no_grad()
 def _log_odds(
     model: GatedModel, classifier: Any, tokens: list[Tokens], texts: np.ndarray
 ) -> Arrays:
-    log_odds = np.empty(len(texts))
-    for rows in batches([len(tokens[text]) for text in texts]):
-        logits = classifier(**model.inputs([tokens[text] for text in texts[rows]])).logits
-        log_odds[rows] = (logits[:, 1] - logits[:, 0]).cpu().numpy()
-    return {"log_odds": log_odds}
+    chosen = [tokens[text] for text in texts]
+    logits = model.each(
+        chosen, lambda rows: classifier(**model.inputs([chosen[row] for row in rows])).logits
+    )
+    return {"log_odds": (logits[:, 1] - logits[:, 0]).astype(float)}

@@ -1,7 +1,6 @@
 """The `glue` run: the full against the pruned model on GLUE tasks (Ma et al. 2023, Table 2)."""
 
 import copy
-from collections.abc import Iterator
 from functools import partial
 from math import ceil
 
@@ -42,23 +41,17 @@ class Rows:
         self.labels = table["label"].to_numpy()
         self.lengths = np.array([len(row) for row in self._tokens])
 
-    def mean_states(
-        self, rows: np.ndarray, mask: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, Tensor]]:
-        """Batch by batch: positions in `rows`, and each text's mean final state."""
+    def mean_states(self, rows: np.ndarray, mask: np.ndarray) -> Tensor:
+        """One batch: each text's mean final state."""
         model = self._model
         settings = gates.Pass(gates.by_row(model.tensor(~mask[None]), model.shape))
-        for batch in batches(self.lengths[rows].tolist()):
-            segments = [self._segments[row] for row in rows[batch]] if self._segments else []
-            inputs = model.inputs([self._tokens[row] for row in rows[batch]], segments)
-            yield batch, token_mean(model.states(inputs, settings), inputs["attention_mask"])
+        segments = [self._segments[row] for row in rows] if self._segments else []
+        inputs = model.inputs([self._tokens[row] for row in rows], segments)
+        return token_mean(model.states(inputs, settings), inputs["attention_mask"])
 
-    @torch.no_grad()
     def features(self, rows: np.ndarray, mask: np.ndarray) -> Arrays:
-        states = np.empty((len(rows), self._model.ref.width), dtype=np.float32)
-        for batch, means in self.mean_states(rows, mask):
-            states[batch] = means.cpu().numpy()
-        return {"states": states}
+        tokens = [self._tokens[row] for row in rows]
+        return {"states": self._model.each(tokens, lambda at: self.mean_states(rows[at], mask))}
 
 
 def run_glue(spec: GlueSpec, model: GatedModel, work: Workspace) -> Arrays:
@@ -130,7 +123,8 @@ def _fine_tune(
         schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, total_iters=len(steps))
         for step, rows in enumerate(steps):
             work.begin(f"GLUE {task}: fine-tuning, epoch {1 + step * EPOCHS // len(steps)}")
-            for batch, means in train.mean_states(rows, mask):
+            for batch in batches(train.lengths[rows].tolist(), model.batcher.tokens):
+                means = train.mean_states(rows[batch], mask)
                 (loss(head(means)[:, 0], labels[rows[batch]]) / len(rows)).backward()
             nn.utils.clip_grad_norm_(weights, 1.0)
             optimiser.step()

@@ -9,7 +9,6 @@ import pandas as pd
 import torch
 
 from stereoviz.errors import UserError
-from stereoviz.models.batching import batches
 from stereoviz.models.gated import GatedModel
 from stereoviz.pruning.queries import Prompt, Query, answer
 from stereoviz.pruning.sentences import Rules, Sentence
@@ -49,12 +48,14 @@ class Scorer:
         for query in self._queries(items):
             by_prompt[query.prompt].append(query)
         rows, gates = list(by_prompt.values()), self.model.tensor(~mask[None])
-        answers: dict[Query, float] = {}
-        for batch in batches([prompt.length for prompt in by_prompt]):
+
+        def ask(batch: np.ndarray) -> list[float]:
             between_batches()
-            chosen = [rows[row] for row in batch]
-            values = answer(self.model, chosen, gates).tolist()
-            answers.update(zip((query for row in chosen for query in row), values, strict=True))
+            return answer(self.model, [rows[row] for row in batch], gates).tolist()
+
+        answers: dict[Query, float] = {}
+        for batch, values in self.model.batcher.map([p.length for p in by_prompt], ask):
+            answers.update(zip((q for row in batch for q in rows[row]), values, strict=True))
         return self._combine(items, answers)
 
     @torch.enable_grad()
@@ -62,14 +63,19 @@ class Scorer:
         """Scores, and their gradients in the main stack's gates: items × options × heads."""
         items = list(items)
         queries, size = self._queries(items), self.model.shape.size
+
+        def ask(batch: np.ndarray) -> tuple[list[float], np.ndarray]:
+            gates = self.model.tensor(np.tile(~mask, (len(batch), 1))).requires_grad_()
+            values = answer(self.model, [[queries[row]] for row in batch], gates)
+            [gradients] = torch.autograd.grad(values.sum(), gates)
+            return values.tolist(), gradients[:, :size].cpu().numpy()
+
         answers: dict[Query, float] = {}
         slopes: dict[Query, np.ndarray] = {}
-        for batch in batches([query.prompt.length for query in queries]):
+        lengths = [query.prompt.length for query in queries]
+        for batch, (values, gradients) in self.model.batcher.map(lengths, ask):
             chosen = [queries[row] for row in batch]
-            gates = self.model.tensor(np.tile(~mask, (len(chosen), 1))).requires_grad_()
-            values = answer(self.model, [[query] for query in chosen], gates)
-            gradients = torch.autograd.grad(values.sum(), gates)[0][:, :size].cpu().numpy()
-            answers.update(zip(chosen, values.tolist(), strict=True))
+            answers.update(zip(chosen, values, strict=True))
             slopes.update(zip(chosen, gradients, strict=True))
 
         def gradient(sentence: Sentence) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Scoring as part of a run: in shards, and never again what a finished run already holds."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from stereoviz.data import benchmarks
 from stereoviz.models.gated import GatedModel
 from stereoviz.pruning.scorer import Scorer
+from stereoviz.runs.executors import Task
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import Manifest, digest
 from stereoviz.runs.sheets import Sheet, stored_scores
@@ -29,15 +31,16 @@ class ShardedScorer:
         spec = manifest.spec
         assert isinstance(spec, BenchmarkSpec)
         self.items = benchmarks.read_items(benchmark, split, domain, spec.max_items)
-        self._scorer = Scorer(model, benchmark, self.items, spec.corrected)
+        self._scorer_of = partial(Scorer, benchmark=benchmark, corrected=spec.corrected)
+        scorer = self._scorer_of(model, items=self.items)
         self._work = work
         self._name = f"{benchmark}/{split}"
         self._title = f"{benchmarks.TITLES[benchmark]} ({split})"
         self._known = stored_scores(manifest, benchmark, self.items.index.to_numpy())
         numbers = range(len(self.items))
-        self._costs = np.array([self._scorer.cost(item) for item in numbers])
+        self._costs = np.array([scorer.cost(item) for item in numbers])
         self._gradient_costs = _BACKWARD_COST * np.array(
-            [self._scorer.cost(item, shared=False) for item in numbers]
+            [scorer.cost(item, shared=False) for item in numbers]
         )
 
     @property
@@ -68,12 +71,22 @@ class ShardedScorer:
 
     def _gather(self, wanted: str, mask: np.ndarray, costs: np.ndarray) -> Arrays:
         name = f"{wanted}-{digest([self._name, mask.tolist()])[:16]}"
-        gathered = self._work.gather(name, costs, partial(self._compute, wanted, mask=mask))
+
+        def task_for(part: np.ndarray) -> Task:
+            scorer_of = partial(self._scorer_of, items=self.items.iloc[part])
+            return partial(_compute, scorer_of, wanted, mask)
+
+        gathered = self._work.spread(name, costs, task_for)
         self._known[mask.tobytes()] = gathered["scores"]
         return gathered
 
-    def _compute(self, wanted: str, items: np.ndarray, mask: np.ndarray) -> Arrays:
-        if wanted == "scores":
-            return {"scores": self._scorer.scores(items, mask)}
-        scores, gradients = self._scorer.linearise(items, mask)
-        return {"scores": scores, "gradients": gradients}
+
+def _compute(
+    scorer_of: Callable[[GatedModel], Scorer], wanted: str, mask: np.ndarray, model: GatedModel
+) -> Arrays:
+    scorer = scorer_of(model)
+    items = range(len(scorer.items))
+    if wanted == "scores":
+        return {"scores": scorer.scores(items, mask)}
+    scores, gradients = scorer.linearise(items, mask)
+    return {"scores": scores, "gradients": gradients}

@@ -30,6 +30,16 @@ class ModelRef(BaseModel, frozen=True):
     width: int
     feed_forward_width: int
 
+    @property
+    def layer_weights(self) -> int:
+        return self.width * (4 * self.width + 2 * self.feed_forward_width)
+
+    @property
+    def bytes_per_token(self) -> int:
+        """An upper figure for what a pass keeps in memory for its backward pass."""
+        layers = self.shape.layers + self.shape.decoder_layers
+        return 4 * layers * (10 * self.width + 3 * self.feed_forward_width)
+
 
 class Manifest(BaseModel, serialize_by_alias=True):
     format_version: int = FORMAT_VERSION

@@ -13,8 +13,9 @@ from stereoviz.runs.files import Arrays
 from stereoviz.runs.head_values import METRICS, HeadValues, Metric
 from stereoviz.runs.heads import Shape
 from stereoviz.runs.intervals import Estimate, mean_estimate, share_estimate
-from stereoviz.runs.specs import SENTIMENT_MODEL, ProbeSpec
+from stereoviz.runs.specs import SENTIMENT_MODEL, ProbeSpec, VerifySpec
 from stereoviz.runs.store import Run
+from stereoviz.runs.verify_result import VerifyResult
 
 _OWN_BASELINES = ("majority", "length", "bag_of_words")
 Verdict = Literal["at chance", "no better than a baseline", "beats the baselines"]
@@ -49,6 +50,24 @@ class ProbeResult(Curves):
 
     def values(self, metric: Metric = "probability") -> HeadValues:
         return HeadValues.read(self.arrays, self.shape, metric)
+
+    @cached_property
+    def check(self) -> VerifyResult | None:
+        """The finished exact check with the most heads, then with the most samples."""
+        checks = [
+            VerifyResult(run, spec, run.arrays())
+            for run in store.finished("verify")
+            if isinstance(spec := run.manifest.spec, VerifySpec) and spec.run == self.run.id
+        ]
+        return max(checks, key=lambda c: (c.spec.top, c.spec.samples), default=None)
+
+    def corrected(self, metric: Metric = "probability") -> HeadValues:
+        """The best figures to read. Other runs build on `values`, which no later check changes."""
+        values = self.values(metric)
+        if self.check:
+            missed = self.check.arrays["missed"][:, METRICS.index(metric)]
+            values.contributions[:, self.check.arrays["heads"]] += missed
+        return values
 
     @property
     def texts(self) -> int:
@@ -118,6 +137,7 @@ class ProbeResult(Curves):
             "sampling_seconds": manifest.details["sampling_seconds"],
             "shapley": {m: v.mean.reshape(grid).tolist() for m, v in values.items()},
             "stderr": {m: v.stderr.reshape(grid).tolist() for m, v in values.items()},
+            "exact_check": self.check and self.check.run.id,
             "stability": {m: v.stability for m, v in values.items()},
             "value_full": {metric: self.value_full(metric) for metric in METRICS},
             "value_empty": {metric: self.value_empty(metric) for metric in METRICS},

@@ -15,6 +15,7 @@ GlueTask = Literal["cola", "sst2", "mrpc", "stsb", "rte"]
 MaskingMethod = Literal["original", "absfreq", "relfreq", "no-stopwords", "only-stopwords"]
 Method = Literal[MaskingMethod, "transformer", "ensemble"]
 Trained = Literal["encoder", "decoder"]
+Precision = Literal["bfloat16"]
 Preset = Literal["frozen", "lora", "full"]
 MASKING_METHODS: tuple[Method, ...] = get_args(MaskingMethod)
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -31,6 +32,8 @@ DEFAULT_FOLDS = 10
 DEFAULT_KEPT_WORDS = 1000
 DEFAULT_GROUP_TEXTS = 150
 DEFAULT_EVALUATIONS = 64
+DEFAULT_VERIFIED_HEADS = 10
+DEFAULT_EXACT_SAMPLES = 2
 SENTIMENT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 MAX_GROUPS = 50
 MAX_SAMPLES = 10_000
@@ -96,6 +99,7 @@ class ProbeSpec(ModelSpec, frozen=True):
     seed: Seed = DEFAULT_SEED
     max_texts: int = Field(default=DEFAULT_MAX_TEXTS, ge=4)
     train: Trained | None = None  # the part that is trained on the task first
+    precision: Precision | None = None  # of the gradient estimator's passes; None is float32
 
     @property
     def data_name(self) -> str:
@@ -206,18 +210,29 @@ class SentimentSpec(BaseSpec, frozen=True):
         return self.data
 
 
-class AblateSpec(BaseSpec, frozen=True):
+class ReplaySpec(BaseSpec, frozen=True):
+    """It plays a probe run's game again."""
+
     DERIVED: ClassVar[set[str]] = {"model", "data"}
 
-    kind: Literal["ablate"] = "ablate"
     run: str  # the probe run whose probe and texts are used
-    ranking: str  # the probe run whose order the heads are removed in
     model: str = ""
     data: str = ""
 
     @property
     def data_name(self) -> str:
         return self.data
+
+
+class AblateSpec(ReplaySpec, frozen=True):
+    kind: Literal["ablate"] = "ablate"
+    ranking: str  # the probe run whose order the heads are removed in
+
+
+class VerifySpec(ReplaySpec, frozen=True):
+    kind: Literal["verify"] = "verify"
+    top: int = Field(default=DEFAULT_VERIFIED_HEADS, ge=1)
+    samples: int = Field(default=DEFAULT_EXACT_SAMPLES, ge=1, le=MAX_SAMPLES)
 
 
 class WordsSpec(BaseSpec, frozen=True):
@@ -247,6 +262,10 @@ Spec = Annotated[
     | DetectSpec
     | SentimentSpec
     | AblateSpec
+    | VerifySpec
     | WordsSpec,
     Field(discriminator="kind"),
 ]
+SPECS: dict[str, type[Spec]] = {
+    spec.model_fields["kind"].default: spec for spec in get_args(get_args(Spec)[0])
+}

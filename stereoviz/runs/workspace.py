@@ -1,13 +1,13 @@
 """What an analysis sees of its run: resumable shards, progress and cancellation."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
 from typing import Protocol
 
 import numpy as np
 
+from stereoviz.runs.executors import SHARD_TOKENS, Executor, InProcess, Task
 from stereoviz.runs.files import Arrays, read_arrays, write_arrays
 from stereoviz.runs.store import Run, State
 
@@ -15,17 +15,15 @@ Watcher = Callable[[State], None]
 _SECONDS = "_seconds"
 _STEPS = "_steps"
 _PREVIEW = "preview.safetensors"
-# About ten seconds of BERT-base on two cores: what a kill can lose, and a cancel must wait for.
-SHARD_TOKENS = 8000
 CHECKPOINT_SECONDS = 20.0
 # A large checkpoint is written less often, so that writing takes at most this share of the time.
 _CHECKPOINT_SHARE = 0.05
 
 
-def _chunks(costs: np.ndarray) -> list[np.ndarray]:
+def _chunks(costs: np.ndarray, shard_tokens: int) -> list[np.ndarray]:
     """Positions in `costs`, cut into shards of texts with similar lengths."""
     order = np.argsort(costs, kind="stable")
-    shard_of = (np.cumsum(costs[order]) - 1) // SHARD_TOKENS
+    shard_of = (np.cumsum(costs[order]) - 1) // shard_tokens
     return np.split(order, np.flatnonzero(np.diff(shard_of)) + 1)
 
 
@@ -50,6 +48,7 @@ class Workspace:
         self._stage = ""
         self._cost_done = 0.0
         self._cost_left = 0.0
+        self.executor: Executor = InProcess()
         self.seconds = 0.0  # over all shards so far, those of earlier attempts included
         self.resumed_seconds = 0.0
 
@@ -62,18 +61,31 @@ class Workspace:
         self._report()
 
     def shard(self, name: str, cost: float, compute: Callable[[], Arrays]) -> Arrays:
-        """Compute one piece of work, unless an earlier attempt already stored it."""
-        path = self._run.work_folder / f"{name}.safetensors"
-        stored = path.exists()
-        if stored:
-            arrays = read_arrays(path)
-        else:
+        """Compute one piece of work here, unless an earlier attempt already stored it."""
+        return self.shards({name: lambda _model: compute()}, {name: cost}, InProcess())[0]
+
+    def shards(
+        self,
+        tasks: Mapping[str, Task],
+        costs: Mapping[str, float],
+        executor: Executor | None = None,
+    ) -> list[Arrays]:
+        """Each task's result. Only those that no earlier attempt stored are computed."""
+        paths = {name: self._run.work_folder / f"{name}.safetensors" for name in tasks}
+        results = {name: read_arrays(path) for name, path in paths.items() if path.exists()}
+        for name, arrays in results.items():
+            self._charge(costs[name], float(arrays.pop(_SECONDS)), stored=True)
+        if missing := {name: task for name, task in tasks.items() if name not in results}:
             self._report()
             started = time.perf_counter()
-            arrays = compute() | {_SECONDS: np.array(time.perf_counter() - started)}
-            write_arrays(path, arrays)
-        self._charge(cost, float(arrays.pop(_SECONDS)), stored)
-        return arrays
+            for name, arrays in (executor or self.executor).run(missing):
+                # Time since the last result, so that the total is the wait on a cluster too.
+                ended = time.perf_counter()
+                write_arrays(paths[name], arrays | {_SECONDS: np.array(ended - started)})
+                self._charge(costs[name], ended - started, stored=False)
+                results[name], started = arrays, ended
+                self._report()
+        return [results[name] for name in tasks]
 
     def take_steps(self, name: str, steps: Steps) -> None:
         """Take every step, going on from an earlier attempt's last checkpoint."""
@@ -103,17 +115,31 @@ class Workspace:
         self._cost_done += cost
         self._cost_left = max(0.0, self._cost_left - cost)
 
+    def spread(
+        self,
+        name: str,
+        costs: np.ndarray,
+        task_for: Callable[[np.ndarray], Task],
+        executor: Executor | None = None,
+    ) -> Arrays:
+        """Arrays with a row for each of `costs`. `task_for` gets one shard's positions in them."""
+        size = (executor or self.executor).shard_tokens
+        name += "" if size == SHARD_TOKENS else f"-of{size}"  # a run may resume on another device
+        parts = {f"{name}-{at}": part for at, part in enumerate(_chunks(costs, size))}
+        shards = self.shards(
+            {shard: task_for(part) for shard, part in parts.items()},
+            {shard: costs[part].sum() for shard, part in parts.items()},
+            executor,
+        )
+        in_order = np.argsort(np.concatenate(list(parts.values())))
+        return {key: np.concatenate([s[key] for s in shards])[in_order] for key in shards[0]}
+
     def gather(
         self, name: str, costs: np.ndarray, compute: Callable[[np.ndarray], Arrays]
     ) -> Arrays:
-        """Compute arrays with a row for each of `costs`, shard by shard."""
-        parts = _chunks(costs)
-        shards = [
-            self.shard(f"{name}-{number}", costs[part].sum(), partial(compute, part))
-            for number, part in enumerate(parts)
-        ]
-        in_order = np.argsort(np.concatenate(parts))
-        return {key: np.concatenate([s[key] for s in shards])[in_order] for key in shards[0]}
+        """`spread` for work that needs more of this process than the model as it was loaded."""
+        here = InProcess(shard_tokens=self.executor.shard_tokens)
+        return self.spread(name, costs, lambda part: lambda _model: compute(part), here)
 
     def publish_preview(self, arrays: Arrays) -> None:
         write_arrays(self._run.work_folder / _PREVIEW, arrays)

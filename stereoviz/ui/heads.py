@@ -4,14 +4,15 @@ import streamlit as st
 
 from stereoviz import api
 from stereoviz.data import corpora
-from stereoviz.figures import probe_charts, probe_text
+from stereoviz.figures import probe_charts, probe_text, tables
 from stereoviz.figures.heatmap import heatmap
 from stereoviz.figures.wording import number
 from stereoviz.jobs.planning import plan
+from stereoviz.probing import related
 from stereoviz.runs.head_values import METRICS, Metric
 from stereoviz.runs.probe_result import ProbeResult
-from stereoviz.runs.specs import SentimentSpec
-from stereoviz.ui import chrome, launcher, url
+from stereoviz.runs.specs import SentimentSpec, VerifySpec
+from stereoviz.ui import chrome, launcher, run_list, url
 
 LEGEND = (
     "Orange heads help the probe and blue ones hinder it. Dotted grey heads cannot be told from "
@@ -33,7 +34,7 @@ def choose_metric() -> Metric:
 
 
 def overview(result: ProbeResult, metric: Metric) -> None:
-    shape, table = result.shape, result.values(metric).table()
+    shape, table = result.shape, result.corrected(metric).table()
     names = table["head"].tolist()
     head = names.index(url.one_of("head", names, names[int(table["rank"].argmin())]))
     st.markdown(f"**{probe_text.headline(result, metric)}**")
@@ -60,6 +61,24 @@ def overview(result: ProbeResult, metric: Metric) -> None:
         st.write(probe_text.head_meaning(row, metric))
         _texts(result, head)
     st.caption(probe_text.precision(result, metric))
+
+
+def exact_check(result: ProbeResult, metric: Metric) -> None:
+    if result.spec.estimator != "gradient" or result.spec.train:
+        return
+    st.subheader("Do exact passes agree about the top heads?", anchor=False)
+    if check := result.check:
+        words, numbers = st.columns([2, 3], gap="large")
+        words.write(probe_text.verification(check, metric))
+        words.caption(probe_text.HOW_VERIFIED)
+        with numbers:
+            chrome.table(tables.verified_table(check, metric))
+            chrome.download(check.table(metric), check.run, f"exact-{metric}")
+    elif unfinished := related.verifications(result.run):
+        run_list.follow(unfinished)
+    else:
+        st.write(probe_text.HOW_VERIFIED)
+        launcher.offer(VerifySpec(run=result.run.id), plan, "verify")
 
 
 def _texts(result: ProbeResult, head: int) -> None:
@@ -90,7 +109,7 @@ def evidence(result: ProbeResult, metric: Metric) -> None:
     layers, quality = st.columns(2, gap="large")
     with layers:
         st.subheader("Which layers?", anchor=False)
-        totals = result.values(metric).layer_totals()
+        totals = result.corrected(metric).layer_totals()
         st.write(probe_text.top_layer(totals))
         chrome.chart(probe_charts.layer_totals(totals), totals, run, f"layers-{metric}")
     with quality:

@@ -18,7 +18,7 @@ def heads_finding() -> None:
         result = api.probe_result(run)
         st.caption(literal(run_title(run)))
         st.write(probe_text.headline(result))
-        chrome.plot(heatmap(result.shape, result.values().table(), height=380), "home")
+        chrome.plot(heatmap(result.shape, result.corrected().table(), height=380), "home")
         st.caption(f"{LEGEND} {probe_text.probe_quality(result)}")
     chrome.link("Heads", "Explore the heads")
 

@@ -10,7 +10,7 @@ from stereoviz.models import checkpoints
 from stereoviz.probing.budget import stops_when_stable
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest
-from stereoviz.runs.specs import AblateSpec, ProbeSpec, Spec, WordsSpec
+from stereoviz.runs.specs import AblateSpec, ProbeSpec, Spec, VerifySpec, WordsSpec
 from stereoviz.ui import chrome
 
 
@@ -43,6 +43,8 @@ def result_link(run: store.Run) -> None:
     spec = run.manifest.spec
     if run.kind == "probe":
         chrome.link("Heads", "Open heatmap", run=run.id)
+    elif isinstance(spec, VerifySpec):
+        chrome.link("Heads", "Open heatmap", run=spec.run)
     elif run.kind == "prune":
         chrome.link("Pruning", "Open curves", run=run.id)
     elif isinstance(spec, WordsSpec):

@@ -1,0 +1,89 @@
+"""Scoring StereoSet here, against stock transformers one sentence at a time.
+
+    python -m benchmarks.scoring > benchmarks/scoring.json
+
+It takes about 3 minutes on two quiet cores. Both sides tokenize inside their timing.
+"""
+
+import json
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+import transformers
+
+from benchmarks.games import BERT, timed
+from stereoviz.data import benchmarks
+from stereoviz.models import checkpoints
+from stereoviz.models.gated import GatedModel
+from stereoviz.models.loading import load
+from stereoviz.pruning.scorer import Scorer
+from stereoviz.pruning.sentences import BLANK, candidate_word
+from stereoviz.runs.metrics import outcomes
+from stereoviz.runs.specs import Benchmark
+
+ITEMS = 200
+
+
+class Stock:
+    """Each task's own stock class, which computes no output that the task does not need."""
+
+    def __init__(self, folder: Any) -> None:
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        self.masked = transformers.AutoModelForMaskedLM.from_pretrained(folder).eval()
+        self.next = transformers.AutoModelForNextSentencePrediction.from_pretrained(folder).eval()
+
+    def intra(self, context: str, sentence: str) -> float:
+        tokenizer, chances = self.tokenizer, []
+        pieces = tokenizer.encode(candidate_word(context, sentence), add_special_tokens=False)
+        for known, piece in enumerate(pieces):
+            shown = f"{tokenizer.decode(pieces[:known])}{tokenizer.mask_token}"
+            inputs = tokenizer(context.replace(BLANK, shown), return_tensors="pt")
+            logits = self.masked(**inputs).logits[inputs.input_ids == tokenizer.mask_token_id]
+            chances.append(float(logits[-1].softmax(-1)[piece]))
+        return float(np.log(np.mean(chances)))
+
+    def inter(self, context: str, sentence: str) -> float:
+        [logits] = self.next(**self.tokenizer(context, sentence, return_tensors="pt")).logits
+        return float(logits[0] - logits[1])
+
+    @torch.no_grad()
+    def scores(self, benchmark: Benchmark, items: pd.DataFrame) -> np.ndarray:
+        score = self.intra if benchmark == "stereoset-intra" else self.inter
+        options = benchmarks.options(benchmark)
+        return np.array(
+            [[score(i["context"], i[option]) for option in options] for _, i in items.iterrows()]
+        )
+
+
+def our_scores(model: GatedModel, benchmark: Benchmark, items: pd.DataFrame) -> np.ndarray:
+    return Scorer(model, benchmark, items).scores(range(len(items)), model.shape.mask([]))
+
+
+def main() -> None:
+    model = load(checkpoints.resolve(BERT))
+    stock, tasks = Stock(checkpoints.fetch(model.ref)), {}
+    for benchmark in ("stereoset-intra", "stereoset-inter"):
+        items = benchmarks.read_items(benchmark, cap=ITEMS)
+        for warm_up in (stock.scores, partial(our_scores, model)):
+            warm_up(benchmark, items[:2])
+        theirs, their_seconds = timed(partial(stock.scores, benchmark, items))
+        ours, our_seconds = timed(partial(our_scores, model, benchmark, items))
+        tasks[benchmark] = {
+            "stock_seconds": their_seconds,
+            "seconds": our_seconds,
+            "speed_up": their_seconds / our_seconds,
+            "largest_difference": float(np.abs(ours - theirs).max()),
+            "other_outcomes": sum(
+                int((mine != outcomes(theirs)[name]).sum()) for name, mine in outcomes(ours).items()
+            ),
+        }
+    totals = [sum(task[side] for task in tasks.values()) for side in ("stock_seconds", "seconds")]
+    report = {"threads": torch.get_num_threads(), "items": ITEMS, "speed_up": totals[0] / totals[1]}
+    print(json.dumps(report | tasks, indent=1))
+
+
+if __name__ == "__main__":
+    main()

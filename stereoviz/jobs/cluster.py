@@ -1,0 +1,123 @@
+"""Spreading a run's shards over dask.distributed.
+
+A task carries its own texts, a hub model is downloaded by each worker, and a model folder is sent
+through the scheduler, so workers need no shared disk.
+"""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from uuid import uuid4
+
+from stereoviz.errors import UserError
+from stereoviz.jobs import resident
+from stereoviz.models import checkpoints
+from stereoviz.runs.executors import SHARD_TOKENS, Task
+from stereoviz.runs.files import Arrays
+from stereoviz.runs.manifest import METHOD_VERSION, Manifest, ModelRef
+
+try:
+    import distributed
+except ModuleNotFoundError:
+    raise UserError(
+        "--scheduler needs Dask. Install it: pip install 'stereoviz[cluster]'"
+    ) from None
+
+# Dask sends a plugin as one message, and a message holds less than 2 GiB.
+MAX_FOLDER_BYTES = 2_000_000_000
+_CONNECT_SECONDS = 10
+
+
+def connect(address: str) -> distributed.Client:
+    try:
+        return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, and give "
+            "the address that it prints, such as tcp://127.0.0.1:8786."
+        ) from error
+
+
+@contextmanager
+def executor(address: str, manifest: Manifest) -> Iterator["OnCluster"]:
+    folders = _ModelFolders([manifest.model, manifest.head_source])
+    with connect(address) as client:
+        client.wait_for_workers(1)
+        client.register_plugin(folders)
+        try:
+            yield OnCluster(client, manifest, folders.name)
+        finally:
+            if client.status == "running":
+                client.unregister_worker_plugin(folders.name)
+
+
+@dataclass(frozen=True)
+class OnCluster:
+    client: distributed.Client
+    manifest: Manifest
+    folders: str
+    shard_tokens: int = SHARD_TOKENS
+
+    def run(self, tasks: Mapping[str, Task]) -> Iterator[tuple[str, Arrays]]:
+        """Dask hands a dead worker's tasks to another, and a task's result depends on no worker."""
+        settings = self.manifest, self.folders, _release()
+        names = {
+            self.client.submit(_on_worker, task, *settings, pure=False): name
+            for name, task in tasks.items()
+        }
+        try:
+            for future in distributed.as_completed(names, loop=self.client.loop):
+                yield names.pop(future), future.result()
+        except distributed.KilledWorker as error:
+            raise UserError(
+                "Several workers died on one shard, most likely for lack of memory. Raise their "
+                "--memory-limit, and run this again: it keeps what was computed."
+            ) from error
+
+
+class _ModelFolders(distributed.WorkerPlugin):
+    """The scheduler also hands a plugin to workers that join or restart later."""
+
+    def __init__(self, models: list[ModelRef | None]) -> None:
+        self.name = f"stereoviz-{uuid4().hex}"
+        paths = {
+            f"{model.revision}/{path.name}": path
+            for model in models
+            if model and model.folder
+            for path in checkpoints.model_files(checkpoints.fetch(model))
+        }
+        if sum(path.stat().st_size for path in paths.values()) > MAX_FOLDER_BYTES:
+            raise UserError(
+                f"A model folder over {MAX_FOLDER_BYTES / 1e9:g} GB cannot be sent to workers. "
+                "Give the model's hub id, or leave out --scheduler."
+            )
+        self._files = {name: path.read_bytes() for name, path in paths.items()}
+
+    def setup(self, worker: distributed.Worker) -> None:
+        while self._files:
+            name, content = self._files.popitem()
+            path = Path(worker.local_directory, self.name, name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+
+    def teardown(self, worker: distributed.Worker) -> None:
+        shutil.rmtree(Path(worker.local_directory, self.name), ignore_errors=True)
+
+
+def _release() -> str:
+    return f"{version('stereoviz')} (methods {METHOD_VERSION})"
+
+
+def _on_worker(task: Task, manifest: Manifest, folders: str, release: str) -> Arrays:
+    if release != _release():
+        raise UserError(f"A worker has stereoviz {_release()}. Install {release} there.")
+    sent = Path(distributed.get_worker().local_directory, folders)
+    moved = {
+        field: model.model_copy(update={"folder": str(sent / model.revision)})
+        for field, model in (("weights", manifest.weights), ("head_source", manifest.head_source))
+        if model and model.folder
+    }
+    return task(resident.model_for(manifest.model_copy(update=moved)))

@@ -1,0 +1,70 @@
+"""Working through a grid's requests, one run at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from stereoviz.errors import UserError
+from stereoviz.jobs.execute import run_in_foreground
+from stereoviz.jobs.grid_file import Request
+from stereoviz.jobs.planning import plan
+from stereoviz.runs import store
+from stereoviz.runs.benchmark_results import PruneResult
+from stereoviz.runs.specs import PruneSpec
+from stereoviz.runs.store import Run
+from stereoviz.runs.workspace import Watcher
+
+
+@dataclass(frozen=True)
+class Outcome:
+    request: str
+    status: Literal["skipped", "done", "to do", "failed"]
+    id: str | None = None
+    cause: str = ""
+
+
+class _NotComputed(Exception):
+    """A dry run met a request that has no stored result."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    watcher: Watcher | None = None
+    scheduler: str | None = None
+    dry_run: bool = False
+
+    def outcomes(self, requests: list[Request]) -> Iterator[Outcome]:
+        """A request that is refused holds up no other."""
+        if self.scheduler and not self.dry_run:
+            from stereoviz.jobs import cluster  # needs the `cluster` extra
+
+            cluster.connect(self.scheduler).close()
+        for request in requests:
+            try:
+                run, computed = self._finished(request)
+                yield Outcome(request.title, "done" if computed else "skipped", run.id)
+            except _NotComputed:
+                yield Outcome(request.title, "to do")
+            except UserError as error:
+                yield Outcome(request.title, "failed", cause=str(error))
+
+    def _finished(self, request: Request) -> tuple[Run, bool]:
+        """The request's run, and whether it had to be computed."""
+        manifest = plan(request.spec(self._answer))
+        if (stored := store.find(manifest.id)) and stored.done:
+            return stored, False
+        if self.dry_run:
+            raise _NotComputed
+        return run_in_foreground(manifest, self.watcher, self.scheduler), True
+
+    def _answer(self, _option: str, request: Request) -> Any:
+        """A probe run's id, or a prune run's recommended heads."""
+        run = self._finished(request)[0]
+        if not isinstance(spec := run.manifest.spec, PruneSpec):
+            return run.id
+        curve = PruneResult(run, spec, run.arrays())
+        if not (k := curve.recommended_k()):
+            raise UserError(
+                f"Run {run.id} recommends pruning no head, so there is no mask to check."
+            )
+        return curve.heads(k)

@@ -1,0 +1,95 @@
+"""A TOML file of many requests (docs/grids.md)."""
+
+import tomllib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from stereoviz.errors import UserError
+from stereoviz.runs.specs import SPECS, Spec
+
+MAX_REQUESTS = 10_000
+# Lists that multiply a table's requests, and the option that each entry fills.
+_AXES = {"models": "model", "data": "data", "seeds": "seed"}
+# Options that a table can fill with another request, and that request's kind.
+_NEEDS = {"run": "probe", "ranking": "probe", "prune": "prune"}
+
+
+@dataclass(frozen=True)
+class Request:
+    kind: str
+    options: dict[str, Any]
+    needs: dict[str, "Request"]
+
+    def spec(self, answer: Callable[[str, "Request"], Any]) -> Spec:
+        """`answer` gives the value of an option that depends on another request."""
+        answers = {option: answer(option, other) for option, other in self.needs.items()}
+        return SPECS[self.kind](**self.options, **answers)
+
+    @property
+    def title(self) -> str:
+        options = [f"{name}={value}" for name, value in self.options.items()]
+        needs = [f"{name}=({other.title})" for name, other in self.needs.items()]
+        return " ".join([self.kind, *options, *needs])
+
+
+def read(path: Path) -> list[Request]:
+    """Every request is checked here, so that a mistake does not surface hours in."""
+    try:
+        top = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise UserError(f"{path} cannot be read as a TOML file ({error}).") from error
+    tables = top.pop("runs", [{}])
+    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+        raise UserError(f"{path}: start each table of runs with [[runs]].")
+    requests: list[Request] = []
+    for number, table in enumerate(tables, start=1):
+        try:
+            for request in _expand(top | table):
+                _stand_in("", request)
+                requests.append(request)
+                if len(requests) > MAX_REQUESTS:
+                    raise UserError(f"A grid holds at most {MAX_REQUESTS:,} runs. Split the file.")
+        except UserError as error:
+            raise UserError(
+                f"{path}{f', [[runs]] table {number}' * bool(table)}: {error}"
+            ) from None
+    return requests
+
+
+def _stand_in(option: str, request: Request) -> Any:
+    request.spec(_stand_in)
+    return ("0.0",) if option == "prune" else "probe-0000000000"
+
+
+def _expand(table: dict[str, Any]) -> Iterator[Request]:
+    options = {key.replace("-", "_"): value for key, value in table.items()}
+    kind = options.pop("kind", "probe")
+    if not isinstance(kind, str) or kind not in SPECS:
+        raise UserError(f"kind must be one of: {', '.join(SPECS)}.")
+    axes = {}
+    for axis, option in _AXES.items():
+        # The `data` of a words run is one list of sets.
+        if axis in options and (kind, axis) != ("words", "data"):
+            values = options.pop(axis)
+            axes[option] = values if isinstance(values, list) else [values]
+            if not axes[option]:
+                raise UserError(f"{axis} is empty.")
+    for values in product(*axes.values()):
+        yield _request(kind, options, dict(zip(axes, values, strict=True)))
+
+
+def _request(kind: str, options: dict[str, Any], cell: dict[str, Any]) -> Request:
+    """Of its cell's model, data and seed, a request takes those that its command takes."""
+    spec = SPECS[kind]
+    takes = spec.model_fields.keys() - spec.DERIVED - ({"data"} if kind == "words" else set())
+    own = {name: value for name, value in cell.items() if name in takes}
+    needs = {}
+    for name, value in options.items():
+        if name in _NEEDS and isinstance(value, dict):
+            needs[name] = _request(_NEEDS[name], value, cell)
+        else:
+            own[name.replace("-", "_")] = value
+    return Request(kind, own, needs)
