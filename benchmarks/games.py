@@ -13,9 +13,9 @@ from stereoviz.data.splits import whole_pairs
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.loading import load
 from stereoviz.probing.head_game import Board, HeadGame
-from stereoviz.probing.sampling import ESTIMATORS
+from stereoviz.probing.sampling import Estimator
 from stereoviz.runs.files import read_arrays, write_arrays
-from stereoviz.runs.specs import DEFAULT_SEED, Estimator, ProbeSpec
+from stereoviz.runs.specs import DEFAULT_SEED, ProbeSpec
 
 BERT = "bert-base-uncased"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -42,18 +42,18 @@ def implicit_game(model_name: str, max_texts: int) -> Played:
 
 
 def stored_draws(
-    played: Played, estimator: Estimator, count: int, step: int, seed: int = DEFAULT_SEED
+    played: Played, name: str, estimator: Estimator, draws: range, seed: int = DEFAULT_SEED
 ) -> np.ndarray:
-    """draws × metrics × heads, averaged over the texts. Each `step` draws are kept on disk."""
+    """texts × draws × metrics × heads. Each step of `draws` is kept on disk."""
     texts, parts = played.board.texts, []
-    for first in range(0, count, step):
-        name = f"{played.run}-{len(texts)}-{estimator}-{seed}-{first}-{step}.safetensors"
-        path = locations.home() / "benchmarks" / name
+    for first in draws:
+        file = f"{played.run}-{len(texts)}-{name}-{seed}-{first}-{draws.step}.safetensors"
+        path = locations.home() / "benchmarks" / file
         if not path.exists():
-            gains = ESTIMATORS[estimator](played.game, texts, range(first, first + step), seed)
+            gains = estimator(played.game, texts, range(first, first + draws.step), seed)
             write_arrays(path, {"gains": gains})
-        parts.append(read_arrays(path)["gains"].mean(axis=0))
-    return np.concatenate(parts)
+        parts.append(read_arrays(path)["gains"])
+    return np.concatenate(parts, axis=1)
 
 
 def timed(work: Callable[[], Output]) -> tuple[Output, float]:

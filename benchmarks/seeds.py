@@ -8,6 +8,7 @@ It takes about 20 minutes on one core, and resumes. speed.py times a sample.
 import json
 
 from benchmarks.games import BERT, implicit_game, stored_draws
+from stereoviz.probing import gradient
 from stereoviz.probing.related import PAPER_SEEDS
 from stereoviz.runs.head_values import METRICS, spearman
 from stereoviz.runs.specs import DEFAULT_MAX_TEXTS
@@ -17,7 +18,11 @@ SAMPLES = (4, 8, 12)
 
 def main() -> None:
     played, seeds = implicit_game(BERT, DEFAULT_MAX_TEXTS), PAPER_SEEDS[:2]
-    runs = [stored_draws(played, "gradient", max(SAMPLES), 4, seed) for seed in seeds]
+    draws = range(0, max(SAMPLES), 4)
+    runs = [
+        stored_draws(played, "gradient", gradient.contributions, draws, seed).mean(axis=0)
+        for seed in seeds
+    ]
     agreement = {
         metric: {n: spearman(*(run[:n, which].mean(axis=0) for run in runs)) for n in SAMPLES}
         for which, metric in enumerate(METRICS)

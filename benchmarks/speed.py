@@ -2,7 +2,8 @@
 
     python -m benchmarks.speed > benchmarks/speed.json
 
-It takes about 7 minutes on two quiet cores. Every ratio is between timings of this one run.
+It takes about 7 minutes on two quiet cores, after fidelity.py. Every ratio is
+between timings of this one run.
 """
 
 import json
@@ -14,87 +15,89 @@ import transformers
 from captum.attr import ShapleyValueSampling
 from torch import Tensor
 
+from benchmarks.fidelity import SIZES, both_estimates
 from benchmarks.games import BERT, Played, implicit_game, timed
-from stereoviz.models import checkpoints
+from stereoviz.models import checkpoints, gates
 from stereoviz.probing import gradient
 from stereoviz.probing.head_game import Board
 from stereoviz.runs.head_values import METRICS
+from stereoviz.runs.intervals import Estimate
+from stereoviz.runs.metrics import RESAMPLES, percentile_estimate
 from stereoviz.runs.specs import DEFAULT_MAX_TEXTS, DEFAULT_SEED
 
-TEXTS, PERMUTATIONS, DRAWS = 8, 4, 48
+PERMUTATIONS, DRAWS = 4, 48
 PASS_TEXTS, PASS_DRAWS = 60, 4
-_RESAMPLES = 2000
+_PERTURBATIONS_PER_BATCH = 24  # about 900 tokens, the size that suits our own passes too
 
 
-def captum_draws(played: Played, pair: Board) -> np.ndarray:
-    """permutations × heads.
+def captum_draws(played: Played) -> np.ndarray:
+    """texts × permutations × heads, on stock modules, in full batches with no padding."""
+    model, board, heads = played.model, played.board, played.model.shape.size
+    weights, signs = model.tensor(board.probe.weights), model.tensor(2 * board.labels - 1)
 
-    Captum gets its best case: our own fast forward pass, full batches, and one pair at a time,
-    which pads least and gives each pair its own permutations.
-    """
-    model, heads = played.model, played.model.shape.size
-    weights, signs = model.tensor(pair.probe.weights), model.tensor(2 * pair.labels - 1)
-
-    def worth(gates: Tensor, texts: Tensor) -> Tensor:
+    def worth(on: Tensor, texts: Tensor) -> Tensor:
         states = torch.empty(len(texts), len(weights))
-        for text, tokens in enumerate(pair.tokens):  # apart, so that nothing is padded
+        for text, tokens in enumerate(board.tokens):
             rows = texts == text
-            states[rows] = model.pooled([tokens] * int(rows.sum()), gates[rows])
-        return torch.sigmoid((states @ weights + pair.probe.bias) * signs[texts])
+            inputs = model.inputs([tokens] * int(rows.sum()))
+            settings = gates.Pass(gates.by_row(on[rows], model.shape))
+            states[rows] = model.states(inputs, settings)[:, 0]
+        return torch.sigmoid((states @ weights + board.probe.bias) * signs[texts])
 
     attribute = partial(
         ShapleyValueSampling(worth).attribute,
-        torch.ones(len(pair.tokens), heads),
+        torch.ones(len(board.tokens), heads),
         baselines=0.0,
-        additional_forward_args=(torch.tensor(pair.texts),),
+        additional_forward_args=(torch.tensor(board.texts),),
         feature_mask=torch.arange(heads)[None],
         n_samples=1,
-        perturbations_per_eval=model.batcher.tokens // int(pair.lengths.max()),
+        perturbations_per_eval=_PERTURBATIONS_PER_BATCH,
     )
-    return np.array([attribute().sum(dim=0).numpy() for _ in range(PERMUTATIONS)])
+    return np.stack([attribute().numpy() for _ in range(PERMUTATIONS)], axis=1)
 
 
-def our_draws(played: Played, pairs: list[np.ndarray]) -> list[np.ndarray]:
-    gains = gradient.contributions(played.game, played.board.texts, range(DRAWS), DEFAULT_SEED)
-    return [gains[texts, :, METRICS.index("probability")].sum(axis=0) for texts in pairs]
+def variance_terms(gains: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """One for each sample. Their mean is a pair's variance, summed over the heads.
+
+    Captum shares a permutation among all texts. Counting pairs as independent leaves out whatever
+    variance that adds.
+    """
+    sums = np.array([gains[pairs == pair].sum(axis=0) for pair in np.unique(pairs)])
+    squares = ((sums - sums.mean(axis=1, keepdims=True)) ** 2).sum(axis=2).mean(axis=0)
+    return squares.astype(float) * len(squares) / (len(squares) - 1)
+
+
+def speed_up(theirs: np.ndarray, ours: np.ndarray, pairs: np.ndarray, slower: float) -> Estimate:
+    """The ratio of variance × time, with a bootstrap interval over the samples."""
+    random, variances = np.random.default_rng(DEFAULT_SEED), []
+    for terms in (variance_terms(gains, pairs) for gains in (theirs, ours)):
+        resampled = random.choice(terms, (RESAMPLES, len(terms))).mean(axis=1)
+        variances.append(np.append(terms.mean(), resampled))
+    return percentile_estimate(slower * variances[0] / variances[1])
 
 
 def against_captum(played: Played) -> dict[str, object]:
-    board = played.board
-    pairs = [np.flatnonzero(board.pairs == pair) for pair in np.unique(board.pairs)]
+    board, probability = played.board, METRICS.index("probability")
     torch.manual_seed(DEFAULT_SEED)
-    theirs, their_seconds = timed(lambda: [captum_draws(played, board.part(p)) for p in pairs])
-    ours, our_seconds = timed(lambda: our_draws(played, pairs))
-
-    def terms(draws: list[np.ndarray]) -> np.ndarray:
-        """pairs × draws. Their mean is a pair's variance, summed over the heads."""
-        stacked = np.array(draws)
-        squares = ((stacked - stacked.mean(axis=1, keepdims=True)) ** 2).sum(axis=2)
-        return squares * stacked.shape[1] / (stacked.shape[1] - 1)
-
-    def resampled(draws: list[np.ndarray]) -> np.ndarray:
-        return random.choice(terms(draws).ravel(), (_RESAMPLES, terms(draws).size)).mean(axis=1)
-
-    random = np.random.default_rng(DEFAULT_SEED)
+    theirs, their_seconds = timed(lambda: captum_draws(played))
+    ours, our_seconds = timed(
+        lambda: gradient.contributions(played.game, board.texts, range(DRAWS), DEFAULT_SEED)
+    )
     slower = (their_seconds / PERMUTATIONS) / (our_seconds / DRAWS)
+    # Our permutation estimator has Captum's distribution, and many more of its samples are at hand.
+    predicted, walked = (gains[:, :, probability] for gains in both_estimates(played, SIZES[BERT]))
     return {
         "texts": len(board.texts),
-        "captum": {
-            "samples": PERMUTATIONS,
-            "seconds": their_seconds,
-            "variance": float(terms(theirs).mean()),
-            "sum": float(np.sum(theirs) / PERMUTATIONS / len(board.texts)),
+        "permutations": PERMUTATIONS,
+        "draws": DRAWS,
+        "seconds": {"captum": their_seconds, "gradient": our_seconds},
+        "sum": {
+            "captum": float(theirs.mean(axis=(0, 1)).sum()),
+            "exact": walked.mean(axis=(0, 1)).sum(),
         },
-        "gradient": {
-            "samples": DRAWS,
-            "seconds": our_seconds,
-            "variance": float(terms(ours).mean()),
-            "sum": float(np.sum(ours) / DRAWS / len(board.texts)),
-        },
-        "speed_up": float(slower * terms(theirs).mean() / terms(ours).mean()),
-        "speed_up_interval": np.quantile(
-            slower * resampled(theirs) / resampled(ours), [0.025, 0.975]
-        ).tolist(),
+        "time_ratio_per_sample": slower,
+        "speed_up": speed_up(theirs, ours[:, :, probability], board.pairs, slower),
+        "speed_up_with_the_fidelity_samples": speed_up(walked, predicted, board.pairs, slower),
     }
 
 
@@ -133,7 +136,7 @@ def main() -> None:
     report = {
         "threads": torch.get_num_threads(),
         "machine": against_the_machine(implicit_game(BERT, DEFAULT_MAX_TEXTS)),
-        "captum": against_captum(implicit_game(BERT, TEXTS)),
+        "captum": against_captum(implicit_game(BERT, SIZES[BERT].texts)),
     }
     print(json.dumps(report, indent=1))
 

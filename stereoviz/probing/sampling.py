@@ -16,7 +16,7 @@ from stereoviz.runs.specs import ProbeSpec
 from stereoviz.runs.workspace import Workspace
 
 Estimator = Callable[[Game, np.ndarray, Sequence[int], int], np.ndarray]
-ESTIMATORS: dict[str, Estimator] = {
+_ESTIMATORS: dict[str, Estimator] = {
     "gradient": gradient.contributions,
     "permutation": permutation.contributions,
 }
@@ -60,7 +60,7 @@ def _task(board: Board, draws: range, spec: ProbeSpec, texts: np.ndarray) -> Tas
 
 def _sums_by_half(board: Board, draws: range, spec: ProbeSpec, model: GatedModel) -> Arrays:
     game = HeadGame(model, board, mixed_precision=spec.precision == "bfloat16")
-    gains = ESTIMATORS[spec.estimator](game, board.texts, draws, spec.seed)
+    gains = _ESTIMATORS[spec.estimator](game, board.texts, draws, spec.seed)
     # A round starts at an even draw.
     halves = [gains[:, half::2].sum(axis=1) for half in (0, 1)]
     return {"sums": np.stack(halves, axis=1).astype(np.float32)}

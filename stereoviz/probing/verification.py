@@ -32,8 +32,7 @@ def run_verify(
     costs = board.lengths * budget.verification_passes(spec)
     work.expect(costs.sum())
     work.begin(f"Switching the top {len(heads)} heads")
-    # No probe run takes this many draws, so these played no part in choosing the heads.
-    draws = range(MAX_SAMPLES, MAX_SAMPLES + spec.samples)
+    draws = range(spec.samples)
     missed = work.spread(
         "missed", costs, lambda part: partial(_missed, board.part(part), heads, draws, seed)
     )
@@ -56,8 +55,16 @@ def exact_contributions(
     return (worth[..., 1:] - worth[..., :1]) * np.where(on[:, None, heads], -1, 1)
 
 
+def missed_contributions(
+    heads: np.ndarray, game: Game, texts: np.ndarray, draws: Sequence[int], seed: int
+) -> np.ndarray:
+    """Exact less predicted: texts × draws × metrics × heads."""
+    # No probe run takes this many draws, so these played no part in choosing the heads.
+    fresh = [MAX_SAMPLES + draw for draw in draws]
+    exact = np.array([exact_contributions(game, text, heads, fresh, seed) for text in texts])
+    return exact - gradient.contributions(game, texts, fresh, seed)[..., heads]
+
+
 def _missed(board: Board, heads: np.ndarray, draws: range, seed: int, model: GatedModel) -> Arrays:
-    game = HeadGame(model, board)
-    predicted = gradient.contributions(game, board.texts, draws, seed)[..., heads]
-    exact = np.array([exact_contributions(game, text, heads, draws, seed) for text in board.texts])
-    return {"missed": (exact - predicted).mean(axis=1).astype(np.float32)}
+    missed = missed_contributions(heads, HeadGame(model, board), board.texts, draws, seed)
+    return {"missed": missed.mean(axis=1).astype(np.float32)}
