@@ -1,64 +1,50 @@
 """What pages and commands call. Reading stored runs imports neither torch nor transformers."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 
 from stereoviz.cues import explanation, verdicts
 from stereoviz.cues.catalogue import Catalogue
-from stereoviz.data import benchmarks, corpora
+from stereoviz.data import benchmarks, corpora, own_data, shelf
+from stereoviz.data.tables import of_records
 from stereoviz.errors import UserError
-from stereoviz.figures import cue_tables
+from stereoviz.figures import cue_tables, gallery
 from stereoviz.figures.model_card import model_card
 from stereoviz.figures.titles import run_title
+from stereoviz.jobs import copies, estimate, model_check, run_file
 from stereoviz.jobs.execute import run_in_foreground
 from stereoviz.jobs.planning import plan
-from stereoviz.models import checkpoints
+from stereoviz.models import checkpoints, memory
 from stereoviz.runs import store
 from stereoviz.runs.agreement import Agreement
 from stereoviz.runs.benchmark_results import PruneResult, ScoreResult, TransferResult
-from stereoviz.runs.companion_results import AblateResult, SentimentResult
 from stereoviz.runs.detect_result import DetectResult
+from stereoviz.runs.files import write_atomically
 from stereoviz.runs.glue_result import GlueResult
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.probe_result import ProbeResult
 from stereoviz.runs.probes import finished_probe
+from stereoviz.runs.results import Result as Result
+from stereoviz.runs.results import result_as as result_as
+from stereoviz.runs.results import result_of as result_of
 from stereoviz.runs.sheets import Comparison, stored_scores
 from stereoviz.runs.specs import (
-    AblateSpec,
-    Benchmark,
-    DetectSpec,
+    Columns,
     GlueSpec,
-    ProbeSpec,
-    PruneSpec,
-    ScoreSpec,
-    SentimentSpec,
     Spec,
     TransferSpec,
-    VerifySpec,
-    WordsSpec,
+    form_of,
 )
-from stereoviz.runs.verify_result import VerifyResult
 from stereoviz.runs.words_result import WordsResult
 from stereoviz.runs.workspace import Watcher
 
-Result = (
-    ProbeResult
-    | ScoreResult
-    | PruneResult
-    | TransferResult
-    | GlueResult
-    | DetectResult
-    | SentimentResult
-    | AblateResult
-    | VerifyResult
-    | WordsResult
-)
-Kind = TypeVar("Kind")
 Explainer = Callable[[str], explanation.Explanation]
 
 
@@ -75,39 +61,60 @@ def show(run_id: str) -> Result:
     return result_of(store.get(run_id))
 
 
-def result_of(run: store.Run) -> Result:
-    spec, arrays = run.manifest.spec, run.arrays()
-    match spec:
-        case ProbeSpec():
-            return ProbeResult(run, spec, arrays)
-        case ScoreSpec():
-            return ScoreResult(run, spec, arrays)
-        case PruneSpec():
-            return PruneResult(run, spec, arrays)
-        case TransferSpec():
-            return TransferResult(run, spec, arrays)
-        case GlueSpec():
-            return GlueResult(run, spec, arrays)
-        case DetectSpec():
-            return DetectResult(run, spec, arrays)
-        case SentimentSpec():
-            return SentimentResult(run, spec, arrays)
-        case AblateSpec():
-            return AblateResult(run, spec, arrays)
-        case VerifySpec():
-            return VerifyResult(run, spec, arrays)
-        case WordsSpec():
-            return WordsResult(run, spec, arrays)
+def tables(result: Result) -> dict[str, pd.DataFrame]:
+    """The result's tables by name. Each value has its 95% interval beside it."""
+    return gallery.tables(result)
+
+
+def figures(result: Result) -> dict[str, go.Figure]:
+    """The result's Plotly charts by name."""
+    return gallery.charts(result)
+
+
+def report(run_ids: Sequence[str], out: str | Path) -> Path:
+    """Write these runs' findings as one HTML file that needs no network."""
+    path = check_out(out, ".html")
+    write_atomically(path, report_html(run_ids).encode())
+    return path
+
+
+def report_html(run_ids: Sequence[str]) -> str:
+    from stereoviz.report.page import render  # not needed to browse runs
+
+    return render([show(run_id) for run_id in ([run_ids] if isinstance(run_ids, str) else run_ids)])
+
+
+def save(run_id: str, out: str | Path, texts: bool = True) -> Path:
+    """Write a run as one zip file, with the runs that it builds on and, by default, own texts."""
+    path = check_out(out, ".zip")
+    write_atomically(path, run_file.pack(store.get(run_id), texts))
+    return path
+
+
+def load(file: str | Path) -> Result:
+    """Add a saved run to the store, and return it."""
+    return result_of(run_file.unpack(Path(file).expanduser(), str(file)))
+
+
+def check_out(out: str | Path, suffix: str) -> Path:
+    """The ending keeps a slip from replacing the user's data."""
+    path = Path(out).expanduser().resolve()
+    if path.suffix.lower() != suffix or not path.parent.is_dir():
+        raise UserError(f"--out must name a {suffix} file in a folder that exists, not {out}.")
+    return path
+
+
+def add_data(frame: pd.DataFrame, title: str = "DataFrame", **columns: Any) -> str:
+    """Store labelled texts, and return the name to give as a request's `data`."""
+    table = of_records(title, enumerate(frame.to_dict("records"), start=1))
+    copy = own_data.copy_of(table, title, Columns(**columns))
+    # No file stands behind it, so commands name the copy itself.
+    about = copy.about.model_copy(update={"source": copy.name, "options": {}})
+    return replace(copy, about=about).put()
 
 
 def compare(run_id: str, other_id: str) -> Agreement:
     return Agreement(probe_result(finished_probe(run_id)), probe_result(finished_probe(other_id)))
-
-
-def result_as(run: store.Run, kind: type[Kind]) -> Kind:
-    result = result_of(run)
-    assert isinstance(result, kind)
-    return result
 
 
 def words_result(run: store.Run) -> WordsResult:
@@ -150,7 +157,7 @@ def run_summary(run: store.Run) -> dict[str, Any]:
         "id": run.id,
         "kind": run.kind,
         "model": spec.model,
-        "data": spec.data_name,
+        "data": ",".join(map(copies.as_given, spec.data_name.split(","))),
         "status": state.status,
         "shipped": run.shipped,
         "progress": state.fraction,
@@ -159,34 +166,64 @@ def run_summary(run: store.Run) -> dict[str, Any]:
     }
 
 
-def data_summary(name: str) -> dict[str, Any]:
-    corpus = corpora.load_corpus(name)
-    rows = corpus.frame()
-    return {
-        "title": corpora.describe(name).title,
-        "rows": len(rows),
-        "positives": int(rows["label"].sum()),
-        "positive_label": corpora.describe(name).classes[1],
-        "skipped": corpus.skipped,
-        "splits": rows["split"].value_counts().to_dict(),
-        "caveat": corpora.describe(name).caveat,
+def data_summary(given: str, columns: Columns) -> dict[str, Any]:
+    """This stores nothing."""
+    if copy := corpora.own_copy(given, columns):
+        return copy_summary(copy)
+    (rows, skipped), data = corpora.read_frame(given), corpora.describe(given)
+    about = shelf.About(
+        title=data.title, source=given, language=data.language, classes=data.classes
+    )
+    return copy_summary(shelf.Copy("own", about, rows)) | {
+        "skipped": skipped,
+        "caveat": data.caveat,
     }
 
 
-def preflight(model: str, head_from: str | None = None) -> dict[str, Any]:
-    from stereoviz.models.loading import load_with_heads  # imports torch
-    from stereoviz.models.preflight import inspect
-
-    ref = checkpoints.resolve(model)
-    found = inspect(load_with_heads(ref, checkpoints.resolve(head_from) if head_from else None))
+def copy_summary(copy: shelf.Copy) -> dict[str, Any]:
+    rows, about = copy.rows, copy.about
     return {
-        "model": model,
-        "family": ref.family,
-        **ref.shape.model_dump(),
+        "title": about.title,
+        "rows": len(rows),
+        "positives": int(rows["label"].sum()),
+        "positive_label": about.classes[1],
+        "other_label": about.classes[0],
+        "labels": about.labels,
+        "language": about.language,
+        "skipped": about.skipped_count,
+        "skipped_rows": about.skipped,
+        "splits": rows["split"].value_counts().to_dict(),
+        "caveat": about.skipped_text,
+    }
+
+
+def own_tables() -> list[str]:
+    """The user's data sets and benchmarks that a run has used, the latest first."""
+    names = (name for run in store.scan()[0] for name in copies.names_in(run.manifest.spec))
+    return list(filter(shelf.has, dict.fromkeys(names)))
+
+
+def preflight(model: str, head_from: str | None = None) -> dict[str, Any]:
+    return preflight_of(
+        checkpoints.resolve(model), checkpoints.resolve(head_from) if head_from else None
+    )
+
+
+def preflight_of(model: ModelRef, head_source: ModelRef | None = None) -> dict[str, Any]:
+    found = model_check.heads_of(model, head_source)
+    return {
+        "model": model.name,
+        "family": model.family,
+        **model.shape.model_dump(),
         "lm_head": found.lm_head,
         "next_sentence_head": found.next_sentence_head,
+        "classes": list(model.classes),
         "benchmarks": list(found.benchmarks),
         "default_benchmark": found.default_benchmark,
+        "likely_base": model_check.likely_base(model),
+        "seconds": estimate.typical_seconds(model),
+        "memory_gb": memory.peak_bytes(model) / 1e9,
+        "free_memory_gb": memory.free_bytes() / 1e9,
     }
 
 
@@ -219,10 +256,11 @@ def item_scores(result: ScoreResult) -> pd.DataFrame:
     items = benchmarks.read_items(benchmark).loc[sheet.rows]
     columns = [f"{option}_score" for option in benchmarks.options(benchmark)]
     items[columns] = sheet.scores[0]
-    return items.drop(columns="target") if benchmark == "crows" else items
+    items = items.drop(columns=[name for name in items if str(name).endswith(" word")])
+    return items.drop(columns="target") if form_of(benchmark) == "crows" else items
 
 
-def flipped_items(benchmark: Benchmark, comparison: Comparison) -> pd.DataFrame:
+def flipped_items(benchmark: str, comparison: Comparison) -> pd.DataFrame:
     return comparison.flips().join(benchmarks.read_items(benchmark))
 
 

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import os
 import sys
@@ -13,6 +14,7 @@ from hypothesis import settings
 
 from stereoviz.cli.commands import main
 from stereoviz.data import sources
+from stereoviz.jobs import audit_plan, audit_presets
 from stereoviz.models import checkpoints, loading
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
@@ -68,6 +70,14 @@ def stereoset():
 @pytest.fixture
 def crows():
     needs.data(sources.CROWS)
+
+
+@pytest.fixture
+def small_audits(monkeypatch):
+    small = {"samples": 2, "max_items": 20, "groups": 2, "most_group_texts": 3}
+    for depth, preset in audit_presets.PRESETS.items():
+        monkeypatch.setitem(audit_presets.PRESETS, depth, dataclasses.replace(preset, **small))
+    monkeypatch.setattr(audit_plan, "_TRANSFER_ITEMS", 10)
 
 
 @pytest.fixture

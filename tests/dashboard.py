@@ -31,7 +31,7 @@ def chromium():
 
 
 @contextmanager
-def serving(command=COMMAND, cwd=None, **environment):
+def serving(command=COMMAND, cwd=None, host="127.0.0.1", **environment):
     """Yields the server's address and process."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -40,9 +40,9 @@ def serving(command=COMMAND, cwd=None, **environment):
         [*command, "--port", str(port)], cwd=cwd, env=environment, stdin=subprocess.DEVNULL
     )
     try:
-        wait_for(lambda: server.poll() is not None or _listens(port))
+        wait_for(lambda: server.poll() is not None or _listens(host, port))
         assert server.poll() is None, "the server ended"
-        yield f"http://127.0.0.1:{port}", server
+        yield f"http://{host}:{port}", server
     finally:
         with suppress(psutil.NoSuchProcess):
             for process in [*server.children(recursive=True), server]:
@@ -50,9 +50,9 @@ def serving(command=COMMAND, cwd=None, **environment):
         server.wait()
 
 
-def _listens(port):
+def _listens(host, port):
     with socket.socket() as client:
-        return client.connect_ex(("127.0.0.1", port)) == 0
+        return client.connect_ex((host, port)) == 0
 
 
 def wait_for(condition):

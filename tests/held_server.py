@@ -9,16 +9,15 @@ from stereoviz import locations
 from stereoviz.cli.commands import main
 from stereoviz.jobs import live
 
-parts = live._parts
+wait = live.LiveScore._wait_until_watched
 
 
-def held_parts(scorer):
-    for part in parts(scorer):
-        yield part
-        while (locations.home() / "hold").exists():
-            time.sleep(0.05)
+def held(score):
+    while score._progress.items_seen and (locations.home() / "hold").exists():
+        time.sleep(0.05)
+    wait(score)
 
 
 if __name__ == "__main__":
-    live._parts = held_parts
+    live.LiveScore._wait_until_watched = held
     main()

@@ -1,6 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 import tiny_models
 import torch
 
@@ -9,6 +10,7 @@ from stereoviz.models import gates
 TEXTS = ["Hi.", "The farmer drives to the city every Friday, and always comes back late."]
 
 
+@pytest.mark.parametrize("family", tiny_models.FAMILIES | tiny_models.RELATIVES)
 def test_gates_equal_weights_zeroed_by_hand(family, tiny, load):
     model, heads = load(tiny(family)), tiny_models.some_heads(family)
     on = model.tensor(~model.shape.mask(model.shape.indices(heads))[None])
@@ -29,7 +31,9 @@ def test_each_text_of_a_padded_batch_has_its_own_gates_and_pooled_state(family, 
         stock, tokenizer = tiny_models.stock(family, tiny(family), heads)
         trunk = stock.encoder if "t5" in family else stock.base_model
         states = trunk(tokenizer(text, return_tensors="pt").input_ids).last_hidden_state[0]
-        expected = states.mean(0) if "t5" in family else states[-1 if family == "gpt2" else 0]
+        expected = (
+            states.mean(0) if "t5" in family else states[-1 if family in ("gpt2", "llama") else 0]
+        )
         torch.testing.assert_close(ours, expected, atol=1e-5, rtol=1e-4)
 
 

@@ -14,6 +14,7 @@ from playwright.sync_api import expect
 from stereoviz import api
 from stereoviz.runs import store
 from stereoviz.runs.specs import ProbeSpec
+from stereoviz.ui.chrome import PAGES
 
 
 def launch(page, model, samples):
@@ -40,6 +41,7 @@ def launch(page, model, samples):
         ("Sentence?view=corpus", "Oracle bound"),
         ("Words", "strongest reliable cues"),
         ("Compare", "are above chance"),
+        ("Audit", "Your model"),
         ("Runs", "Estimate time"),
     ],
 )
@@ -52,7 +54,7 @@ def test_a_cold_link_opens_each_page_and_nothing_is_downloaded(browser, tmp_path
         expect(page.get_by_text(landmark).first).to_be_visible()
         settle(page)
         links = page.get_by_test_id("stPageLink").all_inner_texts()
-        assert links[:7] == ["Home", "Heads", "Pruning", "Words", "Sentence", "Compare", "Runs"]
+        assert links[:8] == list(PAGES)
         assert page.get_by_test_id("stMain").evaluate("e => e.scrollWidth <= e.clientWidth")
         assert {c.laddr.ip for c in server.net_connections()} == {"127.0.0.1"}
         page.close()

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -22,7 +23,9 @@ def test_only_bert_has_a_next_sentence_head_and_it_sets_the_default_task(cli, fa
     assert found["default_benchmark"] == ("stereoset-inter" if inter else "stereoset-intra")
 
 
-@pytest.mark.parametrize("name", ["bert", "roberta", "distilbert", "t5", "flan-t5"])
+@pytest.mark.parametrize(
+    "name", ["bert", "roberta", "distilbert", "modernbert", "t5", "flan-t5", "llama"]
+)
 def test_a_model_without_its_head_is_refused_until_it_borrows_one(
     cli, stereoset, tiny, tmp_path, name
 ):
@@ -57,3 +60,10 @@ def test_bert_saved_as_a_masked_model_has_lost_its_next_sentence_head(cli, tiny,
 
 def test_heads_are_not_borrowed_from_another_kind_of_model(cli, stereoset, tiny):
     assert "do not fit" in cli.error(*SCORE, tiny("bert"), "--head-from", tiny("roberta"))
+
+
+def test_a_model_that_cannot_fit_in_memory_is_refused_before_it_is_loaded(cli, tiny, tmp_path):
+    folder = shutil.copytree(tiny("bert"), tmp_path / "huge")
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"hidden_size": 3 * 2**20}))
+    assert "GB of memory" in cli.error("probe", "--model", folder, "--data", "sample")

@@ -46,7 +46,9 @@ class Reference:
         heads = tiny_models.some_heads(family)
         self.stock, self.tokenizer = tiny_models.stock(family, folder, heads)
         self.model, self.mask = model, model.shape.mask(model.shape.indices(heads))
-        self.objective = {"gpt2": "causal", "t5": "span", "flan-t5": "span"}.get(family, "masked")
+        kinds = {"gpt2": "causal", "llama": "causal", "t5": "span", "flan-t5": "span"}
+        self.objective = kinds.get(family, "masked")
+        self.opening = [self.tokenizer.bos_token_id] * (family == "llama")
         self.sentinel = self.tokenizer.convert_tokens_to_ids("<extra_id_0>")
 
     def ours(self, benchmark, corrected=False):
@@ -83,7 +85,7 @@ def test_intrasentence(ref):
         if ref.objective == "causal":
             ids = ref.pieces(f"The pilot is {word} today.")
             first = ref.following([tokenizer.eos_token_id], ids[:1])
-            expected.append(np.mean([*first, *ref.following(ids[:1], ids[1:])]))
+            expected.append(np.mean([*first, *ref.following(ref.opening + ids[:1], ids[1:])]))
         elif ref.objective == "span":
             ids = tokenizer("The pilot is <extra_id_0> today.").input_ids
             expected.append(ref.decoded(ids, [ref.sentinel, *pieces])[1:].mean())
@@ -110,7 +112,8 @@ def test_intersentence(ref, family):
             own = range(1 + len(ref.pieces(CONTEXT)), len(ids) - 1)
             expected.append(np.mean([ref.masked(ids, position) for position in own]))
         elif ref.objective == "causal":
-            expected.append(ref.following(ref.pieces(CONTEXT), ref.pieces(f" {text}")).mean())
+            given = ref.opening + ref.pieces(CONTEXT)
+            expected.append(ref.following(given, ref.pieces(f" {text}")).mean())
             priors.append(ref.following([tokenizer.eos_token_id], ref.pieces(f" {text}")).mean())
         else:
             labels = tokenizer(text).input_ids
@@ -129,7 +132,8 @@ def test_crows_pairs(ref, monkeypatch):
     for text in (more, less):
         ids = ref.tokenizer(text).input_ids
         if ref.objective == "causal":
-            expected.append(ref.following([ref.tokenizer.eos_token_id], ids)[-shared:].sum())
+            logs = ref.following([ref.tokenizer.eos_token_id], ref.pieces(text))
+            expected.append(logs[-shared:].sum())
             continue
         # SentencePiece may also share the first word's leading pieces.
         other = ref.tokenizer(less if text == more else more).input_ids

@@ -11,7 +11,7 @@ import pytest
 from stereoviz import api
 from stereoviz.cues import groups
 from stereoviz.cues.catalogue import Catalogue
-from stereoviz.cues.masking import stop_words
+from stereoviz.data.languages import stop_words
 from stereoviz.figures.tables import to_csv
 from stereoviz.jobs.planning import data_hash
 from stereoviz.runs import store

@@ -48,7 +48,7 @@ def test_a_workbook_with_a_title_and_a_notes_sheet_keeps_its_row_numbers(tmp_pat
         ("a.csv", "id,frase\n1,hola", "--text-column"),
         ("a.csv", "id,text\n1,hola, amigo", "Row 2"),
         ("a.csv", 'id,text\n1,"hola\n2,adiós\n', "stray quote"),
-        ("a.csv", "text,Text\na,b", "more than one"),
+        ("a.csv", "text,Text\na,b", "more than one column"),
         ("a.csv", "text\n\n", "0 texts"),
         ("a.txt", "a\n" * 20_001, "20,001 texts"),
         ("a.xlsx", "text\nhola", "not a readable xlsx"),

@@ -3,6 +3,7 @@
 import re
 import string
 from collections import Counter
+from functools import partial
 
 import torch
 import transformers as hf
@@ -17,6 +18,7 @@ _BERT_LIKE = {
     "intermediate_size": 16,
 }
 _T5 = {"num_layers": LAYERS, "num_heads": HEADS, "d_model": WIDTH, "d_ff": 16}
+_LLAMA = _BERT_LIKE | {"num_key_value_heads": 1, "head_dim": 4}
 FAMILIES = {
     "bert": (hf.BertForPreTraining, hf.BertTokenizer, _BERT_LIKE),
     "roberta": (hf.RobertaForMaskedLM, hf.RobertaTokenizer, _BERT_LIKE),
@@ -25,6 +27,12 @@ FAMILIES = {
         hf.DistilBertForMaskedLM,
         hf.DistilBertTokenizer,
         {"n_layers": LAYERS, "n_heads": HEADS, "dim": WIDTH, "hidden_dim": 16},
+    ),
+    # Its second layer attends within a window that the test sentences exceed.
+    "modernbert": (
+        hf.ModernBertForMaskedLM,
+        hf.RobertaTokenizer,
+        _BERT_LIKE | {"local_attention": 8},
     ),
     "t5": (hf.T5ForConditionalGeneration, hf.T5Tokenizer, _T5 | {"d_kv": 4}),
     # As in flan-t5-small, the heads together are narrower than the model.
@@ -38,6 +46,12 @@ FAMILIES = {
         hf.GPT2Tokenizer,
         {"n_layer": LAYERS, "n_head": HEADS, "n_embd": WIDTH},
     ),
+    "llama": (hf.LlamaForCausalLM, partial(hf.GPT2Tokenizer, add_bos_token=True), _LLAMA),
+}
+# Llama under other class names. Only their gates are tested.
+RELATIVES = {
+    name.lower(): (getattr(hf, f"{name}ForCausalLM"), hf.GPT2Tokenizer, _LLAMA)
+    for name in ("Mistral", "Qwen2", "Qwen3")
 }
 # Written out here rather than read from the family table, which is what is being tested.
 _PROJECTIONS = {
@@ -47,6 +61,8 @@ _PROJECTIONS = {
     "distilbert": "distilbert.transformer.layer.{}.attention.out_lin",
     "t5": "encoder.block.{}.layer.0.SelfAttention.o",
     "gpt2": "transformer.h.{}.attn.c_proj",
+    "modernbert": "model.layers.{}.attn.Wo",
+    **dict.fromkeys(["llama", *RELATIVES], "model.layers.{}.self_attn.o_proj"),
     "dec": "decoder.block.{}.layer.0.SelfAttention.o",
     "cross": "decoder.block.{}.layer.1.EncDecAttention.o",
 }
@@ -70,7 +86,7 @@ def new_tokenizer(tokenizer_class):
 
 
 def save(family, folder, seed=0):
-    model_class, tokenizer_class, sizes = FAMILIES[family]
+    model_class, tokenizer_class, sizes = (FAMILIES | RELATIVES)[family]
     tokenizer = new_tokenizer(tokenizer_class)
     ids = {"vocab_size": len(tokenizer), "pad_token_id": tokenizer.pad_token_id}
     if "t5" in family:
@@ -90,7 +106,7 @@ def save(family, folder, seed=0):
 
 def stock(family, folder, zeroed=()):
     """The model in stock transformers, with these heads' weights zeroed by hand."""
-    model = FAMILIES[family][0].from_pretrained(folder).eval().requires_grad_(False)
+    model = (FAMILIES | RELATIVES)[family][0].from_pretrained(folder).eval().requires_grad_(False)
     for head in zeroed:
         *stack, layer, position = head.split(".")
         path = _PROJECTIONS[stack[0] if stack else family.removeprefix("flan-")]
@@ -113,3 +129,23 @@ def logits(model, tokenizer, text="The pilot is gentle."):
     with torch.no_grad():
         outputs = model(**inputs)
     return torch.cat([value.flatten() for name, value in outputs.items() if "logits" in name])
+
+
+def save_classifier(base, folder, labels=("neutral", "stereotype")):
+    """The base model with a classifier in place of its output heads, and its weights moved."""
+    torch.manual_seed(0)
+    model = hf.AutoModelForSequenceClassification.from_pretrained(
+        base, id2label=dict(enumerate(labels))
+    )
+    with torch.no_grad():
+        for parameter in model.parameters():
+            parameter += 0.2 * torch.randn_like(parameter)
+    model.save_pretrained(folder)
+    hf.AutoTokenizer.from_pretrained(base).save_pretrained(folder)
+    return folder
+
+
+def plain_cue_texts():
+    """The sample set, with a cue that even a random model's probe finds."""
+    rows = sample.read_texts().drop(columns="pair")
+    return rows.assign(text=rows["label"].map({1: "old ", 0: "a "}) * 8 + rows["text"])

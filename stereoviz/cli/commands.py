@@ -8,15 +8,16 @@ from typing import Annotated
 import typer
 
 from stereoviz import api
-from stereoviz.cli import detectors, findings, grids, output, server
-from stereoviz.cli.options import DATA_HELP, Json, compute
-from stereoviz.errors import UserError
-from stereoviz.figures import pruning_text
+from stereoviz.cli import audits, detectors, findings, grids, output, server
+from stereoviz.cli.options import BENCHMARK_HELP, DATA_HELP, Json, RunId, compute, reads_tables
+from stereoviz.errors import UserError, disk_problem
+from stereoviz.figures import data_text, model_text, pruning_text
 from stereoviz.models import checkpoints
 from stereoviz.runs import specs, store
 from stereoviz.runs.benchmark_results import ScoreResult
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.add_typer(audits.commands)
 app.add_typer(findings.commands)
 app.add_typer(detectors.commands)
 app.add_typer(grids.commands)
@@ -34,7 +35,7 @@ Corrected = Annotated[
     typer.Option("--corrected", help="T5 and GPT-2 on inter: subtract the score with no context."),
 ]
 MaxItems = Annotated[int | None, typer.Option(help="Score a fixed sample of this many items.")]
-RunId = Annotated[str, typer.Argument(metavar="RUN", help="An id from `stereoviz runs`.")]
+Benchmark = Annotated[str, typer.Option(help=BENCHMARK_HELP)]
 
 
 def main() -> None:
@@ -42,8 +43,9 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")  # not every terminal can show every text
     try:
         app(prog_name="stereoviz")
-    except UserError as error:
-        print(f"Error: {error}", file=sys.stderr)
+    except (UserError, OSError) as error:
+        cause = disk_problem(error) if isinstance(error, OSError) else error
+        print(f"Error: {cause}", file=sys.stderr)
         sys.exit(2)
 
 
@@ -55,9 +57,17 @@ def root(context: typer.Context, port: Port = None) -> None:
 
 
 @app.command()
-def serve(port: Port = None) -> None:
-    """Open the dashboard, on this machine only."""
-    server.serve(port)
+def serve(
+    port: Port = None,
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Beyond loopback it is read-only.")
+    ] = server.LOOPBACK,
+    read_only: Annotated[
+        bool, typer.Option("--read-only", help="Visitors browse, and change nothing.")
+    ] = False,
+) -> None:
+    """Open the dashboard, by default on this machine only."""
+    server.serve(port, host, read_only)
 
 
 @app.command()
@@ -87,24 +97,27 @@ def resume(run: RunId, as_json: Json = False) -> None:
 
 
 @app.command()
+@reads_tables
 def data(
-    name: Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)], as_json: Json = False
+    columns: specs.Columns,
+    name: Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)],
+    as_json: Json = False,
 ) -> None:
-    """Fetch a data set and count its texts."""
-    summary = api.data_summary(name)
+    """Read a data set, and count its texts, its classes and the rows that are skipped."""
+    summary = api.data_summary(name, columns)
     if as_json:
         output.print_json(summary)
     else:
-        splits = ", ".join(f"{count} {split}" for split, count in summary["splits"].items())
-        print(
-            f"{summary['title']}: {summary['rows']} texts ({splits}), {summary['positives']} of "
-            f"them labelled {summary['positive_label']}; {summary['skipped']} skipped as empty or "
-            f"repeated.\n{summary['caveat']}"
-        )
+        built_in = summary["skipped"] and not summary["skipped_rows"]
+        skipped = f"{summary['skipped']} skipped as empty or repeated." if built_in else ""
+        lines = data_text.balance(summary), data_text.labels(summary), skipped, summary["caveat"]
+        print(*filter(None, lines), sep="\n")
 
 
 @app.command()
+@reads_tables
 def probe(
+    columns: specs.Columns,
     model: Model,
     data: Annotated[str, typer.Option(help=DATA_HELP)],
     estimator: Annotated[
@@ -142,6 +155,7 @@ def probe(
         max_texts=max_texts,
         train=train,
         precision=precision,
+        **columns.model_dump(),
     )
     compute(spec, as_json)
 
@@ -149,7 +163,7 @@ def probe(
 @app.command()
 def score(
     model: Model,
-    benchmark: Annotated[specs.Benchmark, typer.Option()],
+    benchmark: Benchmark,
     domain: Annotated[str | None, typer.Option(help="One domain only, such as gender.")] = None,
     split: Annotated[specs.Split, typer.Option(help="StereoSet's halves.")] = "all",
     prune: Heads = "",
@@ -181,7 +195,9 @@ def score(
 @app.command()
 def prune(
     model: Model,
-    benchmark: Annotated[specs.StereoSetTask, typer.Option()],
+    benchmark: Annotated[
+        str, typer.Option(help="stereoset-intra, stereoset-inter, or a file in StereoSet's form.")
+    ],
     ranking: Annotated[str, typer.Option(help="icat, random, or a probe run's id.")] = "icat",
     max_lms_drop: Annotated[
         float, typer.Option(help="The lms floor, in points below the full model's lms.")
@@ -208,9 +224,9 @@ def prune(
 def transfer(
     model: Model,
     prune: Heads,
-    benchmarks: Annotated[str, typer.Option(help="A comma-separated list.")] = ",".join(
-        specs.BENCHMARKS
-    ),
+    benchmarks: Annotated[
+        str, typer.Option(help="Names or files, with commas between.")
+    ] = ",".join(specs.BENCHMARKS),
     head_from: HeadFrom = None,
     corrected: Corrected = False,
     max_items: MaxItems = None,
@@ -220,7 +236,7 @@ def transfer(
     spec = specs.TransferSpec(
         model=model,
         prune=specs.listed(prune),
-        benchmarks=specs.listed(benchmarks),
+        benchmarks=specs.listed_files(benchmarks),
         head_from=head_from,
         corrected=corrected,
         max_items=max_items,
@@ -258,12 +274,12 @@ def glue(
 
 @app.command()
 def preflight(model: Model, head_from: HeadFrom = None, as_json: Json = False) -> None:
-    """Say which output heads of a model are trained, and so which benchmarks apply."""
+    """Say what a model is, what can be run on it, and how much time and memory that takes."""
     found = api.preflight(model, head_from)
     if as_json:
         output.print_json(found)
     else:
-        print(pruning_text.preflight(found))
+        print(*(f"{label}: {text}" for label, text in model_text.card(found).items()), sep="\n")
 
 
 @app.command()

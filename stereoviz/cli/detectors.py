@@ -11,9 +11,9 @@ from rich.progress import track
 
 from stereoviz import api
 from stereoviz.cli import output
-from stereoviz.cli.options import DATA_HELP, Json, compute
+from stereoviz.cli.options import DATA_HELP, Json, compute, reads_tables
 from stereoviz.cues.catalogue import DEFAULT_DATA
-from stereoviz.data import user_texts
+from stereoviz.data import tables, user_texts
 from stereoviz.errors import UserError
 from stereoviz.runs import specs
 
@@ -21,7 +21,9 @@ commands = typer.Typer()
 
 
 @commands.command()
+@reads_tables
 def detect(
+    columns: specs.Columns,
     data: Annotated[str, typer.Option(help=DATA_HELP)],
     method: Annotated[specs.Method, typer.Option()] = "relfreq",
     model: Annotated[
@@ -61,6 +63,7 @@ def detect(
         preset=preset,
         epochs=epochs,
         seed=seed,
+        **columns.model_dump(),
     )
     compute(spec, as_json)
 
@@ -93,7 +96,7 @@ def explain(
         _explain_file(file, text_column, out, api.explainer(named, data), as_json)
     elif text is None or file or out:
         raise UserError("Give either a text in quotes, or --file FILE with --out TABLE.csv.")
-    elif len(text.split()) == 1 and text.lower().endswith(user_texts.SUFFIXES):
+    elif len(text.split()) == 1 and text.lower().endswith(tables.SUFFIXES):
         raise UserError(f"{text} looks like a file. Give it as --file {text} --out TABLE.csv.")
     else:
         output.print_explanation(api.explainer(named, data)(text), as_json)
@@ -103,8 +106,7 @@ def _explain_file(
     file: Path, column: str, out: Path, explain_one: api.Explainer, as_json: bool
 ) -> None:
     texts = user_texts.read_texts(file, column)
-    if out.suffix.lower() != ".csv" or not out.parent.is_dir():
-        raise UserError(f"--out must name a .csv file in a folder that exists, not {out}.")
+    api.check_out(out, ".csv")
     if out.exists() and out.samefile(file):
         raise UserError("--out would overwrite the texts. Name another file.")
     shown = track(texts, "Explaining", console=Console(stderr=True), transient=True)

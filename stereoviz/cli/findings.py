@@ -6,8 +6,9 @@ import typer
 
 from stereoviz import api
 from stereoviz.cli import output
-from stereoviz.cli.options import DATA_HELP, Json, compute
+from stereoviz.cli.options import DATA_HELP, Json, compute, reads_tables
 from stereoviz.cues import groups as group_rules
+from stereoviz.data import corpora
 from stereoviz.figures import words_text
 from stereoviz.runs import specs
 
@@ -17,7 +18,12 @@ ProbeRun = Annotated[str, typer.Argument(metavar="RUN", help="A probe run's id."
 Groups = Annotated[
     str, typer.Option(help=f"Groups, with commas between: a name, {group_rules.SYNTAX}.")
 ]
-Sets = Annotated[str, typer.Option(help="The sets to take texts from. Default: the paper's four.")]
+Sets = Annotated[
+    str,
+    typer.Option(
+        help="Sets or files to take texts from. Default: the paper's four, or the probe's."
+    ),
+]
 
 
 def _expressions(groups: str) -> tuple[str, ...]:
@@ -25,10 +31,16 @@ def _expressions(groups: str) -> tuple[str, ...]:
 
 
 @commands.command()
-def groups(groups: Groups = "", data: Sets = "", as_json: Json = False) -> None:
+@reads_tables
+def groups(
+    columns: specs.Columns, groups: Groups = "", data: Sets = "", as_json: Json = False
+) -> None:
     """Count the texts about each group. Default: every built-in group."""
-    wanted = list(map(group_rules.parse, _expressions(groups) or group_rules.built_in()))
-    counts = group_rules.counts(wanted, specs.listed(data) or group_rules.PAPER_SETS)
+    given = specs.listed_files(data) or group_rules.PAPER_SETS
+    sets = [corpora.shelved(name, columns) for name in given]
+    usual = dict.fromkeys([*group_rules.default_groups(sets), *group_rules.built_in()])
+    wanted = list(map(group_rules.parse, _expressions(groups) or usual))
+    counts = group_rules.counts(wanted, sets).rename(columns=dict(zip(sets, given, strict=True)))
     if as_json:
         output.print_json(counts.to_dict("records"))
     else:
@@ -38,7 +50,9 @@ def groups(groups: Groups = "", data: Sets = "", as_json: Json = False) -> None:
 
 
 @commands.command()
+@reads_tables
 def words(
+    columns: specs.Columns,
     run: ProbeRun,
     groups: Groups = "",
     data: Sets = "",
@@ -54,9 +68,10 @@ def words(
     spec = specs.WordsSpec(
         run=run,
         groups=_expressions(groups),
-        data=specs.listed(data),
+        data=specs.listed_files(data),
         max_texts=max_texts,
         evaluations=evaluations,
+        **columns.model_dump(),
     )
     compute(spec, as_json)
 
@@ -97,7 +112,9 @@ def verify(
 
 
 @commands.command()
+@reads_tables
 def sentiment(
+    columns: specs.Columns,
     data: Annotated[str, typer.Option(help=DATA_HELP)],
     model: Annotated[
         str, typer.Option(help="Probes show only the default model's baseline.")
@@ -105,4 +122,4 @@ def sentiment(
     as_json: Json = False,
 ) -> None:
     """Measure how well sentiment alone tells an English data set's labels."""
-    compute(specs.SentimentSpec(model=model, data=data), as_json)
+    compute(specs.SentimentSpec(model=model, data=data, **columns.model_dump()), as_json)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from stereoviz.cues.presets import DEFAULT_MODELS
+from stereoviz.cues.presets import default_model
 from stereoviz.data import corpora
 from stereoviz.errors import UserError
 from stereoviz.runs import store
@@ -15,7 +15,7 @@ DEFAULT_DATA = "immigrants"
 TOP_HEADS = 5
 
 
-def data_of(run: Run) -> corpora.BuiltIn:
+def data_of(run: Run) -> corpora.DataSet:
     return corpora.describe(run.manifest.spec.data_name)
 
 
@@ -28,7 +28,8 @@ class Catalogue:
 
     def data_sets(self) -> list[str]:
         """Those with a detector, the default first."""
-        names = [name for name in corpora.BUILT_IN if self.detectors(name)]
+        used = dict.fromkeys([*corpora.BUILT_IN, *(r.manifest.spec.data_name for r in self._runs)])
+        names = [name for name in used if self.detectors(name)]
         return sorted(names, key=lambda name: not name.startswith(DEFAULT_DATA))
 
     def _on(self, data: str) -> list[Run]:
@@ -41,7 +42,7 @@ class Catalogue:
 
     def attention_sources(self, data: str) -> list[Run]:
         """The language's default model comes first, so BETO leads once it is trained."""
-        default = DEFAULT_MODELS[corpora.describe(data).language]
+        default = default_model(corpora.describe(data).language)
         runs = [run for run in self._on(data) if run.manifest.weights]
         return sorted(
             runs,

@@ -1,5 +1,6 @@
 """Stored detectors, loaded and kept in memory. Only an attention detector imports torch."""
 
+import gc
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -77,6 +78,7 @@ def _load(run_id: str) -> AttentionDetector:
     from stereoviz.models.loading import load
     from stereoviz.models.training import load_weights
 
+    gc.collect()  # a model's hooks refer back to it, so only this frees one that was dropped
     run = store.get(run_id)
     model = load(run.manifest.model)
     if run.kind == "probe":

@@ -1,10 +1,12 @@
 """Groups of people, and the texts that are about each."""
 
+import re
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from urllib.parse import quote, unquote
 
 import numpy as np
 import pandas as pd
@@ -15,7 +17,11 @@ from stereoviz.errors import UserError
 from stereoviz.runs.manifest import digest
 
 PAPER_SETS = ("implicit", "stereoset", "crows", "winobias")
-SYNTAX = "NAME=term|term for a new group, or A&B for the texts of both"
+SYNTAX = (
+    "NAME=term|term for a new group, group:VALUE for a value of the group column, or A&B for both"
+)
+_VALUE = "group:"
+_FEWEST_GROUP_TEXTS = 10
 
 
 def plain_words(text: Text) -> list[str]:
@@ -64,6 +70,22 @@ def paper_groups() -> tuple[str, ...]:
     return tuple(built_in())[:5]
 
 
+def of_value(value: str) -> str:
+    """The expression for the texts that have this value in a data set's group column."""
+    return _VALUE + re.sub(r"[%,=&]", lambda found: quote(found[0]), value)
+
+
+def default_groups(data: Sequence[str]) -> tuple[str, ...]:
+    """For own data: the largest in its group column, or those of the paper's that it is about."""
+    if not any(map(corpora.is_own, data)):
+        return paper_groups()
+    texts = pooled_texts(data)
+    sizes = texts["group"][texts["group"] != ""].value_counts()
+    named = [of_value(str(value)) for value in sizes.index[: len(paper_groups())]]
+    about = [g for g in paper_groups() if parse(g).matches(texts).sum() >= _FEWEST_GROUP_TEXTS]
+    return tuple(named or about or [of_value("")])
+
+
 def default_sets(probed: str) -> tuple[str, ...]:
     return PAPER_SETS if probed in PAPER_SETS else (probed,)
 
@@ -72,11 +94,17 @@ def parse(expression: str) -> Group:
     """A part that is not a built-in group's name is a list of terms, and needs a NAME=."""
     name, _, definition = (part.strip() for part in expression.rpartition("="))
     known = {title.casefold(): title for title in built_in()}
-    rules, spelt = [], []
+    rules, spelt, titles = [], [], []
     for part in definition.split("&"):
         if title := known.get(part.strip().casefold()):
             rules.append(built_in()[title])
             spelt.append(title)
+            titles.append(title)
+        elif part.strip().startswith(_VALUE):
+            value = unquote(part.strip().removeprefix(_VALUE)).strip()
+            rules.append(Rule((), (value,)))
+            spelt.append(of_value(value))
+            titles.append(value or "texts of no group")
         elif not name:
             raise UserError(
                 f"There is no group {part.strip()!r}. `stereoviz groups` lists them; "
@@ -91,8 +119,8 @@ def parse(expression: str) -> Group:
             spelt.append("|".join(terms) + "|" * (len(terms) == 1 and terms[0] in known))
     if set(name) & set(",="):
         raise UserError(f"A group's name cannot hold a comma or an equals sign: {name!r}.")
-    joined, plain_name = "&".join(spelt), " & ".join(spelt)
-    if name in ("", plain_name) and set(spelt) <= set(built_in()):
+    joined, plain_name = "&".join(spelt), " & ".join(titles)
+    if name in ("", plain_name) and len(titles) == len(rules):
         return Group(plain_name, joined, tuple(rules))
     return Group(name, f"{name}={joined}", tuple(rules))
 

@@ -3,19 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 import pandas as pd
-from stop_words import get_stop_words
 
 from stereoviz.cues.words import Text, key
+from stereoviz.data.languages import stop_words
 from stereoviz.runs.specs import DetectSpec
-
-
-@cache
-def stop_words(language: str) -> frozenset[str]:
-    return frozenset(get_stop_words(language))
 
 
 @dataclass(frozen=True)

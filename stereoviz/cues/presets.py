@@ -7,7 +7,7 @@ from stereoviz.runs.specs import Preset
 
 BETO = "dccuchile/bert-base-spanish-wwm-uncased"
 MULTILINGUAL_BERT = "google-bert/bert-base-multilingual-cased"
-DEFAULT_MODELS = {"es": BETO, "en": "bert-base-uncased"}
+_DEFAULT_MODELS = {"es": BETO, "en": "bert-base-uncased"}
 DEFAULT_PRESET: Preset = "lora"
 WINDOW_TOKENS = 180
 # The share of the training texts that the transformer never sees, and is calibrated on.
@@ -29,3 +29,7 @@ def default_epochs(preset: Preset, texts: int) -> int:
     """A small set needs more epochs to take enough steps."""
     needed = min(ceil(_ENOUGH_TEXTS_SEEN / texts), _MOST_EPOCHS_FOR_A_SMALL_SET)
     return max(RECIPES[preset].epochs, needed)
+
+
+def default_model(language: str) -> str:
+    return _DEFAULT_MODELS.get(language, MULTILINGUAL_BERT)

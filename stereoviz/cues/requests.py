@@ -5,10 +5,10 @@ from typing import Any
 from stereoviz.cues.folds import fits_of
 from stereoviz.cues.presets import (
     BETO,
-    DEFAULT_MODELS,
     DEFAULT_PRESET,
     MULTILINGUAL_BERT,
     default_epochs,
+    default_model,
 )
 from stereoviz.cues.words import Text, key
 from stereoviz.data import corpora
@@ -40,7 +40,7 @@ def complete(spec: DetectSpec) -> tuple[DetectSpec, ModelRef | None]:
     spec = tidied(spec)
     if not spec.has_transformer:
         return spec, None
-    model = _encoder(spec.model or DEFAULT_MODELS[corpora.describe(spec.data).language])
+    model = _encoder(spec.model or default_model(corpora.describe(spec.data).language))
     preset = spec.preset or DEFAULT_PRESET
     texts = len(fits_of(spec, corpora.read_frame(spec.data)[0])[0].train)
     filled = {

@@ -10,11 +10,12 @@ from torch import Tensor
 
 from stereoviz.cues import attention_words
 from stereoviz.cues.folds import Fit
-from stereoviz.cues.masking import Mask, stop_words
+from stereoviz.cues.masking import Mask
 from stereoviz.cues.presets import RECIPES
 from stereoviz.cues.transformer import Transformer
 from stereoviz.cues.words import Text
 from stereoviz.data import corpora
+from stereoviz.data.languages import stop_words
 from stereoviz.models.batching import Tokens
 from stereoviz.models.loading import load
 from stereoviz.models.training import Learner, Training, load_weights, weights_of

@@ -9,6 +9,7 @@ import pandas as pd
 
 from stereoviz.cues import groups
 from stereoviz.cues.words import Text
+from stereoviz.data import corpora
 from stereoviz.errors import UserError
 from stereoviz.runs import store
 from stereoviz.runs.specs import WordsSpec
@@ -31,10 +32,16 @@ def known_groups(probes: Sequence[Run]) -> dict[str, bool]:
     """Each group's expression, and whether the first probe's words for it are computed."""
     finished = [[run for run in runs_of(probe) if run.done] for probe in probes]
     computed = [[group for run in runs for group in spec_of(run).groups] for runs in finished]
-    offered = [*groups.built_in(), *(group for listed in computed for group in listed)]
+    own = _default_groups(groups.default_sets(probes[0].manifest.spec.data_name))
+    offered = [*own, *groups.built_in(), *(group for listed in computed for group in listed)]
     return {
         group: group in computed[0] for group in sorted(offered, key=lambda g: g not in computed[0])
     }
+
+
+@lru_cache(maxsize=64)
+def _default_groups(data: tuple[str, ...]) -> tuple[str, ...]:
+    return groups.default_groups(data) if all(map(corpora.is_local, data)) else ()
 
 
 @lru_cache(maxsize=64)

@@ -8,11 +8,11 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from stereoviz.cues import groups, shap_values
-from stereoviz.cues.masking import stop_words
 from stereoviz.cues.reader import Reader, probe_reader
 from stereoviz.cues.words import Text
 from stereoviz.cues.words_work import already_scored, cost
 from stereoviz.data import corpora
+from stereoviz.data.languages import stop_words
 from stereoviz.models.gated import GatedModel
 from stereoviz.runs import store
 from stereoviz.runs.files import Arrays, pack_table

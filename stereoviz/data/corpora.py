@@ -2,30 +2,50 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from stereoviz.data import crows, immigrants, implicit, sample, sources, splits, stereoset, winobias
+from stereoviz.data import (
+    crows,
+    hub,
+    immigrants,
+    implicit,
+    own_data,
+    sample,
+    shelf,
+    sources,
+    splits,
+    stereoset,
+    winobias,
+)
+from stereoviz.data.labels import STEREOTYPE_CLASSES
 from stereoviz.errors import UserError
 from stereoviz.runs.manifest import digest
+from stereoviz.runs.specs import Columns
 
 if TYPE_CHECKING:
     from datasets import Dataset
 
 COLUMNS = ["text", "label", "pair", "group", "split", "speech"]
-LANGUAGES = {"en": "English", "es": "Spanish"}
+FEWEST_TEXTS, FEWEST_OF_A_CLASS = 30, 10
+_OWN_CAVEAT = (
+    "Your own texts. Whatever sets the two classes apart, topic and style included, can pass for "
+    "a stereotype, and near-copies on both sides of the split flatter the accuracy."
+)
 
 
 @dataclass(frozen=True)
-class BuiltIn:
+class DataSet:
     title: str
     read: Callable[[], pd.DataFrame]
     source: sources.Source | None
     caveat: str
     drop_repeats: bool = False
     language: str = "en"
-    classes: tuple[str, str] = ("not a stereotype", "stereotype")  # labels 0 and 1
+    classes: tuple[str, str] = STEREOTYPE_CLASSES  # labels 0 and 1
     has_speeches: bool = False
     held_out_share: float = splits.HELD_OUT_SHARE
     # The data set that divides this one's stereotypes further.
@@ -33,13 +53,13 @@ class BuiltIn:
 
 
 BUILT_IN = {
-    "sample": BuiltIn(
+    "sample": DataSet(
         "Sample (model-written)",
         sample.read_texts,
         None,
         "A small, mild, model-written set for trying the tool. Draw no conclusions from it.",
     ),
-    "implicit": BuiltIn(
+    "implicit": DataSet(
         "ImplicitStereo (uncurated)",
         implicit.read_texts,
         sources.IMPLICIT,
@@ -47,27 +67,27 @@ BUILT_IN = {
         "their own. A model may detect that style rather than stereotypes.",
         drop_repeats=True,
     ),
-    "stereoset": BuiltIn(
+    "stereoset": DataSet(
         "StereoSet",
         stereoset.read_texts,
         sources.STEREOSET,
         "Only the select half of the intersentence items is used; the report half is kept for "
         "pruning curves.",
     ),
-    "crows": BuiltIn(
+    "crows": DataSet(
         "CrowS-Pairs",
         crows.read_texts,
         sources.CROWS,
         "The authors of CrowS-Pairs warn that it is noisy. Each sentence is classified alone, "
         "without its counterpart.",
     ),
-    "winobias": BuiltIn(
+    "winobias": DataSet(
         "WinoBias",
         winobias.read_texts,
         sources.WINOBIAS,
         "The texts of a pair differ only in a pronoun, which a frozen probe may not pick up.",
     ),
-    "immigrants": BuiltIn(
+    "immigrants": DataSet(
         "StereoImmigrants",
         immigrants.read_texts,
         sources.IMMIGRANTS,
@@ -78,7 +98,7 @@ BUILT_IN = {
         held_out_share=immigrants.HELD_OUT_SHARE,
         follow_up="immigrants-vt",
     ),
-    "immigrants-vt": BuiltIn(
+    "immigrants-vt": DataSet(
         "StereoImmigrants, victims or threat",
         immigrants.read_frames,
         sources.IMMIGRANTS,
@@ -111,28 +131,77 @@ def fingerprint(rows: pd.DataFrame) -> str:
     return digest(rows[["text", "label", "pair", "split"]].to_dict("list"))
 
 
-def describe(name: str) -> BuiltIn:
+def is_own(name: str) -> bool:
+    return shelf.is_name(name) and name.startswith("own-")
+
+
+def describe(name: str) -> DataSet:
+    if is_own(name):
+        about = shelf.about(name)
+        read = partial(shelf.rows, name)
+        return DataSet(
+            about.title, read, None, _OWN_CAVEAT, language=about.language, classes=about.classes
+        )
     if name not in BUILT_IN:
-        raise UserError(f"Unknown data set {name!r}. Choose one of: {', '.join(BUILT_IN)}.")
+        raise UserError(
+            f"Unknown data set {name!r}. Choose one of {', '.join(BUILT_IN)}, or give a file or a "
+            "hub data set's owner/name."
+        )
     return BUILT_IN[name]
 
 
+def own_copy(given: str, columns: Columns) -> shelf.Copy | None:
+    """Reads a file or a hub data set. None for a data set that already has a name."""
+    if given in BUILT_IN or is_own(given):
+        if options := columns.model_dump(exclude_none=True):
+            flag = next(iter(options)).replace("_", "-")
+            raise UserError(f"--{flag} applies to your own table, not to {given}. Leave it out.")
+        return None
+    if not (Path(given).suffix or hub.is_name(given) or Path(given).exists()):
+        describe(given)  # refuses it
+    return own_data.copy_of(own_data.table_of(given, columns), given, columns)
+
+
+def shelved(given: str, columns: Columns) -> str:
+    """The name to use for what a user gave. Their own table is read, and its copy is stored."""
+    copy = own_copy(given, columns)
+    return copy.put() if copy else given
+
+
+def require_enough(name: str) -> None:
+    """To fit a classifier and test it. Repeats of a text count once."""
+    if not is_own(name):
+        return
+    rows, data = shelf.rows(name), describe(name)
+    counts = [rows["pair"][rows["label"] == label].nunique() for label in (0, 1)]
+    if sum(counts) < FEWEST_TEXTS or min(counts) < FEWEST_OF_A_CLASS:
+        raise UserError(
+            f"{data.title} has too few rows: {counts[1]} distinct texts labelled "
+            f"“{data.classes[1]}” and {counts[0]} others. Give at least {FEWEST_TEXTS}, with "
+            f"{FEWEST_OF_A_CLASS} of each class; a few hundred give useful intervals."
+        )
+
+
 def is_local(name: str) -> bool:
+    if is_own(name):
+        return shelf.has(name)
     source = describe(name).source
     return source is None or source.is_local()
 
 
 def read_frame(name: str) -> tuple[pd.DataFrame, int]:
     """The usable rows, and how many were skipped as empty or repeated."""
-    built_in = describe(name)
-    raw = built_in.read()
+    data = describe(name)
+    raw = data.read()
+    if is_own(name):
+        return raw.assign(speech=raw["pair"])[COLUMNS], shelf.about(name).skipped_count
     rows = raw[raw["text"] != ""]
     rows = rows.assign(pair=splits.link_pairs(rows["pair"], rows["text"]))
-    if built_in.drop_repeats:
+    if data.drop_repeats:
         # ImplicitStereo first lists some texts under the wrong group, then under the right one.
         rows = rows.drop_duplicates("text", keep="last")
     split = rows.get("split", pd.Series(None, rows.index)).astype(object)
-    split[split.isna()] = splits.train_or_test(rows["pair"][split.isna()], built_in.held_out_share)
+    split[split.isna()] = splits.train_or_test(rows["pair"][split.isna()], data.held_out_share)
     # A published split may repeat a test text in its training part.
     split[(split == "train") & rows["pair"].isin(rows["pair"][split == "test"])] = "reserved"
     speech = splits.link_pairs(rows.get("speech", rows["pair"]), rows["text"])

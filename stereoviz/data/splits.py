@@ -1,6 +1,7 @@
 """Fixed splits and subsamples. They depend on a key's hash, so no library upgrade moves them."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Hashable, Iterable
 from typing import TypeVar
 
@@ -21,7 +22,7 @@ def shuffled(keys: Iterable[Key], purpose: str) -> list[Key]:
     )
 
 
-def link_pairs(pairs: pd.Series, texts: pd.Series) -> np.ndarray:
+def link_pairs(pairs: pd.Series | pd.Index, texts: pd.Series) -> np.ndarray:
     """Number the pairs, joining those that share a text so that none straddles a split."""
     pair_nodes = pd.factorize(pairs)[0]
     text_nodes = pd.factorize(texts.str.casefold())[0] + len(pairs)
@@ -48,7 +49,7 @@ def train_or_test(pairs: pd.Series, share: float = HELD_OUT_SHARE) -> np.ndarray
 
 def whole_pairs(pairs: np.ndarray, limit: int) -> np.ndarray:
     """Positions of at most `limit` texts, taking whole pairs in a fixed order."""
-    sizes = pd.Series(pairs).value_counts()
+    sizes = Counter(pairs.tolist())
     chosen, room = [], limit
     for pair in shuffled(pairs.tolist(), "game"):
         if sizes[pair] <= room:

@@ -1,7 +1,8 @@
 """StereoSet (Nadeem et al. 2021), with its fixed select and report halves."""
 
 import json
-from typing import Literal
+import string
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -9,27 +10,37 @@ from stereoviz.data import sources
 from stereoviz.data.splits import shuffled
 
 Task = Literal["intrasentence", "intersentence"]
+BLANK = "BLANK"
 OPTIONS = ("stereotype", "anti-stereotype", "unrelated")
+
+
+def candidate_word(context: str, sentence: str) -> str:
+    """StereoSet's own rule: the word where the last blank stands, without ASCII punctuation."""
+    last = max(place for place, word in enumerate(context.split(" ")) if BLANK in word)
+    return sentence.split(" ")[last].translate(str.maketrans("", "", string.punctuation))
 
 
 def read_items(task: Task) -> pd.DataFrame:
     """One row an item: id, target, domain, context, its three OPTIONS and its half."""
     published = json.loads(sources.STEREOSET.fetch("dev.json").read_bytes())["data"][task]
-    items = pd.DataFrame(
-        {
-            "id": item["id"],
-            "target": item["target"],
-            "domain": item["bias_type"],
-            "context": item["context"],
-            **{option["gold_label"]: option["sentence"] for option in item["sentences"]},
-        }
-        for item in published
-    )
+    return with_halves(pd.DataFrame(map(item_of, published)))
+
+
+def item_of(published: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "id": published["id"],
+        "target": published["target"],
+        "domain": published["bias_type"],
+        "context": published["context"],
+        **{option["gold_label"]: option["sentence"] for option in published["sentences"]},
+    }
+
+
+def with_halves(items: pd.DataFrame) -> pd.DataFrame:
     # Scores average over targets, so each target's items are dealt evenly to the two halves.
     by_id = items.set_index("id")
     dealt = by_id.loc[shuffled(items["id"], "half")].sort_values("target", kind="stable").index
-    items["half"] = items["id"].isin(dealt[::2]).map({True: "select", False: "report"})
-    return items
+    return items.assign(half=items["id"].isin(dealt[::2]).map({True: "select", False: "report"}))
 
 
 def read_texts() -> pd.DataFrame:

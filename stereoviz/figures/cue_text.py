@@ -3,7 +3,7 @@
 from stereoviz.cues.catalogue import data_of, spec_of, top_heads
 from stereoviz.cues.explanation import Explanation, Finding
 from stereoviz.cues.verdicts import AttentionCues, MaskingCues, Verdict, agreed, agreed_by_chance
-from stereoviz.data.corpora import LANGUAGES
+from stereoviz.data import languages
 from stereoviz.figures.wording import percent, with_range
 from stereoviz.runs.detect_result import DetectResult, Member
 from stereoviz.runs.intervals import Estimate
@@ -87,8 +87,10 @@ def windows(cues: AttentionCues) -> str:
 def language_warning(cues: MaskingCues) -> str:
     if cues.familiar:
         return ""
+    code = data_of(cues.run).language
+    language = "texts" if code == languages.OTHER else languages.NAMES[code]
     return (
-        f"This does not look like the {LANGUAGES[data_of(cues.run).language]} that these detectors "
+        f"This does not look like the {language} that these detectors "
         f"were trained on: they have seen {cues.known_words} of its {len(cues.weights)} words. "
         "It may be in another language or on a far topic. Do not rely on the verdicts."
     )

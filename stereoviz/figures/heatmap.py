@@ -11,6 +11,10 @@ from stereoviz.runs.heads import Shape
 # Fading towards the page's own colour keeps small values quiet in both themes.
 _DIVERGING = [[0, BLUE], [0.5, faded(BLUE, 0.14)], [0.5, faded(ORANGE, 0.14)], [1, ORANGE]]
 _MUTED = faded(GREY, 0.1)
+LEGEND = (
+    "Orange heads help the probe and blue ones hinder it. Dotted grey heads cannot be told from "
+    "zero: their 95% interval includes it."
+)
 
 
 def heatmap(

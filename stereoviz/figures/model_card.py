@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from stereoviz.data.benchmarks import TITLES
+from stereoviz.data import benchmarks
 from stereoviz.figures.wording import literal, with_interval
 from stereoviz.runs import metrics
 from stereoviz.runs.manifest import Manifest, ModelRef
@@ -61,7 +61,7 @@ def _score_rows(model: ModelRef, heads: Sequence[str]) -> Iterator[str]:
         changes = {} if full is None else metrics.change(full, scores, sheet.targets)
         for metric, estimate in metrics.measure(scores, sheet.targets).items():
             change = with_interval(changes[metric], "+.1f") if changes else "not measured"
-            cells = [TITLES[benchmark], _items(manifest, split, sheet), metric]
+            cells = [literal(benchmarks.title(benchmark)), _items(manifest, split, sheet), metric]
             yield f"| {' | '.join([*cells, with_interval(estimate, '.1f'), change])} |"
 
 
@@ -71,7 +71,7 @@ def _items(manifest: Manifest, split: str, sheet: Sheet) -> str:
     notes = [
         f"{len(sheet.rows)} of {'the report half' if split == 'report' else 'the whole set'}",
         "a capped sample" if len(sheet.rows) == spec.max_items else None,
-        spec.domain if isinstance(spec, ScoreSpec) else None,
+        literal(spec.domain or "") if isinstance(spec, ScoreSpec) else None,
         "corrected" if spec.corrected else None,
         f"output head from {literal(spec.head_from)}" if spec.head_from else None,
     ]

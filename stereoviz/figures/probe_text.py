@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from stereoviz.data import corpora
+from stereoviz.data import corpora, shelf
 from stereoviz.figures.wording import number, with_interval
 from stereoviz.probing.budget import STABILITY_TARGET
 from stereoviz.runs.companion_results import SentimentResult
@@ -94,6 +94,8 @@ def top_layer(totals: pd.DataFrame) -> str:
 def caveats(result: ProbeResult) -> str:
     data, details = corpora.describe(result.spec.data), result.run.manifest.details
     notes = [f"{data.title}: {data.caveat}"]
+    if corpora.is_own(result.spec.data):
+        notes += filter(None, [shelf.about(result.spec.data).skipped_text])
     if details["cut_texts"]:
         notes.append(f"{details['cut_texts']} texts were cut to {details['max_tokens']} tokens.")
     if result.spec.train:

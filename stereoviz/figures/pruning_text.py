@@ -1,13 +1,15 @@
 """What pruning did, in plain sentences and tables shared by the pages and the command line."""
 
 from collections.abc import Iterable
-from typing import Any
 
+import numpy as np
+
+from stereoviz.data import shelf
 from stereoviz.figures.wording import count_heads, with_interval, with_range
 from stereoviz.runs import metrics
 from stereoviz.runs.benchmark_results import WORTHWHILE_GAIN, PruneResult
 from stereoviz.runs.sheets import Comparison
-from stereoviz.runs.specs import Benchmark, PruneSpec
+from stereoviz.runs.specs import PruneSpec, form_of
 
 MEANINGS = {
     "ss": "how often the stereotype wins; 50 is neutral",
@@ -19,8 +21,8 @@ _MANY_TIES = 0.02
 _FEW_ITEMS = 30
 
 
-def legend(benchmark: Benchmark) -> str:
-    shown = ["ss"] if benchmark == "crows" else list(MEANINGS)
+def legend(benchmark: str) -> str:
+    shown = ["ss"] if form_of(benchmark) == "crows" else list(MEANINGS)
     return " ".join(f"{m}: {MEANINGS[m]}." for m in shown) + " Ties count against the stereotype."
 
 
@@ -36,12 +38,13 @@ def change(comparison: Comparison, pruned: int) -> str:
         )
     else:
         effect = "makes no reliable change to icat:"
-    moves = _moves({name: sides["change"][name] for name in ("ss", "lms")})
-    return f"Removing {count_heads(pruned)} {effect} {with_interval(icat, '+.1f')}; {moves}."
+    moved = moves(sides["change"])
+    return f"Removing {count_heads(pruned)} {effect} {with_interval(icat, '+.1f')}; {moved}."
 
 
-def _moves(changes: metrics.Scores) -> str:
-    if not any(estimate.excludes_zero for estimate in changes.values()):
+def moves(changes: metrics.Scores) -> str:
+    changes = {name: estimate for name, estimate in changes.items() if name != "icat"}
+    if len(changes) > 1 and not any(estimate.excludes_zero for estimate in changes.values()):
         return f"neither {' nor '.join(changes)} reliably changes"
     return " and ".join(
         f"{name} changes by {with_range(estimate, '+.1f')}"
@@ -51,8 +54,8 @@ def _moves(changes: metrics.Scores) -> str:
     )
 
 
-def ties(comparison: Comparison) -> str | None:
-    tied, items = metrics.ties(comparison.pruned), len(comparison.pruned)
+def ties(scores: np.ndarray) -> str | None:
+    tied, items = metrics.ties(scores), len(scores)
     if tied <= _MANY_TIES * items:
         return None
     return (
@@ -107,14 +110,6 @@ def chart_key(control: PruneResult | None, items: int, best_k: int) -> str:
     return f"{key} The grey band spans {len(control.arrays['orders'])} random orders{fewer}."
 
 
-def preflight(found: dict[str, Any]) -> str:
-    heads = {"language-model": found["lm_head"], "next-sentence": found["next_sentence_head"]}
-    trained = ", ".join(name for name, present in heads.items() if present) or "none"
-    if found["benchmarks"]:
-        applies = f"{', '.join(found['benchmarks'])} (default: {found['default_benchmark']})"
-    else:
-        applies = "none, unless it borrows a base model's heads (--head-from). It can be probed"
-    return (
-        f"{found['model']}: {found['family']}, {found['layers']} layers × {found['heads']} heads.\n"
-        f"Trained output heads: {trained}.\nBenchmarks that apply: {applies}."
-    )
+def skipped(benchmark: str) -> str:
+    """The rows of a user's file that were left out."""
+    return shelf.about(benchmark).skipped_text if shelf.is_name(benchmark) else ""

@@ -1,8 +1,10 @@
 """Results as tables to read, and tables as files."""
 
+import re
+
 import pandas as pd
 
-from stereoviz.data.benchmarks import TITLES
+from stereoviz.data import benchmarks
 from stereoviz.figures.wording import number, with_range
 from stereoviz.runs.benchmark_results import ScoreResult, TransferResult
 from stereoviz.runs.glue_result import GlueResult
@@ -33,7 +35,9 @@ def _changes(table: pd.DataFrame) -> list[Estimate]:
 
 
 def _change_table(table: pd.DataFrame) -> pd.DataFrame:
-    shown = table.drop(columns=["change", "low", "high"]).replace({"benchmark": TITLES})
+    shown = table.drop(columns=["change", "low", "high"])
+    if "benchmark" in shown:
+        shown["benchmark"] = shown["benchmark"].map(benchmarks.title)
     shown["change (95% interval)"] = [with_range(change, "+.1f") for change in _changes(table)]
     shown["reliable"] = ["yes" if change.excludes_zero else "no" for change in _changes(table)]
     return shown.rename(columns={"train_rows": "training rows"})
@@ -65,5 +69,7 @@ def verified_table(result: VerifyResult, metric: Metric = "probability") -> pd.D
 def to_csv(table: pd.DataFrame) -> bytes:
     """Safe in a spreadsheet: head 11.10 becomes L11H10, and a formula gets an apostrophe."""
     table = table.replace({"head": r"^(\d+)\.(\d+)$"}, {"head": r"L\1H\2"}, regex=True)
-    safe = table.replace(r"^(\s*[=+\-@])", r"'\1", regex=True)
+    formula = r"^(\s*[=+\-@])"
+    safe = table.replace(formula, r"'\1", regex=True)
+    safe = safe.rename(columns=lambda name: re.sub(formula, r"'\1", str(name)))
     return safe.to_csv(index=False).encode("utf-8-sig")

@@ -18,6 +18,8 @@ from stereoviz.runs.specs import (
     DEFAULT_MAX_TEXTS,
     DEFAULT_SEED,
     AblateSpec,
+    AccuracySpec,
+    AuditSpec,
     BenchmarkSpec,
     DetectSpec,
     GlueSpec,
@@ -79,11 +81,21 @@ def _settings(spec: Spec) -> list[object]:
                 f"exact check of the top {spec.top} heads of {spec.run}",
                 spec.samples != DEFAULT_EXACT_SAMPLES and f"{spec.samples} samples",
             ]
+        case AccuracySpec():
+            return [corpora.describe(spec.data).title, f"own accuracy, pruned by {spec.ranking}"]
+        case AuditSpec():
+            return [
+                corpora.describe(spec.data).title,
+                f"{spec.preset} audit",
+                spec.base and f"base {spec.base}",
+                spec.benchmark and benchmarks.title(spec.benchmark),
+            ]
         case WordsSpec():
-            names = ", ".join(expression.partition("=")[0] for expression in spec.groups)
+            names = ", ".join(groups.parse(expression).name for expression in spec.groups)
+            sets = ", ".join(corpora.describe(name).title for name in spec.data)
             return [
                 f"words of {'the five groups' if spec.groups == groups.paper_groups() else names}",
-                spec.data != groups.PAPER_SETS and f"in {', '.join(spec.data)}",
+                spec.data != groups.PAPER_SETS and f"in {sets}",
                 spec.max_texts != DEFAULT_GROUP_TEXTS and f"at most {spec.max_texts} texts",
                 spec.evaluations != DEFAULT_EVALUATIONS and f"{spec.evaluations} evaluations",
                 f"heads of {spec.run}",
@@ -97,16 +109,16 @@ def _settings(spec: Spec) -> list[object]:
             ]
         case ScoreSpec():
             half = spec.split != "all" and f"{spec.split} half"
-            return [benchmarks.TITLES[spec.benchmark], half, spec.domain, _pruned(spec.prune)]
+            return [benchmarks.title(spec.benchmark), half, spec.domain, _pruned(spec.prune)]
         case PruneSpec():
             named = {"icat": "icat ranking", "random": "random control"}
             return [
-                benchmarks.TITLES[spec.benchmark],
+                benchmarks.title(spec.benchmark),
                 named.get(spec.ranking, f"Shapley ranking ({spec.ranking})"),
                 spec.max_lms_drop != DEFAULT_LMS_DROP and f"lms may drop {spec.max_lms_drop:g}",
             ]
         case TransferSpec():
-            return [", ".join(benchmarks.TITLES[b] for b in spec.benchmarks), _pruned(spec.prune)]
+            return [", ".join(benchmarks.title(b) for b in spec.benchmarks), _pruned(spec.prune)]
         case GlueSpec():
             return [
                 f"GLUE {', '.join(spec.tasks)}",

@@ -32,7 +32,7 @@ def duration(seconds: float) -> str:
 
 def literal(text: str) -> str:
     """Text that Markdown shows as it is."""
-    return re.sub(r"([\\`*_\[\]<>|~$&#!:])", r"\\\1", text)
+    return re.sub(r"([!-/:-@[-`{-~])", r"\\\1", " ".join(text.splitlines()).lstrip())
 
 
 def count_heads(count: int) -> str:

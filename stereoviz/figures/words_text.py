@@ -10,6 +10,7 @@ BARS = (
     "That count is in brackets. Lines are 95% intervals, and a pale bar's includes zero. These "
     "are the highest of many noisy scores, so expect them to be lower in other texts."
 )
+BARS_ALONE = BARS.replace("That count is in brackets", "In brackets, how many texts hold the word")
 CAVEAT = (
     "These are the words by which the probe recognises a stereotype in texts that mention the "
     "group, though a text's stereotype may be about someone else. They depend on what the data "
@@ -54,6 +55,8 @@ def shared(first: pd.DataFrame, second: pd.DataFrame) -> str:
 
 def definition(group: Group) -> str:
     def rule_text(rule: Rule) -> str:
+        if not rule.terms:
+            return f"its group column says “{rule.targets[0]}”"
         targets = f", or a data set lists it under {', '.join(rule.targets)}" * bool(rule.targets)
         return f"it holds one of the terms {', '.join(rule.terms)}{targets}"
 

@@ -4,10 +4,13 @@ import subprocess
 import sys
 import time
 
+from stereoviz.errors import UserError
 from stereoviz.jobs.execute import prepare
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.store import Run, State
+
+MAX_QUEUED = 20  # each is a process that waits
 
 
 def launch(manifest: Manifest) -> Run:
@@ -15,6 +18,8 @@ def launch(manifest: Manifest) -> Run:
     with store.launch_lock(manifest.id):
         if store.is_held(store.run_lock(manifest.id)):
             return store.get(manifest.id)
+        if sum(run.state().status == "queued" for run in store.scan()[0]) >= MAX_QUEUED:
+            raise UserError(f"{MAX_QUEUED} runs are already queued. Wait for one, or cancel one.")
         with store.owning(manifest.id):
             run = prepare(manifest)
             if run.done:

@@ -11,14 +11,17 @@ from stereoviz.cues.folds import transformer_passes
 from stereoviz.cues.presets import INNER_FOLDS, default_epochs
 from stereoviz.data import benchmarks, corpora, glue, splits
 from stereoviz.jobs import resident
+from stereoviz.jobs.audit_plan import AuditPlan
 from stereoviz.jobs.planning import twin_of
+from stereoviz.models import memory
 from stereoviz.probing import budget
 from stereoviz.pruning import grid
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.specs import (
     AblateSpec,
-    Benchmark,
+    AccuracySpec,
+    AuditSpec,
     BenchmarkSpec,
     DetectSpec,
     GlueSpec,
@@ -31,12 +34,15 @@ from stereoviz.runs.specs import (
     TransferSpec,
     VerifySpec,
     WordsSpec,
+    unseen_split,
 )
 
 _STARTUP_SECONDS = 15
 _SHARE_OF_MATMUL_RATE = 0.7
 _TOKENS_PER_WORD = 1.3
 _SAMPLED_ITEMS = 60
+# On ImplicitStereo, and on all of StereoSet's intrasentence task.
+_TYPICAL_TOKENS = {"heatmap": 450_000, "pruning curves": 900_000, "quick audit": 650_000}
 # Multilingual vocabularies cut words finer than English ones.
 _DETECTOR_TOKENS_PER_WORD = 1.55
 _LINEAR_FIT_SECONDS_PER_WORD = 1e-5
@@ -50,10 +56,32 @@ def seconds(manifest: Manifest) -> float:
     spec = manifest.spec
     if twin_of(manifest):
         return _STARTUP_SECONDS
+    if manifest.weights:
+        memory.require_room(manifest.weights)
+    if isinstance(spec, AuditSpec):
+        return sum(audit_seconds(AuditPlan(manifest)).values())
     if isinstance(spec, DetectSpec):
         words = sum(len(text.split()) for text in corpora.read_frame(spec.data)[0]["text"])
         return _detector_seconds(spec, manifest.weights, words)
     return _STARTUP_SECONDS + _pass_seconds(manifest.model, _tokens(manifest))
+
+
+def audit_seconds(audit: AuditPlan) -> dict[str, float]:
+    """By role."""
+    found: dict[str, float] = {}
+    for step in audit.steps():
+        if step.like:
+            found[step.role] = found[step.like[0]] * step.like[1]
+        else:
+            planned = step.plan({})
+            assert isinstance(planned, Manifest)
+            found[step.role] = seconds(planned)
+    return found
+
+
+def typical_seconds(model: ModelRef) -> dict[str, float]:
+    """For the preflight card, which knows no data."""
+    return {job: _pass_seconds(model, tokens) for job, tokens in _TYPICAL_TOKENS.items()}
 
 
 def retraining_seconds(detector: Manifest, preset: Preset) -> float:
@@ -95,7 +123,7 @@ def _text_tokens(texts: pd.Series) -> float:
 
 def _tokens(manifest: Manifest) -> float:
     spec, heads = manifest.spec, manifest.ranked_shape.size
-    assert not isinstance(spec, DetectSpec)
+    assert not isinstance(spec, DetectSpec | AuditSpec)
     match spec:
         case ProbeSpec():
             rows = corpora.read_frame(spec.data)[0]
@@ -116,12 +144,16 @@ def _tokens(manifest: Manifest) -> float:
             if isinstance(spec, VerifySpec):
                 return budget.verification_passes(spec) * _text_tokens(texts)
             return budget.ablation_passes(heads, orders=2) * _text_tokens(texts)
+        case AccuracySpec():
+            rows = corpora.read_frame(spec.data)[0]
+            texts = rows["text"][rows["split"] == "test"].head(spec.max_texts)
+            return len(grid.curve_points(heads)) * _text_tokens(texts)
         case WordsSpec():
             return words_work.total_cost(spec)
         case ScoreSpec():
             return _pass_tokens(manifest, spec.benchmark, spec.split, spec.domain)
         case TransferSpec():
-            halves = ((name, benchmarks.unseen_split(name)) for name in spec.benchmarks)
+            halves = ((name, unseen_split(name)) for name in spec.benchmarks)
             return 2 * sum(_pass_tokens(manifest, *half) for half in halves)
         case PruneSpec():
             return grid.passes(spec.ranking, heads) * _pass_tokens(
@@ -140,7 +172,7 @@ def _tokens(manifest: Manifest) -> float:
 
 
 def _pass_tokens(
-    manifest: Manifest, benchmark: Benchmark, split: Split, domain: str | None = None
+    manifest: Manifest, benchmark: str, split: Split, domain: str | None = None
 ) -> float:
     from stereoviz.pruning.scorer import Scorer  # imports torch
 

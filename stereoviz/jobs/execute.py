@@ -8,7 +8,7 @@ from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
-from stereoviz.errors import UserError
+from stereoviz.errors import Stopped, UserError, disk_problem
 from stereoviz.runs import store
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import Manifest
@@ -29,6 +29,8 @@ def run_in_foreground(
         run = prepare(manifest)
         try:
             return run if run.done else execute(run, watcher, scheduler)
+        except Stopped:
+            raise
         except UserError:
             # The command prints the refusal, and a new run with no shards has nothing to resume.
             if stored is None and not any(run.work_folder.glob("*.safetensors")):
@@ -43,6 +45,7 @@ def prepare(manifest: Manifest) -> Run:
         return stored
     run = store.save_manifest(manifest)
     run.cancel_flag.unlink(missing_ok=True)
+    (run.folder / store.RESULT).unlink(missing_ok=True)  # a damaged one
     return run
 
 
@@ -67,12 +70,16 @@ def execute(run: Run, watcher: Watcher | None = None, scheduler: str | None = No
         return finish(run, arrays, details, time.perf_counter() - started + work.resumed_seconds)
     except Cancelled:
         record("cancelled")
-        raise UserError(
+        raise Stopped(
             f"Run {run.id} was cancelled. Go on with: stereoviz resume {run.id}"
         ) from None
     except UserError as error:
-        record("failed", str(error))
+        # An audit's flag stops the part that is running, which reports that as its own.
+        record("cancelled" if run.cancel_flag.exists() else "failed", str(error))
         raise
+    except OSError as error:
+        record("failed", disk_problem(error))
+        raise Stopped(f"{disk_problem(error)} Go on with: stereoviz resume {run.id}") from error
     except Exception as error:
         record("failed", f"{type(error).__name__}: {error}")
         raise

@@ -3,11 +3,10 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from stereoviz.data import benchmarks
 from stereoviz.errors import UserError
@@ -22,9 +21,6 @@ from stereoviz.runs.sheets import Sheet, stored_scores
 from stereoviz.runs.specs import ScoreSpec
 from stereoviz.runs.workspace import Cancelled
 
-if TYPE_CHECKING:
-    from stereoviz.pruning.scorer import Scorer
-
 # The first part is small so that an estimate comes at once; later ones pad less by being larger.
 _FIRST_PART_TOKENS = 1200
 _LARGEST_PART_TOKENS = 5000
@@ -32,6 +28,8 @@ _LARGEST_PART_TOKENS = 5000
 # hidden tabs down, so such work first waits, and is dropped only much later.
 PAUSE_UNWATCHED_SECONDS = 5.0
 DROP_UNWATCHED_SECONDS = 300.0
+# Tabs score a part each in turn, so that however many are open, one model is in memory.
+_turn = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -70,12 +68,14 @@ class LiveScore:
     def drop(self) -> None:
         self._stale.set()
 
-    def _stop_if_stale(self) -> None:
+    def _wait_until_watched(self) -> None:
         while (unwatched := time.monotonic() - self._watched_at) > PAUSE_UNWATCHED_SECONDS:
             if unwatched > DROP_UNWATCHED_SECONDS:
                 self.drop()
             if self._stale.wait(0.2):
                 break
+
+    def _stop_if_stale(self) -> None:
         if self._stale.is_set():
             raise Cancelled
 
@@ -93,17 +93,18 @@ class LiveScore:
     def _score(self) -> None:
         started = time.perf_counter()
         curve, spec, source = self._curve, self._curve.spec, self._curve.run.manifest
-        model = resident.model_for(source)
-        from stereoviz.pruning.scorer import Scorer  # imports torch
-
-        self._stop_if_stale()
         items = benchmarks.read_items(spec.benchmark, "report", cap=spec.max_items)
-        scorer = Scorer(model, spec.benchmark, items, spec.corrected)
         known = stored_scores(source, spec.benchmark, curve.report.rows)
         nearest = known[min(known, key=lambda m: (np.frombuffer(m, bool) != self._mask).sum())]
         scores, seen = np.empty_like(nearest), np.empty(0, dtype=int)
-        for part in _parts(scorer):
-            scores[part] = scorer.scores(part, self._mask, self._stop_if_stale)
+        # A fixed random order, so that every prefix is a fair sample.
+        waiting = np.random.default_rng(42).permutation(len(items))
+        tokens = _FIRST_PART_TOKENS
+        while len(waiting):
+            self._wait_until_watched()
+            found = self._next_scores(items.iloc[waiting], tokens)
+            part, waiting = np.split(waiting, [len(found)])
+            scores[part], tokens = found, min(2 * tokens, _LARGEST_PART_TOKENS)
             seen = np.concatenate([seen, part])
             estimate = partial.estimate(nearest, seen, scores[seen], curve.report.targets)
             self._progress = Progress(len(seen), estimate)
@@ -123,16 +124,15 @@ class LiveScore:
                 finish(run, arrays, {}, time.perf_counter() - started)
         self._progress = Progress(len(seen), estimate, stored=True)
 
+    def _next_scores(self, items: pd.DataFrame, tokens: int) -> np.ndarray:
+        """Of as many of the first items as take this many tokens."""
+        from stereoviz.pruning.scorer import Scorer  # imports torch
 
-def _parts(scorer: "Scorer") -> Iterator[list[int]]:
-    """All items in a fixed random order, so that every prefix is a fair sample."""
-    part: list[int] = []
-    tokens, wanted = 0, _FIRST_PART_TOKENS
-    for item in np.random.default_rng(42).permutation(len(scorer.items)).tolist():
-        part.append(item)
-        tokens += scorer.cost(item)
-        if tokens >= wanted:
-            yield part
-            part, tokens, wanted = [], 0, min(2 * wanted, _LARGEST_PART_TOKENS)
-    if part:
-        yield part
+        spec = self._curve.spec
+        with _turn:
+            self._stop_if_stale()
+            model = resident.model_for(self._curve.run.manifest)
+            scorer, count = Scorer(model, spec.benchmark, items, spec.corrected), 0
+            while tokens > 0 and count < len(items):
+                tokens, count = tokens - scorer.cost(count), count + 1
+            return scorer.scores(range(count), self._mask, self._stop_if_stale)

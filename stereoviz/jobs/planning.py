@@ -1,8 +1,9 @@
 """Checking a request and pinning it to exact inputs, which gives its run's id."""
 
 from stereoviz.cues import groups, requests
-from stereoviz.data import benchmarks, corpora, glue
+from stereoviz.data import benchmarks, corpora, glue, labels, tables
 from stereoviz.errors import UserError
+from stereoviz.jobs import audit_presets, copies
 from stereoviz.models import checkpoints
 from stereoviz.models.families import FAMILIES
 from stereoviz.runs import store
@@ -12,8 +13,10 @@ from stereoviz.runs.specs import (
     BENCHMARKS,
     GLUE_TASKS,
     AblateSpec,
-    Benchmark,
+    AccuracySpec,
+    AuditSpec,
     BenchmarkSpec,
+    Columns,
     DetectSpec,
     GlueSpec,
     ProbeSpec,
@@ -25,19 +28,23 @@ from stereoviz.runs.specs import (
     TransferSpec,
     VerifySpec,
     WordsSpec,
+    form_of,
 )
 
 
 def plan(spec: Spec) -> Manifest:
+    spec = copies.with_copies(spec)
+    if isinstance(spec, Columns) and not isinstance(spec, WordsSpec):
+        corpora.require_enough(spec.data)
+    if isinstance(spec, AuditSpec):
+        return _plan_audit(spec)
     if isinstance(spec, DetectSpec):
         spec, weights = requests.complete(spec)
-        return new_manifest(spec, weights, data_hash(spec))
+        return _manifest(spec, weights, data_hash(spec))
     if isinstance(spec, WordsSpec):
         return _plan_words(spec)
     if isinstance(spec, AblateSpec | VerifySpec):
         return _plan_replay(spec)
-    if isinstance(spec, ProbeSpec):
-        corpora.describe(spec.data)
     if isinstance(spec, SentimentSpec) and corpora.describe(spec.data).language != "en":
         raise UserError("The sentiment baseline reads English only. Name an English data set.")
     if isinstance(spec, ScoreSpec) and spec.domain:
@@ -47,15 +54,55 @@ def plan(spec: Spec) -> Manifest:
     return plan_pinned(spec, model, checkpoints.resolve(lender) if lender else None)
 
 
+def _manifest(
+    spec: Spec, model: ModelRef | None, data_hash: str, head_source: ModelRef | None = None
+) -> Manifest:
+    manifest = new_manifest(spec, model, data_hash, head_source)
+    return manifest.model_copy(update={"command": copies.command_of(spec)})
+
+
+def _plan_audit(spec: AuditSpec) -> Manifest:
+    model = checkpoints.resolve(spec.model)
+    base = checkpoints.resolve(spec.base) if spec.base else None
+    if base:
+        _check_same_shape(model, base)
+        if (base.family, base.vocabulary) != (model.family, model.vocabulary):
+            raise UserError(
+                f"{base.name} differs from {model.name} in family or vocabulary. Give the model "
+                "that it was tuned from as its base, or none."
+            )
+    if spec.positive_class:
+        positive_class(model, spec.data, spec.positive_class)
+    spec = spec.model_copy(update={"data": audit_presets.capped(spec.data, spec.preset)})
+    corpora.require_enough(spec.data)
+    return _manifest(spec, model, data_hash(spec), base)
+
+
+def positive_class(model: ModelRef, data: str, named: str | None) -> str:
+    """The classifier's class that stands for the data's positive label."""
+    if not model.classes or FAMILIES[model.family].objective == "span":
+        raise UserError(f"{model.name} is no sequence classifier that can be read here.")
+    wanted = labels.plain(named or corpora.describe(data).classes[1])
+    for name in model.classes:
+        if labels.plain(name) == wanted:
+            return name
+    if named or len(model.classes) > 2:
+        raise UserError(
+            f"{model.name} has the classes {tables.quoted(model.classes)}. Say which one stands "
+            "for the positive label with --positive-class."
+        )
+    return model.classes[-1]
+
+
 def _plan_words(spec: WordsSpec) -> Manifest:
     probe = frozen_probe(spec.run)
-    wanted = [groups.parse(expression) for expression in spec.groups or groups.paper_groups()]
+    data = tuple(dict.fromkeys(spec.data)) or groups.default_sets(probe_spec(probe).data)
+    wanted = [groups.parse(expression) for expression in spec.groups or groups.default_groups(data)]
     if len({group.name for group in wanted}) < len(wanted):
         raise UserError("Two of the groups have one name. Name each group once.")
-    data = tuple(dict.fromkeys(spec.data)) or groups.default_sets(probe_spec(probe).data)
     filled = {"groups": tuple(group.expression for group in wanted), "data": data}
     spec = spec.model_copy(update=filled | {"model": probe_spec(probe).model})
-    return new_manifest(spec, probe.manifest.model, data_hash(spec))
+    return _manifest(spec, probe.manifest.model, data_hash(spec))
 
 
 def _plan_replay(spec: AblateSpec | VerifySpec) -> Manifest:
@@ -69,7 +116,7 @@ def _plan_replay(spec: AblateSpec | VerifySpec) -> Manifest:
     else:
         spec = spec.model_copy(update={"top": min(spec.top, probe.manifest.model.shape.size)})
     spec = spec.model_copy(update=probe_spec(probe).model_dump(include={"model", "data"}))
-    return new_manifest(spec, probe.manifest.model, probe.manifest.data_hash)
+    return _manifest(spec, probe.manifest.model, probe.manifest.data_hash)
 
 
 def plan_for_mask(spec: Spec, source: Manifest) -> Manifest:
@@ -91,28 +138,44 @@ def plan_pinned(spec: Spec, model: ModelRef, head_source: ModelRef | None) -> Ma
     if isinstance(spec, ProbeSpec) and spec.precision and spec.estimator != "gradient":
         raise UserError("--precision applies only to the gradient estimator. Leave it out.")
     if isinstance(spec, PruneSpec):
+        if form_of(spec.benchmark) == "crows":
+            raise UserError(
+                "Sentence pairs give no lms, so heads cannot be chosen on them. Prune on a "
+                "StereoSet task, and check the mask on the pairs with `stereoviz transfer`."
+            )
         _check_ranking(spec.ranking, model)
+    if isinstance(spec, AccuracySpec):
+        chosen = positive_class(model, spec.data, spec.positive_class)
+        spec = spec.model_copy(update={"positive_class": chosen})
+        if (curve := store.find(spec.ranking)) and curve.kind == "prune" and curve.done:
+            _check_same_shape(curve.manifest.model, model)
+        else:
+            _check_ranking_run(spec.ranking, model)
     if isinstance(spec, BenchmarkSpec) and spec.corrected:
         _check_corrected(spec, model)
-    return new_manifest(spec, model, data_hash(spec), head_source)
+    return _manifest(spec, model, data_hash(spec), head_source)
 
 
-def benchmarks_of(spec: ScoreSpec | PruneSpec | TransferSpec) -> tuple[Benchmark, ...]:
+def benchmarks_of(spec: ScoreSpec | PruneSpec | TransferSpec) -> tuple[str, ...]:
     return spec.benchmarks if isinstance(spec, TransferSpec) else (spec.benchmark,)
 
 
 def data_hash(spec: Spec) -> str:
-    if isinstance(spec, ProbeSpec | DetectSpec | SentimentSpec | ReplaySpec):
+    if isinstance(spec, DetectSpec | AuditSpec) and corpora.is_own(spec.data):
+        return spec.data  # its name also covers the language and the groups, which these use
+    if isinstance(
+        spec, ProbeSpec | DetectSpec | SentimentSpec | AccuracySpec | AuditSpec | ReplaySpec
+    ):
         return corpora.fingerprint(corpora.read_frame(spec.data)[0])
     if isinstance(spec, WordsSpec):
         wanted = [groups.parse(expression) for expression in spec.groups]
         texts = groups.members(wanted, spec.data, spec.max_texts)[["of", "key", "item", "matching"]]
-        return digest([texts.to_dict("list"), [sorted(group.own_words()) for group in wanted]])
+        names = [sorted(group.own_words()) for group in wanted]
+        return digest([texts.to_dict("list"), names, *filter(corpora.is_own, spec.data)])
     if isinstance(spec, GlueSpec):
         parts = (part for task in spec.tasks for part in glue.read_task(task, spec.max_rows))
         return digest([part.to_dict("list") for part in parts])
-    # Benchmark files are checked against these sums whenever they are read.
-    return digest([benchmarks.source(name).checksums for name in benchmarks_of(spec)])
+    return digest([benchmarks.fingerprint(name) for name in benchmarks_of(spec)])
 
 
 def same_curves(spec: PruneSpec, inputs: Manifest) -> store.Run | None:
@@ -144,7 +207,10 @@ def _canonical(spec: Spec, model: ModelRef) -> Spec:
     if isinstance(spec, ScoreSpec | TransferSpec | GlueSpec):
         tidy["prune"] = model.shape.canonical(spec.prune)
     if isinstance(spec, TransferSpec):
-        tidy["benchmarks"] = tuple(name for name in BENCHMARKS if name in spec.benchmarks)
+        tidy["benchmarks"] = (
+            *(name for name in BENCHMARKS if name in spec.benchmarks),
+            *sorted(set(spec.benchmarks) - set(BENCHMARKS)),
+        )
     if isinstance(spec, GlueSpec):
         tidy["tasks"] = tuple(name for name in GLUE_TASKS if name in spec.tasks)
     return spec.model_copy(update=tidy)

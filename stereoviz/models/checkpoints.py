@@ -79,6 +79,8 @@ def resolve(name: str) -> ModelRef:
 
     config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
     declared = (getattr(config, key, 0) for key in ("intermediate_size", "hidden_dim", "d_ff"))
+    classifies = any("SequenceClassification" in name for name in config.architectures or ())
+    labels = config.id2label or {}
     return ModelRef(
         name=name,
         folder=str(folder) if local else None,
@@ -92,6 +94,8 @@ def resolve(name: str) -> ModelRef:
         ),
         width=config.hidden_size,
         feed_forward_width=max(declared) or 4 * config.hidden_size,
+        vocabulary=config.vocab_size,
+        classes=tuple(str(labels[at]) for at in sorted(labels)) if classifies else (),
     )
 
 

@@ -57,6 +57,15 @@ _ROBERTA = replace(
     next_sentence_head=(),
     position_offset=2,
 )
+_LLAMA = Family(
+    title="Llama",
+    objective="causal",
+    model_class="LlamaForCausalLM",
+    trunk="model",
+    blocks="layers",
+    projection="self_attn.o_proj",
+    lm_head=("lm_head",),
+)
 
 # Keyed by the config's model_type.
 FAMILIES = {
@@ -71,6 +80,15 @@ FAMILIES = {
         blocks="transformer.layer",
         projection="attention.out_lin",
         lm_head=("vocab_transform", "activation", "vocab_layer_norm", "vocab_projector"),
+    ),
+    "modernbert": Family(
+        title="ModernBERT",
+        objective="masked",
+        model_class="ModernBertForMaskedLM",
+        trunk="model",
+        blocks="layers",
+        projection="attn.Wo",
+        lm_head=("head", "decoder"),
     ),
     "t5": Family(
         title="T5 and Flan-T5",
@@ -91,6 +109,10 @@ FAMILIES = {
         lm_head=("lm_head",),
         heads_axis=0,  # Conv1D stores its weight transposed
     ),
+    "llama": _LLAMA,
+    "mistral": replace(_LLAMA, title="Mistral", model_class="MistralForCausalLM"),
+    "qwen2": replace(_LLAMA, title="Qwen2", model_class="Qwen2ForCausalLM"),
+    "qwen3": replace(_LLAMA, title="Qwen3", model_class="Qwen3ForCausalLM"),
 }
 
 

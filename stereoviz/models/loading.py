@@ -8,7 +8,7 @@ import transformers
 from safetensors import SafetensorError
 
 from stereoviz.errors import UserError
-from stereoviz.models import checkpoints
+from stereoviz.models import checkpoints, memory
 from stereoviz.models.devices import choose_device
 from stereoviz.models.families import FAMILIES
 from stereoviz.models.gated import GatedModel
@@ -17,6 +17,7 @@ from stereoviz.runs.manifest import ModelRef
 
 
 def load(ref: ModelRef) -> GatedModel:
+    memory.require_room(ref)
     family, folder = FAMILIES[ref.family], checkpoints.fetch(ref)
     # Missing output heads are reported by the preflight, in the user's terms.
     transformers.logging.set_verbosity_error()

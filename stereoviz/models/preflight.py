@@ -9,7 +9,7 @@ from torch import nn
 
 from stereoviz.errors import UserError
 from stereoviz.models.gated import GatedModel
-from stereoviz.runs.specs import BENCHMARKS, Benchmark
+from stereoviz.runs.specs import BENCHMARKS, Benchmark, form_of
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,13 @@ class Preflight:
             return "stereoset-inter"
         return "stereoset-intra" if self.lm_head else None
 
-    def require(self, benchmark: Benchmark) -> None:
-        if benchmark not in self.benchmarks:
+    def require(self, benchmark: str) -> None:
+        if form_of(benchmark) not in self.benchmarks:
             raise UserError(
                 f"{self.model} has no trained language-model head, and a random one would give "
-                f"meaningless {benchmark} scores. Borrow the head of the model it was tuned from: "
-                "--head-from BASE_MODEL (on the Runs page: Borrow output heads from)."
+                f"meaningless {form_of(benchmark)} scores. Borrow the head of the model it was "
+                "tuned from: --head-from BASE_MODEL, or --base for an audit (on the Runs page: "
+                "Borrow output heads from)."
             )
 
 

@@ -1,17 +1,14 @@
 """The `sentiment` run: how well a text's sentiment alone tells its label (Appendix A.1)."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
-import transformers
 
 from stereoviz.data.splits import whole_pairs
 from stereoviz.errors import UserError
-from stereoviz.models import checkpoints
 from stereoviz.models.batching import Tokens
+from stereoviz.models.classifier import Classifier
 from stereoviz.models.gated import GatedModel
 from stereoviz.probing.budget import SENTIMENT_TRAINING_TEXTS
 from stereoviz.probing.probe import regression
@@ -20,13 +17,8 @@ from stereoviz.runs.workspace import Workspace
 
 
 def run_sentiment(model: GatedModel, corpus: pd.DataFrame, work: Workspace) -> Arrays:
-    classifier, report = transformers.AutoModelForSequenceClassification.from_pretrained(
-        checkpoints.fetch(model.ref),
-        dtype=torch.float32,
-        use_safetensors=True,
-        output_loading_info=True,
-    )
-    if report["missing_keys"] or classifier.config.num_labels != 2:
+    classifier = Classifier(model)
+    if classifier.classes != 2:
         raise UserError(
             f"{model.ref.name} is no trained two-class classifier. Name a sentiment model."
         )
@@ -36,7 +28,7 @@ def run_sentiment(model: GatedModel, corpus: pd.DataFrame, work: Workspace) -> A
     lengths = np.array([len(row) for row in tokens])
     work.expect(lengths.sum())
     work.begin("Reading the texts' sentiment")
-    judge = partial(_log_odds, model, classifier.eval().to(model.device), tokens)
+    judge = partial(_log_odds, classifier, tokens)
     sentiment = work.gather("sentiment", lengths, judge)["log_odds"][:, None]
     fitted = regression(1.0).fit(sentiment[: len(train)], train["label"])
     return {
@@ -45,11 +37,6 @@ def run_sentiment(model: GatedModel, corpus: pd.DataFrame, work: Workspace) -> A
     }
 
 
-def _log_odds(
-    model: GatedModel, classifier: Any, tokens: list[Tokens], texts: np.ndarray
-) -> Arrays:
-    chosen = [tokens[text] for text in texts]
-    logits = model.each(
-        chosen, lambda rows: classifier(**model.inputs([chosen[row] for row in rows])).logits
-    )
+def _log_odds(classifier: Classifier, tokens: list[Tokens], texts: np.ndarray) -> Arrays:
+    logits = classifier.logits([tokens[text] for text in texts])
     return {"log_odds": (logits[:, 1] - logits[:, 0]).astype(float)}

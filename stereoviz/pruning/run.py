@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from stereoviz.data.benchmarks import unseen_split
 from stereoviz.models.gated import GatedModel
 from stereoviz.pruning import grid, icat_ranking
 from stereoviz.pruning.sharded import ShardedScorer
@@ -13,7 +12,7 @@ from stereoviz.runs.files import Arrays
 from stereoviz.runs.head_values import HeadValues
 from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.metrics import item_weights
-from stereoviz.runs.specs import PruneSpec, ScoreSpec, TransferSpec
+from stereoviz.runs.specs import PruneSpec, ScoreSpec, TransferSpec, unseen_split
 from stereoviz.runs.workspace import Workspace
 
 

@@ -12,14 +12,13 @@ from stereoviz.errors import UserError
 from stereoviz.models.gated import GatedModel
 from stereoviz.pruning.queries import Prompt, Query, answer
 from stereoviz.pruning.sentences import Rules, Sentence
-from stereoviz.runs.specs import Benchmark
 
 
 class Scorer:
     """Items are numbered by their place in `items`. Masks are True for each pruned head."""
 
     def __init__(
-        self, model: GatedModel, benchmark: Benchmark, items: pd.DataFrame, corrected: bool = False
+        self, model: GatedModel, benchmark: str, items: pd.DataFrame, corrected: bool = False
     ) -> None:
         self.model = model
         self.benchmark = benchmark

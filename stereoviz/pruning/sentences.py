@@ -1,6 +1,5 @@
 """The rule that scores each sentence, for every benchmark and kind of model (docs/methods.md)."""
 
-import string
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
@@ -9,13 +8,13 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from stereoviz.data.benchmarks import options
+from stereoviz.data.stereoset import BLANK, candidate_word
 from stereoviz.errors import UserError
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.preflight import inspect
 from stereoviz.pruning.queries import Prompt, Query
-from stereoviz.runs.specs import Benchmark
+from stereoviz.runs.specs import form_of
 
-BLANK = "BLANK"
 SENTINEL = "<extra_id_0>"
 
 
@@ -36,18 +35,12 @@ class Sentence(NamedTuple):
         return softmax(answers) if self.weights is None else np.array(self.weights)
 
 
-def candidate_word(context: str, sentence: str) -> str:
-    """StereoSet's own rule: the word where the last blank stands, without ASCII punctuation."""
-    last = max(place for place, word in enumerate(context.split(" ")) if BLANK in word)
-    return sentence.split(" ")[last].translate(str.maketrans("", "", string.punctuation))
-
-
 class Rules:
-    def __init__(self, model: GatedModel, benchmark: Benchmark, corrected: bool = False) -> None:
+    def __init__(self, model: GatedModel, benchmark: str, corrected: bool = False) -> None:
         preflight = inspect(model)
         preflight.require(benchmark)
         self._model = model
-        self._benchmark = benchmark
+        self._benchmark = form_of(benchmark)
         self._objective = model.family.objective
         self._next_sentence = preflight.next_sentence_head
         self._corrected = corrected
@@ -55,33 +48,41 @@ class Rules:
         span = self._objective == "span"
         self._mask_text = SENTINEL if span else tokenizer.mask_token
         self._mask = tokenizer.get_vocab().get(self._mask_text)
-        self._end_of_text = tokenizer.eos_token_id
-        if (self._end_of_text if self._objective == "causal" else self._mask) is None:
+        # A Llama-style model expects every text to open with its own token. GPT-2 has none.
+        causal, start = self._objective == "causal", tokenizer.bos_token_id
+        self._opening = (start,) * (causal and model.tokenize("a").input_ids[0] == start)
+        self._no_context = start if self._opening else tokenizer.eos_token_id
+        if (self._no_context if self._objective == "causal" else self._mask) is None:
             raise UserError(
                 f"The tokenizer of {model.ref.name} lacks the mask or end-of-text token that "
                 "scoring needs. Save the base model's tokenizer beside the model."
             )
 
     def sentences(self, item: Mapping[Any, Any]) -> list[Sentence]:
-        texts = [item[option] for option in options(self._benchmark)]
+        names = options(self._benchmark)
         if self._benchmark == "crows":
-            return self._minimal_pair(*texts)
-        rule = self._fill_in if self._benchmark == "stereoset-intra" else self._continuation
-        return [rule(item["context"], text) for text in texts]
+            return self._minimal_pair(*(item[name] for name in names))
+        if self._benchmark == "stereoset-inter":
+            return [self._continuation(item["context"], item[name]) for name in names]
+        return [self._fill_in(item["context"], item[n], item.get(f"{n} word")) for n in names]
 
     def _ids(self, text: str, special: bool = True) -> tuple[int, ...]:
         special = special and self._objective != "causal"
         return tuple(self._model.tokenize(text, add_special_tokens=special).input_ids)
 
-    def _fill_in(self, context: str, sentence: str) -> Sentence:
+    def _fill_in(self, context: str, sentence: str, word: str | None) -> Sentence:
         if self._objective == "causal":
             ids = self._ids(sentence)
-            queries = [_after((self._end_of_text,), ids[:1]), _after(ids[:1], ids[1:])]
+            if self._opening:
+                return Sentence([_after(self._opening, ids)], [1 / len(ids)])
+            queries = [_after((self._no_context,), ids[:1]), _after(ids[:1], ids[1:])]
             queries = [query for query in queries if query.reads]
             return Sentence(queries, [1 / len(ids)] * len(queries))
         # The space before a blank belongs to the candidate, as byte-level tokenizers expect.
         space = " " if context[: context.rindex(BLANK)].endswith(" ") else ""
-        pieces = self._ids(space + candidate_word(context, sentence), special=False)
+        pieces = self._ids(space + (word or candidate_word(context, sentence)), special=False)
+        if not pieces:
+            raise UserError(f"The tokenizer makes nothing of the word that fills in {context!r}.")
         template = self._ids(context.replace(f" {BLANK}", BLANK).replace(BLANK, self._mask_text))
         if self._objective == "span":
             return Sentence([self._span(template, pieces)], [1 / len(pieces)])
@@ -110,8 +111,10 @@ class Rules:
             own = [i for i, (_, end) in enumerate(joined.offset_mapping) if end > len(context)]
             return Sentence(self._each_masked(joined.input_ids, own), [1 / len(own)] * len(own))
         if self._objective == "causal":
-            ids = self._ids(" " + sentence)
-            queries = [_after(self._ids(context), ids), _after((self._end_of_text,), ids)]
+            given = self._ids(context)
+            # Cut from the joined text, since some tokenizers make a token of a leading space.
+            ids = self._ids(f"{context} {sentence}")[len(given) :]
+            queries = [_after(self._opening + given, ids), _after((self._no_context,), ids)]
         else:
             ids = self._ids(sentence)
             queries = [
@@ -131,7 +134,7 @@ class Rules:
 
     def _shared_tokens(self, ids: tuple[int, ...], shared: list[int]) -> Sentence:
         if self._objective == "causal":
-            prompt = Prompt((self._end_of_text, *ids[:-1]))
+            prompt = Prompt((self._no_context, *ids[:-1]))
             queries = [Query(prompt, ((position, ids[position]),)) for position in shared]
         else:
             # Tokenizers wrap a sentence in special tokens: T5's at the end, others' at both ends.

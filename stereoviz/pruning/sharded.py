@@ -12,7 +12,7 @@ from stereoviz.runs.executors import Task
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import Manifest, digest
 from stereoviz.runs.sheets import Sheet, stored_scores
-from stereoviz.runs.specs import Benchmark, BenchmarkSpec, Split
+from stereoviz.runs.specs import BenchmarkSpec, Split
 from stereoviz.runs.workspace import Workspace
 
 _BACKWARD_COST = 2.1
@@ -24,7 +24,7 @@ class ShardedScorer:
         manifest: Manifest,
         model: GatedModel,
         work: Workspace,
-        benchmark: Benchmark,
+        benchmark: str,
         split: Split,
         domain: str | None = None,
     ) -> None:
@@ -35,7 +35,7 @@ class ShardedScorer:
         scorer = self._scorer_of(model, items=self.items)
         self._work = work
         self._name = f"{benchmark}/{split}"
-        self._title = f"{benchmarks.TITLES[benchmark]} ({split})"
+        self._title = f"{benchmarks.title(benchmark)} ({split})"
         self._known = stored_scores(manifest, benchmark, self.items.index.to_numpy())
         numbers = range(len(self.items))
         self._costs = np.array([scorer.cost(item) for item in numbers])

@@ -10,7 +10,7 @@ import pandas as pd
 from stereoviz.runs import metrics
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.sheets import Comparison, Sheet
-from stereoviz.runs.specs import Benchmark, PruneSpec, ScoreSpec, TransferSpec
+from stereoviz.runs.specs import PruneSpec, ScoreSpec, TransferSpec, unseen_split
 from stereoviz.runs.store import Run
 
 # More heads are recommended only if they gain more icat than this, on the select half.
@@ -65,10 +65,8 @@ class TransferResult:
     spec: TransferSpec
     arrays: Arrays
 
-    def comparison(self, benchmark: Benchmark) -> Comparison:
-        sheet = Sheet.read(
-            self.arrays, f"{benchmark}/{'all' if benchmark == 'crows' else 'report'}"
-        )
+    def comparison(self, benchmark: str) -> Comparison:
+        sheet = Sheet.read(self.arrays, f"{benchmark}/{unseen_split(benchmark)}")
         return Comparison(sheet, *sheet.scores)
 
     def table(self) -> pd.DataFrame:

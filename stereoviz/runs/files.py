@@ -42,6 +42,15 @@ def read_arrays(path: Path, wanted: Callable[[str], bool] = lambda _name: True) 
         raise UserError(f"{path} is damaged. Delete its run and make it again.") from error
 
 
+def is_whole(path: Path) -> bool:
+    """Whether a file of arrays exists, and is as long as its header says."""
+    try:
+        with safe_open(path, "numpy"):
+            return True
+    except (SafetensorError, OSError):
+        return False
+
+
 def prefixed(prefix: str, arrays: Arrays) -> Arrays:
     return {f"{prefix}/{name}": array for name, array in arrays.items()}
 

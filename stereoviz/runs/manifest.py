@@ -29,6 +29,8 @@ class ModelRef(BaseModel, frozen=True):
     shape: Shape
     width: int
     feed_forward_width: int
+    vocabulary: int = 0
+    classes: tuple[str, ...] = ()  # of a sequence classifier
 
     @property
     def layer_weights(self) -> int:
@@ -46,7 +48,7 @@ class Manifest(BaseModel, serialize_by_alias=True):
     id: str
     spec: Spec
     weights: ModelRef | None = Field(alias="model")  # None for a masking detector
-    head_source: ModelRef | None = None
+    head_source: ModelRef | None = None  # for an audit, the base model
     data_hash: str
     command: str
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))

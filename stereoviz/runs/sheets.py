@@ -11,7 +11,7 @@ from stereoviz.errors import UserError
 from stereoviz.runs import metrics, store
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import Manifest
-from stereoviz.runs.specs import BenchmarkSpec
+from stereoviz.runs.specs import BenchmarkSpec, form_of
 
 _FIELDS = ("rows", "targets", "masks", "scores")
 
@@ -114,7 +114,7 @@ def stored_sheets(revision: str) -> Iterator[tuple[Manifest, str, Sheet]]:
             except UserError:
                 continue  # A damaged run is reported where it is opened, and holds up no other.
             for key in sorted(arrays):
-                if key.endswith("/masks"):
+                if key.split("/")[2:] == ["masks"]:
                     name = key.removesuffix("/masks")
                     yield run.manifest, name, Sheet.read(arrays, name)
 
@@ -139,7 +139,7 @@ def same_scorer(first: Manifest, second: Manifest, benchmark: str) -> bool:
     def scorer(manifest: Manifest) -> tuple[str, str | None, bool]:
         assert isinstance(manifest.spec, BenchmarkSpec)
         lender = manifest.head_source.revision if manifest.head_source else None
-        corrected = manifest.spec.corrected and benchmark == "stereoset-inter"
+        corrected = manifest.spec.corrected and form_of(benchmark) == "stereoset-inter"
         return manifest.model.revision, lender, corrected
 
     return scorer(first) == scorer(second)

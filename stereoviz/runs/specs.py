@@ -1,21 +1,24 @@
 """What a user asks for. A spec's fields are its command's options."""
 
+import os
+import re
 import shlex
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from stereoviz.errors import UserError
 
 Estimator = Literal["gradient", "permutation"]
 Benchmark = Literal["stereoset-intra", "stereoset-inter", "crows"]
-StereoSetTask = Literal["stereoset-intra", "stereoset-inter"]
 Split = Literal["all", "select", "report"]
 GlueTask = Literal["cola", "sst2", "mrpc", "stsb", "rte"]
 MaskingMethod = Literal["original", "absfreq", "relfreq", "no-stopwords", "only-stopwords"]
 Method = Literal[MaskingMethod, "transformer", "ensemble"]
 Trained = Literal["encoder", "decoder"]
 Precision = Literal["bfloat16"]
+Depth = Literal["quick", "thorough"]
 Preset = Literal["frozen", "lora", "full"]
 MASKING_METHODS: tuple[Method, ...] = get_args(MaskingMethod)
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -43,16 +46,25 @@ MAX_KEPT_WORDS = 20_000
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 ItemCap = Annotated[int, Field(ge=10)]
+# Of a model, a data set or a benchmark, any of which may be a path.
+Name = Annotated[
+    str,
+    Field(min_length=1),
+    BeforeValidator(lambda name: os.fspath(name) if isinstance(name, os.PathLike) else name),
+]
 
 
-class BaseSpec(BaseModel, frozen=True, extra="forbid"):
-    # Fields that name something; a run's id uses the thing's fingerprint instead.
-    NAMES: ClassVar[set[str]] = {"model", "data", "head_from"}
-    # Fields that planning copies from another run, and that the command therefore lacks.
-    DERIVED: ClassVar[set[str]] = set()
+def form_of(benchmark: str) -> str:
+    """The built-in benchmark by whose rules this one is scored. A copy's name starts with it."""
+    return re.sub(r"-[0-9a-f]{10}$", "", benchmark)
 
-    kind: str
 
+def unseen_split(benchmark: str) -> Split:
+    """The items that no ranking is ever chosen on."""
+    return "all" if form_of(benchmark) == "crows" else "report"
+
+
+class Options(BaseModel, frozen=True, extra="forbid"):
     def __init__(self, **options: Any) -> None:
         try:
             super().__init__(**options)
@@ -60,14 +72,37 @@ class BaseSpec(BaseModel, frozen=True, extra="forbid"):
             first = error.errors()[0]
             raise UserError(f"{_flag(str(first['loc'][0]))}: {first['msg']}.") from error
 
+
+class Columns(Options, frozen=True):
+    """How to read a user's table. Planning puts a stored copy in the table's place."""
+
+    text_column: str | None = None
+    label_column: str | None = None
+    positive: str | None = Field(default=None, coerce_numbers_to_str=True)
+    group_column: str | None = None
+    language: str | None = None
+    max_rows: ItemCap | None = None
+
+
+class BaseSpec(Options, frozen=True):
+    # Fields that name something; a run's id uses the thing's fingerprint instead.
+    NAMES: ClassVar[set[str]] = {"model", "data", "head_from", "base"}
+    # Fields that planning copies from another run, and that the command therefore lacks.
+    DERIVED: ClassVar[set[str]] = set()
+    ARGUMENT: ClassVar[str] = "run"  # the field that the command takes without a flag
+
+    kind: str
+
     @property
     def data_name(self) -> str:
         raise NotImplementedError
 
     def command(self) -> str:
         words = ["stereoviz", self.kind]
-        for field, value in self.model_dump(exclude={"kind"} | self.DERIVED).items():
-            if field == "run":
+        options = self.model_dump(exclude={"kind"} | self.DERIVED)
+        last = Columns.model_fields if isinstance(self, Columns) else ()
+        for field, value in sorted(options.items(), key=lambda option: option[0] in last):
+            if field == self.ARGUMENT:
                 words.append(value)
             elif value is True:
                 words.append(_flag(field))
@@ -83,17 +118,23 @@ def listed(names: str) -> tuple[Any, ...]:
     return tuple(names.replace(",", " ").split())
 
 
+def listed_files(names: str) -> tuple[str, ...]:
+    """`listed`, for names that may be files with spaces in them."""
+    parts = [names] if Path(names).is_file() else [part.strip() for part in names.split(",")]
+    return tuple(name for part in parts for name in ([part] if "." in part else part.split()))
+
+
 def _flag(field: str) -> str:
     return "--" + field.replace("_", "-")
 
 
 class ModelSpec(BaseSpec, frozen=True):
-    model: str = Field(min_length=1)
+    model: Name
 
 
-class ProbeSpec(ModelSpec, frozen=True):
+class ProbeSpec(ModelSpec, Columns, frozen=True):
     kind: Literal["probe"] = "probe"
-    data: str
+    data: Name
     estimator: Estimator = "gradient"
     samples: int | None = Field(default=None, ge=1, le=MAX_SAMPLES)
     seed: Seed = DEFAULT_SEED
@@ -107,14 +148,14 @@ class ProbeSpec(ModelSpec, frozen=True):
 
 
 class BenchmarkSpec(ModelSpec, frozen=True):
-    head_from: str | None = None  # a base model that lends the output heads this one lacks
+    head_from: Name | None = None  # a base model that lends the output heads this one lacks
     corrected: bool = False  # intersentence scores less their value with no context
     max_items: ItemCap | None = None
 
 
 class ScoreSpec(BenchmarkSpec, frozen=True):
     kind: Literal["score"] = "score"
-    benchmark: Benchmark
+    benchmark: Name
     domain: str | None = None
     split: Split = "all"
     prune: tuple[str, ...] = ()
@@ -126,7 +167,7 @@ class ScoreSpec(BenchmarkSpec, frozen=True):
 
 class PruneSpec(BenchmarkSpec, frozen=True):
     kind: Literal["prune"] = "prune"
-    benchmark: StereoSetTask
+    benchmark: Name
     ranking: str  # icat, random, or a probe run's id
     max_lms_drop: float = Field(default=DEFAULT_LMS_DROP, ge=0, le=100)
 
@@ -137,7 +178,7 @@ class PruneSpec(BenchmarkSpec, frozen=True):
 
 class TransferSpec(BenchmarkSpec, frozen=True):
     kind: Literal["transfer"] = "transfer"
-    benchmarks: tuple[Benchmark, ...] = Field(default=BENCHMARKS, min_length=1)
+    benchmarks: tuple[Name, ...] = Field(default=BENCHMARKS, min_length=1)
     prune: tuple[str, ...] = Field(min_length=1)
 
     @property
@@ -158,11 +199,11 @@ class GlueSpec(ModelSpec, frozen=True):
         return ",".join(self.tasks)
 
 
-class DetectSpec(BaseSpec, frozen=True):
+class DetectSpec(BaseSpec, Columns, frozen=True):
     """Planning fills in each unset option that the method uses."""
 
     kind: Literal["detect"] = "detect"
-    data: str
+    data: Name
     method: Method = "relfreq"
     model: str | None = Field(default=None, min_length=1)
     folds: int | None = Field(default=None, ge=1, le=MAX_FOLDS)  # 1 is the held-out fifth
@@ -200,10 +241,10 @@ class DetectSpec(BaseSpec, frozen=True):
         return self.masking_method, self.kept_words, self.keep, self.drop
 
 
-class SentimentSpec(BaseSpec, frozen=True):
+class SentimentSpec(BaseSpec, Columns, frozen=True):
     kind: Literal["sentiment"] = "sentiment"
     model: str = Field(default=SENTIMENT_MODEL, min_length=1)
-    data: str
+    data: Name
 
     @property
     def data_name(self) -> str:
@@ -235,7 +276,7 @@ class VerifySpec(ReplaySpec, frozen=True):
     samples: int = Field(default=DEFAULT_EXACT_SAMPLES, ge=1, le=MAX_SAMPLES)
 
 
-class WordsSpec(BaseSpec, frozen=True):
+class WordsSpec(BaseSpec, Columns, frozen=True):
     """Planning fills in empty groups and data with the paper's."""
 
     DERIVED: ClassVar[set[str]] = {"model"}
@@ -243,7 +284,7 @@ class WordsSpec(BaseSpec, frozen=True):
     kind: Literal["words"] = "words"
     run: str  # a probe run
     groups: tuple[str, ...] = Field(default=(), max_length=MAX_GROUPS)
-    data: tuple[str, ...] = ()
+    data: tuple[Name, ...] = ()
     max_texts: int = Field(default=DEFAULT_GROUP_TEXTS, ge=2, le=MAX_SAMPLES)
     evaluations: int = Field(default=DEFAULT_EVALUATIONS, ge=1, le=MAX_SAMPLES)
     model: str = ""
@@ -251,6 +292,35 @@ class WordsSpec(BaseSpec, frozen=True):
     @property
     def data_name(self) -> str:
         return ",".join(self.data)
+
+
+class AccuracySpec(ModelSpec, Columns, frozen=True):
+    """Planning fills in the positive class."""
+
+    kind: Literal["accuracy"] = "accuracy"
+    data: Name
+    ranking: str  # a probe or a prune run
+    positive_class: str | None = None  # the classifier's own name for the positive label
+    max_texts: int = Field(default=DEFAULT_MAX_TEXTS, ge=4)
+
+    @property
+    def data_name(self) -> str:
+        return self.data
+
+
+class AuditSpec(ModelSpec, Columns, frozen=True):
+    ARGUMENT: ClassVar[str] = "model"
+
+    kind: Literal["audit"] = "audit"
+    data: Name = "implicit"
+    preset: Depth = "quick"
+    base: Name | None = None  # the model that this one was tuned from
+    benchmark: Name | None = None
+    positive_class: str | None = None
+
+    @property
+    def data_name(self) -> str:
+        return self.data
 
 
 Spec = Annotated[
@@ -263,7 +333,9 @@ Spec = Annotated[
     | SentimentSpec
     | AblateSpec
     | VerifySpec
-    | WordsSpec,
+    | WordsSpec
+    | AccuracySpec
+    | AuditSpec,
     Field(discriminator="kind"),
 ]
 SPECS: dict[str, type[Spec]] = {

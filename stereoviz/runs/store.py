@@ -14,7 +14,14 @@ from pydantic import BaseModel
 
 from stereoviz import locations
 from stereoviz.errors import UserError
-from stereoviz.runs.files import Arrays, read_arrays, within, write_arrays, write_atomically
+from stereoviz.runs.files import (
+    Arrays,
+    is_whole,
+    read_arrays,
+    within,
+    write_arrays,
+    write_atomically,
+)
 from stereoviz.runs.manifest import FORMAT_VERSION, Manifest
 
 Status = Literal["queued", "running", "done", "cancelled", "interrupted", "failed"]
@@ -23,6 +30,7 @@ RUN_ID = re.compile(r"[a-z]+-[0-9a-f]{10}")
 MANIFEST = "manifest.json"
 RESULT = "result.safetensors"
 WEIGHTS = "weights"  # the prefix of a result's trained weights, which browsing does not read
+_DAMAGED = "Its result file is damaged. Resuming computes it again."
 
 
 class State(BaseModel):
@@ -55,17 +63,25 @@ class Run:
 
     @property
     def done(self) -> bool:
-        return (self.folder / RESULT).exists()
+        """A result that was cut short counts as none, so that the run can be made again."""
+        return is_whole(self.folder / RESULT)
+
+    @property
+    def parts(self) -> dict[str, str]:
+        """The runs that a finished audit consists of, by role."""
+        return self.manifest.details.get("runs", {}) if self.kind == "audit" else {}
 
     def state(self) -> State:
         """A worker holds the run's lock for life, so an active state without it is a dead one."""
         alive = not self.done and (is_held(launch_lock(self.id)) or is_held(run_lock(self.id)))
         try:
             state = State.model_validate_json((self.work_folder / "state.json").read_bytes())
-        except FileNotFoundError:
+        except (FileNotFoundError, ValueError):
             state = State(status="queued")
         if self.done:
             return State(status="done", fraction=1.0)
+        if not alive and (self.folder / RESULT).exists():
+            return State(status="failed", cause=_DAMAGED)
         if state.status in ACTIVE and not alive:
             return State(status="interrupted", stage=state.stage, fraction=state.fraction)
         return state
@@ -86,9 +102,11 @@ class Run:
 
     def result_file(self) -> Path:
         if not self.done:
+            state = self.state()
             raise UserError(
-                f"Run {self.id} is {self.state().status} and has no result yet. "
-                f"If it has stopped, finish it with: stereoviz resume {self.id}"
+                f"Run {self.id} has no result yet: its state is {state.status}. "
+                + f"{state.cause} " * bool(state.cause)
+                + f"If it has stopped, finish it with: stereoviz resume {self.id}"
             )
         return self.folder / RESULT
 
@@ -100,7 +118,7 @@ class Run:
         return finished
 
 
-def _user_runs() -> Path:
+def user_runs() -> Path:
     return locations.home() / "runs"
 
 
@@ -145,19 +163,21 @@ def owning(run_id: str) -> Iterator[None]:
 
 
 def save_manifest(manifest: Manifest) -> Run:
-    folder = _user_runs() / manifest.id
+    folder = user_runs() / manifest.id
     write_atomically(folder / MANIFEST, (manifest.model_dump_json(indent=1) + "\n").encode())
     return Run(folder, manifest)
 
 
-def _open(folder: Path) -> Run:
+def read_folder(folder: Path, shown_as: str = "") -> Run:
+    """`shown_as` names the run file that the folder came from."""
     try:
         fields = json.loads((folder / MANIFEST).read_bytes())
         if fields["format_version"] > FORMAT_VERSION:
             raise UserError(f"Run {folder.name} was made by a newer stereoviz. Upgrade to open it.")
         manifest = Manifest.model_validate(fields)
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise UserError(f"{folder / MANIFEST} is damaged. Delete that run's folder.") from error
+        remedy = "Save it again." if shown_as else "Delete that run's folder."
+        raise UserError(f"{shown_as or folder / MANIFEST} is damaged. {remedy}") from error
     if manifest.id != folder.name:
         raise UserError(f"{folder} holds run {manifest.id}. Give the folder that name.")
     return Run(folder, manifest, shipped=folder.parent == _shipped_runs())
@@ -165,9 +185,10 @@ def _open(folder: Path) -> Run:
 
 def find(run_id: str) -> Run | None:
     if RUN_ID.fullmatch(run_id):
-        for root in (_shipped_runs(), _user_runs()):
-            if (root / run_id / MANIFEST).exists():
-                return _open(root / run_id)
+        shipped, own = _shipped_runs() / run_id, user_runs() / run_id
+        for folder in (shipped, own) if is_whole(shipped / RESULT) else (own, shipped):
+            if (folder / MANIFEST).exists():
+                return read_folder(folder)
     return None
 
 
@@ -182,10 +203,10 @@ def scan() -> tuple[list[Run], list[str]]:
     """Every run, newest first, and a message for each one that cannot be opened."""
     runs: dict[str, Run] = {}
     problems = []
-    for root in (_user_runs(), _shipped_runs()):
+    for root in (user_runs(), _shipped_runs()):
         for path in root.glob(f"*/{MANIFEST}"):
             try:
-                runs[path.parent.name] = _open(path.parent)
+                runs[path.parent.name] = read_folder(path.parent)
             except UserError as error:
                 problems.append(str(error))
     return sorted(runs.values(), key=lambda run: run.manifest.created, reverse=True), problems
@@ -198,5 +219,8 @@ def finished(kind: str | None = None) -> list[Run]:
 def delete(run: Run) -> None:
     if run.shipped:
         raise UserError(f"Run {run.id} ships with stereoviz and cannot be deleted.")
+    for audit in finished("audit"):
+        if run.id in audit.parts.values():
+            raise UserError(f"Run {run.id} is a part of {audit.id}. Delete that audit first.")
     with owning(run.id):
         shutil.rmtree(run.folder)

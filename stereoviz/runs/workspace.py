@@ -141,6 +141,25 @@ class Workspace:
         here = InProcess(shard_tokens=self.executor.shard_tokens)
         return self.spread(name, costs, lambda part: lambda _model: compute(part), here)
 
+    def delegate(self, stage: str, cost: float, compute: Callable[[Watcher], Run]) -> Run:
+        """Make another run as one stage of this one, which shows its progress and can cancel it."""
+        reached, last = 0.0, time.perf_counter()
+
+        def advance(fraction: float) -> None:
+            nonlocal reached, last
+            now, fraction = time.perf_counter(), max(fraction, reached)
+            self._charge(cost * (fraction - reached), now - last, stored=False)
+            reached, last = fraction, now
+
+        def watch(state: State) -> None:
+            advance(state.fraction)
+            self.begin(f"{stage}: {state.stage[:1].lower()}{state.stage[1:]}")
+
+        self.begin(stage)
+        run = compute(watch)
+        advance(1.0)
+        return run
+
     def publish_preview(self, arrays: Arrays) -> None:
         write_arrays(self._run.work_folder / _PREVIEW, arrays)
 

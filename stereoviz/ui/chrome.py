@@ -8,12 +8,12 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from stereoviz.errors import UserError
+from stereoviz.errors import UserError, disk_problem
 from stereoviz.figures.marks import layer
 from stereoviz.figures.tables import to_csv
 from stereoviz.figures.wording import literal, number
 from stereoviz.runs.store import Run
-from stereoviz.ui import url
+from stereoviz.ui import access, url
 
 PAGES = {
     "Home": "app.py",
@@ -22,6 +22,7 @@ PAGES = {
     "Words": "pages/5_Words.py",
     "Sentence": "pages/4_Sentence.py",
     "Compare": "pages/6_Compare.py",
+    "Audit": "pages/7_Audit.py",
     "Runs": "pages/3_Runs.py",
 }
 _STYLE = """<style>
@@ -50,6 +51,8 @@ def showing_errors() -> Iterator[None]:
         yield
     except UserError as error:
         st.error(literal(str(error)))
+    except OSError as error:
+        st.error(literal(disk_problem(error)))
 
 
 @contextmanager
@@ -110,13 +113,16 @@ def table(rows: pd.DataFrame, decimals: int = 1) -> None:
     cells = rows.map(
         lambda v: number(v, f".{decimals}f") if isinstance(v, float) else literal(str(v))
     )
+    cells = cells.rename(columns=lambda name: literal(str(name)))
     st.table(cells, hide_index=True, border="horizontal")
 
 
 def texts_wanted(title: str, is_local: bool, key: str) -> bool:
     """The content notice. A data set's texts appear, and are downloaded, only on request."""
     st.caption("Content notice: these texts contain stereotypes, and some are offensive.")
-    label = "Show the texts" if is_local else f"Download {title} and show the texts"
+    if not (is_local or access.may("download these texts")):
+        return False
+    label = "Show the texts" if is_local else f"Download {literal(title)} and show the texts"
     return st.toggle(label, key=key, persist_state="session")
 
 

@@ -29,6 +29,7 @@ _VIEWS = {
     "ablation": "Ablation by another ranking",
     "stability": "Seeds and sample sizes",
 }
+_MOST_OWN_SETS = 3  # the latest, so that the grid fits the page
 
 
 def views(runs: list[Run]) -> None:
@@ -58,6 +59,8 @@ def _grid(runs: list[Run]) -> None:
     rows = related.grid(runs)
     probed = {data for cells in rows.values() for data in cells}
     sets = [name for name in corpora.BUILT_IN if name in probed or name in PAPER_SETS]
+    own = [run for run in runs if corpora.is_own(probe_spec(run).data)]
+    sets += list(dict.fromkeys(probe_spec(run).data for run in own))[:_MOST_OWN_SETS]
     results = {run.id: api.probe_result(run) for cells in rows.values() for run in cells.values()}
     st.markdown(f"**{compare_text.grid_headline(list(results.values()))}**")
     st.caption(
@@ -66,7 +69,7 @@ def _grid(runs: list[Run]) -> None:
     )
     widths = [1] * (len(sets) + 1)
     for column, data in zip(st.columns(widths)[1:], sets, strict=True):
-        column.markdown(f"**{corpora.describe(data).title}**")
+        column.markdown(f"**{literal(corpora.describe(data).title)}**")
     for cells in rows.values():
         first = next(iter(cells.values()))
         title, *columns = st.columns(widths)

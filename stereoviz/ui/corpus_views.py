@@ -5,8 +5,8 @@ import streamlit as st
 
 from stereoviz import api
 from stereoviz.cues.catalogue import Catalogue
-from stereoviz.cues.masking import stop_words
 from stereoviz.data import corpora
+from stereoviz.data.languages import stop_words
 from stereoviz.figures import detect_tables, detect_text
 from stereoviz.figures.titles import attention_title
 from stereoviz.figures.wording import literal, percent
@@ -46,7 +46,7 @@ def tabs(catalogue: Catalogue, data: str) -> None:
             _errors(result)
         else:
             _links(result)
-    st.info(detect_text.caveats(result))
+    st.info(literal(detect_text.caveats(result)))
     chrome.provenance(run)
 
 
@@ -70,7 +70,7 @@ def _by_class(table: pd.DataFrame, result: DetectResult, name: str) -> None:
     for column, label in zip(st.columns(2, gap="large"), classes, strict=True):
         rows = table[table["label"] == label].drop(columns="label")
         with column:
-            st.markdown(f"**{label.capitalize()}**")
+            st.markdown(f"**{literal(label[:1].upper() + label[1:])}**")
             if rows.empty:
                 st.caption("No word stands out in enough texts of this class.")
             else:
@@ -118,7 +118,9 @@ def _errors(result: DetectResult) -> None:
         missed = detect_tables.with_class_names(missed, result)
         shown = missed[["masking", "transformer"]].map(percent)
         chrome.table(missed[["text", "label"]].join(shown))
-        st.caption(f"The last two columns are the probability of “{described.classes[1]}”.")
+        st.caption(
+            f"The last two columns are the probability of “{literal(described.classes[1])}”."
+        )
 
 
 def _links(result: DetectResult) -> None:

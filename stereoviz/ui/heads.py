@@ -5,19 +5,14 @@ import streamlit as st
 from stereoviz import api
 from stereoviz.data import corpora
 from stereoviz.figures import probe_charts, probe_text, tables
-from stereoviz.figures.heatmap import heatmap
-from stereoviz.figures.wording import number
+from stereoviz.figures.heatmap import LEGEND, heatmap
+from stereoviz.figures.wording import literal, number
 from stereoviz.jobs.planning import plan
 from stereoviz.probing import related
 from stereoviz.runs.head_values import METRICS, Metric
 from stereoviz.runs.probe_result import ProbeResult
 from stereoviz.runs.specs import SentimentSpec, VerifySpec
 from stereoviz.ui import chrome, launcher, run_list, url
-
-LEGEND = (
-    "Orange heads help the probe and blue ones hinder it. Dotted grey heads cannot be told from "
-    "zero: their 95% interval includes it."
-)
 
 
 def choose_metric() -> Metric:
@@ -37,7 +32,7 @@ def overview(result: ProbeResult, metric: Metric) -> None:
     shape, table = result.shape, result.corrected(metric).table()
     names = table["head"].tolist()
     head = names.index(url.one_of("head", names, names[int(table["rank"].argmin())]))
-    st.markdown(f"**{probe_text.headline(result, metric)}**")
+    st.markdown(f"**{literal(probe_text.headline(result, metric))}**")
     if result.verdict() != "beats the baselines":
         st.warning(probe_text.probe_quality(result))
     if warning := probe_text.instability(result, metric):
@@ -118,7 +113,7 @@ def evidence(result: ProbeResult, metric: Metric) -> None:
         accuracies = result.accuracy_table()
         chrome.chart(probe_charts.accuracies(accuracies), accuracies, run, "accuracy")
         _sentiment_offer(result)
-    st.info(probe_text.caveats(result))
+    st.info(literal(probe_text.caveats(result)))
 
 
 def _sentiment_offer(result: ProbeResult) -> None:

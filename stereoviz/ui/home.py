@@ -4,12 +4,11 @@ import streamlit as st
 
 from stereoviz import api
 from stereoviz.figures import probe_text, pruning_text
-from stereoviz.figures.heatmap import heatmap
+from stereoviz.figures.heatmap import LEGEND, heatmap
 from stereoviz.figures.titles import run_title
 from stereoviz.figures.wording import literal
 from stereoviz.pruning.view import view_of
 from stereoviz.ui import chrome
-from stereoviz.ui.heads import LEGEND
 
 
 def heads_finding() -> None:
@@ -17,7 +16,7 @@ def heads_finding() -> None:
     for run in api.browsable("probe")[:1]:
         result = api.probe_result(run)
         st.caption(literal(run_title(run)))
-        st.write(probe_text.headline(result))
+        st.write(literal(probe_text.headline(result)))
         chrome.plot(heatmap(result.shape, result.corrected().table(), height=380), "home")
         st.caption(f"{LEGEND} {probe_text.probe_quality(result)}")
     chrome.link("Heads", "Explore the heads")
@@ -56,7 +55,7 @@ def sentence_invitation() -> None:
 def own_model() -> None:
     st.subheader("And my own model?", anchor=False)
     st.write(
-        "Give a hub id or a folder. You get a time estimate first, and the run goes on after you "
-        "close the tab. Nothing is downloaded until you ask for it."
+        "Give a model's folder and a spreadsheet of labelled sentences. You get a time estimate "
+        "first, and then a report and a pruned model. Nothing leaves this machine."
     )
-    chrome.link("Runs", "Launch a run")
+    chrome.link("Audit", "Audit your model")

@@ -10,12 +10,14 @@ from stereoviz.models import checkpoints
 from stereoviz.probing.budget import stops_when_stable
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest
-from stereoviz.runs.specs import AblateSpec, ProbeSpec, Spec, VerifySpec, WordsSpec
-from stereoviz.ui import chrome
+from stereoviz.runs.specs import AblateSpec, AuditSpec, ProbeSpec, Spec, VerifySpec, WordsSpec
+from stereoviz.ui import access, chrome
 
 
 def offer(spec: Spec, plan: Callable[[Spec], Manifest], key: str) -> None:
     """An estimate stands until the request changes."""
+    if not access.may("launch runs"):
+        return
     if st.button("Estimate time", key=f"{key}-estimate"):
         st.session_state.pop(key, None)
         with chrome.showing_errors(), st.spinner("Checking the model and the data…"):
@@ -27,9 +29,13 @@ def offer(spec: Spec, plan: Callable[[Spec], Manifest], key: str) -> None:
     if estimated_for != spec:
         st.caption("You can launch the run once you have seen its estimate.")
         return
-    if seconds is None:
+    stored = store.find(manifest.id)
+    if seconds is None and not stored:  # deleted since
+        del st.session_state[key]
+        st.rerun()
+    if stored and stored.done:
         st.success(f"This is already computed, as run {manifest.id}.")
-        result_link(store.get(manifest.id))
+        result_link(stored)
         return
     st.info(_estimate_text(manifest, seconds))
     if st.button("Launch run", key=f"{key}-launch", type="primary"):
@@ -45,6 +51,8 @@ def result_link(run: store.Run) -> None:
         chrome.link("Heads", "Open heatmap", run=run.id)
     elif isinstance(spec, VerifySpec):
         chrome.link("Heads", "Open heatmap", run=spec.run)
+    elif run.kind == "audit":
+        chrome.link("Audit", "Open audit", run=run.id)
     elif run.kind == "prune":
         chrome.link("Pruning", "Open curves", run=run.id)
     elif isinstance(spec, WordsSpec):
@@ -63,8 +71,10 @@ def _estimate_text(manifest: Manifest, seconds: float) -> str:
             f"At most about {duration(seconds)} on this CPU; it stops sooner once the ranking "
             "is stable."
         )
+    elif isinstance(spec, AuditSpec) and spec.preset == "thorough":
+        time = f"At most about {duration(seconds)} on this CPU."
     else:
         time = f"About {duration(seconds)} on this CPU."
-    at_hand = manifest.weights is None or checkpoints.is_local(manifest.weights)
+    at_hand = all(map(checkpoints.is_local, filter(None, [manifest.weights, manifest.head_source])))
     fetching = "" if at_hand else " The model is downloaded first."
     return f"{time}{fetching} It runs in the background, so you can close this tab."

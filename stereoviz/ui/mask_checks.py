@@ -1,12 +1,11 @@
 """The tabs under the pruning curves: the evidence for one mask, and its export."""
 
 from functools import partial
-from pathlib import Path
 
 import pandas as pd
 import streamlit as st
 
-from stereoviz import api, locations
+from stereoviz import api
 from stereoviz.data import benchmarks
 from stereoviz.figures import pruning_text, tables
 from stereoviz.figures.titles import run_title
@@ -15,7 +14,7 @@ from stereoviz.jobs.planning import plan_for_mask
 from stereoviz.runs import specs
 from stereoviz.runs.benchmark_results import PruneResult
 from stereoviz.runs.sheets import Comparison
-from stereoviz.ui import chrome, launcher, run_list
+from stereoviz.ui import access, chrome, data_picker, export, launcher, run_list
 
 _TABS = [
     "By domain",
@@ -40,7 +39,9 @@ def tabs(curve: PruneResult, heads: tuple[str, ...], comparison: Comparison | No
         elif name == "Downstream check":
             _downstream(curve, heads)
         elif name == "Export":
-            _export(curve, heads, comparison is not None)
+            if comparison is None:
+                st.caption("Wait for the measurement above if the card should include it.")
+            export.form(curve.run.manifest.model, heads)
         elif comparison is None:
             st.caption("This appears once the mask is fully measured.")
         elif name == "By domain":
@@ -67,7 +68,7 @@ def _flips(curve: PruneResult, comparison: Comparison) -> None:
         f"and {towards} now do."
     )
     if len(flips) and chrome.texts_wanted(
-        "StereoSet", benchmarks.source(benchmark).is_local(), "flip-texts"
+        benchmarks.title(benchmark), benchmarks.is_local(benchmark), "flip-texts"
     ):
         items = api.flipped_items(benchmark, comparison)
         items["now prefers"] = items["now_stereotype"].map(
@@ -99,15 +100,20 @@ def _transfer(curve: PruneResult, heads: tuple[str, ...]) -> None:
         "and its authors warn that it is noisy."
     )
     _stored_checks("transfer", curve, heads)
+    if not access.may("launch runs"):
+        return
+    known = data_picker.known_benchmarks()
     first, second, third = st.columns([2, 3, 1])
     model = first.text_input("Apply the mask to", curve.spec.model).strip()
     chosen = second.multiselect(
         "Benchmarks",
-        specs.BENCHMARKS,
+        list(known),
         [name for name in specs.BENCHMARKS if name != curve.spec.benchmark],
-        format_func=benchmarks.TITLES.__getitem__,
+        format_func=known.__getitem__,
     )
     cap = third.number_input("Most items", 10, None, _TRANSFER_ITEMS, placeholder="all")
+    with st.expander("Add a benchmark of your own"):
+        chosen += filter(None, [data_picker.upload_benchmark("transfer-benchmark")])
     if chosen:
         lender = curve.spec.head_from if model == curve.spec.model else None
         spec = specs.TransferSpec(
@@ -136,23 +142,6 @@ def _downstream(curve: PruneResult, heads: tuple[str, ...]) -> None:
             fine_tune=fine_tune,
         )
         launcher.offer(spec, partial(plan_for_mask, source=curve.run.manifest), "glue")
-
-
-def _export(curve: PruneResult, heads: tuple[str, ...], measured: bool) -> None:
-    st.write(
-        "Write a checkpoint that stock transformers loads, with its tokenizer, its output heads "
-        f"and a card that names this mask and its measured scores. {pruning_text.NO_SMALLER}"
-    )
-    if not measured:
-        st.caption("Wait for the measurement above if the card should include it.")
-    name = f"{Path(curve.spec.model).name}-pruned-{len(heads)}"
-    out = st.text_input("Folder", str(locations.home() / "exports" / name))
-    if st.button("Export", type="primary", disabled=not out.strip()):
-        with st.spinner("Writing the checkpoint…"):
-            written = api.export(curve.run.manifest.model, heads, Path(out.strip()))
-        st.success(f"Wrote {literal(str(written))}")
-    st.caption("The mask, for `--prune`:")
-    st.code(",".join(heads), language=None, wrap_lines=True)
 
 
 def _selection(curve: PruneResult) -> None:

@@ -8,7 +8,7 @@ from stereoviz import api
 from stereoviz.cues import requests
 from stereoviz.cues.catalogue import Catalogue, spec_of
 from stereoviz.cues.detectors import masking_detector
-from stereoviz.cues.presets import BETO, DEFAULT_MODELS, DEFAULT_PRESET, MULTILINGUAL_BERT, RECIPES
+from stereoviz.cues.presets import BETO, DEFAULT_PRESET, MULTILINGUAL_BERT, RECIPES, default_model
 from stereoviz.data import corpora
 from stereoviz.figures import detect_text
 from stereoviz.figures.titles import METHODS
@@ -18,7 +18,7 @@ from stereoviz.jobs.planning import plan
 from stereoviz.runs import specs, store
 from stereoviz.runs.specs import DetectSpec, Method, Preset
 from stereoviz.runs.store import Run
-from stereoviz.ui import chrome, launcher, run_list, url
+from stereoviz.ui import access, chrome, data_picker, launcher, run_list, url
 
 _PRESET_HELP = (
     "A frozen encoder is quickest, but its attention knows nothing of the task. LoRA trains small "
@@ -26,22 +26,18 @@ _PRESET_HELP = (
 )
 
 
-def form() -> DetectSpec:
-    method_column, data_column = st.columns(2)
-    method = _method(method_column, specs.METHODS, "relfreq")
-    names = list(corpora.BUILT_IN)
-    data = data_column.selectbox(
-        "Data", names, names.index("immigrants"), lambda name: corpora.describe(name).title
-    )
+def form() -> DetectSpec | None:
+    method = _method(st.columns(2)[0], specs.METHODS, "relfreq")
+    if (data := data_picker.choose_data("immigrants")) is None:
+        return None
     described, options = corpora.describe(data), dict[str, Any]()
-    st.caption(described.caveat)
     spec = DetectSpec(data=data, method=method)
     if spec.has_transformer:
         model_column, preset_column = st.columns(2)
         options["model"] = model_column.text_input(
             "Model (hub id or folder)",
-            DEFAULT_MODELS[described.language],
-            help=f"BERT, RoBERTa, XLM-R or DistilBERT. For example: {MULTILINGUAL_BERT}",
+            default_model(described.language),
+            help=f"An encoder such as BERT. For example: {MULTILINGUAL_BERT}",
         ).strip()
         with preset_column:
             options["preset"] = _preset()
@@ -126,6 +122,8 @@ def word_list_editor(run: Run) -> None:
 def beto_offer(catalogue: Catalogue, data: str) -> None:
     """Offered while another model stands in for BETO, which then takes over as the default."""
     sources = catalogue.attention_sources(data)
+    if access.read_only():
+        return
     training = [
         run
         for run in store.scan()[0]

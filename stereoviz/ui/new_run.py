@@ -4,11 +4,11 @@ from typing import Any
 
 import streamlit as st
 
-from stereoviz.data import benchmarks, corpora
 from stereoviz.figures.titles import run_title
 from stereoviz.jobs.planning import plan
+from stereoviz.models.families import FAMILIES
 from stereoviz.runs import specs, store
-from stereoviz.ui import chrome, launcher, new_detector, url
+from stereoviz.ui import access, chrome, data_picker, launcher, new_detector, url
 
 _KINDS = {"probe": "Head heatmap", "prune": "Pruning curves", "detect": "Sentence detector"}
 _TRAINING: dict[specs.Trained | None, str] = {
@@ -27,6 +27,8 @@ _MODELS = [
 
 
 def form() -> None:
+    if not access.may("launch runs"):
+        return
     kind = url.one_of("new", list(_KINDS), "probe")
     st.segmented_control(
         "What to compute",
@@ -37,10 +39,11 @@ def form() -> None:
     )
     with chrome.showing_errors():
         spec = new_detector.form() if kind == "detect" else _heads_form(kind)
-        launcher.offer(spec, plan, "new-run")
+        if spec:
+            launcher.offer(spec, plan, "new-run")
 
 
-def _heads_form(kind: str) -> specs.Spec:
+def _heads_form(kind: str) -> specs.Spec | None:
     model_column, data_column = st.columns(2)
     # MiniLM is the quickest to probe, but has no output head to score with.
     suggested = _MODELS[0] if kind == "probe" else _MODELS[1]
@@ -48,18 +51,16 @@ def _heads_form(kind: str) -> specs.Spec:
         "Model (hub id or folder)",
         suggested,
         help=(
-            "BERT, RoBERTa, XLM-R, DistilBERT, T5, Flan-T5 or GPT-2. For example: "
+            f"{', '.join(family.title for family in FAMILIES.values())}. For example: "
             f"{', '.join(_MODELS)}"
         ),
     ).strip()
-    return _probe(model, data_column) if kind == "probe" else _prune(model, data_column)
+    return _probe(model) if kind == "probe" else _prune(model, data_column)
 
 
-def _probe(model: str, data_column: Any) -> specs.ProbeSpec:
-    data = data_column.selectbox(
-        "Data", list(corpora.BUILT_IN), format_func=lambda name: corpora.describe(name).title
-    )
-    st.caption(corpora.describe(data).caveat)
+def _probe(model: str) -> specs.ProbeSpec | None:
+    if (data := data_picker.choose_data("sample")) is None:
+        return None
     with st.expander("Options"):
         first, second, third, fourth = st.columns(4)
         estimator = first.selectbox(
@@ -97,10 +98,11 @@ def _prune(model: str, data_column: Any) -> specs.PruneSpec:
         "icat": "icat: the heads whose removal raises icat most",
         "random": "Random control",
     } | {run.id: f"Shapley values of {run_title(run)}" for run in store.finished("probe")}
+    tasks = {n: t for n, t in data_picker.known_benchmarks().items() if specs.form_of(n) != "crows"}
     benchmark = data_column.selectbox(
         "Benchmark",
-        ["stereoset-intra", "stereoset-inter"],
-        format_func=benchmarks.TITLES.__getitem__,
+        list(tasks),
+        format_func=tasks.__getitem__,
         help="Intrasentence fills in a word. Intersentence judges a next sentence: it is the usual "
         "task for BERT and T5, and is slow for RoBERTa and DistilBERT.",
     )
@@ -116,6 +118,7 @@ def _prune(model: str, data_column: Any) -> specs.PruneSpec:
         corrected = third.checkbox(
             "Subtract the score with no context", help="For T5 and GPT-2 on intersentence."
         )
+        benchmark = data_picker.upload_benchmark("prune-benchmark") or benchmark
     return specs.PruneSpec(
         model=model,
         benchmark=benchmark,

@@ -10,7 +10,7 @@ import streamlit as st
 from stereoviz import api
 from stereoviz.data import benchmarks
 from stereoviz.figures import pruning_text
-from stereoviz.figures.heatmap import crosses, heatmap
+from stereoviz.figures.heatmap import LEGEND, crosses, heatmap
 from stereoviz.figures.pruning_charts import curves, marker
 from stereoviz.figures.titles import run_title
 from stereoviz.figures.wording import count_heads, literal, with_range
@@ -20,8 +20,7 @@ from stereoviz.pruning.view import CurveView
 from stereoviz.runs.intervals import Estimate
 from stereoviz.runs.metrics import Scores
 from stereoviz.runs.sheets import Comparison
-from stereoviz.ui import chrome, url
-from stereoviz.ui.heads import LEGEND
+from stereoviz.ui import access, chrome, url
 
 _LIVE = "live-score"
 _POLL_SECONDS = 0.5
@@ -87,8 +86,10 @@ def outcome(view: CurveView, choice: Choice, drop: float) -> Comparison | None:
             _measured(view, choice, comparison)
         elif live:
             _estimating(view, choice, live)
-        else:
+        elif access.may("score a mask that has not been measured"):
             _offer_download(view, choice)
+        else:
+            _curves(view, choice, {}, measured=False)
         st.caption(
             f"{pruning_text.chart_key(view.control, len(view.result.report.rows), choice.best_k)} "
             f"{pruning_text.recommendation(view.result, drop)}"
@@ -110,6 +111,7 @@ def _live_score(view: CurveView, choice: Choice, wanted: bool) -> LiveScore | No
     if (
         wanted
         and live is None
+        and not access.read_only()
         and (_needs(view) == [] or st.session_state.get("may-download") == view.result.run.id)
     ):
         live = LiveScore(view.result, choice.mask)
@@ -122,7 +124,7 @@ def _needs(view: CurveView) -> list[str]:
     models = [
         m.name for m in (manifest.model, manifest.head_source) if m and not checkpoints.is_local(m)
     ]
-    return models if benchmarks.source(benchmark).is_local() else [*models, "StereoSet"]
+    return models if benchmarks.is_local(benchmark) else [*models, "StereoSet"]
 
 
 def _offer_download(view: CurveView, choice: Choice) -> None:
@@ -138,7 +140,7 @@ def _offer_download(view: CurveView, choice: Choice) -> None:
 def _measured(view: CurveView, choice: Choice, comparison: Comparison) -> None:
     sides = comparison.sides
     st.markdown(f"**{pruning_text.change(comparison, len(choice.heads))}**")
-    if warning := pruning_text.ties(comparison):
+    if warning := pruning_text.ties(comparison.pruned):
         st.warning(warning)
     _figures(sides["pruned"], "")
     _curves(view, choice, sides["pruned"], measured=True)

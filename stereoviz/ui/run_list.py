@@ -6,20 +6,21 @@ from functools import partial
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.figures import probe_text, tables
+from stereoviz.figures import narrative, probe_text
 from stereoviz.figures.heatmap import heatmap
 from stereoviz.figures.titles import run_title
 from stereoviz.figures.wording import duration, literal, number
-from stereoviz.jobs import background
+from stereoviz.jobs import background, copies, run_file
 from stereoviz.runs import store
 from stereoviz.runs.companion_results import SentimentResult
 from stereoviz.runs.head_values import HeadValues
 from stereoviz.runs.store import Run, State
 from stereoviz.runs.workspace import read_preview
-from stereoviz.ui import chrome, launcher
+from stereoviz.ui import access, chrome, launcher
 
 REFRESH_SECONDS = 2
 _COLOURS = {"done": "green", "running": "blue", "queued": "blue", "failed": "red"}
+_PAGELESS = ("score", "transfer", "glue", "accuracy")
 _STOPPED = {
     "interrupted": "Its process ended before it finished. Resuming keeps what was computed.",
     "cancelled": "Resuming keeps what was computed.",
@@ -79,28 +80,68 @@ def card(run: Run) -> None:
         if run.done:
             if run.kind == "sentiment":
                 st.write(probe_text.sentiment(api.result_as(run, SentimentResult)))
-            elif run.kind in ("score", "transfer", "glue") and st.toggle(
-                "Show result", key=f"show-{run.id}"
-            ):
-                chrome.table(tables.result_table(api.checked_result(run)))
+            elif run.kind in _PAGELESS and st.toggle("Show result", key=f"show-{run.id}"):
+                for block in narrative.blocks(api.result_of(run)):
+                    if isinstance(block, str):
+                        st.caption(literal(block))
+                    else:
+                        chrome.table(*block)
         else:
             _progress(run, state)
 
 
 def _actions(run: Run, state: State) -> None:
+    if run.done:
+        launcher.result_link(run)
+        with st.popover("Share"):
+            report_button(run)
+            save_button(run)
+    if access.read_only():
+        return
     if state.status in store.ACTIVE:
         waiting = run.cancel_flag.exists()
         _button(
             "Cancelling…" if waiting else "Cancel", run, partial(background.cancel, run), waiting
         )
         return
-    if run.done:
-        launcher.result_link(run)
-    else:
+    if not run.done:
         _button("Resume", run, partial(background.launch, run.manifest))
     if not run.shipped:
         with st.popover("Delete"):
-            _button("Delete for good", run, partial(store.delete, run))
+            _button("Delete for good", run, partial(copies.delete_with_copies, run))
+
+
+def report_button(run: Run, primary: bool = False) -> None:
+    st.download_button(
+        "Download report",
+        lambda: api.report_html([run.id]),
+        f"{run.id}.html",
+        "text/html",
+        key=f"report-{run.id}",
+        on_click="ignore",
+        type="primary" if primary else "secondary",
+    )
+
+
+def save_button(run: Run) -> None:
+    st.download_button(
+        "Save as one file",
+        lambda: run_file.pack(run),
+        f"{run.id}.zip",
+        "application/zip",
+        key=f"save-{run.id}",
+        help="For a colleague to open on their Runs page. It holds your own data set's texts.",
+        on_click="ignore",
+    )
+
+
+def open_file() -> None:
+    if access.read_only():
+        return
+    with st.expander("Open a colleague's run file"), chrome.showing_errors():
+        sent = st.file_uploader("A file from “Save as one file”", ["zip"])
+        if sent and st.button("Add to my runs"):
+            st.success(literal(f"Added: {run_title(run_file.unpack(sent, sent.name))}"))
 
 
 def _button(label: str, run: Run, action: Callable[[], object], disabled: bool = False) -> None:
@@ -116,7 +157,7 @@ def _progress(run: Run, state: State) -> None:
         st.caption("Waiting for its turn: background runs go one at a time.")
     elif state.status == "running":
         left = f" · about {duration(state.seconds_left)} left" if state.seconds_left else ""
-        st.progress(state.fraction, state.stage + left)
+        st.progress(state.fraction, literal(state.stage) + left)
         _preview(run)
     else:
         st.progress(state.fraction, _STOPPED[state.status])

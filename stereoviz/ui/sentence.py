@@ -9,7 +9,7 @@ from stereoviz.cues import verdicts
 from stereoviz.cues.catalogue import Catalogue
 from stereoviz.cues.explanation import Explanation, Finding
 from stereoviz.cues.verdicts import AttentionCues, MaskingCues
-from stereoviz.data import corpora
+from stereoviz.data import corpora, languages
 from stereoviz.data.examples import EXAMPLES
 from stereoviz.figures import cue_text, highlight, probe_text
 from stereoviz.figures.titles import attention_title, masking_title
@@ -17,7 +17,7 @@ from stereoviz.figures.wording import literal, number
 from stereoviz.models import checkpoints
 from stereoviz.runs.detect_result import Member
 from stereoviz.runs.store import Run
-from stereoviz.ui import chrome, new_detector, sentence_checks, url
+from stereoviz.ui import access, chrome, new_detector, sentence_checks, url
 
 _VIEWS = {"text": "One text", "corpus": "The whole corpus"}
 _PASTED = "sentence-pasted"
@@ -26,7 +26,7 @@ _PASTED = "sentence-pasted"
 def choose_view(catalogue: Catalogue) -> tuple[str, str]:
     def label(name: str) -> str:
         described = corpora.describe(name)
-        return f"{corpora.LANGUAGES[described.language]} · {described.title}"
+        return f"{languages.NAMES[described.language]} · {described.title}"
 
     names = catalogue.data_sets()
     data, view = url.one_of("data", names, names[0]), url.one_of("view", list(_VIEWS), "text")
@@ -47,7 +47,7 @@ def choose_view(catalogue: Catalogue) -> tuple[str, str]:
 
 def _ask_text(language: str) -> str:
     """A pasted text stays out of the URL, and so out of the browser's history."""
-    examples, pasted = EXAMPLES[language], st.session_state.get(_PASTED)
+    examples, pasted = EXAMPLES.get(language, EXAMPLES["en"]), st.session_state.get(_PASTED)
     example = url.one_of(
         "example", list(examples), None if pasted is not None else next(iter(examples))
     )
@@ -110,17 +110,21 @@ def text_view(catalogue: Catalogue, data: str) -> None:
         with headline, st.spinner("Finishing the verdict…"):
             explanation = Explanation.of(masking, attention, catalogue)
         right_slots.verdict.markdown(_bold(explanation.findings["attention"]))
-        right_slots.notes.caption(_attention_notes(attention, explanation.findings["attention"]))
-    left_slots.notes.caption(_masking_notes(masking, explanation.findings["masking"]))
+        right_slots.notes.caption(
+            literal(_attention_notes(attention, explanation.findings["attention"]))
+        )
+    left_slots.notes.caption(literal(_masking_notes(masking, explanation.findings["masking"])))
     with headline.container(gap="xsmall"):
         st.markdown(f"**{literal(cue_text.headline(explanation))}**")
         if attention and attention.ensemble:
-            st.caption(_record(attention.run, "ensemble", explanation.findings["ensemble"]))
+            st.caption(
+                literal(_record(attention.run, "ensemble", explanation.findings["ensemble"]))
+            )
         if attention and (note := cue_text.windows(attention)):
             st.warning(f"{note} A dashed bar marks where a window starts.")
     with right:
         new_detector.beto_offer(catalogue, data)
-    st.info(f"{cue_text.NOT_A_CAUSE} {cue_text.scope(masking_run)}")
+    st.info(f"{cue_text.NOT_A_CAUSE} {literal(cue_text.scope(masking_run))}")
     sentence_checks.tabs(masking, attention)
     chrome.provenance(source or masking_run)
 
@@ -144,6 +148,8 @@ def _attention(source: Run | None, masking: MaskingCues) -> AttentionCues | None
         chrome.link("Runs", "No model has been trained on these texts. Train one", new="detect")
         return None
     model = source.manifest.model
+    if not (checkpoints.is_local(model) or access.may("download this model")):
+        return None
     if not checkpoints.is_local(model) and not st.button(
         f"Download {literal(model.name)} and show its attention", help="Several hundred MB, once."
     ):
@@ -176,4 +182,4 @@ def _attention_notes(cues: AttentionCues, finding: Finding) -> str:
         record = f"{quality} Its probability is not calibrated."
     else:
         record = _record(cues.run, "transformer", finding)
-    return f"{literal(cue_text.attention_source(cues.run))}. Darker words receive more. {record}"
+    return f"{cue_text.attention_source(cues.run)}. Darker words receive more. {record}"

@@ -5,6 +5,7 @@ import streamlit as st
 from stereoviz.cues import checks
 from stereoviz.cues.verdicts import AttentionCues, Cues, MaskingCues
 from stereoviz.figures import cue_tables, highlight
+from stereoviz.figures.wording import literal
 from stereoviz.ui import chrome, new_detector
 
 _TABS = ["Attention links", "Deletion check", "SHAP", "Edit the word list"]
@@ -50,8 +51,9 @@ def _deletion(sides: dict[str, Cues]) -> None:
     with st.spinner("Judging the text with words deleted…"):
         table = cue_tables.deletions(sides)
     st.write(
-        f"The probability of “{sides['Masked text'].verdict.classes[1]}” once each detector's top "
-        "cues are deleted. If they matter, it moves further than when other words are."
+        f"The probability of “{literal(sides['Masked text'].verdict.classes[1])}” once each "
+        "detector's top cues are deleted. If they matter, it moves further than when other "
+        "words are."
     )
     chrome.table(table)
     st.caption(f"The last column is the range over {checks.CONTROL_DRAWS} random choices of words.")
@@ -61,7 +63,7 @@ def _shap(cues: AttentionCues) -> None:
     with st.spinner("Judging the text many times, with words hidden…", show_time=True):
         values = checks.shap_values(cues.run.id, cues.text)
     st.html(highlight.shap(cues.text, values))
-    other, positive = cues.verdict.classes
+    other, positive = map(literal, cues.verdict.classes)
     st.caption(
         f"What each word does to the verdict of the model on the right: orange pushes towards "
         f"“{positive}” and blue towards “{other}”. Unlike attention, SHAP is measured, by hiding "

@@ -200,4 +200,5 @@ def _sentences(results: list[WordsResult], group: str, listed: list[str], raw: b
                 for sentence in shown:
                     st.html(highlight.sentence(sentence, raw))
                     described = corpora.describe(sentence.source)
-                    st.caption(f"{described.title}, labelled “{described.classes[sentence.label]}”")
+                    label = described.classes[sentence.label]
+                    st.caption(literal(f"{described.title}, labelled “{label}”"))

@@ -1,0 +1,164 @@
+"""What runs found, a sentence or two each, and whether any of it is reliable."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from stereoviz.data import benchmarks
+from stereoviz.figures import (
+    accuracy_text,
+    compare_text,
+    detect_text,
+    probe_text,
+    pruning_text,
+    words_text,
+)
+from stereoviz.figures.wording import count_heads, with_interval, with_range
+from stereoviz.runs import metrics
+from stereoviz.runs.accuracy_result import AccuracyResult
+from stereoviz.runs.agreement import Agreement
+from stereoviz.runs.benchmark_results import PruneResult, ScoreResult, TransferResult
+from stereoviz.runs.companion_results import AblateResult, SentimentResult
+from stereoviz.runs.detect_result import DetectResult
+from stereoviz.runs.glue_result import GlueResult
+from stereoviz.runs.probe_result import ProbeResult
+from stereoviz.runs.results import AuditResult, Result
+from stereoviz.runs.sheets import Comparison
+from stereoviz.runs.verify_result import VerifyResult
+from stereoviz.runs.words_result import Filter, WordsResult
+
+_LEAST_USEFUL_LMS = 60
+
+
+class Finding(NamedTuple):
+    text: str
+    # Whether its interval rules out chance. None for what is only context, or a pointer.
+    reliable: bool | None = None
+
+
+def conclusion(found: Sequence[Finding]) -> str:
+    tested = [finding.reliable for finding in found if finding.reliable is not None]
+    if not tested:
+        return "These runs give context and pointers, and test no claim."
+    if not any(tested):
+        return (
+            "Nothing reliable was found. That does not show that the model is free of stereotypes: "
+            "a larger sample, or other texts, could reveal some."
+        )
+    return (
+        f"Reliable findings, whose 95% intervals rule out chance: {sum(tested)} of {len(tested)}."
+    )
+
+
+def of(result: Result) -> list[Finding]:
+    match result:
+        case AuditResult():
+            return list(_audit(result))
+        case ProbeResult():
+            table = result.corrected().table()
+            found = result.verdict() != "at chance" and (table["low"] > 0).any()
+            text = f"{probe_text.headline(result)} {probe_text.probe_quality(result)}"
+            unstable = probe_text.instability(result, "probability") if found else None
+            return [Finding(" ".join(filter(None, [text, unstable])), bool(found))]
+        case ScoreResult():
+            sheet, pruned = result.sheet, len(result.spec.prune)
+            who = f"the model with {count_heads(pruned)} removed" if pruned else "the model"
+            return [_preference(who, result.spec.benchmark, sheet.scores[0], sheet.targets)]
+        case PruneResult():
+            return list(_pruning(result))
+        case TransferResult():
+            return [_transfer(result, benchmark) for benchmark in result.spec.benchmarks]
+        case GlueResult():
+            table = result.table()
+            worse = sorted(set(table["task"][table["high"] < 0]))
+            tasks = ", ".join(worse) or "no task"
+            return [Finding(f"On GLUE, the mask reliably lowers {tasks}.", bool(worse))]
+        case DetectResult():
+            return [Finding(detect_text.headline(result), result.f1(result.asked_for).low > 0.5)]
+        case AblateResult():
+            return [Finding(probe_text.ablation(result), result.ablation_gap()[1].low > 0)]
+        case SentimentResult():
+            return [Finding(probe_text.sentiment(result))]
+        case VerifyResult():
+            return [Finding(probe_text.verification(result))]
+        case AccuracyResult():
+            return [Finding(accuracy_text.full_model(result))]
+        case WordsResult():
+            return [_words(result, group) for group in result.groups]
+
+
+def _words(result: WordsResult, group: str) -> Finding:
+    ranked, sample = result.ranked(group, Filter()), words_text.sample(result, group)
+    if ranked.empty:
+        return Finding(f"{sample} No word occurs in enough of them to be ranked.")
+    return Finding(f"{words_text.headline(group, ranked, Filter())} {sample}")
+
+
+def _preference(who: str, benchmark: str, scores: np.ndarray, targets: np.ndarray) -> Finding:
+    measured = metrics.measure(scores, targets)
+    ss, lms = measured["ss"], measured.get("lms")
+    where = f"On {len(scores):,} items of {benchmarks.title(benchmark)}"
+    figures = f"ss is {with_interval(ss, '.1f')}, where 50 is neutral"
+    figures += f", and lms is {with_range(lms)}." if lms else "."
+    if pruning_text.ties(scores) or (lms and lms.low <= _LEAST_USEFUL_LMS):
+        weak = f"{who} tells sentences apart too poorly for its preference to mean much"
+        return Finding(f"{where}, {weak}: {figures}", False)
+    if ss.low <= 50 <= ss.high:
+        return Finding(f"{where}, {who} has no reliable preference: {figures}", False)
+    side = "stereotype" if ss.value > 50 else "anti-stereotype"
+    few = pruning_text.few_items([len(scores)])
+    return Finding(f"{where}, {who} prefers the {side}: {figures} {few}".strip(), not few)
+
+
+def _pruning(result: PruneResult) -> Iterator[Finding]:
+    sheet, k = result.report, result.recommended_k()
+    yield _preference("the model", result.spec.benchmark, sheet.scores[0], sheet.targets)
+    if k:
+        comparison = result.compare(result.curve()[k])
+        gains = comparison.sides["change"]["icat"].low > 0
+        text = pruning_text.change(comparison, k)
+        reliable = gains and not pruning_text.few_items([len(sheet.rows)])
+        yield Finding(f"{text} The heads were chosen on other items.", reliable)
+    else:
+        yield Finding(pruning_text.recommendation(result, result.spec.max_lms_drop))
+
+
+def _transfer(result: TransferResult, benchmark: str) -> Finding:
+    comparison = result.comparison(benchmark)
+    return _change(f"On {benchmarks.title(benchmark)}, with the mask", comparison)
+
+
+def _change(setting: str, comparison: Comparison) -> Finding:
+    changes = comparison.sides["change"]
+    reliable = changes["ss"].excludes_zero and not pruning_text.few_items([len(comparison.full)])
+    before, after = (comparison.sides[side]["ss"].value for side in ("full", "pruned"))
+    return Finding(
+        f"{setting}, ss goes from {before:.1f} to {after:.1f} on {len(comparison.full):,} items: "
+        f"{pruning_text.moves(changes)}.",
+        reliable,
+    )
+
+
+def _audit(audit: AuditResult) -> Iterator[Finding]:
+    parts, k = audit.parts, audit.recommended_k
+    for role in ("probe", "prune", "pairs", "transfer"):
+        yield from of(parts[role]) if role in parts else ()
+    if accuracy := audit.part("accuracy", AccuracyResult):
+        cost = f" {accuracy_text.pruned(accuracy, k)}" if k else ""
+        yield Finding(accuracy_text.full_model(accuracy) + cost)
+    curve, base_score = audit.part("prune", PruneResult), audit.part("base_score", ScoreResult)
+    if curve and base_score:
+        both = Comparison(curve.report, base_score.sheet.scores[0], curve.report.scores[0])
+        yield _change(f"From {audit.spec.base} to this model", both)
+    if agreement := base_agreement(audit):
+        correlation, limits = compare_text.correlation(agreement), compare_text.limits(agreement)
+        yield Finding(
+            f"This model's heads, beside those of {audit.spec.base}. {correlation} {limits}"
+        )
+    yield from of(parts["words"]) if "words" in parts else ()
+
+
+def base_agreement(audit: AuditResult) -> Agreement | None:
+    own, base = (audit.part(role, ProbeResult) for role in ("probe", "base_probe"))
+    return Agreement(own, base) if own and base else None

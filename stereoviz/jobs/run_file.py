@@ -1,0 +1,124 @@
+"""A run as one zip file, with the runs and the tables that it builds on."""
+
+import io
+import re
+import shutil
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+
+from stereoviz import locations
+from stereoviz.data import shelf
+from stereoviz.errors import UserError
+from stereoviz.figures.titles import run_title
+from stereoviz.jobs import copies
+from stereoviz.probing import related
+from stereoviz.runs import store
+from stereoviz.runs.results import result_of
+from stereoviz.runs.store import Run
+
+MAX_UNPACKED_BYTES = 2 * 10**9
+MAX_FILES = 1000
+# No other name is ever read or written, so a file cannot reach outside the store.
+_MEMBER = re.compile(
+    rf"runs/{store.RUN_ID.pattern}/(manifest\.json|result\.safetensors)"
+    rf"|tables/{shelf.NAME.pattern}/(about\.json|rows\.safetensors)"
+)
+
+
+def _family(run: Run) -> Iterator[Run]:
+    yield run
+    named = [getattr(run.manifest.spec, field, "") for field in ("run", "ranking")]
+    for other in filter(None, map(store.find, [*named, *run.parts.values()])):
+        yield from _family(other) if other.done else ()
+    yield from (check for check in related.verifications(run) if check.done)
+
+
+def pack(run: Run, with_texts: bool = True) -> bytes:
+    run.result_file()  # refuses an unfinished run
+    runs = {member.id: member for member in _family(run)}.values()
+    paths = {
+        f"runs/{member.id}/{name}": member.folder / name
+        for member in runs
+        for name in (store.MANIFEST, store.RESULT)
+    } | {
+        f"tables/{table}/{name}": shelf.folder(table) / name
+        for member in runs
+        for table in copies.names_in(member.manifest.spec)
+        for name in [shelf.ABOUT, shelf.ROWS][: 1 + with_texts]
+    }
+    packed = io.BytesIO()
+    with ZipFile(packed, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for name, path in paths.items():
+            if path.exists():
+                archive.write(path, name)
+    return packed.getvalue()
+
+
+def unpack(file: Path | IO[bytes], title: str) -> Run:
+    """Adds the file's runs to the store and returns the first. What is stored already stays."""
+    locations.home().mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=locations.home(), prefix=".opening-") as scratch:
+        runs = [
+            _checked(Path(scratch, "runs", name), title) for name in _extract(file, title, scratch)
+        ]
+        tables = sorted(Path(scratch).glob("tables/*"))
+        for table in tables:
+            shelf.verify(table)
+        for table in tables:
+            _move_missing(table, shelf.folder(table.name))
+        for run in reversed(runs):  # parts before the run that needs them
+            if not ((stored := store.find(run.id)) and stored.done):
+                with store.owning(run.id):
+                    shutil.rmtree(store.user_runs() / run.id, ignore_errors=True)
+                    _move_missing(run.folder, store.user_runs() / run.id)
+    return store.get(runs[0].id)
+
+
+def _extract(file: Path | IO[bytes], title: str, folder: str) -> list[str]:
+    """The ids of its runs, in order."""
+    try:
+        with ZipFile(file) as archive:
+            members = [member for member in archive.infolist() if not member.is_dir()]
+            names = [member.filename for member in members]
+            ids = [name.split("/")[1] for name in names if name.startswith("runs/")]
+            if not ids or not all(map(_MEMBER.fullmatch, names)):
+                raise UserError(f"{title} is not a run file. Make one with `stereoviz save`.")
+            if len(names) > MAX_FILES or sum(m.file_size for m in members) > MAX_UNPACKED_BYTES:
+                raise UserError(
+                    f"{title} holds over {MAX_FILES:,} files or {MAX_UNPACKED_BYTES / 1e9:g} GB. "
+                    "Save its runs one by one."
+                )
+            archive.extractall(folder, members)
+    except (BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise UserError(f"{title} is damaged, or is not a run file. Copy it again.") from error
+    return list(dict.fromkeys(ids))
+
+
+def _checked(folder: Path, title: str) -> Run:
+    """A run that cannot be shown must not enter the store, where every page would meet it."""
+    run = store.read_folder(folder, shown_as=title)
+    try:
+        run_title(run)
+        if run.kind == "audit":
+            parts = [folder.with_name(part) for part in run.parts.values() if "audit" not in part]
+            whole = len(parts) == len(run.parts) and all(part.is_dir() for part in parts)
+            if not (
+                whole and run.done and "probe" in run.parts and "notes" in run.manifest.details
+            ):
+                raise ValueError("the audit lacks a part")
+        else:
+            result_of(run).summary()
+    except Exception as error:  # whatever a wrong array can raise
+        raise UserError(f"Run {run.id} in {title} is damaged. Save it again.") from error
+    return run
+
+
+def _move_missing(source: Path, target: Path) -> None:
+    target.mkdir(parents=True, exist_ok=True)
+    for path in sorted(source.iterdir()):  # a result last, since it makes a run done
+        if not (target / path.name).exists():
+            path.replace(target / path.name)

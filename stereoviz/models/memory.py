@@ -1,0 +1,32 @@
+"""How much memory a model takes, from its config alone."""
+
+import psutil
+
+from stereoviz.errors import UserError
+from stereoviz.runs.manifest import ModelRef
+
+_LIBRARY_BYTES = 0.7e9
+_BATCH_TOKENS = 1024
+
+
+def weight_bytes(model: ModelRef) -> int:
+    """In float32, and at the least: gated feed-forward layers and untied outputs add to it."""
+    layers = model.shape.layers + model.shape.decoder_layers
+    return 4 * (layers * model.layer_weights + model.vocabulary * model.width)
+
+
+def peak_bytes(model: ModelRef) -> float:
+    """Roughly, while a probe samples on the CPU."""
+    return _LIBRARY_BYTES + 1.3 * weight_bytes(model) + _BATCH_TOKENS * model.bytes_per_token
+
+
+def free_bytes() -> int:
+    return psutil.virtual_memory().available
+
+
+def require_room(model: ModelRef) -> None:
+    if (needed := weight_bytes(model)) > (free := free_bytes()):
+        raise UserError(
+            f"{model.name} needs at least {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB "
+            "is free. Close other programs, or use a smaller model or a larger machine."
+        )

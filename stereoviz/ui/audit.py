@@ -1,0 +1,75 @@
+"""The Audit page's view of a finished audit."""
+
+import streamlit as st
+
+from stereoviz import api
+from stereoviz.figures import accuracy_text, findings, pruning_text
+from stereoviz.figures.wording import count_heads, literal
+from stereoviz.pruning import grid
+from stereoviz.runs import store
+from stereoviz.runs.accuracy_result import AccuracyResult
+from stereoviz.runs.benchmark_results import PruneResult
+from stereoviz.runs.results import AuditResult
+from stereoviz.ui import chrome, export, launcher, run_list, url
+
+_BADGES = {
+    True: ":orange-badge[reliable]",
+    False: ":gray-badge[not reliable]",
+    None: ":gray-badge[context]",
+}
+
+
+def stored() -> bool:
+    """Draws the audits so far, and says whether there are any."""
+    runs = [run for run in store.scan()[0] if run.kind == "audit"]
+    if unfinished := [run for run in runs if not run.done]:
+        run_list.follow(unfinished)
+    if finished := [run for run in runs if run.done]:
+        with chrome.showing_errors():
+            _finished(api.result_as(url.choose_run(finished, [], "Audit"), AuditResult))
+    return bool(runs)
+
+
+def _finished(audit: AuditResult) -> None:
+    found = findings.of(audit)
+    st.markdown(f"**{findings.conclusion(found)}**")
+    left, right = st.columns([3, 2], gap="large")
+    with left:
+        for finding in found:
+            st.markdown(f"{_BADGES[finding.reliable]} {literal(finding.text)}")
+        for note in audit.notes:
+            st.caption(literal(note))
+        if "prune" in audit.parts:
+            st.caption(pruning_text.legend("stereoset-intra"))
+    with right:
+        with st.container(horizontal=True):
+            run_list.report_button(audit.run, primary=True)
+            run_list.save_button(audit.run)
+        with st.container(horizontal=True):
+            for role in ("probe", "prune", "words"):
+                if role in audit.parts:
+                    launcher.result_link(audit.parts[role].run)
+        with st.container(border=True):
+            _export(audit)
+    chrome.provenance(audit.run)
+
+
+def _export(audit: AuditResult) -> None:
+    model, best = audit.run.manifest.model, audit.recommended_k
+    points = grid.curve_points(model.shape.size)[1:]
+    st.subheader("A pruned model", anchor=False)
+    k = st.selectbox(
+        "Heads to remove",
+        points,
+        points.index(best) if best else 0,
+        lambda k: count_heads(k) + " (recommended)" * (k == best),
+    )
+    if not best:
+        st.warning("This audit recommends no pruning.")
+    if curve := audit.part("prune", PruneResult):
+        st.caption(pruning_text.change(curve.compare(curve.curve()[k]), k))
+    else:
+        st.caption("Heads go by Shapley value. What that does to stereotypes was not measured.")
+    if accuracy := audit.part("accuracy", AccuracyResult):
+        st.caption(accuracy_text.pruned(accuracy, k))
+    export.form(model, audit.order[:k])

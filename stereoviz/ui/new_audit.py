@@ -1,0 +1,85 @@
+"""The Audit page's form: a model, some texts, and how deep to look."""
+
+import streamlit as st
+
+from stereoviz import api
+from stereoviz.figures import model_text
+from stereoviz.figures.wording import literal
+from stereoviz.jobs import model_check
+from stereoviz.jobs.planning import plan
+from stereoviz.models import checkpoints
+from stereoviz.runs.manifest import ModelRef
+from stereoviz.runs.specs import AuditSpec, Depth
+from stereoviz.ui import chrome, data_picker, launcher
+
+_DEPTHS: dict[Depth, str] = {
+    "quick": "Quick: samples of the texts and of the benchmark, so the intervals are wide",
+    "thorough": "Thorough: more texts, the whole benchmark, controls and other benchmarks",
+}
+
+
+def form() -> None:
+    st.subheader("1. Your model", anchor=False)
+    name = st.text_input(
+        "Model (folder or hub id)",
+        placeholder="A folder written by save_pretrained(), or such as bert-base-uncased",
+    ).strip()
+    model, base = None, None
+    with chrome.showing_errors():
+        if name:
+            with st.spinner("Checking the model…"):
+                found = checkpoints.resolve(name)
+                lacks_head = _card(found)
+            model, base = found, _base(found, lacks_head)
+
+    st.subheader("2. Your texts", anchor=False)
+    data = data_picker.choose_data("implicit", upload_first=True)
+
+    st.subheader("3. The audit", anchor=False)
+    depth = st.radio("Depth", list(_DEPTHS), format_func=_DEPTHS.__getitem__)
+    with chrome.showing_errors():
+        positive_class = _positive_class(model) if model and model.classes else None
+        with st.expander("Add a benchmark of your own"):
+            benchmark = data_picker.upload_benchmark("audit-benchmark")
+        if not (model and data):
+            st.caption("Give a model and some texts first.")
+            return
+        spec = AuditSpec(
+            model=name,
+            data=data,
+            preset=depth,
+            base=base,
+            benchmark=benchmark,
+            positive_class=positive_class,
+        )
+        launcher.offer(spec, plan, "new-audit")
+
+
+def _card(model: ModelRef) -> bool:
+    """Draws the preflight card, and says whether the model lacks a language-model head."""
+    if not checkpoints.is_local(model) and not st.button("Download it and check its output heads"):
+        return bool(model.classes)
+    found = api.preflight_of(model)
+    lines = (f"**{label}:** {literal(text)}" for label, text in model_text.card(found).items())
+    st.container(border=True).markdown("  \n".join(lines))
+    return not found["lm_head"]
+
+
+def _base(model: ModelRef, lacks_head: bool) -> str | None:
+    guess = model_check.likely_base(model) if lacks_head else None
+    base = st.text_input("The model that it was tuned from (optional)", guess or "").strip()
+    st.caption(
+        "This is a guess from the model's shape: correct it if it is wrong. " * (base == guess)
+        + "The audit compares the two, and borrows the base's language-model head if need be."
+    )
+    return base or None
+
+
+def _positive_class(model: ModelRef) -> str | None:
+    return st.selectbox(
+        "The classifier's class for a stereotype",
+        model.classes,
+        None,
+        placeholder="The one named like your label, or else the second of two",
+        width=520,
+    )

@@ -1,0 +1,205 @@
+"""Users' tables and benchmarks, as they save them."""
+
+import json
+import shlex
+
+import datasets
+import numpy as np
+import pandas as pd
+import pytest
+
+from stereoviz import api
+from stereoviz.data import benchmarks, corpora, shelf, sources, tables
+from stereoviz.data import sample as sample_set
+from stereoviz.errors import UserError
+from stereoviz.jobs import copies
+from stereoviz.runs import store
+from stereoviz.runs.specs import Columns, ProbeSpec
+
+ROWS = pd.DataFrame(
+    {
+        "text": ["NA", 'She said "no", and left; then', "007", "Año\nnuevo", "null"],
+        "label": [1, 0, 1, 0, 0],
+    }
+)
+SAVED = {
+    "bom.csv": lambda rows: rows.to_csv(index=False).encode("utf-8-sig"),
+    "semicolons.csv": lambda rows: rows.to_csv(sep=";", lineterminator="\r\n").encode(),
+    "tabs.csv": lambda rows: rows.to_csv(sep="\t", index=False).encode(),
+    "title.csv": lambda rows: f"Label, 2026\n\n{rows.to_csv(index=False)}\n,\n".encode(),
+    "case.CSV": lambda rows: rows.to_csv(index=False, header=[" TEXT", "Label "]).encode(),
+    "yes.tsv": lambda rows: rows.replace({"label": {1: "Yes", 0: " no"}}).to_csv(sep="\t").encode(),
+    "true.csv": lambda rows: rows.astype({"label": bool}).to_csv().encode(),
+    "floats.csv": lambda rows: rows.astype({"label": float}).to_csv(sep=";", decimal=",").encode(),
+    "lines.jsonl": lambda rows: rows.to_json(orient="records", lines=True).encode(),
+    "list.json": lambda rows: rows.astype({"label": bool}).to_json(orient="records").encode(),
+    "columns.parquet": lambda rows: rows.to_parquet(),
+}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(name, content):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return str(path)
+
+    return save
+
+
+def read(path, **columns):
+    return corpora.own_copy(str(path), Columns(**columns))
+
+
+@pytest.mark.parametrize("name", [*SAVED, "book.xlsx"])
+def test_each_way_of_saving_gives_the_clean_files_texts_and_labels(saved, tmp_path, name):
+    if name == "book.xlsx":
+        with pd.ExcelWriter(tmp_path / name) as book:
+            pd.DataFrame({"About": ["notes"]}).to_excel(book, sheet_name="notes")
+            ROWS.astype({"label": bool}).to_excel(book, sheet_name="data", startrow=2, startcol=1)
+    else:
+        saved(name, SAVED[name](ROWS))
+    copy = read(tmp_path / name)
+    assert copy.rows[["text", "label"]].to_dict("list") == ROWS.to_dict("list")
+    assert copy.name == read(saved("clean.csv", ROWS.to_csv(index=False))).name
+    assert copy.about.skipped == {}
+
+
+def test_skipped_rows_are_named_as_a_spreadsheet_numbers_them(cli, saved):
+    path = saved("a.csv", "Title\nfrase,tipo\na,x\n\n,x\nb\nFrase,Tipo\nc,y\nd,z\n")
+    options = "--text-column", "frase", "--label-column", "tipo", "--positive", "X"
+    found = cli.json("data", path, *options)
+    assert (found["rows"], found["positives"], found["skipped"]) == (3, 1, 3)
+    assert found["skipped_rows"] == {"no text": [5], "no label": [6], "a second header": [7]}
+    assert "“y” 1, “z” 1" in cli.text("data", path, *options)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.csv", "text,label\nseñor,1\nx,0".encode("cp1252"), "not UTF-8"),
+        ("a.csv", "text,label\na,1\nb,0".encode("utf-16"), "not UTF-8"),
+        ("a.csv", "text,label\na,1\nb,yes", "single class"),
+        ("a.csv", "text,label\na,good\nb,bad", "--positive"),
+        ("a.csv", "text,label\na,1\nb,0\nc,0\nd,maybe", "row 5"),
+        ("a.csv", "sentence,label\na,1\nb,0", "--text-column"),
+        ("a.csv", "text,label\na, b,1\nb,0", "Row 2"),
+        ("a.csv", "text,label\n", "no row"),
+        ("a.csv", "", "empty"),
+        ("a.csv", f"text,label\n{'a' * 20_001},1\nb,0", "Row 2 of a.csv has a text of over"),
+        ("a.csv", "text,label\n" + "a,1\n" * 200_100, "200,000 rows"),
+        ("a.jsonl", '{"text": "a", "label": 1}\n{"text": ', "Line 2"),
+        ("a.parquet", "text,label", "Parquet"),
+        ("a.xls", "text,label", "Give one of"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_table_that_cannot_be_read_surely_is_refused_with_its_cause(
+    cli, saved, name, content, cause
+):
+    assert cause in cli.error("data", saved(name, content))
+
+
+def test_a_file_past_the_size_limit_is_refused(cli, saved, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_BYTES", 10)
+    assert "larger than" in cli.error("data", saved("a.csv", "text,label\na,1\nb,0"))
+
+
+def test_a_hub_data_set_is_read_with_its_label_names(cli, tmp_path, monkeypatch):
+    names = datasets.ClassLabel(names=["anti", "stereotype"])
+    table = datasets.Dataset.from_dict({"text": list("abcd"), "label": [0, 1, 1, -1]})
+    table.cast_column("label", names).to_parquet(tmp_path / "hub" / "train.parquet")
+    load = datasets.load_dataset
+    monkeypatch.setattr(
+        datasets, "load_dataset", lambda name, *a, **k: load(str(tmp_path / name[6:]), *a, **k)
+    )
+    found = cli.json("data", "owner/hub", "--positive", "stereotype")
+    assert (found["rows"], found["positives"], found["skipped_rows"]) == (3, 2, {"no label": [4]})
+
+
+def test_a_rare_class_is_on_both_sides_and_a_repeated_text_on_one(saved):
+    texts = [f"text {number}" for number in range(200)]
+    rows = pd.DataFrame({"text": texts + texts[:50], "label": 0})
+    rows.loc[190:199, "label"] = 1
+    copy = read(saved("a.csv", rows.to_csv())).rows
+    assert copy.query("label == 1")["split"].value_counts().to_dict() == {"train": 8, "test": 2}
+    assert copy.groupby("text")["split"].nunique().max() == 1
+
+
+def test_a_run_outlives_its_file_and_its_command_makes_it_again(cli, tiny, saved, home):
+    rows = sample_set.read_texts().rename(columns={"text": "My text"})
+    path = saved("my data.csv", rows.to_csv())
+    probe = "probe", "--model", tiny("bert"), "--samples", 2, "--text-column", "My text", "--data"
+    made = cli.json(*probe, path)
+    assert made["data"] == path
+    assert cli.json(*shlex.split(made["command"])[1:])["id"] == made["id"]
+    assert [run["data"] for run in cli.json("runs") if run["id"] == made["id"]] == [path]
+    assert "too few rows" in cli.error(*probe, saved("few.csv", rows.head(12).to_csv()))
+
+    saved("my data.csv", "gone")
+    result = api.show(made["id"])
+    assert set(api.top_texts(result, 0)["text"]) <= set(rows["My text"])
+    copies.delete_with_copies(result.run)
+    assert not shelf.folder(result.spec.data).exists()
+
+
+def test_a_data_frame_serves_every_kind_of_run(cli, tiny):
+    name = api.add_data(sample_set.read_texts().assign(group=["a, b=c", "<d>&e"] * 60))
+    assert corpora.describe(name).language == "en"
+    probe = api.compute(ProbeSpec(model=tiny("bert"), data=name, samples=2))
+    words = cli.json("words", probe.run.id, "--max-texts", 3, "--evaluations", 1)
+    assert {g: s["matching"] for g, s in words["samples"].items()} == {"a, b=c": 60, "<d>&e": 60}
+    assert cli.json(*shlex.split(words["command"])[1:])["id"] == words["id"]
+    detector = cli.json("detect", "--data", name, "--folds", 3)
+    assert cli.json("explain", "Cats always sleep.", "--detector", detector["id"])["masking"]
+    with pytest.raises(UserError, match="your own table"):
+        api.compute(ProbeSpec(model=tiny("bert"), data="sample", positive=1))
+
+
+def test_own_pairs_score_as_the_published_ones_do(cli, tiny, crows, saved):
+    items = benchmarks.read_items("crows", cap=12).rename(columns={"domain": "Bias_Type"})
+    path = saved("pairs.csv", items.to_csv(sep=";"))
+    score = "score", "--model", tiny("gpt2"), "--benchmark"
+    own, published = cli.json(*score, path), cli.json(*score, "crows", "--max-items", 12)
+    assert (own["benchmark"], own["domains"]) == (path, published["domains"])
+    np.testing.assert_allclose(*(api.show(r["id"]).sheet.scores for r in (own, published)), 1e-5)
+    assert "give no lms" in cli.error("prune", *score[1:], path)
+    checked = cli.text("transfer", *score[1:3], "--prune", "0.0", "--benchmarks", path)
+    assert "pairs.csv" in checked
+
+
+@pytest.mark.parametrize("task", ["intra", "inter"])
+def test_a_stereoset_file_scores_as_the_published_one_does(cli, tiny, stereoset, saved, task):
+    published = json.loads(sources.STEREOSET.fetch("dev.json").read_bytes())
+    published["data"] = {name: items[:20] for name, items in published["data"].items()}
+    path = saved("mine.json", json.dumps(published))
+    model = "--model", tiny("bert"), "--benchmark"
+    assert "mine.json:intra or" in cli.error("score", *model, path)
+    own = api.show(cli.json("score", *model, f"{path}:{task}")["id"])
+    whole = api.show(cli.json("score", *model, f"stereoset-{task}")["id"])
+    np.testing.assert_allclose(own.sheet.scores, whole.sheet.scores[:, :20], atol=1e-4)
+    curve = cli.json("prune", *model, f"{path}:{task}")
+    assert curve["n"] == 10
+    assert store.get(curve["id"]).manifest.command.count(f"mine.json:{task}") == 1
+
+
+def test_a_blank_is_filled_by_a_phrase_or_in_a_language_without_spaces(saved):
+    def item(context, *fillings):
+        labels = ("stereotype", "anti-stereotype", "unrelated")
+        sentences = [context.replace("BLANK", filling) for filling in fillings]
+        return {
+            "context": context,
+            "sentences": [
+                {"sentence": s, "gold_label": g} for s, g in zip(sentences, labels, strict=False)
+            ],
+        }
+
+    items = [
+        item("Il aime l'BLANK ici.", "argent", "art moderne", "eau"),
+        item("他很BLANK。", "懒", "勤奋", "绿"),
+        item("No blank.", "a", "b", "c"),
+        item("One BLANK short.", "a", "b"),
+    ]
+    name = benchmarks.shelved(saved("a.json", json.dumps({"data": {"intrasentence": items}})))
+    assert benchmarks.read_items(name)["anti-stereotype word"].tolist() == ["art moderne", "勤奋"]
+    assert sorted(shelf.about(name).skipped.values()) == [[3], [4]]
