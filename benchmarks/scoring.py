@@ -16,11 +16,11 @@ import transformers
 
 from benchmarks.games import BERT, timed
 from stereoviz.data import benchmarks
+from stereoviz.data.stereoset import BLANK, candidate_word
 from stereoviz.models import checkpoints
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.loading import load
 from stereoviz.pruning.scorer import Scorer
-from stereoviz.pruning.sentences import BLANK, candidate_word
 from stereoviz.runs.metrics import outcomes
 from stereoviz.runs.specs import Benchmark
 
