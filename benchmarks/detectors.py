@@ -1,6 +1,6 @@
 """What a leaky word list adds to RelFreq's score, and how often the language warning shows.
 
-python benchmarks/detectors.py > benchmarks/detectors.json
+python -m benchmarks.detectors > benchmarks/detectors.json
 """
 
 import json

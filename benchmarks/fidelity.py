@@ -13,9 +13,8 @@ import numpy as np
 
 from benchmarks.games import BERT, MINILM, Played, implicit_game, stored_draws
 from stereoviz.probing import gradient, permutation, verification
-from stereoviz.probing.head_game import HeadGame
 from stereoviz.runs.head_values import METRICS, spearman
-from stereoviz.runs.specs import DEFAULT_SEED, DEFAULT_VERIFIED_HEADS
+from stereoviz.runs.specs import DEFAULT_VERIFIED_HEADS
 
 
 class Size(NamedTuple):
@@ -90,20 +89,9 @@ def fidelity(played: Played, size: Size) -> dict[str, object]:
     return report
 
 
-def mixed_precision() -> dict[str, object]:
-    """MiniLM's values from the same coalitions in bfloat16 and in float32."""
-    played = implicit_game(MINILM, SIZES[MINILM].texts)
-    values = [
-        gradient.contributions(game, played.board.texts, range(16), DEFAULT_SEED).mean(axis=(0, 1))
-        for game in (played.game, HeadGame(played.model, played.board, mixed_precision=True))
-    ]
-    full, mixed = (by_metric[METRICS.index("probability")] for by_metric in values)
-    return {"pearson": np.corrcoef(full, mixed)[0, 1], "spearman": spearman(full, mixed)}
-
-
 def main() -> None:
     report = {name: fidelity(implicit_game(name, size.texts), size) for name, size in SIZES.items()}
-    print(json.dumps(report | {"bfloat16": mixed_precision()}, indent=1))
+    print(json.dumps(report, indent=1))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """How often the bootstrap's 95% intervals hold the truth, on StereoSet's own target terms.
 
-python benchmarks/intervals.py > benchmarks/intervals.json
+python -m benchmarks.intervals > benchmarks/intervals.json
 """
 
 import json
