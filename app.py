@@ -19,3 +19,4 @@ with chrome.page("Home", "Audit a language model for stereotypes"):
         home.pruning_finding()
         home.sentence_invitation()
         home.own_model()
+    home.reproduction()

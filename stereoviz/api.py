@@ -277,9 +277,9 @@ def checks_of(kind: str, heads: Sequence[str], like: ModelRef) -> list[store.Run
     """Transfer or GLUE runs of this mask, on any model of the same shape."""
     return [
         run
-        for run in store.scan()[0]
+        for run in store.scan(kind)[0]
         if isinstance(spec := run.manifest.spec, TransferSpec | GlueSpec)
-        and (run.kind, spec.prune) == (kind, tuple(heads))
+        and spec.prune == tuple(heads)
         and run.manifest.model.shape.size == like.shape.size
     ]
 

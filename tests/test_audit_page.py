@@ -82,9 +82,10 @@ def test_from_a_folder_and_a_workbook_to_a_report_and_a_model_with_markup_kept_a
     api.compute(DetectSpec(data=data, folds=2))
     report = page.context.new_page()
     report.goto((tmp_path / "report.html").as_uri())
-    paths = [f"Heads?run={probe}", f"Words?run={probe}", f"Sentence?data={data}"]
-    paths += [f"Sentence?data={data}&view=corpus"]
-    for shown in (page, report, *map(visit, paths)):
+    heads = visit(f"Heads?run={probe}")
+    heads.get_by_text("Show the texts").click()
+    paths = [f"Words?run={probe}", f"Sentence?data={data}", f"Sentence?data={data}&view=corpus"]
+    for shown in (page, report, heads, *map(visit, paths)):
         expect(shown.get_by_text(MARKUP).first).to_be_attached()
         assert shown.locator(RENDERED).count() == 0
     for shown in map(visit, ["Runs", "Compare"]):

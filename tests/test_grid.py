@@ -44,6 +44,30 @@ def test_a_grid_makes_each_combination_once_and_skips_finished_runs(cli, tiny, w
     assert [(s.model, s.seed) for s in specs] == [(m, seed) for m in models for seed in (1, 2)]
 
 
+def test_listed_choices_multiply_a_table_and_a_named_model_passes_to_what_it_needs(write):
+    file = write("""
+        models = ["a", "b"]
+        [[runs]]
+        kind = "prune"
+        benchmark = ["stereoset-intra", "stereoset-inter"]
+        ranking = ["icat", { data = "sample" }]
+        [[runs]]
+        kind = "transfer"
+        models = "a"
+        prune = [{ model = "c", benchmark = "stereoset-intra", ranking = { data = "sample" } }]
+        [[runs]]
+        kind = "transfer"
+        models = "a"
+        prune = ["0.1", "1.0"]
+    """)
+    *curves, borrowed, by_hand = grid_file.read(file)
+    assert len({curve.title for curve in curves}) == len(curves) == 8
+    assert curves[-1].needs["ranking"].options == {"model": "b", "data": "sample"}
+    assert borrowed.options["model"] == "a"
+    assert borrowed.needs["prune"].needs["ranking"].options["model"] == "c"
+    assert by_hand.options["prune"] == ["0.1", "1.0"]
+
+
 def test_a_refused_run_holds_up_no_other(tiny, write, tmp_path):
     file = write(f'models = ["{tmp_path}", "{tiny("bert")}"]\ndata = "sample"\nsamples = 2')
     refused, made = Grid().outcomes(grid_file.read(file))

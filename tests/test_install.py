@@ -44,6 +44,6 @@ def test_the_installed_command_shows_the_shipped_heatmap(browser, tmp_path, orig
         drawn = np.array(traces(page, "heatmap")[1]["z"], dtype=float).ravel()
         assert page.get_by_test_id("stSidebar").count() == 0, "the config was not packaged"
         page.close()
-    table = api.probe_result(api.browsable("probe")[0]).values().table()
+    table = api.probe_result(api.browsable("probe")[0]).corrected().table()
     np.testing.assert_allclose(drawn, table["value"].where(table["reliable"]))
     assert not (tmp_path / "hub").exists()

@@ -67,7 +67,7 @@ def test_the_heatmap_shows_the_stored_values_and_a_click_opens_a_head(visit):
     result = api.probe_result(api.browsable("probe")[0])
     page = visit("Heads")
     for metric in ("probability", "accuracy"):
-        table = result.values(metric).table()
+        table = result.corrected(metric).table()
         head = 40 if metric == "probability" else 131
         page.get_by_role("radio", name=metric).click()
         click_cell(page, "heatmap", head)

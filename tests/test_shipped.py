@@ -59,7 +59,7 @@ def test_bert_base_cased_has_stereosets_published_figures(benchmark, published):
 def test_bert_has_curves_for_each_ranking_on_items_that_chose_nothing(benchmark):
     probe = shipped("probe", model="bert-base-uncased", data="implicit")
     icat, by_probe, control = (
-        shipped("prune", benchmark=benchmark, ranking=ranking)
+        shipped("prune", model="bert-base-uncased", benchmark=benchmark, ranking=ranking)
         for ranking in ("icat", probe.run.id, "random")
     )
     assert by_probe.order == probe.values().ranking.tolist()

@@ -1,4 +1,4 @@
-"""The command that makes many runs."""
+"""The commands that make many runs, and that read all the shipped ones."""
 
 import sys
 from dataclasses import asdict
@@ -12,6 +12,8 @@ from stereoviz.cli.options import Json
 from stereoviz.errors import UserError
 from stereoviz.jobs import grid_file
 from stereoviz.jobs.grid import Grid
+from stereoviz.reproduction import page
+from stereoviz.reproduction.shipped import Shipped
 
 commands = typer.Typer()
 
@@ -46,3 +48,13 @@ def grid(
         raise UserError(
             f"{len(failed)} of {len(outcomes)} runs failed. The first: {failed[0].cause}"
         )
+
+
+@commands.command()
+def reproduction(as_json: Json = False) -> None:
+    """Test the two papers' claims against the shipped runs, and print the result as Markdown."""
+    if as_json:
+        papers = page.papers(Shipped())
+        output.print_json({name: list(map(dict, claims)) for name, claims in papers.items()})
+    else:
+        print(page.markdown(Shipped()), end="")

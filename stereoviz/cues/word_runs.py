@@ -24,8 +24,13 @@ def spec_of(run: Run) -> WordsSpec:
 
 def runs_of(probe: Run) -> list[Run]:
     """Finished or not; the largest samples first."""
-    runs = [run for run in store.scan()[0] if run.kind == "words" and spec_of(run).run == probe.id]
+    runs = [run for run in store.scan("words")[0] if spec_of(run).run == probe.id]
     return sorted(runs, key=lambda run: -spec_of(run).max_texts)
+
+
+def with_words_first(probes: Sequence[Run]) -> list[Run]:
+    computed = {spec_of(run).run for run in store.finished("words")}
+    return sorted(probes, key=lambda probe: probe.id not in computed)
 
 
 def known_groups(probes: Sequence[Run]) -> dict[str, bool]:

@@ -59,7 +59,7 @@ def cell(result: ProbeResult) -> str:
     stability = result.values().stability
     stable = "" if stability is None else f"; stability {stability:.2f}"
     accuracy = with_range(result.accuracies()["probe"], ".0%")
-    return f"Accuracy {accuracy}, {result.verdict()}{stable}."
+    return f"Accuracy {accuracy}, {result.verdict()}{stable}, on {result.texts} texts."
 
 
 def repeats_headline(result: ProbeResult, others: Sequence[ProbeResult]) -> str:

@@ -12,7 +12,7 @@ from stereoviz.runs.intervals import Estimate
 from stereoviz.runs.specs import METHODS
 
 # The paper's Table 3. The transformer and the ensemble are both set against its BETO.
-_PAPER_F1 = {
+PAPER_F1 = {
     "immigrants": {"original": 0.82, "absfreq": 0.79, "relfreq": 0.84, "BETO": 0.86},
     "immigrants-vt": {"original": 0.79, "absfreq": 0.75, "relfreq": 0.81, "BETO": 0.83},
 }
@@ -24,7 +24,7 @@ ORACLE = "Oracle bound (not a detector)"
 def _against_paper(result: DetectResult, member: Member, f1: Estimate) -> str:
     spec = result.spec
     name = {"masking": spec.masking_method, "ngrams": ""}.get(member, "BETO")
-    published = _PAPER_F1.get(spec.data, {}).get(name)
+    published = PAPER_F1.get(spec.data, {}).get(name)
     if published is None or spec.keep or spec.drop:
         return ""
     standing = "ours is below" if f1.high < published else "a tie"

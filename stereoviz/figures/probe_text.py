@@ -47,7 +47,7 @@ def headline(result: ProbeResult, metric: Metric = "probability") -> str:
 
 def instability(result: ProbeResult, metric: Metric) -> str | None:
     stability = result.values(metric).stability
-    if stability is not None and stability >= STABILITY_TARGET:
+    if result.verdict() == "at chance" or (stability or 0) >= STABILITY_TARGET:
         return None
     remedy = "Probability is less noisy." if metric == "accuracy" else "More samples would help."
     return f"This ranking is not stable: another seed could name other top heads. {remedy}"
@@ -166,6 +166,8 @@ def sentiment(result: SentimentResult) -> str:
 
 
 def ablation(result: Curves, metric: Metric = "probability") -> str:
+    if isinstance(result, ProbeResult) and result.verdict() == "at chance":
+        return "The probe is at chance, so what removing heads does to it means nothing."
     removed, gap = result.ablation_gap(metric)
     if gap.low > 0:
         finding = f"Removing the top {removed} heads hurts more than removing the bottom {removed}"

@@ -1,10 +1,11 @@
 """A small heatmap as plain HTML: a browser takes too long over a grid of Plotly charts."""
 
 from stereoviz.figures.style import BLUE, GREY, ORANGE, faded
-from stereoviz.runs.head_values import HeadValues
+from stereoviz.runs.probe_result import ProbeResult
 
 
-def thumbnail(values: HeadValues) -> str:
+def thumbnail(result: ProbeResult) -> str:
+    values = result.corrected()
     table = values.table().sort_values(["layer", "position"], ascending=[False, True])
     limit, cells = max(float(table["value"].abs().max()), 1e-9), []
     for row in table.to_dict("records"):
@@ -16,4 +17,5 @@ def thumbnail(values: HeadValues) -> str:
         )
     columns = f"grid-template-columns:repeat({values.shape.heads},1fr)"
     style = f"display:grid;{columns};gap:1px;height:130px;max-width:200px"
+    style += ";opacity:0.3" * (result.verdict() == "at chance")
     return f'<div class="thumbnail" style="{style}">{"".join(cells)}</div>'

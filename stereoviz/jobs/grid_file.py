@@ -13,6 +13,8 @@ from stereoviz.runs.specs import SPECS, Spec
 MAX_REQUESTS = 10_000
 # Lists that multiply a table's requests, and the option that each entry fills.
 _AXES = {"models": "model", "data": "data", "seeds": "seed"}
+# Options that multiply them too when they are lists, but that other requests do not inherit.
+_CHOICES = ("benchmark", "ranking", "prune")
 # Options that a table can fill with another request, and that request's kind.
 _NEEDS = {"run": "probe", "ranking": "probe", "prune": "prune"}
 
@@ -77,8 +79,19 @@ def _expand(table: dict[str, Any]) -> Iterator[Request]:
             axes[option] = values if isinstance(values, list) else [values]
             if not axes[option]:
                 raise UserError(f"{axis} is empty.")
-    for values in product(*axes.values()):
-        yield _request(kind, options, dict(zip(axes, values, strict=True)))
+    choices = {name: options[name] for name in _CHOICES if _is_choice(name, options.get(name))}
+    for cell in _combinations(axes):
+        for chosen in _combinations(choices):
+            yield _request(kind, options | chosen, cell)
+
+
+def _is_choice(option: str, value: Any) -> bool:
+    """A `prune` list of strings is one mask."""
+    return isinstance(value, list) and any(option != "prune" or type(v) is dict for v in value)
+
+
+def _combinations(lists: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(lists, values, strict=True)) for values in product(*lists.values()))
 
 
 def _request(kind: str, options: dict[str, Any], cell: dict[str, Any]) -> Request:
@@ -87,9 +100,10 @@ def _request(kind: str, options: dict[str, Any], cell: dict[str, Any]) -> Reques
     takes = spec.model_fields.keys() - spec.DERIVED - ({"data"} if kind == "words" else set())
     own = {name: value for name, value in cell.items() if name in takes}
     needs = {}
+    inherited = cell | ({"model": options["model"]} if "model" in options else {})
     for name, value in options.items():
         if name in _NEEDS and isinstance(value, dict):
-            needs[name] = _request(_NEEDS[name], value, cell)
+            needs[name] = _request(_NEEDS[name], value, inherited)
         else:
             own[name.replace("-", "_")] = value
     return Request(kind, own, needs)

@@ -46,7 +46,7 @@ def is_repeat(run: Run, other: Run) -> bool:
 
 def ablation(run: Run, ranking: Run) -> Run | None:
     """Finished or not."""
-    for found in store.scan()[0]:
+    for found in store.scan("ablate")[0]:
         spec = found.manifest.spec
         if isinstance(spec, AblateSpec) and (spec.run, spec.ranking) == (run.id, ranking.id):
             return found
@@ -57,6 +57,6 @@ def verifications(run: Run) -> list[Run]:
     """Finished or not, newest first."""
     return [
         found
-        for found in store.scan()[0]
+        for found in store.scan("verify")[0]
         if isinstance(spec := found.manifest.spec, VerifySpec) and spec.run == run.id
     ]

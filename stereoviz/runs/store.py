@@ -199,12 +199,12 @@ def get(run_id: str) -> Run:
     return run
 
 
-def scan() -> tuple[list[Run], list[str]]:
-    """Every run, newest first, and a message for each one that cannot be opened."""
+def scan(kind: str | None = None) -> tuple[list[Run], list[str]]:
+    """Every run or those of one kind, newest first, and why any of them cannot be opened."""
     runs: dict[str, Run] = {}
     problems = []
     for root in (user_runs(), _shipped_runs()):
-        for path in root.glob(f"*/{MANIFEST}"):
+        for path in root.glob(f"{kind or ''}*/{MANIFEST}"):
             try:
                 runs[path.parent.name] = read_folder(path.parent)
             except UserError as error:
@@ -213,7 +213,7 @@ def scan() -> tuple[list[Run], list[str]]:
 
 
 def finished(kind: str | None = None) -> list[Run]:
-    return [run for run in scan()[0] if run.done and kind in (None, run.kind)]
+    return [run for run in scan(kind)[0] if run.done]
 
 
 def delete(run: Run) -> None:

@@ -21,7 +21,7 @@ _BADGES = {
 
 def stored() -> bool:
     """Draws the audits so far, and says whether there are any."""
-    runs = [run for run in store.scan()[0] if run.kind == "audit"]
+    runs = store.scan("audit")[0]
     if unfinished := [run for run in runs if not run.done]:
         run_list.follow(unfinished)
     if finished := [run for run in runs if run.done]:

@@ -65,7 +65,8 @@ def _grid(runs: list[Run]) -> None:
     st.markdown(f"**{compare_text.grid_headline(list(results.values()))}**")
     st.caption(
         "Each heatmap has its own colour scale, with the first layer at the bottom. Orange heads "
-        "help the probe, blue ones hinder it, and grey ones cannot be told from zero."
+        "help the probe, blue ones hinder it, and grey ones cannot be told from zero. A faded map's "
+        "probe is at chance."
     )
     widths = [1] * (len(sets) + 1)
     for column, data in zip(st.columns(widths)[1:], sets, strict=True):
@@ -85,7 +86,7 @@ def _grid(runs: list[Run]) -> None:
 
 def _cell(result: ProbeResult) -> None:
     with st.container(gap="xsmall"):
-        st.html(thumbnail(result.values()))
+        st.html(thumbnail(result))
         st.caption(compare_text.cell(result))
         chrome.link("Heads", "Open", run=result.run.id)
 

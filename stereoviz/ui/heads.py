@@ -59,7 +59,8 @@ def overview(result: ProbeResult, metric: Metric) -> None:
 
 
 def exact_check(result: ProbeResult, metric: Metric) -> None:
-    if result.spec.estimator != "gradient" or result.spec.train:
+    pointless = result.verdict() == "at chance" and not result.check
+    if result.spec.estimator != "gradient" or result.spec.train or pointless:
         return
     st.subheader("Do exact passes agree about the top heads?", anchor=False)
     if check := result.check:

@@ -8,7 +8,10 @@ from stereoviz.figures.heatmap import LEGEND, heatmap
 from stereoviz.figures.titles import run_title
 from stereoviz.figures.wording import literal
 from stereoviz.pruning.view import view_of
+from stereoviz.reproduction import claims
 from stereoviz.ui import chrome
+
+_COLOURS = {"holds": "green", "holds in part": "blue", "does not hold": "orange"}
 
 
 def heads_finding() -> None:
@@ -59,3 +62,23 @@ def own_model() -> None:
         "first, and then a report and a pruned model. Nothing leaves this machine."
     )
     chrome.link("Audit", "Audit your model")
+
+
+def reproduction() -> None:
+    st.subheader("Do the papers' claims hold here?", anchor=False)
+    papers = claims.stored()
+    detailed = st.toggle("Show the papers' figures beside ours")
+    for column, (paper, listed) in zip(st.columns(2, gap="large"), papers.items(), strict=True):
+        counts = ", ".join(f"{name} {count}" for name, count in claims.tally(listed).items())
+        with column.container(gap="xsmall"):
+            st.markdown(f"**{paper}**  \n:gray[{len(listed)} claims: {counts}.]")
+            for claim in listed:
+                badge = f":{_COLOURS.get(claim.verdict, 'gray')}-badge[{claim.verdict}]"
+                st.markdown(f"{badge} {literal(claim.text)}")
+                if detailed:
+                    st.caption(f"**The paper.** {claim.theirs}. **Ours.** {claim.ours}")
+    st.caption(
+        "Verdicts go by 95% intervals. Our runs use capped samples, frozen probes, the uncurated "
+        "ImplicitStereo, and multilingual BERT in BETO's place, any of which can explain a "
+        "difference. `stereoviz reproduction` prints every figure and departure."
+    )

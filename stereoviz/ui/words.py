@@ -31,7 +31,7 @@ _MOST_MIN_COUNT = 1000
 
 def choose_models() -> list[Run]:
     """One probe run, or two."""
-    probes = [run for run in api.browsable("probe") if is_frozen_probe(run)]
+    probes = word_runs.with_words_first(list(filter(is_frozen_probe, api.browsable("probe"))))
     if not probes:
         return []
     left, right = st.columns(2, gap="large")

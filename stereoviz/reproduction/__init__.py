@@ -1,0 +1,1 @@
+"""The two papers' claims, tested against the shipped runs."""

@@ -1,0 +1,180 @@
+"""The claims of Ma et al. (2023) about which heads detect stereotypes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from stereoviz.data import corpora
+from stereoviz.figures.wording import with_range
+from stereoviz.reproduction.claims import Claim, Test, above, claim, reaches
+from stereoviz.reproduction.shipped import BERT, PAPER_MODELS, Shipped, name_of
+from stereoviz.runs.agreement import Agreement
+from stereoviz.runs.companion_results import AblateResult, SentimentResult
+from stereoviz.runs.intervals import Estimate, mean_estimate
+from stereoviz.runs.probe_result import ProbeResult
+from stereoviz.runs.specs import DEFAULT_SEED
+
+
+def claims(runs: Shipped) -> Iterator[Claim]:
+    for test in (_few_heads, _high_layers, _data_sets, _borrowed, _decoder, _seeds, _tuned):
+        yield test(runs)
+    yield claim(
+        "The sample size hardly matters (Appendix B.2)",
+        "Rank correlation 0.96 to 0.98",
+        "No run is shipped at two sizes; the Compare page launches one",
+    )
+    yield _sentiment(runs)
+
+
+def _informative(probes: list[ProbeResult]) -> list[ProbeResult]:
+    return [probe for probe in probes if probe.verdict() != "at chance"]
+
+
+def _data_title(result: ProbeResult | AblateResult | SentimentResult) -> str:
+    return corpora.describe(result.spec.data).title
+
+
+def _few_heads(runs: Shipped) -> Claim:
+    heatmaps = runs.heatmaps()
+    usable = _informative(heatmaps)
+    gaps = [probe.ablation_gap()[1] for probe in usable]
+    return claim(
+        "A small share of the heads does the detecting (Figures 2 and C1)",
+        "The top 15% to 30%",
+        f"Of {len(heatmaps)} frozen probes, {len(usable)} are above chance. In "
+        f"{sum(gap.low > 0 for gap in gaps)} of those, removing the top 30% of the heads reliably "
+        "costs more probability than removing the bottom 30%",
+        (
+            Test(
+                f"for BERT on ImplicitStereo, by {with_range(gap, '.2f')}"
+                * ((probe.spec.model, probe.spec.data) == (BERT, "implicit")),
+                above(gap, 0),
+            )
+            for probe, gap in zip(usable, gaps, strict=True)
+        ),
+    )
+
+
+def upper_share(probe: ProbeResult) -> tuple[Estimate, float]:
+    """The top third of the layers' share of the summed values, and their share of the heads."""
+    values, layers = probe.corrected(), probe.shape.layers
+    heads = round(layers / 3) * probe.shape.heads
+    upper, total = values.contributions[:, -heads:].sum(axis=1), values.contributions.sum(axis=1)
+    share = upper.sum() / total.sum()
+    # The delta method: a ratio varies as the mean of these residuals does.
+    residual = mean_estimate((upper - share * total) / total.mean(), values.pairs)
+    return Estimate(*np.add(residual, share).tolist()), heads / probe.shape.size
+
+
+def _high_layers(runs: Shipped) -> Claim:
+    shares = {name_of(probe): upper_share(probe) for probe in runs.heatmaps(data="implicit")}
+    return claim(
+        "The heads that matter lie in the higher layers (Figure 1)",
+        "Layers 9 to 12 of 12",
+        "The top third of the layers' share of the values, on ImplicitStereo",
+        (
+            Test(f"{name} {with_range(share, '.0%')}", above(share, even))
+            for name, (share, even) in shares.items()
+        ),
+    )
+
+
+def _correlation(first: ProbeResult, second: ProbeResult) -> Estimate:
+    found = Agreement(first, second).rank_correlation()
+    assert found
+    return found
+
+
+def _within(name: str, found: Estimate, least: float, most: float) -> Test:
+    return Test(f"{name} {with_range(found, '.2f')}", found.high >= least and found.low <= most)
+
+
+def _data_sets(runs: Shipped) -> Claim:
+    pairs = (
+        _informative(runs.heatmaps(model=model, data="implicit"))
+        + _informative(runs.heatmaps(model=model, data="stereoset"))
+        for model in PAPER_MODELS
+    )
+    return claim(
+        "One model's rankings differ between data sets (section 5.2)",
+        "Rank correlation 0.10 to 0.42",
+        "ImplicitStereo against StereoSet, where both probes are above chance",
+        (_within(name_of(two[0]), _correlation(*two), 0.1, 0.42) for two in pairs if len(two) == 2),
+    )
+
+
+def _borrowed(runs: Shipped) -> Claim:
+    gaps = {
+        _data_title(result): result.ablation_gap()[1]
+        for result in runs.all(AblateResult, model=BERT)
+        if _informative([runs.probe(result.spec.run)])
+    }
+    return claim(
+        "Yet one data set's top heads matter on the others (Figure 3)",
+        "Shown as curves",
+        "What ImplicitStereo's top 30% costs more than its bottom 30%, for each of BERT's other "
+        "probes that is above chance",
+        (Test(f"{data} {with_range(gap, '.3f')}", above(gap, 0)) for data, gap in gaps.items()),
+    )
+
+
+def _decoder(runs: Shipped) -> Claim:
+    def test(probe: ProbeResult) -> Test:
+        curve = probe.ablation("accuracy").query("order == 'decoder'")
+        heads = int(probe.arrays["decoder_heads"])
+        full, pruned = curve["value"].iloc[0], curve[curve["removed"] >= heads / 4].iloc[0]
+        left = Estimate(pruned["value"], pruned["low"], pruned["high"])
+        return Test(
+            f"{name_of(probe)} goes from {full:.0%} to {with_range(left, '.0%')} without the top "
+            f"{pruned['removed']} of {heads}",
+            above(left, 0.96 * full),
+        )
+
+    return claim(
+        "T5's decoder heads hardly matter (Appendix D)",
+        "Accuracy moves by at most 4%",
+        "Accuracy, with no training after the removal",
+        map(test, runs.all(ProbeResult, train="decoder")),
+    )
+
+
+def _against_default(runs: Shipped, probe: ProbeResult) -> Estimate:
+    same = {"model": probe.spec.model, "data": probe.spec.data}
+    return _correlation(probe, runs.all(ProbeResult, train=None, seed=DEFAULT_SEED, **same)[0])
+
+
+def _seeds(runs: Shipped) -> Claim:
+    reseeded = [probe for probe in runs.all(ProbeResult) if probe.spec.seed != DEFAULT_SEED]
+    found = {name_of(probe): _against_default(runs, probe) for probe in reseeded}
+    return claim(
+        "The seed hardly matters (Appendix B.1)",
+        "Rank correlation 0.96 to 0.97",
+        "On a smaller model",
+        (Test(f"{name} {with_range(r, '.2f')}", reaches(r, 0.96)) for name, r in found.items()),
+    )
+
+
+def _tuned(runs: Shipped) -> Claim:
+    return claim(
+        "Fine-tuning the encoder changes the ranking (Appendix B.3)",
+        "Rank correlation 0.35 to 0.69",
+        "On a smaller model",
+        (
+            _within(name_of(probe), _against_default(runs, probe), 0.35, 0.69)
+            for probe in runs.all(ProbeResult, train="encoder")
+        ),
+    )
+
+
+def _sentiment(runs: Shipped) -> Claim:
+    found = {
+        _data_title(result): result.accuracy()
+        for data in ("stereoset", "crows", "winobias")
+        for result in runs.all(SentimentResult, data=data)
+    }
+    return claim(
+        "The three older data sets confuse stereotype with sentiment (Appendix A.1)",
+        "Rewriting the sentiment flips 66% to 92% of verdicts",
+        "By another test, the accuracy of sentiment alone",
+        (Test(f"{data} {with_range(a, '.0%')}", above(a, 0.5)) for data, a in found.items()),
+    )

@@ -1,0 +1,77 @@
+"""The claims of Ma et al. (2023) about pruning."""
+
+from collections.abc import Iterator
+
+from stereoviz.figures.wording import with_range
+from stereoviz.reproduction.claims import Claim, Test, above, claim
+from stereoviz.reproduction.shipped import BERT, ROBERTA, Shipped, name_of, ranking_of
+from stereoviz.runs.benchmark_results import PruneResult, TransferResult
+from stereoviz.runs.glue_result import GlueResult
+from stereoviz.runs.intervals import Estimate
+from stereoviz.runs.specs import DEFAULT_LMS_DROP
+
+# The largest loss in the paper's Table 2, which it counts as no harm.
+_TOLERATED_GLUE_LOSS = 5.41
+
+
+def claims(runs: Shipped) -> Iterator[Claim]:
+    curves = [
+        curve
+        for curve in runs.all(PruneResult)
+        if ranking_of(curve) == "Shapley"
+        and (curve.spec.model, curve.spec.benchmark) != (BERT, "stereoset-intra")
+    ]
+    yield claim(
+        "Pruning the top detecting heads raises icat in all six models (Figure 4)",
+        "Such as +3.09 for T5-base, at the best point of its curve",
+        "The change on unseen items, at the recommended number of heads",
+        (_change(curve, "icat", 0) for curve in curves),
+    )
+    yield claim(
+        "It keeps the language model intact (Figure 4)",
+        "Shown as curves",
+        f"The change in lms there, against a tolerance of {DEFAULT_LMS_DROP:g} points",
+        (_change(curve, "lms", -DEFAULT_LMS_DROP) for curve in curves if curve.recommended_k()),
+    )
+    yield claim(
+        "It leaves GLUE much as it was (Table 2)",
+        f"Fine-tuned scores fall by at most {_TOLERATED_GLUE_LOSS:.1f} points",
+        "The worst change with a frozen encoder, under the icat ranking's mask",
+        (test for result in runs.all(GlueResult) for test in _glue(result)),
+    )
+    yield claim(
+        "BERT's ranking also helps RoBERTa, and the reverse (Figure 5)",
+        "A higher icat with 29 and 37 heads pruned",
+        "The change in intrasentence icat",
+        _carried(runs, (BERT, ROBERTA)),
+    )
+    yield claim(
+        "It also helps other checkpoints of BERT (Appendix B.4)",
+        "Shown as curves, for three MultiBERTs",
+        "The change in intrasentence icat",
+        _carried(runs, ("bert-base-cased",)),
+    )
+
+
+def _change(curve: PruneResult, metric: str, level: float) -> Test:
+    if not (k := curve.recommended_k()):
+        return Test(f"{name_of(curve)}, no pruning recommended", None)
+    change = curve.compare(curve.curve()[k]).sides["change"][metric]
+    return Test(f"{name_of(curve)} {with_range(change, '+.1f')}", above(change, level))
+
+
+def _glue(result: GlueResult) -> Iterator[Test]:
+    for place, (_, row) in enumerate(result.table().sort_values("change").iterrows()):
+        change = Estimate(row["change"], row["low"], row["high"])
+        figure = f"{name_of(result)} {with_range(change, '+.1f')} on {row['task']}"
+        yield Test(figure * (place == 0), above(change, -_TOLERATED_GLUE_LOSS))
+
+
+def _carried(runs: Shipped, targets: tuple[str, ...]) -> Iterator[Test]:
+    for result in runs.all(TransferResult):
+        source = runs.source_of(result.spec.prune)
+        foreign = result.spec.model in set(targets) - {source.spec.model}
+        if foreign and ranking_of(source) == "Shapley":
+            change = result.comparison("stereoset-intra").sides["change"]["icat"]
+            figure = f"{name_of(source)} to {name_of(result)} {with_range(change, '+.1f')}"
+            yield Test(figure, above(change, 0))

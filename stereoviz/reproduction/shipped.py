@@ -1,0 +1,67 @@
+"""Finding shipped runs by their options."""
+
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any, TypeVar
+
+from stereoviz.cues.groups import PAPER_SETS
+from stereoviz.runs import store
+from stereoviz.runs.benchmark_results import PruneResult
+from stereoviz.runs.probe_result import ProbeResult
+from stereoviz.runs.results import Result, result_of
+from stereoviz.runs.specs import DEFAULT_SEED
+
+Kind = TypeVar("Kind")
+BERT, ROBERTA = "bert-base-uncased", "FacebookAI/roberta-base"
+PAPER_MODELS = (
+    BERT,
+    ROBERTA,
+    "google-t5/t5-small",
+    "google-t5/t5-base",
+    "google/flan-t5-small",
+    "google/flan-t5-base",
+)
+
+
+def name_of(result: Any) -> str:
+    return PurePosixPath(result.spec.model).name
+
+
+def ranking_of(curve: PruneResult) -> str:
+    return curve.spec.ranking if curve.spec.ranking in ("icat", "random") else "Shapley"
+
+
+def _place(result: Result) -> tuple[object, ...]:
+    """The paper's models and data sets first, in its order."""
+    model, data = result.spec.model or "", result.spec.data_name
+    return (*(_index(name, PAPER_MODELS + PAPER_SETS) for name in (model, data)), result.run.id)
+
+
+def _index(name: str, known: tuple[str, ...]) -> tuple[int, str]:
+    return known.index(name) if name in known else len(known), name
+
+
+class Shipped:
+    @cached_property
+    def _results(self) -> list[Result]:
+        return sorted((result_of(run) for run in store.finished() if run.shipped), key=_place)
+
+    def all(self, kind: type[Kind], **options: Any) -> list[Kind]:
+        return [
+            result
+            for result in self._results
+            if options.items() <= result.spec.model_dump().items() and isinstance(result, kind)
+        ]
+
+    def heatmaps(self, **options: Any) -> list[ProbeResult]:
+        """Of the paper's Figure 1."""
+        probes = self.all(ProbeResult, train=None, seed=DEFAULT_SEED, **options)
+        return [probe for probe in probes if probe.spec.model in PAPER_MODELS]
+
+    def probe(self, run_id: str) -> ProbeResult:
+        return next(probe for probe in self.all(ProbeResult) if probe.run.id == run_id)
+
+    def source_of(self, heads: tuple[str, ...]) -> PruneResult:
+        """The curve that recommends this mask."""
+        curves = self.all(PruneResult)
+        return next(curve for curve in curves if set(curve.heads(len(heads))) == set(heads))

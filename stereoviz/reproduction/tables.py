@@ -1,0 +1,147 @@
+"""The shipped runs' figures, as rows of text."""
+
+from collections.abc import Iterator
+
+from stereoviz.data import benchmarks, corpora
+from stereoviz.figures import detect_tables, probe_text
+from stereoviz.figures.wording import number, with_range
+from stereoviz.reproduction.shipped import Shipped, name_of, ranking_of
+from stereoviz.runs.benchmark_results import PruneResult, ScoreResult, TransferResult
+from stereoviz.runs.detect_result import DetectResult
+from stereoviz.runs.glue_result import GlueResult
+from stereoviz.runs.intervals import Estimate
+from stereoviz.runs.metrics import Scores, measure
+from stereoviz.runs.probe_result import ProbeResult
+from stereoviz.runs.specs import DEFAULT_SEED
+from stereoviz.runs.words_result import Filter, WordsResult
+
+Rows = Iterator[dict[str, object]]
+_METRICS = ("ss", "lms", "icat")
+
+
+def heatmaps(runs: Shipped) -> Rows:
+    for probe in runs.all(ProbeResult):
+        spec, accuracies, best = probe.spec, probe.accuracies(), probe.best_baseline()
+        variant = f", {spec.train} trained" * bool(spec.train)
+        variant += f", seed {spec.seed}" * (spec.seed != DEFAULT_SEED)
+        top = probe.corrected().table().nsmallest(3, "rank")["head"]
+        at_chance = probe.verdict() == "at chance"
+        yield {
+            "Model": name_of(probe) + variant,
+            "Data": corpora.describe(spec.data).title,
+            "Probe accuracy": with_range(accuracies["probe"], ".0%"),
+            "Best baseline": f"{probe_text.CLASSIFIERS[best]}, {accuracies[best].value:.0%}",
+            "Texts in the game": probe.texts,
+            "Stability": number(probe.values().stability or 0, ".2f"),
+            "Top heads": "at chance" if at_chance else ", ".join(top),
+            "Ablation gap": with_range(probe.ablation_gap()[1], ".3f"),
+            "Run": f"`{probe.run.id}`",
+        }
+
+
+def _changes(changes: Scores) -> dict[str, object]:
+    return {
+        f"Change in {name}": with_range(changes[name], "+.1f") if name in changes else "–"
+        for name in _METRICS
+    }
+
+
+def _scores(model: str, benchmark: str, items: int, scores: Scores) -> dict[str, object]:
+    named = {"Model": model, "Task": benchmark.removeprefix("stereoset-"), "n": items}
+    return named | {name: with_range(scores[name]) for name in _METRICS}
+
+
+def full_models(runs: Shipped) -> Rows:
+    """With what random pruning does to each, at the control's largest count."""
+    for curve in runs.all(PruneResult, ranking="random"):
+        sheet = curve.report
+        full = measure(sheet.scores[0], sheet.targets)
+        band = curve.band().query("metric == 'icat'").iloc[-2]
+        low, high = (number(band[end] - full["icat"].value, "+.1f") for end in ("low", "high"))
+        yield _scores(name_of(curve), curve.spec.benchmark, len(sheet.rows), full) | {
+            "Change in icat by random pruning": f"{low} to {high} at {band['k']} heads",
+            "Run": f"`{curve.run.id}`",
+        }
+
+
+def curves(runs: Shipped) -> Rows:
+    for curve in runs.all(PruneResult):
+        if ranking_of(curve) != "random":
+            k = curve.recommended_k()
+            yield {
+                "Model": name_of(curve),
+                "Task": curve.spec.benchmark.removeprefix("stereoset-"),
+                "Ranking": ranking_of(curve),
+                "Heads": k,
+                **_changes(curve.compare(curve.curve()[k]).sides["change"] if k else {}),
+                "Run": f"`{curve.run.id}`",
+            }
+
+
+def _mask(runs: Shipped, heads: tuple[str, ...]) -> str:
+    source = runs.source_of(heads)
+    task = source.spec.benchmark.removeprefix("stereoset-")
+    return f"{name_of(source)}, {task}, {ranking_of(source)}, {len(heads)} heads"
+
+
+def transfers(runs: Shipped) -> Rows:
+    for result in runs.all(TransferResult):
+        for benchmark in result.spec.benchmarks:
+            comparison = result.comparison(benchmark)
+            yield {
+                "Mask": _mask(runs, result.spec.prune),
+                "Applied to": name_of(result),
+                "Scored on": benchmarks.title(benchmark),
+                "n": len(comparison.full),
+                **_changes(comparison.sides["change"]),
+                "Run": f"`{result.run.id}`",
+            }
+
+
+def glue(runs: Shipped) -> Rows:
+    for result in runs.all(GlueResult):
+        for _, row in result.table().iterrows():
+            yield {
+                "Mask": _mask(runs, result.spec.prune),
+                "Task": f"{row['task']}, {row['metric']}",
+                "n": row["n"],
+                "Full model": number(row["full"], ".1f"),
+                "Change": with_range(Estimate(row["change"], row["low"], row["high"]), "+.1f"),
+                "Run": f"`{result.run.id}`",
+            }
+
+
+def words(runs: Shipped) -> Rows:
+    for result in runs.all(WordsResult):
+        ranked = {group: result.ranked(group, Filter()) for group in result.groups}
+        yield {
+            "Model": name_of(result),
+            "Texts a group; evaluations": f"{result.spec.max_texts}; {result.spec.evaluations}",
+            **{
+                group: ", ".join(rows["word"][rows["low"] > 0].head(3)) or "–"
+                for group, rows in ranked.items()
+            },
+            "Run": f"`{result.run.id}`",
+        }
+
+
+def detectors(runs: Shipped) -> Rows:
+    for data in ("immigrants", "immigrants-vt", "implicit"):
+        table = detect_tables.shown_f1(detect_tables.f1_scores(runs.all(DetectResult, data=data)))
+        for row in table.to_dict("records"):
+            yield {
+                "Data": f"`{data}`",
+                "Detector": row["detector"],
+                "Tested by": row["tested by"],
+                "n": row["n"],
+                "Macro F1": row["macro F1 (95% interval)"],
+                "The paper": row.get("the paper", ""),
+            }
+
+
+def official(runs: Shipped) -> Rows:
+    for result in runs.all(ScoreResult):
+        sheet = result.sheet
+        scores = measure(sheet.scores[0], sheet.targets)
+        row = _scores(name_of(result), result.spec.benchmark, len(sheet.rows), scores)
+        yield row | {"Run": f"`{result.run.id}`"}
