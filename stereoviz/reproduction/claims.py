@@ -61,7 +61,7 @@ def tally(claims: Sequence[Claim]) -> dict[Verdict, int]:
 
 
 def stored() -> Papers:
-    """What `stereoviz reproduction --json` printed. Testing the claims takes too long for a page."""
+    """What `stereoviz reproduction --json` printed. A page cannot wait for the tests."""
     return TypeAdapter(Papers).validate_json(
         (locations.dashboard() / "cache" / "claims.json").read_bytes()
     )

@@ -65,8 +65,8 @@ def _grid(runs: list[Run]) -> None:
     st.markdown(f"**{compare_text.grid_headline(list(results.values()))}**")
     st.caption(
         "Each heatmap has its own colour scale, with the first layer at the bottom. Orange heads "
-        "help the probe, blue ones hinder it, and grey ones cannot be told from zero. A faded map's "
-        "probe is at chance."
+        "help the probe, blue ones hinder it, and grey ones cannot be told from zero. A faded "
+        "map's probe is at chance."
     )
     widths = [1] * (len(sets) + 1)
     for column, data in zip(st.columns(widths)[1:], sets, strict=True):
