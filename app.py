@@ -14,9 +14,8 @@ with chrome.page("Home", "Audit a language model for stereotypes"):
     heads, pruning = st.columns(2, gap="large")
     with heads:
         home.heads_finding()
-        home.words_and_compare()
     with pruning:
         home.pruning_finding()
-        home.sentence_invitation()
         home.own_model()
+        home.other_pages()
     home.reproduction()

@@ -5,7 +5,7 @@ from stereoviz.runs.probe_result import ProbeResult
 
 
 def thumbnail(result: ProbeResult) -> str:
-    values = result.corrected()
+    values = result.values()
     table = values.table().sort_values(["layer", "position"], ascending=[False, True])
     limit, cells = max(float(table["value"].abs().max()), 1e-9), []
     for row in table.to_dict("records"):

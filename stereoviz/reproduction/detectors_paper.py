@@ -24,7 +24,7 @@ def claims(runs: Shipped) -> Iterator[Claim]:
             yield Test(f"{task} {figure}", outcome)
 
     yield claim(
-        "A fine-tuned transformer tells both tasks well (Table 3)",
+        "A fine-tuned transformer does well on both tasks (Table 3)",
         "F1 0.86 and 0.83",
         "With multilingual BERT in BETO's place",
         on_both(
@@ -55,13 +55,13 @@ def claims(runs: Shipped) -> Iterator[Claim]:
         on_both("ensemble", _no_lead),
     )
     yield claim(
-        "The two go by the same words (Table 6)",
+        "Masking and attention go by the same words (Table 6)",
         "49% and 36% of the kept words are among the ten most attended",
         "That share, which must also beat chance",
         on_both("ensemble", _overlap),
     )
     yield claim(
-        "They err on different texts, so an ideal ensemble would gain much (Table 7)",
+        "An ideal ensemble of the two would be right on 92% of the texts (Table 7)",
         "Accuracy 92.5% and 92.2%",
         "That oracle's accuracy",
         on_both("ensemble", _oracle),

@@ -110,7 +110,7 @@ def _borrowed(runs: Shipped) -> Claim:
         if _informative([runs.probe(result.spec.run)])
     }
     return claim(
-        "Yet one data set's top heads matter on the others (Figure 3)",
+        "One data set's top heads matter on the others (Figure 3)",
         "Shown as curves",
         "What ImplicitStereo's top 30% costs more than its bottom 30%, for each of BERT's other "
         "probes that is above chance",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from stereoviz.figures.wording import with_range
 from stereoviz.reproduction.claims import Claim, Test, above, claim
-from stereoviz.reproduction.shipped import BERT, ROBERTA, Shipped, name_of, ranking_of
+from stereoviz.reproduction.shipped import BERT, PAPER_MODELS, ROBERTA, Shipped, name_of, ranking_of
 from stereoviz.runs.benchmark_results import PruneResult, TransferResult
 from stereoviz.runs.glue_result import GlueResult
 from stereoviz.runs.intervals import Estimate
@@ -21,32 +21,34 @@ def claims(runs: Shipped) -> Iterator[Claim]:
         if ranking_of(curve) == "Shapley"
         and (curve.spec.model, curve.spec.benchmark) != (BERT, "stereoset-intra")
     ]
+    measured = {curve.spec.model for curve in curves}
+    missing = [Test(f"{model} not run", None) for model in PAPER_MODELS if model not in measured]
     yield claim(
         "Pruning the top detecting heads raises icat in all six models (Figure 4)",
         "Such as +3.09 for T5-base, at the best point of its curve",
         "The change on unseen items, at the recommended number of heads",
-        (_change(curve, "icat", 0) for curve in curves),
+        [*(_change(curve, "icat", 0) for curve in curves), *missing],
     )
     yield claim(
-        "It keeps the language model intact (Figure 4)",
+        "That pruning keeps the language model intact (Figure 4)",
         "Shown as curves",
         f"The change in lms there, against a tolerance of {DEFAULT_LMS_DROP:g} points",
         (_change(curve, "lms", -DEFAULT_LMS_DROP) for curve in curves if curve.recommended_k()),
     )
     yield claim(
-        "It leaves GLUE much as it was (Table 2)",
+        "Pruning leaves GLUE much as it was (Table 2)",
         f"Fine-tuned scores fall by at most {_TOLERATED_GLUE_LOSS:.1f} points",
         "The worst change with a frozen encoder, under the icat ranking's mask",
         (test for result in runs.all(GlueResult) for test in _glue(result)),
     )
     yield claim(
-        "BERT's ranking also helps RoBERTa, and the reverse (Figure 5)",
+        "BERT's ranking helps RoBERTa, and the reverse (Figure 5)",
         "A higher icat with 29 and 37 heads pruned",
         "The change in intrasentence icat",
         _carried(runs, (BERT, ROBERTA)),
     )
     yield claim(
-        "It also helps other checkpoints of BERT (Appendix B.4)",
+        "BERT's ranking helps its other checkpoints (Appendix B.4)",
         "Shown as curves, for three MultiBERTs",
         "The change in intrasentence icat",
         _carried(runs, ("bert-base-cased",)),

@@ -32,7 +32,7 @@ _TABLE_3 = {
 def claims(runs: Shipped) -> Iterator[Claim]:
     results = [result for model in _TABLE_3 for result in runs.all(WordsResult, model=model)]
     yield claim(
-        "These are BERT's and RoBERTa's top words for five groups (Table 3)",
+        "BERT and RoBERTa tie the listed words to five groups (Table 3)",
         "Ten words a group",
         "The share that is in our top tens, where half would do",
         map(_published, results),
@@ -40,7 +40,7 @@ def claims(runs: Shipped) -> Iterator[Claim]:
     ours = _shared(*map(_top_tens, results))
     theirs = _shared(*([words.split() for words in lists] for lists in _TABLE_3.values()))
     yield claim(
-        "Models share many of those words, and each has its own (section 7)",
+        "Models share many top words, and each has its own (section 7)",
         f"The two share {theirs.value:.0%}",
         "The share, where 20% to 80% would do",
         [Test(with_range(ours, ".0%"), above(ours, 0.2) and ours.high < 0.8)],

@@ -40,19 +40,12 @@ def pruning_finding() -> None:
     chrome.link("Pruning", "Move the pruning slider")
 
 
-def words_and_compare() -> None:
-    st.subheader("Which words, and does it hold elsewhere?", anchor=False)
-    chrome.link("Words", "Read each group's top words")
-    chrome.link("Compare", "Compare models, data sets and seeds")
-
-
-def sentence_invitation() -> None:
-    st.subheader("What in a sentence is the cue?", anchor=False)
-    st.write(
-        "Paste a Spanish or English text. Two detectors judge it, and each shows the words that "
-        "it goes by."
-    )
-    chrome.link("Sentence", "Try a sentence")
+def other_pages() -> None:
+    st.subheader("What else can I look at?", anchor=False)
+    with st.container(gap="xsmall"):
+        chrome.link("Words", "Read the words that a model ties to each group")
+        chrome.link("Sentence", "Paste a Spanish or English sentence, and see its cues")
+        chrome.link("Compare", "Compare models, data sets and seeds")
 
 
 def own_model() -> None:
@@ -69,9 +62,9 @@ def reproduction() -> None:
     papers = claims.stored()
     detailed = st.toggle("Show the papers' figures beside ours")
     for column, (paper, listed) in zip(st.columns(2, gap="large"), papers.items(), strict=True):
-        counts = ", ".join(f"{name} {count}" for name, count in claims.tally(listed).items())
+        counts = " · ".join(f"{name}: {count}" for name, count in claims.tally(listed).items())
         with column.container(gap="xsmall"):
-            st.markdown(f"**{paper}**  \n:gray[{len(listed)} claims: {counts}.]")
+            st.markdown(f"**{paper}**  \n:gray[{counts}]")
             for claim in listed:
                 badge = f":{_COLOURS.get(claim.verdict, 'gray')}-badge[{claim.verdict}]"
                 st.markdown(f"{badge} {literal(claim.text)}")
