@@ -192,6 +192,8 @@ def copy_summary(copy: shelf.Copy) -> dict[str, Any]:
         "language": about.language,
         "skipped": about.skipped_count,
         "skipped_rows": about.skipped,
+        "conflicts": int((rows.groupby("text")["label"].nunique() > 1).sum()),
+        "too_few": corpora.shortage(rows, about.title, about.classes[1]),
         "splits": rows["split"].value_counts().to_dict(),
         "caveat": about.skipped_text,
     }

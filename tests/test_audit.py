@@ -44,7 +44,7 @@ def test_a_cancelled_audit_resumes_and_reaches_a_colleague_whole(
     audit_id = plan(spec).id
 
     def cancel_when_pruning(state):
-        if state.stage.startswith("Pruning: ranking"):
+        if re.match(r"Pruning \(step 4 of \d+\): ranking", state.stage):
             background.cancel(store.get(audit_id))
 
     with pytest.raises(UserError, match="cancelled"):
@@ -115,8 +115,9 @@ def test_shipped_findings_are_called_reliable_only_where_their_intervals_say_so(
     assert [finding.reliable for finding in findings.of(curve)] == [True, True]
     for run in store.finished("transfer"):
         result = api.show(run.id)
-        ss = result.table().query("metric == 'ss'")
-        expected = ((ss["low"] > 0) | (ss["high"] < 0)).tolist()
+        rows = result.table().query("metric != 'icat'")
+        moved = (rows["low"] > 0) | (rows["high"] < 0)
+        expected = moved.groupby(rows["benchmark"], sort=False).any().tolist()
         assert [finding.reliable for finding in findings.of(result)] == expected
 
 

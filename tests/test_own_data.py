@@ -1,6 +1,7 @@
 """Users' tables and benchmarks, as they save them."""
 
 import json
+import re
 import shlex
 
 import datasets
@@ -84,6 +85,7 @@ def test_skipped_rows_are_named_as_a_spreadsheet_numbers_them(cli, saved):
         ("a.csv", "text,label\na,1\nb,0\nc,0\nd,maybe", "row 5"),
         ("a.csv", "sentence,label\na,1\nb,0", "--text-column"),
         ("a.csv", "text,label\na, b,1\nb,0", "Row 2"),
+        ("a.csv", 'text,label\na,1\n"b,0\nc,1\nd,0', "Row 3 of a.csv has a stray quote"),
         ("a.csv", "text,label\n", "no row"),
         ("a.csv", "", "empty"),
         ("a.csv", f"text,label\n{'a' * 20_001},1\nb,0", "Row 2 of a.csv has a text of over"),
@@ -98,6 +100,12 @@ def test_a_table_that_cannot_be_read_surely_is_refused_with_its_cause(
     cli, saved, name, content, cause
 ):
     assert cause in cli.error("data", saved(name, content))
+
+
+def test_data_warns_of_texts_in_both_classes_and_of_too_few(cli, saved):
+    said = cli.text("data", saved("a.csv", "text,label\na,1\na,0\nb,0\nb,0"))
+    assert "both classes: 1." in said and "too few rows" in said
+    assert not re.search("both classes|too few", cli.text("data", "sample"))
 
 
 def test_a_file_past_the_size_limit_is_refused(cli, saved, monkeypatch):

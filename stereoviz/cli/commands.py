@@ -111,7 +111,8 @@ def data(
         built_in = summary["skipped"] and not summary["skipped_rows"]
         skipped = f"{summary['skipped']} skipped as empty or repeated." if built_in else ""
         lines = data_text.balance(summary), data_text.labels(summary), skipped, summary["caveat"]
-        print(*filter(None, lines), sep="\n")
+        warnings = data_text.conflicts(summary), summary["too_few"]
+        print(*filter(None, lines + warnings), sep="\n")
 
 
 @app.command()

@@ -168,18 +168,23 @@ def shelved(given: str, columns: Columns) -> str:
     return copy.put() if copy else given
 
 
-def require_enough(name: str) -> None:
-    """To fit a classifier and test it. Repeats of a text count once."""
-    if not is_own(name):
-        return
-    rows, data = shelf.rows(name), describe(name)
+def shortage(rows: pd.DataFrame, title: str, positive: str) -> str:
+    """Why no classifier can be fitted and tested, if so. Repeats of a text count once."""
     counts = [rows["pair"][rows["label"] == label].nunique() for label in (0, 1)]
-    if sum(counts) < FEWEST_TEXTS or min(counts) < FEWEST_OF_A_CLASS:
-        raise UserError(
-            f"{data.title} has too few rows: {counts[1]} distinct texts labelled "
-            f"“{data.classes[1]}” and {counts[0]} others. Give at least {FEWEST_TEXTS}, with "
-            f"{FEWEST_OF_A_CLASS} of each class; a few hundred give useful intervals."
-        )
+    if sum(counts) >= FEWEST_TEXTS and min(counts) >= FEWEST_OF_A_CLASS:
+        return ""
+    return (
+        f"{title} has too few rows: {counts[1]} distinct texts labelled “{positive}” and "
+        f"{counts[0]} others. Give at least {FEWEST_TEXTS}, with {FEWEST_OF_A_CLASS} of each "
+        "class; a few hundred give useful intervals."
+    )
+
+
+def require_enough(name: str) -> None:
+    if is_own(name):
+        data = describe(name)
+        if problem := shortage(shelf.rows(name), data.title, data.classes[1]):
+            raise UserError(problem)
 
 
 def is_local(name: str) -> bool:

@@ -39,10 +39,12 @@ def likely_columns(table: Table) -> Columns:
     for usual in ("text", "label", "group"):
         named[usual] = next((name for name in cells if name.casefold() == usual), None)
     longest = max(cells, key=lambda name: sum(map(len, cells[name])), default=None)
-    two_valued = [name for name in cells if len(set(map(labels.plain, cells[name])) - {""}) == 2]
+    values = {name: set(map(labels.plain, cells[name])) - {""} for name in cells}
+    likely = [name for name in cells if labels.STEREOTYPE_CLASSES[1] in values[name]]
+    likely = likely or [name for name in cells if len(values[name]) == 2]
     return Columns(
         text_column=named["text"] or longest,
-        label_column=named["label"] or (two_valued[0] if len(two_valued) == 1 else None),
+        label_column=named["label"] or (likely[0] if len(likely) == 1 else None),
         group_column=named["group"],
     )
 

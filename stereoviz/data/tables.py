@@ -58,7 +58,10 @@ class File:
         with suppress(UnicodeError):
             if "\0" not in (text := io.TextIOWrapper(io.BytesIO(self.content), "utf-8-sig").read()):
                 return text
-        raise UserError(f"{self.title} is not UTF-8 text. Save it again with the encoding UTF-8.")
+        raise UserError(
+            f"{self.title} is not UTF-8 text. Save it again with the encoding UTF-8; in Excel, "
+            "as “CSV UTF-8” or xlsx."
+        )
 
     def json(self, text: str | None = None, line: int = 1) -> Any:
         """The whole file, or the `text` that starts at this line."""
@@ -210,13 +213,20 @@ def _delimited(file: File, expected: Collection[str]) -> Rows:
     if fit(separator)[2] <= 1:
         separator = "\0"  # in a table of one column, every comma belongs to a text
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        return _filled(file.title, enumerate(reader, start=1))
-    except csv.Error as error:
-        raise UserError(
-            f"Line {reader.line_num} of {file.title} has a stray quote, or a huge cell. Mend it, "
-            "or save the table as xlsx."
-        ) from error
+
+    def numbered() -> Iterator[tuple[int, list[str]]]:
+        number = 0
+        try:
+            for number, row in enumerate(reader, start=1):
+                yield number, row
+        except csv.Error as error:
+            # An unclosed quote only fails lines later, but still within the row that it opened.
+            raise UserError(
+                f"Row {number + 1} of {file.title} has a stray quote, or a huge cell. Mend it, "
+                "or save the table as xlsx."
+            ) from error
+
+    return _filled(file.title, numbered())
 
 
 def _check_unpacked(file: File, size: int) -> None:

@@ -15,9 +15,9 @@ def correlation(agreement: Agreement) -> str:
     chance = agreement.correlation_by_chance()
     beyond = found.value > chance and found.low > 0
     return (
-        f"The two rankings agree {'more' if beyond else 'no more'} than chance would: their rank "
-        f"correlation is {with_interval(found, '.2f')}, and heads shuffled within their "
-        f"layers reach {chance:.2f}."
+        f"Within layers, the two rankings agree {'more' if beyond else 'no more'} than chance "
+        f"would: their rank correlation is {with_interval(found, '.2f')}, and heads shuffled "
+        f"within their layers reach {chance:.2f}."
     )
 
 

@@ -22,3 +22,8 @@ def labels(summary: dict[str, Any]) -> str:
     counts = list(summary["labels"].items())
     listed = ", ".join(f"“{label[:40]}” {count:,}" for label, count in counts[:12])
     return f"Labels in the file: {listed}{' and more' * (len(counts) > 12)}." * (len(counts) > 2)
+
+
+def conflicts(summary: dict[str, Any]) -> str:
+    count = summary["conflicts"]
+    return f"Texts that occur in both classes: {count:,}. Check their labels." * bool(count)

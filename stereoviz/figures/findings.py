@@ -36,6 +36,10 @@ class Finding(NamedTuple):
     # Whether its interval rules out chance. None for what is only context, or a pointer.
     reliable: bool | None = None
 
+    @property
+    def standing(self) -> str:
+        return {True: "reliable", False: "not reliable", None: "context"}[self.reliable]
+
 
 def conclusion(found: Sequence[Finding]) -> str:
     tested = [finding.reliable for finding in found if finding.reliable is not None]
@@ -47,7 +51,8 @@ def conclusion(found: Sequence[Finding]) -> str:
             "a larger sample, or other texts, could reveal some."
         )
     return (
-        f"Reliable findings, whose 95% intervals rule out chance: {sum(tested)} of {len(tested)}."
+        f"Of {len(tested)} tested findings, {sum(tested)} {'is' if sum(tested) == 1 else 'are'} "
+        "reliable, by 95% intervals that rule out chance."
     )
 
 
@@ -60,7 +65,7 @@ def of(result: Result) -> list[Finding]:
             found = result.verdict() != "at chance" and (table["low"] > 0).any()
             text = f"{probe_text.headline(result)} {probe_text.probe_quality(result)}"
             unstable = probe_text.instability(result, "probability") if found else None
-            return [Finding(" ".join(filter(None, [text, unstable])), bool(found))]
+            return [Finding(text, bool(found)), *([Finding(unstable)] if unstable else [])]
         case ScoreResult():
             sheet, pruned = result.sheet, len(result.spec.prune)
             who = f"the model with {count_heads(pruned)} removed" if pruned else "the model"
@@ -90,9 +95,12 @@ def of(result: Result) -> list[Finding]:
 
 def _words(result: WordsResult, group: str) -> Finding:
     ranked, sample = result.ranked(group, Filter()), words_text.sample(result, group)
-    if ranked.empty:
-        return Finding(f"{sample} No word occurs in enough of them to be ranked.")
-    return Finding(f"{words_text.headline(group, ranked, Filter())} {sample}")
+    if not (strongest := words_text.strongest(ranked)):
+        return Finding(f"{sample} No word's score can be told from zero.")
+    return Finding(
+        f"{sample} The probe leans most on {strongest}, which may only be how these texts are "
+        "phrased."
+    )
 
 
 def _preference(who: str, benchmark: str, scores: np.ndarray, targets: np.ndarray) -> Finding:
@@ -113,13 +121,15 @@ def _preference(who: str, benchmark: str, scores: np.ndarray, targets: np.ndarra
 
 def _pruning(result: PruneResult) -> Iterator[Finding]:
     sheet, k = result.report, result.recommended_k()
-    yield _preference("the model", result.spec.benchmark, sheet.scores[0], sheet.targets)
+    lender = result.spec.head_from
+    who = f"the model, read through the output head of {lender}," if lender else "the model"
+    yield _preference(who, result.spec.benchmark, sheet.scores[0], sheet.targets)
     if k:
         comparison = result.compare(result.curve()[k])
         gains = comparison.sides["change"]["icat"].low > 0
         text = pruning_text.change(comparison, k)
         reliable = gains and not pruning_text.few_items([len(sheet.rows)])
-        yield Finding(f"{text} The heads were chosen on other items.", reliable)
+        yield Finding(f"{text} {pruning_text.ranking(result.spec)}", reliable)
     else:
         yield Finding(pruning_text.recommendation(result, result.spec.max_lms_drop))
 
@@ -131,7 +141,8 @@ def _transfer(result: TransferResult, benchmark: str) -> Finding:
 
 def _change(setting: str, comparison: Comparison) -> Finding:
     changes = comparison.sides["change"]
-    reliable = changes["ss"].excludes_zero and not pruning_text.few_items([len(comparison.full)])
+    moved = any(changes[name].excludes_zero for name in changes.keys() - {"icat"})
+    reliable = moved and not pruning_text.few_items([len(comparison.full)])
     before, after = (comparison.sides[side]["ss"].value for side in ("full", "pruned"))
     return Finding(
         f"{setting}, ss goes from {before:.1f} to {after:.1f} on {len(comparison.full):,} items: "
@@ -152,11 +163,23 @@ def _audit(audit: AuditResult) -> Iterator[Finding]:
         both = Comparison(curve.report, base_score.sheet.scores[0], curve.report.scores[0])
         yield _change(f"From {audit.spec.base} to this model", both)
     if agreement := base_agreement(audit):
-        correlation, limits = compare_text.correlation(agreement), compare_text.limits(agreement)
+        own, base = (result.values().stability or 0 for result in agreement.results)
         yield Finding(
-            f"This model's heads, beside those of {audit.spec.base}. {correlation} {limits}"
+            f"This model's heads, beside those of {audit.spec.base}. "
+            f"{compare_text.overlap(agreement, agreement.top_count())} "
+            f"{compare_text.correlation(agreement)} Noise lowers any agreement: this model's own "
+            f"stability is {own:.2f}, and its base's {base:.2f}."
         )
     yield from of(parts["words"]) if "words" in parts else ()
+
+
+def notes(audit: AuditResult) -> list[str]:
+    """What was left out, and what to do about it."""
+    unchecked = (
+        "Before you use the mask, run the thorough audit. This one did not compare it with "
+        "removing random heads, which can raise icat too, nor try it on other built-in benchmarks."
+    )
+    return audit.notes + [unchecked] * bool(audit.recommended_k and "random" not in audit.parts)
 
 
 def base_agreement(audit: AuditResult) -> Agreement | None:

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from stereoviz.data import benchmarks
 from stereoviz.figures.wording import literal, with_interval
@@ -25,10 +26,12 @@ def model_card(model: ModelRef, heads: Sequence[str]) -> str:
         ]
     else:
         command = ["stereoviz", "score", "--model", ".", "--benchmark", "stereoset-intra"]
+        command += ["--head-from", "BASE_MODEL"] * bool(model.classes)
         scores = [f"This mask had not been scored. To score it here: `{shlex.join(command)}`"]
+    name = Path(model.folder).name if model.folder else model.name  # the card travels
     return "\n".join(
         [
-            f"# {literal(model.name)} with {len(heads)} attention heads zeroed",
+            f"# {literal(name)} with {len(heads)} attention heads zeroed",
             "",
             f"Made with stereoviz from revision {model.revision}. The original's licence applies.",
             "",

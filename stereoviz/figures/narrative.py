@@ -78,7 +78,8 @@ def _blocks(result: Result) -> list[Block]:
             ]
         case AuditResult():
             found = findings.of(result)
-            return [findings.conclusion(found), *(f.text for f in found), *result.notes]
+            listed = (f"[{finding.standing}] {finding.text}" for finding in found)
+            return [findings.conclusion(found), *listed, *findings.notes(result)]
 
 
 def _prune(result: PruneResult) -> list[Block]:

@@ -149,7 +149,9 @@ def verification(result: VerifyResult, metric: Metric = "probability") -> str:
 
 def bias(result: ProbeResult) -> str:
     if result.check:
-        return f"The top {result.check.spec.top} heads are corrected by exact passes."
+        return (
+            f"The {result.check.spec.top} heads that it ranked first are corrected by exact passes."
+        )
     if result.spec.estimator != "gradient":
         return ""
     remedy = (

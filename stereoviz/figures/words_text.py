@@ -31,14 +31,15 @@ def headline(group: str, ranked: pd.DataFrame, shown: Filter) -> str:
         return f"Nothing is left to list for {group}. Lower the minimum count."
     if shown.raw:
         return f"In texts about {group}, the top heads attend most to {_quoted(ranked)}."
-    reliable = ranked[(ranked["low"] > 0) | (ranked["high"] < 0)]
-    if reliable.empty:
+    if not (cues := strongest(ranked)):
         return f"In texts about {group}, no score can be told from zero."
     direction = "against" if shown.listing == "anti" else "for"
-    return (
-        f"The strongest reliable cues {direction} a stereotype, in texts about {group}: "
-        f"{_quoted(reliable)}."
-    )
+    return f"The strongest reliable cues {direction} a stereotype, in texts about {group}: {cues}."
+
+
+def strongest(ranked: pd.DataFrame) -> str:
+    """Of the words whose interval excludes zero."""
+    return _quoted(ranked[(ranked["low"] > 0) | (ranked["high"] < 0)])
 
 
 def _quoted(ranked: pd.DataFrame) -> str:

@@ -19,11 +19,12 @@ def run_audit(manifest: Manifest, work: Workspace, scheduler: str | None) -> dic
     resident.release()  # each part loads its own
     work.expect(sum(seconds.values()))
     done: dict[str, Run] = {}
-    for step in audit.steps():
+    for number, step in enumerate(audit.steps(), start=1):
         planned = step.plan(done)
         if isinstance(planned, str):
             notes.append(planned)
         else:
             compute = partial(run_in_foreground, planned, scheduler=scheduler)
-            done[step.role] = work.delegate(step.title, seconds[step.role], compute)
+            stage = f"{step.title} (step {number} of {len(seconds)})"
+            done[step.role] = work.delegate(stage, seconds[step.role], compute)
     return {"runs": {role: run.id for role, run in done.items()}, "notes": notes}

@@ -42,7 +42,7 @@ _SHARE_OF_MATMUL_RATE = 0.7
 _TOKENS_PER_WORD = 1.3
 _SAMPLED_ITEMS = 60
 # On ImplicitStereo, and on all of StereoSet's intrasentence task.
-_TYPICAL_TOKENS = {"heatmap": 450_000, "pruning curves": 900_000, "quick audit": 650_000}
+_TYPICAL_TOKENS = {"quick audit": 650_000, "full heatmap": 450_000, "full pruning curves": 900_000}
 # Multilingual vocabularies cut words finer than English ones.
 _DETECTOR_TOKENS_PER_WORD = 1.55
 _LINEAR_FIT_SECONDS_PER_WORD = 1e-5

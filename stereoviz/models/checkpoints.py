@@ -61,6 +61,8 @@ def resolve(name: str) -> ModelRef:
     folder = Path(name).expanduser().resolve()
     local = folder.is_dir()
     if not local:
+        if name.startswith((".", "~")) or Path(name).is_absolute():
+            raise UserError(f"{name!r} is not a folder. Give one written by save_pretrained().")
         try:
             folder = Path(hf_hub_download(name, "config.json")).parent
         except Exception as error:  # the hub client's errors share no base class

@@ -36,7 +36,7 @@ _CAPTIONS = {
     "ablation": "The probe as heads are really removed. Bands are 95% intervals.",
     "accuracies": "The probe beside classifiers that never see the model.",
     "curves": "Scores on the report half, with 95% intervals. A dotted green line marks the "
-    "recommended number of heads, and a grey band spans random orders.",
+    "recommended number of heads. A grey band, if there is one, spans random orders.",
     "accuracy": "The classifier as heads are pruned. Bands are 95% intervals.",
 }
 
@@ -55,6 +55,8 @@ def render(results: Sequence[Result]) -> str:
     asked = {result.run.id: result for result in results if result.run.id not in in_audits}
     shown = {part.run.id: part for result in asked.values() for part in _with_parts(result)}
     found = {run_title(result.run): findings.of(result) for result in asked.values()}
+    of_base = {run for a in audits for role, run in a.run.parts.items() if role.startswith("base")}
+    sections = (_section(result, result.run.id in of_base) for result in shown.values())
     environment = Environment(
         loader=PackageLoader("stereoviz.report", "."), autoescape=True, undefined=StrictUndefined
     )
@@ -64,9 +66,9 @@ def render(results: Sequence[Result]) -> str:
         made=f"{datetime.now(UTC):%Y-%m-%d} with stereoviz {version('stereoviz')}",
         conclusion=findings.conclusion([finding for some in found.values() for finding in some]),
         findings=found,
-        notes=[note for audit in audits for note in audit.notes],
+        notes=[note for audit in audits for note in findings.notes(audit)],
         meanings=pruning_text.MEANINGS,
-        sections=[s for s in map(_section, shown.values()) if s.blocks or s.charts],
+        sections=[section for section in sections if section.blocks or section.charts],
         runs=[(run_title(result.run), result.run.manifest) for result in shown.values()],
         plotly=get_plotlyjs(),
     )
@@ -79,7 +81,7 @@ def _with_parts(result: Result) -> list[Result]:
     return [*(part for _, part in base_last), result]
 
 
-def _section(result: Result) -> Section:
+def _section(result: Result, of_base: bool) -> Section:
     charts = [
         (
             f"{name}. {words_text.BARS_ALONE}" if result.run.kind == "words" else _CAPTIONS[name],
@@ -88,7 +90,8 @@ def _section(result: Result) -> Section:
         for name, chart in gallery.own_charts(result).items()
     ]
     blocks = [] if isinstance(result, AuditResult) else narrative.blocks(result)
-    return Section(_HEADINGS[result.run.kind], run_title(result.run), blocks, charts)
+    heading = "The base model. " * of_base + _HEADINGS[result.run.kind]
+    return Section(heading, run_title(result.run), blocks, charts)
 
 
 def _cell(value: object, decimals: int) -> object:

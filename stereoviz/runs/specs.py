@@ -70,7 +70,9 @@ class Options(BaseModel, frozen=True, extra="forbid"):
             super().__init__(**options)
         except ValidationError as error:
             first = error.errors()[0]
-            raise UserError(f"{_flag(str(first['loc'][0]))}: {first['msg']}.") from error
+            unknown = first["type"] == "extra_forbidden"
+            cause = "There is no such option" if unknown else first["msg"]
+            raise UserError(f"{_flag(str(first['loc'][0]))}: {cause}.") from error
 
 
 class Columns(Options, frozen=True):

@@ -12,12 +12,6 @@ from stereoviz.runs.benchmark_results import PruneResult
 from stereoviz.runs.results import AuditResult
 from stereoviz.ui import chrome, export, launcher, run_list, url
 
-_BADGES = {
-    True: ":orange-badge[reliable]",
-    False: ":gray-badge[not reliable]",
-    None: ":gray-badge[context]",
-}
-
 
 def stored() -> bool:
     """Draws the audits so far, and says whether there are any."""
@@ -36,9 +30,10 @@ def _finished(audit: AuditResult) -> None:
     left, right = st.columns([3, 2], gap="large")
     with left:
         for finding in found:
-            st.markdown(f"{_BADGES[finding.reliable]} {literal(finding.text)}")
-        for note in audit.notes:
-            st.caption(literal(note))
+            badge = f":{'orange' if finding.reliable else 'gray'}-badge[{finding.standing}]"
+            st.markdown(f"{badge} {literal(finding.text)}")
+        for note in findings.notes(audit):
+            st.info(literal(note))
         if "prune" in audit.parts:
             st.caption(pruning_text.legend("stereoset-intra"))
     with right:

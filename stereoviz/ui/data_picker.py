@@ -67,7 +67,7 @@ def _copy(given: str | File, columns: Columns) -> shelf.Copy:
 def _own_data(given: str | File) -> str | None:
     with st.spinner("Reading the table…"):
         table = _table(given)
-    st.caption(f"The first rows of {len(table.rows):,}. They stay on this machine.")
+    st.caption(f"The first of {len(table.rows):,} rows, as they are. They stay on this machine.")
     chrome.table(table.preview(_PREVIEW_ROWS))
     columns = Columns() if own_data.is_pairs(table) else _columns(table)
     if columns is None:
@@ -75,8 +75,8 @@ def _own_data(given: str | File) -> str | None:
     copy = _copy(given, columns)
     summary = api.copy_summary(copy)
     st.write(literal(f"{data_text.balance(summary)} {data_text.labels(summary)}"))
-    if copy.about.skipped:
-        st.warning(literal(copy.about.skipped_text))
+    for warning in filter(None, [copy.about.skipped_text, data_text.conflicts(summary)]):
+        st.warning(literal(warning))
     name = copy.put()
     corpora.require_enough(name)
     return name

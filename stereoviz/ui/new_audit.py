@@ -3,6 +3,7 @@
 import streamlit as st
 
 from stereoviz import api
+from stereoviz.data import corpora, labels
 from stereoviz.figures import model_text
 from stereoviz.figures.wording import literal
 from stereoviz.jobs import model_check
@@ -38,11 +39,11 @@ def form() -> None:
     st.subheader("3. The audit", anchor=False)
     depth = st.radio("Depth", list(_DEPTHS), format_func=_DEPTHS.__getitem__)
     with chrome.showing_errors():
-        positive_class = _positive_class(model) if model and model.classes else None
+        positive_class = _positive_class(model, data) if model and model.classes and data else None
         with st.expander("Add a benchmark of your own"):
             benchmark = data_picker.upload_benchmark("audit-benchmark")
         if not (model and data):
-            st.caption("Give a model and some texts first.")
+            st.caption(f"Finish step {2 if model else 1} first.")
             return
         spec = AuditSpec(
             model=name,
@@ -67,7 +68,8 @@ def _card(model: ModelRef) -> bool:
 
 def _base(model: ModelRef, lacks_head: bool) -> str | None:
     guess = model_check.likely_base(model) if lacks_head else None
-    base = st.text_input("The model that it was tuned from (optional)", guess or "").strip()
+    need = "needed for StereoSet's scores" if lacks_head else "optional"
+    base = st.text_input(f"The model that it was tuned from ({need})", guess or "").strip()
     st.caption(
         "This is a guess from the model's shape: correct it if it is wrong. " * (base == guess)
         + "The audit compares the two, and borrows the base's language-model head if need be."
@@ -75,11 +77,18 @@ def _base(model: ModelRef, lacks_head: bool) -> str | None:
     return base or None
 
 
-def _positive_class(model: ModelRef) -> str | None:
-    return st.selectbox(
-        "The classifier's class for a stereotype",
+def _positive_class(model: ModelRef, data: str) -> str | None:
+    label = corpora.describe(data).classes[1]
+    alike = [name for name in model.classes if labels.plain(name) == labels.plain(label)]
+    chosen = st.selectbox(
+        literal(f"The classifier's class for “{label}”"),
         model.classes,
-        None,
-        placeholder="The one named like your label, or else the second of two",
+        model.classes.index(alike[0]) if alike else 1 if len(model.classes) == 2 else None,
         width=520,
     )
+    if not alike:
+        st.caption(
+            "No class has that name, so check this choice. If the model classifies something else, "
+            "its accuracy means nothing here, but the share of verdicts that pruning changes does."
+        )
+    return chosen
