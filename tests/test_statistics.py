@@ -74,6 +74,17 @@ def test_intervals_keep_their_width_with_one_item_a_target_and_with_no_flips():
     assert metrics.change(scores, 2 * scores, np.arange(50))["ss"].high > 5
 
 
+def test_a_change_is_covered_when_only_a_few_items_flip():
+    rng, targets, covered = np.random.default_rng(0), np.arange(100) % 60, 0
+    for _ in range(300):
+        before = np.column_stack([rng.choice([-1.0, 1.0], 100), np.zeros(100), np.full(100, -5)])
+        after = 2 * before
+        after[(before[:, 0] > 0) & (rng.random(100) < 0.06), 0] *= -1
+        change = metrics.change(before, after, targets)["ss"]
+        covered += change.low <= -3 <= change.high
+    assert covered >= 0.95 * 300
+
+
 def test_the_paired_bootstrap_covers_a_known_change_about_95_times_in_100():
     rng, targets, covered = np.random.default_rng(0), np.arange(400) % 30, 0
     truth = 100 * (stats.norm.cdf(0.2 / np.hypot(2**0.5, 0.5)) - stats.norm.cdf(0.5 / 2**0.5))

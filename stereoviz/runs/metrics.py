@@ -96,11 +96,13 @@ def measure(scores: np.ndarray, targets: np.ndarray) -> Scores:
 def change(before: np.ndarray, after: np.ndarray, targets: np.ndarray) -> Scores:
     start, end = resample(before, targets), resample(after, targets)
     changes = {name: percentile_estimate(end[name] - start[name]) for name in start}
-    for name, estimate in changes.items():
-        # No item flipped here, but other items might. icat moves up to twice as fast as ss.
-        if estimate == (0, 0, 0) and not np.array_equal(before, after):
-            margin = _unseen_share(len(before)) * (2 if name == "icat" else 1)
-            changes[name] = Estimate(0.0, -margin, margin)
+    if np.array_equal(before, after):
+        return changes
+    for name, (value, low, high) in changes.items():
+        # With few flips, resamples never show those that other items would bring. icat moves up to
+        # twice as fast as ss.
+        margin = _unseen_share(len(before)) * (2 if name == "icat" else 1)
+        changes[name] = Estimate(value, min(low, value - margin), max(high, value + margin))
     return changes
 
 
