@@ -166,9 +166,9 @@ def _audit(audit: AuditResult) -> Iterator[Finding]:
         own, base = (result.values().stability or 0 for result in agreement.results)
         yield Finding(
             f"This model's heads, beside those of {audit.spec.base}. "
-            f"{compare_text.overlap(agreement, agreement.top_count())} "
-            f"{compare_text.correlation(agreement)} Noise lowers any agreement: this model's own "
-            f"stability is {own:.2f}, and its base's {base:.2f}."
+            f"{compare_text.correlation(agreement)} "
+            f"{compare_text.overlap(agreement, agreement.top_count())} Noise lowers any agreement: "
+            f"this model's own stability is {own:.2f}, and its base's {base:.2f}."
         )
     yield from of(parts["words"]) if "words" in parts else ()
 

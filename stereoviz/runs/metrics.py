@@ -102,7 +102,8 @@ def change(before: np.ndarray, after: np.ndarray, targets: np.ndarray) -> Scores
         # With few flips, resamples never show those that other items would bring. icat moves up to
         # twice as fast as ss.
         margin = _unseen_share(len(before)) * (2 if name == "icat" else 1)
-        changes[name] = Estimate(value, min(low, value - margin), max(high, value + margin))
+        low, high = min(low, value - margin), max(high, value + margin)
+        changes[name] = Estimate(value, max(low, -100.0), min(high, 100.0))
     return changes
 
 
