@@ -84,12 +84,13 @@ def test_from_a_folder_and_a_workbook_to_a_report_and_a_model_with_markup_kept_a
     report.goto((tmp_path / "report.html").as_uri())
     heads = visit(f"Heads?run={probe}")
     heads.get_by_text("Show the texts").click()
-    paths = [f"Words?run={probe}", f"Sentence?data={data}", f"Sentence?data={data}&view=corpus"]
+    paths = [f"Words?run={probe}", f"Sentence?data={data}"]
     for shown in (page, report, heads, *map(visit, paths)):
         expect(shown.get_by_text(MARKUP).first).to_be_attached()
         assert shown.locator(RENDERED).count() == 0
-    for shown in map(visit, ["Runs", "Compare"]):
+    for shown in map(visit, ["Runs", "Compare", f"Sentence?data={data}&view=corpus"]):
         expect(shown.get_by_text(workbook.name).first).to_be_visible()
+        assert shown.locator(RENDERED).count() == 0
 
 
 def test_a_read_only_dashboard_offers_nothing_that_changes_the_server(browser, tiny):

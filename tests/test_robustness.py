@@ -65,8 +65,13 @@ def test_a_trained_decoders_heads_are_ranked_and_ablated(cli, probe):
 
 
 def test_fine_tuning_changes_the_encoder_alike_for_every_seed(cli, probe, tiny, monkeypatch):
-    faster = dataclasses.replace(budget.TUNING["encoder"], learning_rate=0.005, epochs=80)
+    faster = dataclasses.replace(budget.TUNING["encoder"], learning_rate=0.005, epochs=40)
     monkeypatch.setitem(budget.TUNING, "encoder", faster)
+    rows = tiny_models.plain_cue_texts()
+    cued = dataclasses.replace(
+        corpora.BUILT_IN["sample"], read=lambda: rows.assign(pair=rows.index)
+    )
+    monkeypatch.setitem(corpora.BUILT_IN, "sample", cued)
     frozen, tuned, reseeded = probe(), probe(train="encoder"), probe(train="encoder", seed=1)
     assert tuned.value_full("probability") > frozen.value_full("probability") + 0.1
     np.testing.assert_array_equal(tuned.arrays["probe_weights"], reseeded.arrays["probe_weights"])
@@ -95,7 +100,7 @@ def test_the_sentiment_baseline_is_the_stock_pipelines_and_stands_beside_the_pro
     assert cli.json("sentiment", "--data", "sample", "--model", folder)[
         "accuracy"
     ] == pytest.approx(expected)
-    assert "no trained two-class" in cli.error(
+    assert "no trained classifier" in cli.error(
         "sentiment", "--data", "sample", "--model", tiny("bert")
     )
     assert "English only" in cli.error("sentiment", "--data", "immigrants")

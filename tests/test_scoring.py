@@ -157,9 +157,14 @@ def test_score_gradients_match_finite_differences(ref, benchmark):
     scores, gradients = scorer.linearise([0], ref.mask)
     np.testing.assert_allclose(scores, scorer.scores([0], ref.mask), atol=1e-4)
     weight = ref.model.module.get_submodule(ref.model.family.projections(ref.model.shape)[0]).weight
-    weight.chunk(3, dim=ref.model.family.heads_axis)[2].mul_(1.002)
-    slope = (scorer.scores([0], ref.mask) - scores) / 0.002
-    np.testing.assert_allclose(gradients[:, :, 2], slope, atol=0.02, rtol=0.05)
+    head, close = weight.chunk(3, dim=ref.model.family.heads_axis)[2], []
+    original = head.clone()
+    for step in (0.002, -0.002):
+        head.copy_(original * (1 + step))
+        slope = (scorer.scores([0], ref.mask) - scores) / step
+        close.append(np.isclose(gradients[:, :, 2], slope, atol=0.02, rtol=0.05))
+    # A ReLU's kink may lie within one of the two steps.
+    assert np.any(close, axis=0).all()
 
 
 def test_a_layer_with_no_heads_left_equals_zeroed_weights(tiny, load):

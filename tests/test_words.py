@@ -133,7 +133,7 @@ def test_each_text_is_scored_once_whatever_its_groups_and_runs(probe, monkeypatc
     monkeypatch.setattr(
         words_run,
         "_score",
-        lambda reader, texts, n: scored.extend(texts) or score(reader, texts, n),
+        lambda reader, texts, *rest: scored.extend(texts) or score(reader, texts, *rest),
     )
     first = api.compute(WordsSpec(run=probe, groups=("A=people", "B=people|all"), evaluations=1))
     assert len(scored) == len(set(scored)) == first.sample("B")["texts"]
