@@ -16,14 +16,8 @@ from stereoviz.runs.specs import DEFAULT_SEED
 
 
 def claims(runs: Shipped) -> Iterator[Claim]:
-    for test in (_few_heads, _high_layers, _data_sets, _borrowed, _decoder, _seeds, _tuned):
-        yield test(runs)
-    yield claim(
-        "The sample size hardly matters (Appendix B.2)",
-        "Rank correlation 0.96 to 0.98",
-        "No run is shipped at two sizes; the Compare page launches one",
-    )
-    yield _sentiment(runs)
+    main_text = (_few_heads, _high_layers, _data_sets, _borrowed)
+    return (test(runs) for test in (*main_text, _sentiment, _seeds, _sizes, _tuned, _decoder))
 
 
 def _informative(probes: list[ProbeResult]) -> list[ProbeResult]:
@@ -143,14 +137,29 @@ def _against_default(runs: Shipped, probe: ProbeResult) -> Estimate:
     return _correlation(probe, runs.all(ProbeResult, train=None, seed=DEFAULT_SEED, **same)[0])
 
 
+def _repeats(runs: Shipped, resized: bool) -> Iterator[Test]:
+    """A resized run has its own seed too, since shared draws would flatter the agreement."""
+    for probe in runs.all(ProbeResult):
+        if probe.spec.seed != DEFAULT_SEED and bool(probe.spec.samples) == resized:
+            found = _against_default(runs, probe)
+            yield Test(f"{name_of(probe)} {with_range(found, '.2f')}", reaches(found, 0.96))
+
+
 def _seeds(runs: Shipped) -> Claim:
-    reseeded = [probe for probe in runs.all(ProbeResult) if probe.spec.seed != DEFAULT_SEED]
-    found = {name_of(probe): _against_default(runs, probe) for probe in reseeded}
     return claim(
         "The seed hardly matters (Appendix B.1)",
         "Rank correlation 0.96 to 0.97",
         "On a smaller model",
-        (Test(f"{name} {with_range(r, '.2f')}", reaches(r, 0.96)) for name, r in found.items()),
+        _repeats(runs, resized=False),
+    )
+
+
+def _sizes(runs: Shipped) -> Claim:
+    return claim(
+        "The sample size hardly matters (Appendix B.2)",
+        "Rank correlation 0.96 to 0.98",
+        "On a smaller model, with four times the samples",
+        _repeats(runs, resized=True),
     )
 
 

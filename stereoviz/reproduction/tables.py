@@ -31,7 +31,7 @@ def heatmaps(runs: Shipped) -> Rows:
             "Data": corpora.describe(spec.data).title,
             "Probe accuracy": with_range(accuracies["probe"], ".0%"),
             "Best baseline": f"{probe_text.CLASSIFIERS[best]}, {accuracies[best].value:.0%}",
-            "Texts in the game": probe.texts,
+            "Texts × samples": f"{probe.texts} × {probe.values().samples}",
             "Stability": number(probe.values().stability or 0, ".2f"),
             "Top heads": "at chance" if at_chance else ", ".join(top),
             "Ablation gap": with_range(probe.ablation_gap()[1], ".3f"),
