@@ -8,11 +8,14 @@ import pytest
 from stereoviz import api
 from stereoviz.jobs.planning import plan
 from stereoviz.reproduction import claims
-from stereoviz.reproduction.heads_paper import upper_share
-from stereoviz.reproduction.shipped import Shipped
+from stereoviz.reproduction.heads_paper import upper_share, without_noise
+from stereoviz.reproduction.shipped import PAPER_MODELS, Shipped, ranking_of
 from stereoviz.runs import store
+from stereoviz.runs.benchmark_results import PruneResult
 from stereoviz.runs.detect_result import DetectResult
 from stereoviz.runs.intervals import Estimate
+from stereoviz.runs.probe_result import ProbeResult
+from stereoviz.runs.words_result import WordsResult
 
 ROOT = Path(__file__).parents[1]
 
@@ -47,6 +50,21 @@ def test_the_upper_layers_share_has_the_bootstraps_interval():
     shares = drawn[:, 8 * 12 :].sum(axis=1) / drawn.sum(axis=1)
     expected = np.quantile(shares, [0.5, 0.025, 0.975])
     assert upper_share(probe)[0] == pytest.approx(expected, abs=0.01)
+
+
+def test_two_seeds_of_one_game_agree_fully_once_their_noise_is_taken_out():
+    options = {"model": "sentence-transformers/all-MiniLM-L6-v2", "data": "implicit"}
+    seeds = Shipped().all(ProbeResult, train=None, samples=None, **options)
+    assert without_noise(*seeds).value == pytest.approx(1, abs=0.015)
+
+
+def test_the_papers_grid_is_shipped():
+    runs = Shipped()
+    assert len(runs.heatmaps()) == 24
+    for model in PAPER_MODELS:
+        rankings = {ranking_of(curve) for curve in runs.all(PruneResult, model=model)}
+        assert rankings == {"icat", "Shapley", "random"}
+        assert [len(words.groups) for words in runs.all(WordsResult, model=model)] == [5]
 
 
 def test_a_shipped_run_made_again_matches(monkeypatch, tmp_path):

@@ -83,6 +83,13 @@ def _within(name: str, found: Estimate, least: float, most: float) -> Test:
     return Test(f"{name} {with_range(found, '.2f')}", found.high >= least and found.low <= most)
 
 
+def without_noise(first: ProbeResult, second: ProbeResult) -> Estimate:
+    """Their rank correlation, had they drawn without end. Noise alone would make them differ."""
+    halves = np.array([probe.values().stability for probe in (first, second)])
+    ceiling = np.sqrt((2 * halves / (1 + halves)).prod())  # by the Spearman–Brown formula
+    return Estimate(*np.clip(np.divide(_correlation(first, second), ceiling), -1, 1).tolist())
+
+
 def _data_sets(runs: Shipped) -> Claim:
     pairs = (
         _informative(runs.heatmaps(model=model, data="implicit"))
@@ -92,8 +99,8 @@ def _data_sets(runs: Shipped) -> Claim:
     return claim(
         "One model's rankings differ between data sets (section 5.2)",
         "Rank correlation 0.10 to 0.42",
-        "ImplicitStereo against StereoSet, where both probes are above chance",
-        (_within(name_of(two[0]), _correlation(*two), 0.1, 0.42) for two in pairs if len(two) == 2),
+        "ImplicitStereo against StereoSet, corrected for each run's sampling noise",
+        (_within(name_of(p[0]), without_noise(*p), 0.1, 0.42) for p in pairs if len(p) == 2),
     )
 
 
