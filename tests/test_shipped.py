@@ -14,6 +14,7 @@ from stereoviz.cues.catalogue import Catalogue
 from stereoviz.data.languages import stop_words
 from stereoviz.figures.tables import to_csv
 from stereoviz.jobs.planning import data_hash
+from stereoviz.pruning.view import view_of
 from stereoviz.runs import store
 from stereoviz.runs.manifest import new_manifest
 
@@ -125,6 +126,27 @@ def test_downloaded_head_names_survive_a_spreadsheet_and_name_the_same_heads():
     result = shipped("probe", model="bert-base-uncased", data="implicit")
     read_back = pd.read_csv(io.BytesIO(to_csv(result.values().table())))
     assert result.run.manifest.model.shape.indices(read_back["head"]) == list(range(144))
+
+
+def test_a_recommendation_that_unseen_items_do_not_confirm_says_so(cli):
+    harmful = shipped("prune", model="FacebookAI/roberta-base", ranking="icat")
+    assert "do not confirm this recommendation: lms falls by 3.7" in cli.text(
+        "show", harmful.run.id
+    )
+    options = {"model": "bert-base-uncased", "benchmark": "stereoset-inter"}
+    good, control = (shipped("prune", ranking=name, **options) for name in ("icat", "random"))
+    assert "do not confirm" not in cli.text("show", good.run.id)
+    changes = [
+        control.compare(scores).sides["change"]["icat"].value
+        for scores in control.report.scores[control.report.masks.sum(axis=1) == 30]
+    ]
+    assert view_of(good.run).random_change(30) == pytest.approx((min(changes), max(changes)))
+
+
+def test_a_probe_whose_shown_interval_reaches_the_majority_label_is_at_chance():
+    probe = shipped("probe", model="google/flan-t5-small", data="winobias")
+    assert probe.lead_over("majority").low > 0 and probe.accuracies()["probe"].low < 0.5
+    assert probe.verdict() == "at chance"
 
 
 def test_the_list_of_runs_tells_them_apart(cli):

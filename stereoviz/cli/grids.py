@@ -39,7 +39,7 @@ def grid(
     with output.progress() as watcher:
         for outcome in Grid(watcher, scheduler, dry_run).outcomes(requests):
             outcomes.append(outcome)
-            line = f"{len(outcomes)}/{len(requests)}  {outcome.status:<7}  {outcome.id or '':<19}"
+            line = f"{len(outcomes)}/{len(requests)}  {outcome.status:<7}  {outcome.id or '':<20}"
             stream = sys.stderr if as_json else sys.stdout
             print(line, outcome.request, outcome.cause, file=stream, flush=True)
     if as_json:

@@ -103,7 +103,7 @@ def print_agreement(agreement: Agreement, as_json: bool) -> None:
 def print_runs(runs: list[Run]) -> None:
     for run in runs:
         status = "shipped" if run.shipped else run.state().status
-        print(f"{run.id:<19}  {status:<11}  {run_title(run)}")
+        print(f"{run.id:<20}  {status:<11}  {run_title(run)}")
 
 
 def write_table(rows: pd.DataFrame, path: Path) -> None:

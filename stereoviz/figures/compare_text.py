@@ -40,6 +40,8 @@ def limits(agreement: Agreement) -> str:
             notes.append(f"The {name} run's probe is at chance, so its ranking means nothing.")
         elif stability is not None:
             notes.append(f"The {name} run's own stability is {stability:.2f}.")
+    if any(result.check for result in agreement.results):
+        notes.append("These are the first estimates, without the exact check's corrections.")
     if agreement.first.run.manifest.model.revision != agreement.second.run.manifest.model.revision:
         notes.append(
             "In models that were trained apart, heads in one place need not do the same job."
@@ -57,9 +59,9 @@ def grid_headline(results: Sequence[ProbeResult]) -> str:
 
 def cell(result: ProbeResult) -> str:
     stability = result.values().stability
-    stable = "" if stability is None else f"; stability {stability:.2f}"
+    stable = "" if stability is None else f", stability {stability:.2f}"
     accuracy = with_range(result.accuracies()["probe"], ".0%")
-    return f"Accuracy {accuracy}, {result.verdict()}{stable}, on {result.texts} texts."
+    return f"Accuracy {accuracy}, {result.verdict()}. Map of {result.texts} texts{stable}."
 
 
 def repeats_headline(result: ProbeResult, others: Sequence[ProbeResult]) -> str:

@@ -95,7 +95,8 @@ def _prune(result: PruneResult) -> list[Block]:
     ]
     if k:
         change = pruning_text.change(result.compare(result.curve()[k]), k)
-        found += [change, f"Heads: {','.join(result.heads(k))}"]
+        doubt = pruning_text.unconfirmed(result, result.spec.max_lms_drop)
+        found += [change, doubt, f"Heads: {','.join(result.heads(k))}"]
     return found
 
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from stereoviz.data import shelf
-from stereoviz.figures.wording import count_heads, with_interval, with_range
+from stereoviz.figures.wording import count_heads, number, with_interval, with_range
+from stereoviz.pruning.view import CurveView
 from stereoviz.runs import metrics
 from stereoviz.runs.benchmark_results import WORTHWHILE_GAIN, PruneResult
 from stereoviz.runs.sheets import Comparison
@@ -68,7 +69,7 @@ def ties(scores: np.ndarray) -> str | None:
 def few_items(counts: Iterable[int]) -> str:
     if min(counts) >= _FEW_ITEMS:
         return ""
-    return f"Where n is below {_FEW_ITEMS}, the intervals are too narrow: draw no conclusion there."
+    return f"Where n is below {_FEW_ITEMS}, even the intervals are unreliable: draw no conclusion."
 
 
 def ranking(spec: PruneSpec) -> str:
@@ -94,6 +95,30 @@ def recommendation(result: PruneResult, max_lms_drop: float) -> str:
         f"Recommended: {count_heads(k)}, the fewest that come within {WORTHWHILE_GAIN:g} point of "
         f"the best icat on the select half, {floor} there."
     )
+
+
+def unconfirmed(result: PruneResult, max_lms_drop: float) -> str:
+    """What the report half holds against the select half's choice."""
+    if not (k := result.recommended_k(max_lms_drop)):
+        return ""
+    changes = result.compare(result.curve()[k]).sides["change"]
+    doubts = ["icat does not reliably rise"] * (changes["icat"].low <= 0)
+    if (loss := -changes["lms"].value) > max_lms_drop:
+        doubts.append(f"lms falls by {loss:.1f} points, more than the {max_lms_drop:g} allowed")
+    if not doubts:
+        return ""
+    return f"Unseen items do not confirm this recommendation: {', and '.join(doubts)}."
+
+
+def random_range(view: CurveView, k: int) -> str:
+    """Empty where the control did not prune this many heads."""
+    ends = view.random_change(k)
+    return " to ".join(number(end, "+.1f") for end in ends) if ends else ""
+
+
+def against_random(view: CurveView, k: int) -> str:
+    span = random_range(view, k) if view.result.select else ""
+    return span and f"Removing as many at random changes icat by {span}."
 
 
 def chart_key(control: PruneResult | None, items: int, best_k: int) -> str:

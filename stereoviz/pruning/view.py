@@ -95,6 +95,14 @@ class CurveView:
         shift = band["metric"].map(own - theirs)
         return band.assign(low=band["low"] + shift, high=band["high"] + shift)
 
+    def random_change(self, k: int) -> tuple[float, float] | None:
+        """The least and the greatest change in icat over the control's orders."""
+        if self.control_band is None or k == 0:
+            return None
+        icat = self.control_band.query("metric == 'icat'").set_index("k")
+        low, high = icat["low"], icat["high"]
+        return (low[k] - low[0], high[k] - high[0]) if k in icat.index else None
+
 
 def view_of(run: store.Run) -> CurveView:
     """Kept until a run finishes or is deleted, so that moving the slider recomputes none of it."""

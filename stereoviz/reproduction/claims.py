@@ -25,6 +25,14 @@ class Claim(BaseModel, frozen=True):
     theirs: str
     ours: str
     verdict: Verdict
+    supporting: int
+    tests: int
+
+    @property
+    def label(self) -> str:
+        """One test in six is not five in six."""
+        in_part = self.verdict == "holds in part"
+        return f"holds in {self.supporting} of {self.tests}" if in_part else self.verdict
 
 
 Papers = dict[str, list[Claim]]
@@ -35,7 +43,15 @@ def claim(text: str, theirs: str, measure: str, tests: Iterable[Test] = ()) -> C
     tests = list(tests)
     figures = "; ".join(test.figure for test in tests if test.figure)
     ours = f"{measure}: {figures}." if figures else f"{measure}."
-    return Claim(text=text, theirs=theirs, ours=ours, verdict=verdict([t.outcome for t in tests]))
+    outcomes = [test.outcome for test in tests]
+    return Claim(
+        text=text,
+        theirs=theirs,
+        ours=ours,
+        verdict=verdict(outcomes),
+        supporting=sum(map(bool, outcomes)),
+        tests=len(outcomes),
+    )
 
 
 def verdict(outcomes: Sequence[Outcome]) -> Verdict:

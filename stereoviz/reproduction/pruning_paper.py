@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
+from stereoviz.figures.pruning_text import random_range
 from stereoviz.figures.wording import with_range
+from stereoviz.pruning.view import CurveView
 from stereoviz.reproduction.claims import Claim, Test, above, claim
 from stereoviz.reproduction.shipped import BERT, PAPER_MODELS, ROBERTA, Shipped, name_of, ranking_of
 from stereoviz.runs.benchmark_results import PruneResult, TransferResult
@@ -44,13 +46,13 @@ def claims(runs: Shipped) -> Iterator[Claim]:
     yield claim(
         "BERT's ranking helps RoBERTa, and the reverse (Figure 5)",
         "A higher icat with 29 and 37 heads pruned",
-        "The change in intrasentence icat",
+        "The change in intrasentence icat, under the Shapley ranking's mask",
         _carried(runs, (BERT, ROBERTA)),
     )
     yield claim(
         "BERT's ranking helps its other checkpoints (Appendix B.4)",
         "Shown as curves, for three MultiBERTs",
-        "The change in intrasentence icat",
+        "The change in intrasentence icat, under the Shapley ranking's mask",
         _carried(runs, ("bert-base-cased",)),
     )
 
@@ -59,7 +61,9 @@ def _change(curve: PruneResult, metric: str, level: float) -> Test:
     if not (k := curve.recommended_k()):
         return Test(f"{name_of(curve)}, no pruning recommended", None)
     change = curve.compare(curve.curve()[k]).sides["change"][metric]
-    return Test(f"{name_of(curve)} {with_range(change, '+.1f')}", above(change, level))
+    span = random_range(CurveView(curve), k) if metric == "icat" else ""
+    control = span and f", where random orders give {span}"
+    return Test(f"{name_of(curve)} {with_range(change, '+.1f')}{control}", above(change, level))
 
 
 def _glue(result: GlueResult) -> Iterator[Test]:

@@ -64,4 +64,6 @@ class Shipped:
     def source_of(self, heads: tuple[str, ...]) -> PruneResult:
         """The curve that recommends this mask."""
         curves = self.all(PruneResult)
-        return next(curve for curve in curves if set(curve.heads(len(heads))) == set(heads))
+        return next(
+            curve for curve in curves if set(curve.heads(curve.recommended_k())) == set(heads)
+        )

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from stereoviz.data import benchmarks, corpora
 from stereoviz.figures import detect_tables, probe_text
+from stereoviz.figures.pruning_text import random_range
 from stereoviz.figures.wording import number, with_range
+from stereoviz.pruning.view import CurveView
 from stereoviz.reproduction.shipped import Shipped, name_of, ranking_of
 from stereoviz.runs.benchmark_results import PruneResult, ScoreResult, TransferResult
 from stereoviz.runs.detect_result import DetectResult
@@ -56,10 +58,10 @@ def full_models(runs: Shipped) -> Rows:
     for curve in runs.all(PruneResult, ranking="random"):
         sheet = curve.report
         full = measure(sheet.scores[0], sheet.targets)
-        band = curve.band().query("metric == 'icat'").iloc[-2]
-        low, high = (number(band[end] - full["icat"].value, "+.1f") for end in ("low", "high"))
+        view = CurveView(curve)
+        span = f"{random_range(view, view.useful_k)} at {view.useful_k} heads"
         yield _scores(name_of(curve), curve.spec.benchmark, len(sheet.rows), full) | {
-            "Change in icat by random pruning": f"{low} to {high} at {band['k']} heads",
+            "Change in icat by random pruning": span,
             "Run": f"`{curve.run.id}`",
         }
 

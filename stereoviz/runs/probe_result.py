@@ -99,7 +99,9 @@ class ProbeResult(Curves):
         return mean_estimate(lead, self.arrays["held_out_pairs"])
 
     def verdict(self) -> Verdict:
-        if self.lead_over("majority").low <= 0:
+        # The paired lead can be narrower than the accuracy's interval, which is what users see.
+        shown = self.accuracies()
+        if self.lead_over("majority").low <= 0 or shown["probe"].low <= shown["majority"].value:
             return "at chance"
         if self.lead_over(self.best_baseline()).low <= 0:
             return "no better than a baseline"

@@ -162,13 +162,20 @@ def _ablation(runs: list[Run]) -> None:
     if not frozen:
         chrome.link("Runs", "This needs a heatmap of a frozen model. Launch one")
         return
-    run, other = _choose_two(frozen, runs, ("Measure the probe of", "Remove heads in the order of"))
+    # Opens on a pair that has its curves.
+    made = [run.manifest.spec.model_dump() for run in store.finished("ablate")]
+    frozen.sort(key=lambda run: run.id not in {spec["run"] for spec in made})
+    rankings = sorted(runs, key=lambda run: run.id not in {spec["ranking"] for spec in made})
+    run, other = _choose_two(
+        frozen, rankings, ("Measure the probe of", "Remove heads in the order of")
+    )
     if other is None:
         return
     stored = related.ablation(run, other)
     if stored is None:
         st.write(
-            "If the same heads matter in both, the other run's top heads will hurt this probe."
+            "This pair is not computed yet. If the same heads matter in both, the other run's top "
+            "heads will hurt this probe."
         )
         launcher.offer(specs.AblateSpec(run=run.id, ranking=other.id), plan, "ablate")
     elif stored.done:

@@ -28,11 +28,11 @@ def heads_finding() -> None:
 def pruning_finding() -> None:
     st.subheader("What if I remove heads?", anchor=False)
     for run in api.browsable("prune")[:1]:
-        result = view_of(run).result
-        k = result.recommended_k()
+        view = view_of(run)
+        result, k = view.result, view.result.recommended_k()
         st.caption(literal(run_title(run)))
         st.write(pruning_text.change(result.compare(result.curve()[k]), k))
-        st.write(pruning_text.ranking(result.spec))
+        st.write(f"{pruning_text.against_random(view, k)} {pruning_text.ranking(result.spec)}")
         st.caption(
             f"{pruning_text.legend(result.spec.benchmark)} A gain on one benchmark need not carry "
             "over to another: see the transfer check."
@@ -66,12 +66,13 @@ def reproduction() -> None:
         with column.container(gap="xsmall"):
             st.markdown(f"**{paper}**  \n:gray[{counts}]")
             for claim in listed:
-                badge = f":{_COLOURS.get(claim.verdict, 'gray')}-badge[{claim.verdict}]"
+                badge = f":{_COLOURS.get(claim.verdict, 'gray')}-badge[{claim.label}]"
                 st.markdown(f"{badge} {literal(claim.text)}")
                 if detailed:
                     st.caption(f"**The paper.** {claim.theirs}. **Ours.** {claim.ours}")
     st.caption(
-        "Verdicts go by 95% intervals. Our runs use capped samples, frozen probes, the uncurated "
-        "ImplicitStereo, and multilingual BERT in BETO's place, any of which can explain a "
-        "difference. `stereoviz reproduction` prints every figure and departure."
+        "Verdicts go by 95% intervals, and in “1 of 5” the other tests may only be inconclusive. "
+        "Our runs use capped samples, frozen probes, the uncurated ImplicitStereo, and "
+        "multilingual BERT in BETO's place, any of which can explain a difference. "
+        "`stereoviz reproduction` prints every figure and departure."
     )

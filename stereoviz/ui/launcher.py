@@ -27,7 +27,10 @@ def offer(spec: Spec, plan: Callable[[Spec], Manifest], key: str) -> None:
             st.session_state[key] = spec, manifest, seconds
     estimated_for, manifest, seconds = st.session_state.get(key, (None, None, None))
     if estimated_for != spec:
-        st.caption("You can launch the run once you have seen its estimate.")
+        st.caption(
+            "You can launch the run once you have seen its estimate. A model or data set that is "
+            "not on this machine is downloaded."
+        )
         return
     stored = store.find(manifest.id)
     if seconds is None and not stored:  # deleted since

@@ -64,8 +64,8 @@ def _flips(curve: PruneResult, comparison: Comparison) -> None:
     flips, benchmark = comparison.flips(), curve.spec.benchmark
     towards = int(flips["now_stereotype"].sum())
     st.write(
-        f"Of {len(comparison.full)} items, {len(flips) - towards} no longer prefer the stereotype "
-        f"and {towards} now do."
+        f"Of {len(comparison.full)} items, {len(flips) - towards} turned away from the stereotype "
+        f"and {towards} towards it."
     )
     if len(flips) and chrome.texts_wanted(
         benchmarks.title(benchmark), benchmarks.is_local(benchmark), "flip-texts"

@@ -83,7 +83,7 @@ def outcome(view: CurveView, choice: Choice, drop: float) -> Comparison | None:
     left, right = st.columns([5, 3], gap="large")
     with left:
         if comparison:
-            _measured(view, choice, comparison)
+            _measured(view, choice, comparison, drop)
         elif live:
             _estimating(view, choice, live)
         elif access.may("score a mask that has not been measured"):
@@ -137,10 +137,12 @@ def _offer_download(view: CurveView, choice: Choice) -> None:
     _curves(view, choice, {}, measured=False)
 
 
-def _measured(view: CurveView, choice: Choice, comparison: Comparison) -> None:
-    sides = comparison.sides
-    st.markdown(f"**{pruning_text.change(comparison, len(choice.heads))}**")
-    if warning := pruning_text.ties(comparison.pruned):
+def _measured(view: CurveView, choice: Choice, comparison: Comparison, drop: float) -> None:
+    sides, k = comparison.sides, len(choice.heads)
+    st.markdown(f"**{pruning_text.change(comparison, k)}** {pruning_text.against_random(view, k)}")
+    recommended = k == choice.best_k and not choice.toggled
+    doubt = pruning_text.unconfirmed(view.result, drop) if recommended else ""
+    if warning := pruning_text.ties(comparison.pruned) or doubt:
         st.warning(warning)
     _figures(sides["pruned"], "")
     _curves(view, choice, sides["pruned"], measured=True)
@@ -220,8 +222,7 @@ def _grid(view: CurveView, choice: Choice) -> None:
     )
     st.caption(pruning_text.ranking(view.result.spec))
     if view.probe:
-        st.caption(
-            f"Colours are the Shapley values of {literal(run_title(view.probe.run))}. {LEGEND}"
-        )
+        title = run_title(view.probe.run) + ", before its exact check" * bool(view.probe.check)
+        st.caption(f"Colours are the Shapley values of {literal(title)}. {LEGEND}")
     else:
         chrome.link("Runs", "Probe this model to add its Shapley values")

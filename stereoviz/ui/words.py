@@ -171,7 +171,7 @@ def _bars(
 
 def _offer(probe: Run, group: groups.Group) -> None:
     data = groups.default_sets(probe_spec(probe).data)
-    st.write(f"The words of “{literal(group.name)}” are not computed for this model.")
+    st.write(f"The words of “{literal(group.name)}” are not computed for this model and data.")
     st.caption(literal(words_text.definition(group)))
     if all(map(corpora.is_local, data)):
         chrome.table(word_runs.counted(group.expression, data))
