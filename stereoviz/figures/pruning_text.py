@@ -118,7 +118,7 @@ def random_range(view: CurveView, k: int) -> str:
 
 def against_random(view: CurveView, k: int) -> str:
     span = random_range(view, k) if view.result.select else ""
-    return span and f"Removing as many at random changes icat by {span}."
+    return span and f"Removing as many in a few random orders changes icat by {span}."
 
 
 def chart_key(control: PruneResult | None, items: int, best_k: int) -> str:
