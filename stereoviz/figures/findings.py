@@ -127,7 +127,7 @@ def _pruning(result: PruneResult) -> Iterator[Finding]:
     if k:
         comparison = result.compare(result.curve()[k])
         gains = comparison.sides["change"]["icat"].low > 0
-        doubt = pruning_text.unconfirmed(result, result.spec.max_lms_drop)
+        doubt = pruning_text.unconfirmed(comparison, result.spec.max_lms_drop)
         text = f"{pruning_text.change(comparison, k)} {doubt}".strip()
         reliable = gains and not pruning_text.few_items([len(sheet.rows)])
         yield Finding(f"{text} {pruning_text.ranking(result.spec)}", reliable)

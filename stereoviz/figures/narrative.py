@@ -94,8 +94,9 @@ def _prune(result: PruneResult) -> list[Block]:
         pruning_text.recommendation(result, result.spec.max_lms_drop),
     ]
     if k:
-        change = pruning_text.change(result.compare(result.curve()[k]), k)
-        doubt = pruning_text.unconfirmed(result, result.spec.max_lms_drop)
+        comparison = result.compare(result.curve()[k])
+        change = pruning_text.change(comparison, k)
+        doubt = pruning_text.unconfirmed(comparison, result.spec.max_lms_drop)
         found += [change, doubt, f"Heads: {','.join(result.heads(k))}"]
     return found
 

@@ -97,11 +97,9 @@ def recommendation(result: PruneResult, max_lms_drop: float) -> str:
     )
 
 
-def unconfirmed(result: PruneResult, max_lms_drop: float) -> str:
-    """What the report half holds against the select half's choice."""
-    if not (k := result.recommended_k(max_lms_drop)):
-        return ""
-    changes = result.compare(result.curve()[k]).sides["change"]
+def unconfirmed(recommended: Comparison, max_lms_drop: float) -> str:
+    """What the report half holds against the mask that the select half chose."""
+    changes = recommended.sides["change"]
     doubts = ["icat does not reliably rise"] * (changes["icat"].low <= 0)
     if (loss := -changes["lms"].value) > max_lms_drop:
         doubts.append(f"lms falls by {loss:.1f} points, more than the {max_lms_drop:g} allowed")

@@ -140,8 +140,8 @@ def _offer_download(view: CurveView, choice: Choice) -> None:
 def _measured(view: CurveView, choice: Choice, comparison: Comparison, drop: float) -> None:
     sides, k = comparison.sides, len(choice.heads)
     st.markdown(f"**{pruning_text.change(comparison, k)}** {pruning_text.against_random(view, k)}")
-    recommended = k == choice.best_k and not choice.toggled
-    doubt = pruning_text.unconfirmed(view.result, drop) if recommended else ""
+    recommended = 0 < k == choice.best_k and not choice.toggled
+    doubt = pruning_text.unconfirmed(comparison, drop) if recommended else ""
     if warning := pruning_text.ties(comparison.pruned) or doubt:
         st.warning(warning)
     _figures(sides["pruned"], "")
