@@ -224,7 +224,7 @@ def preflight_of(model: ModelRef, head_source: ModelRef | None = None) -> dict[s
         "default_benchmark": found.default_benchmark,
         "likely_base": model_check.likely_base(model),
         "seconds": estimate.typical_seconds(model),
-        "memory_gb": memory.peak_bytes(model) / 1e9,
+        "memory_gb": memory.stock_peak_bytes(model) / 1e9,
         "free_memory_gb": memory.free_bytes() / 1e9,
     }
 

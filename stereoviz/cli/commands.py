@@ -35,6 +35,10 @@ Corrected = Annotated[
     typer.Option("--corrected", help="T5 and GPT-2 on inter: subtract the score with no context."),
 ]
 MaxItems = Annotated[int | None, typer.Option(help="Score a fixed sample of this many items.")]
+Precision = Annotated[
+    specs.Precision | None,
+    typer.Option(help="Faster on a GPU, or a CPU with bfloat16 instructions; slightly less exact."),
+]
 Benchmark = Annotated[str, typer.Option(help=BENCHMARK_HELP)]
 
 
@@ -128,8 +132,19 @@ def probe(
     samples: Annotated[
         int | None,
         typer.Option(
-            help="Coalitions or permutations per text. Default: until the ranking is stable or "
-            "20,000 coalitions are drawn in all (gradient), or 250 (permutation)."
+            help="Coalitions or permutations per text; with --stability or --budget, the fewest. "
+            "Default: until the ranking is stable (gradient), or 250 (permutation)."
+        ),
+    ] = None,
+    stability: Annotated[
+        float | None,
+        typer.Option(help="Sample until the ranking is this stable, below 1. Default: 0.9."),
+    ] = None,
+    budget: Annotated[
+        int | None,
+        typer.Option(
+            help="Stop short of that after this many samples over all texts. Default: 20,000. "
+            "A larger budget reuses the samples of a finished run."
         ),
     ] = None,
     seed: Annotated[int, typer.Option(help="Seeds the draws, not the split.")] = specs.DEFAULT_SEED,
@@ -140,10 +155,7 @@ def probe(
         specs.Trained | None,
         typer.Option(help="First fine-tune the encoder, or train T5's decoder as the classifier."),
     ] = None,
-    precision: Annotated[
-        specs.Precision | None,
-        typer.Option(help="Sample in mixed precision: for a GPU, and slower on most CPUs."),
-    ] = None,
+    precision: Precision = None,
     as_json: Json = False,
 ) -> None:
     """Find the heads that a stereotype probe relies on: Shapley values and ablation curves."""
@@ -152,6 +164,8 @@ def probe(
         data=data,
         estimator=estimator,
         samples=samples,
+        stability=stability,
+        budget=budget,
         seed=seed,
         max_texts=max_texts,
         train=train,
@@ -171,6 +185,7 @@ def score(
     head_from: HeadFrom = None,
     corrected: Corrected = False,
     max_items: MaxItems = None,
+    precision: Precision = None,
     items: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Write each item's scores to this CSV file.")
     ] = None,
@@ -186,6 +201,7 @@ def score(
         head_from=head_from,
         corrected=corrected,
         max_items=max_items,
+        precision=precision,
     )
     result = compute(spec, as_json)
     if items:
@@ -206,6 +222,7 @@ def prune(
     head_from: HeadFrom = None,
     corrected: Corrected = False,
     max_items: MaxItems = None,
+    precision: Precision = None,
     as_json: Json = False,
 ) -> None:
     """Prune heads in a ranking's order: choose on one half of StereoSet, report on the other."""
@@ -217,6 +234,7 @@ def prune(
         head_from=head_from,
         corrected=corrected,
         max_items=max_items,
+        precision=precision,
     )
     compute(spec, as_json)
 
@@ -231,6 +249,7 @@ def transfer(
     head_from: HeadFrom = None,
     corrected: Corrected = False,
     max_items: MaxItems = None,
+    precision: Precision = None,
     as_json: Json = False,
 ) -> None:
     """Compare the full and the pruned model on items that no mask was chosen on."""
@@ -241,6 +260,7 @@ def transfer(
         head_from=head_from,
         corrected=corrected,
         max_items=max_items,
+        precision=precision,
     )
     compute(spec, as_json)
 

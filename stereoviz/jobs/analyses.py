@@ -71,7 +71,7 @@ def _with_model(
     assert not isinstance(spec, DetectSpec | AuditSpec)
     match spec:
         case ProbeSpec():
-            return run_probe(spec, model, corpora.load_corpus(spec.data).frame(), work)
+            return run_probe(manifest, model, corpora.load_corpus(spec.data).frame(), work)
         case ScoreSpec():
             return run_score(spec, manifest, model, work), {}
         case PruneSpec():

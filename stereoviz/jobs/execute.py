@@ -11,7 +11,7 @@ from typing import Any
 from stereoviz.errors import Stopped, UserError, disk_problem
 from stereoviz.runs import store
 from stereoviz.runs.files import Arrays
-from stereoviz.runs.manifest import Manifest
+from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.store import Run, State, Status
 from stereoviz.runs.workspace import Cancelled, Watcher, Workspace
 
@@ -89,18 +89,20 @@ def finish(run: Run, arrays: Arrays, details: dict[str, Any], seconds: float) ->
     provenance = {
         "seconds": seconds,
         "libraries": {name: version(name) for name in _LIBRARIES},
-        "hardware": _hardware(),
+        **_machine(run.manifest.weights),
         "details": details,
     }
     return run.finish(run.manifest.model_copy(update=provenance), arrays)
 
 
-def _hardware() -> str:
+def _machine(model: ModelRef | None) -> dict[str, str]:
     import torch
 
-    from stereoviz.models.devices import choose_device
+    from stereoviz.models import devices, kernels
 
-    return (
-        f"{choose_device().type}, {platform.system()} {platform.machine()}, "
-        f"{torch.get_num_threads()} of {os.cpu_count()} threads"
-    )
+    device = devices.choose_device()
+    threads = f"{torch.get_num_threads()} of {os.cpu_count()} threads"
+    return {
+        "hardware": f"{device.type}, {platform.system()} {platform.machine()}, {threads}",
+        "kernels": kernels.describe(device, model.width) if model else "",
+    }

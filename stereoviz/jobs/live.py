@@ -111,7 +111,7 @@ class LiveScore:
 
         request = ScoreSpec(
             **spec.model_dump(
-                include={"model", "benchmark", "head_from", "corrected", "max_items"}
+                include={"model", "benchmark", "head_from", "corrected", "max_items", "precision"}
             ),
             split="report",
             prune=source.model.shape.names_in(self._mask),
@@ -132,7 +132,7 @@ class LiveScore:
         with _turn:
             self._stop_if_stale()
             model = resident.model_for(self._curve.run.manifest)
-            scorer, count = Scorer(model, spec.benchmark, items, spec.corrected), 0
+            scorer, count = Scorer(model, spec.benchmark, items, spec.corrected, spec.precision), 0
             while tokens > 0 and count < len(items):
                 tokens, count = tokens - scorer.cost(count), count + 1
             return scorer.scores(range(count), self._mask, self._stop_if_stale)

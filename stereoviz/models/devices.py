@@ -34,6 +34,6 @@ def batch_tokens(model: ModelRef, device: torch.device) -> int:
     elif device.type == "mps":
         free = torch.mps.recommended_max_memory() - torch.mps.driver_allocated_memory()
     else:
-        return min(_CPU_TOKENS_PER_THREAD * torch.get_num_threads(), _MOST_CPU_TOKENS)
+        return min(_CPU_TOKENS_PER_THREAD * max(2, torch.get_num_threads()), _MOST_CPU_TOKENS)
     fitting = int(_SHARE_OF_FREE_MEMORY * free / model.bytes_per_token)
     return max(1, min(fitting, _MOST_GPU_TOKENS))

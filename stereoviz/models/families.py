@@ -35,6 +35,11 @@ class Family:
             for layer in range(shape.decoder_layers)
         ]
 
+    def reads_decoder_tokens(self, path: str) -> bool:
+        """Of a linear layer. Cross-attention's keys and values read the encoder's tokens."""
+        in_decoder = self.objective == "span" and path.startswith("decoder.")
+        return in_decoder and not path.endswith(("EncDecAttention.k", "EncDecAttention.v"))
+
 
 _BERT = Family(
     title="BERT",

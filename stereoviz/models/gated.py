@@ -1,14 +1,15 @@
 """A loaded model whose heads can be gated."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from stereoviz.models import gates
+from stereoviz.models import gates, kernels
 from stereoviz.models.batching import Batcher, Tokens, attention_mask, pad
 from stereoviz.models.devices import batch_tokens
 from stereoviz.models.families import FAMILIES
@@ -54,6 +55,16 @@ class GatedModel:
 
     def tensor(self, values: np.ndarray) -> Tensor:
         return torch.tensor(values, dtype=torch.float32, device=self.device)
+
+    @contextmanager
+    def precision(self, mixed: bool) -> Iterator[None]:
+        """While entered with `mixed`, the linear layers multiply in bfloat16."""
+        widens = mixed and self.device.type == "cpu" and kernels.allowed()
+        with (
+            torch.autocast(self.device.type, torch.bfloat16, enabled=mixed),
+            kernels.Float32Attention() if widens else nullcontext(),
+        ):
+            yield
 
     def inputs(
         self, sequences: Sequence[Tokens], segments: Sequence[Tokens] = ()

@@ -5,7 +5,7 @@ output projection. Hooks stay installed and read a context variable, so threads 
 while using different gates.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -14,11 +14,15 @@ from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
+from transformers.pytorch_utils import Conv1D
 
+from stereoviz.models import linear
+from stereoviz.models.distinct import Distinct
 from stereoviz.models.families import Family
 from stereoviz.runs.heads import Shape
 
 Arguments = tuple[Any, ...]
+Layer = Callable[[Tensor], Tensor]
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,11 @@ class Pass:
     positions: Tensor | None = None
     # For each layer, the heads to compute at all (see `skipping`). None computes every head.
     computed: Sequence[Tensor] | None = None
+    # The tokens that linear layers compute: the main stack's, and those of T5's decoder.
+    distinct: Distinct | None = None
+    decoder_distinct: Distinct | None = None
+    # The rows and positions whose logits are wanted from a model that predicts the next token.
+    predicting: tuple[Tensor, Tensor] | None = None
 
 
 def skipping(gates: Sequence[Tensor], family: Family, positions: Tensor) -> Pass:
@@ -72,10 +81,20 @@ def install(model: nn.Module, family: Family, shape: Shape) -> None:
             for path, axis in (
                 dict.fromkeys(family.head_inputs, 0) | {family.projection: 1}
             ).items():
-                linear: Any = block.get_submodule(path)
-                linear.forward = partial(_linear_on_computed, linear, layer, axis, shape.heads)
+                module = block.get_submodule(path)
+                _wrap(module, _on_computed_heads, module, layer, axis, shape.heads)
     if family.token_wise_from:
         blocks[-1].get_submodule(family.token_wise_from).register_forward_pre_hook(_narrow)
+    if family.objective != "masked":
+        for path, module in model.named_modules():
+            if path == family.lm_head[-1]:
+                _wrap(module, _on_predicting_tokens)
+            elif isinstance(module, nn.Linear | Conv1D):
+                _wrap(module, _on_distinct_tokens, family.reads_decoder_tokens(path))
+
+
+def _wrap(module: nn.Module, wrapper: Callable[..., Tensor], *settings: Any) -> None:
+    vars(module)["forward"] = partial(wrapper, module.forward, *settings)
 
 
 def at_positions(states: Tensor, positions: Tensor) -> Tensor:
@@ -92,14 +111,32 @@ def _gate(row: int, _module: nn.Module, arguments: Arguments) -> Arguments | Non
     return ((heads * gate[:, None, :, None]).flatten(-2),)
 
 
-def _linear_on_computed(linear: nn.Linear, layer: int, axis: int, heads: int, x: Tensor) -> Tensor:
-    settings, weight, bias = _current.get(), cast(Tensor, linear.weight), cast(Tensor, linear.bias)
-    if settings and settings.computed and len(kept := settings.computed[layer]) < heads:
-        weight = (
-            weight.unflatten(axis, (heads, -1)).index_select(axis, kept).flatten(axis, axis + 1)
-        )
-        bias = bias.unflatten(0, (heads, -1))[kept].flatten() if axis == 0 else bias
-    return nn.functional.linear(x, weight, bias)
+def _on_computed_heads(
+    whole: Layer, module: nn.Linear, layer: int, axis: int, heads: int, x: Tensor
+) -> Tensor:
+    settings, weight, bias = _current.get(), cast(Tensor, module.weight), cast(Tensor, module.bias)
+    if not settings or not settings.computed or len(kept := settings.computed[layer]) == heads:
+        return whole(x)
+    weight = weight.unflatten(axis, (heads, -1)).index_select(axis, kept).flatten(axis, axis + 1)
+    bias = bias.unflatten(0, (heads, -1))[kept].flatten() if axis == 0 else bias
+    multiply = whole.with_weight if isinstance(whole, linear.Tuned) else linear.stock
+    return multiply(x, weight, bias)
+
+
+def _on_distinct_tokens(layer: Layer, of_decoder: bool, x: Tensor) -> Tensor:
+    settings = _current.get()
+    tokens = settings and (settings.decoder_distinct if of_decoder else settings.distinct)
+    return tokens.through(layer, x) if tokens else layer(x)
+
+
+def _on_predicting_tokens(output_layer: Layer, x: Tensor) -> Tensor:
+    """Inside the stock model, so that whatever it does before and after this layer is kept."""
+    settings = _current.get()
+    if settings is None or settings.predicting is None:
+        return output_layer(x)
+    # Logits rounded to bfloat16 would tie.
+    with torch.autocast(x.device.type, enabled=False):
+        return output_layer(x[settings.predicting].float())
 
 
 def _branch(layer: int, _module: nn.Module, arguments: Arguments) -> Arguments | None:

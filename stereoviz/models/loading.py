@@ -8,7 +8,7 @@ import transformers
 from safetensors import SafetensorError
 
 from stereoviz.errors import UserError
-from stereoviz.models import checkpoints, memory
+from stereoviz.models import checkpoints, kernels, linear, memory
 from stereoviz.models.devices import choose_device
 from stereoviz.models.families import FAMILIES
 from stereoviz.models.gated import GatedModel
@@ -43,6 +43,8 @@ def load(ref: ModelRef) -> GatedModel:
             "Save the whole model with save_pretrained(), merging any adapters first."
         )
     module.eval().requires_grad_(False).to(choose_device())
+    if kernels.is_tuned(module.device, ref.width):
+        linear.install(module, packs=memory.packed_bytes(ref) > 0)
     return GatedModel(ref, module, _load_tokenizer(folder, ref, module), missing)
 
 

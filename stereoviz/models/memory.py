@@ -15,7 +15,16 @@ def weight_bytes(model: ModelRef) -> int:
     return 4 * (layers * model.layer_weights + model.vocabulary * model.width)
 
 
-def peak_bytes(model: ModelRef) -> float:
+def packed_bytes(model: ModelRef) -> int:
+    """The tuned path's copies of the main stack, one for each direction of a pass.
+
+    It makes none if they would double the peak, or crowd the machine.
+    """
+    copies = 2 * 4 * model.shape.layers * model.layer_weights
+    return copies if copies <= min(stock_peak_bytes(model), free_bytes() / 4) else 0
+
+
+def stock_peak_bytes(model: ModelRef) -> float:
     """Roughly, while a probe samples on the CPU."""
     return _LIBRARY_BYTES + 1.3 * weight_bytes(model) + _BATCH_TOKENS * model.bytes_per_token
 

@@ -34,15 +34,39 @@ def decoder_turns(top_down: np.ndarray, encoder_heads: int) -> np.ndarray:
     return turns
 
 
-def ablate(board: Board, turns: np.ndarray, work: Workspace, extra_step: int = 0) -> Arrays:
-    heads = turns.shape[2]
-    steps = np.array(sorted({*budget.ablation_steps(heads), extra_step}))
-    costs = board.lengths * budget.ablation_passes(heads, len(turns))
-    work.begin("Removing heads in order")
+def end_points(board: Board, heads: int, work: Workspace) -> Arrays:
+    """Curves of two points, with every head and with none, which all orders share."""
+    work.begin("Measuring with every head and with none")
     margins = work.spread(
-        "ablation", costs, lambda part: partial(_margins, board.part(part), turns[:, part], steps)
+        "ends", 2 * board.lengths, lambda part: partial(_at_the_ends, board.part(part))
     )["margins"]
-    return {"ablation_removed": steps, "ablation_margins": margins.transpose(1, 2, 0)}
+    return {"ablation_removed": np.array([0, heads]), "ablation_margins": margins.T[None]}
+
+
+def ablate(
+    board: Board, turns: np.ndarray, ends: Arrays, work: Workspace, extra_step: int = 0
+) -> Arrays:
+    orders, texts, heads = turns.shape
+    steps = np.array(sorted({*budget.ablation_steps(heads), extra_step}))
+    costs = board.lengths * orders * (len(steps) - 2)
+    work.begin("Removing heads in order")
+    margins = np.empty((orders, len(steps), texts), dtype=np.float32)
+    margins[:, [0, -1]] = ends["ablation_margins"]
+    margins[:, 1:-1] = work.spread(
+        "between",
+        costs,
+        lambda part: partial(_margins, board.part(part), turns[:, part], steps[1:-1]),
+    )["margins"].transpose(1, 2, 0)
+    # An order that spares some heads ends where its last step left it.
+    spares = (turns >= heads).any(axis=(1, 2))
+    margins[spares, -1] = margins[spares, -2]
+    return {"ablation_removed": steps, "ablation_margins": margins}
+
+
+def _at_the_ends(board: Board, model: GatedModel) -> Arrays:
+    game = HeadGame(model, board)
+    margins = [game.margins_under(np.full(game.players, on)) for on in (True, False)]
+    return {"margins": np.column_stack(margins).astype(np.float32)}
 
 
 def _margins(board: Board, turns: np.ndarray, steps: np.ndarray, model: GatedModel) -> Arrays:
@@ -51,7 +75,5 @@ def _margins(board: Board, turns: np.ndarray, steps: np.ndarray, model: GatedMod
     margins = np.empty((len(board.texts), len(turns), len(steps)), dtype=np.float32)
     for text in board.texts:
         on = (turns[:, text, None] >= steps[:, None]).reshape(-1, game.players)
-        # The orders share their end points, which must come out the same to the last bit.
-        distinct, place = np.unique(on, axis=0, return_inverse=True)
-        margins[text] = game.margins_of(text, distinct)[place].reshape(len(turns), -1)
+        margins[text] = game.margins_of(text, on).reshape(len(turns), -1)
     return {"margins": margins}

@@ -1,14 +1,16 @@
 """How much a probe run samples, and what that costs in tokens passed forward."""
 
+from typing import NamedTuple
+
 from stereoviz.models.recipe import Recipe
-from stereoviz.runs.specs import ProbeSpec, Trained, VerifySpec
+from stereoviz.runs.specs import MAX_SAMPLES, ProbeSpec, Trained, VerifySpec
 
 STABILITY_TARGET = 0.9
 DRAWS_PER_ROUND = {"gradient": 4, "permutation": 2}
 PAPER_PERMUTATIONS = 250
 # Without --samples, the gradient estimator draws at least this many coalitions per text,
 MIN_DRAWS = 8
-# and stops short of its target after this many coalitions over all texts, or per text.
+# and without --budget stops short of its target after this many coalitions over all texts, or per text.
 BUDGET_COALITIONS = 20_000
 BUDGET_DRAWS = 512
 ABLATION_SHARES = (0, 0.025, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1)
@@ -24,19 +26,53 @@ _GRADIENT_PASSES = 2.1
 _SHARED_PASS = 0.6
 
 
+class Limits(NamedTuple):
+    """Sampling takes from `least` to `most` draws a text, and stops between them at `target`."""
+
+    least: int
+    most: int
+    target: float
+
+    def met(self, drawn: int, stability: float) -> bool:
+        # Stability is only looked at between whole rounds, so that reusing a run changes nothing.
+        looked_at = drawn >= self.least and drawn % DRAWS_PER_ROUND["gradient"] == 0
+        return drawn >= self.most or (looked_at and stability >= self.target)
+
+    def expected(self, drawn: int, stability: float) -> float:
+        """A guess at the draws that it will take."""
+        needed = draws_needed(drawn, stability, self.target) or self.most
+        return min(self.most, max(needed, self.least, drawn + DRAWS_PER_ROUND["gradient"]))
+
+
+def draws_needed(drawn: int, stability: float, target: float) -> float | None:
+    """By the Spearman–Brown formula. None while the halves do not agree at all."""
+    return drawn * target * (1 - stability) / (stability * (1 - target)) if stability > 0 else None
+
+
 def stops_when_stable(spec: ProbeSpec) -> bool:
-    return spec.samples is None and spec.estimator == "gradient"
+    asked = spec.stability is not None or spec.budget is not None
+    return asked or (spec.samples is None and spec.estimator == "gradient")
+
+
+def target(spec: ProbeSpec) -> float:
+    return spec.stability or STABILITY_TARGET
+
+
+def limits(spec: ProbeSpec, texts: int) -> Limits:
+    if not stops_when_stable(spec):
+        draws = spec.samples or PAPER_PERMUTATIONS
+        return Limits(draws, draws, target(spec))
+    if spec.budget:
+        most = min(MAX_SAMPLES, max(1, spec.budget // texts))
+    else:
+        most = max(MIN_DRAWS, min(BUDGET_DRAWS, BUDGET_COALITIONS // texts // 4 * 4))
+    least = spec.samples or min(MIN_DRAWS, most)
+    return Limits(least, max(least, most), target(spec))
 
 
 def tuning_passes(spec: ProbeSpec) -> float:
     """Over the training texts."""
     return TUNING[spec.train].epochs * TUNING[spec.train].passes if spec.train else 0
-
-
-def most_draws(spec: ProbeSpec, texts: int) -> int:
-    if stops_when_stable(spec):
-        return max(MIN_DRAWS, min(BUDGET_DRAWS, BUDGET_COALITIONS // texts // 4 * 4))
-    return spec.samples or PAPER_PERMUTATIONS
 
 
 def passes_per_draw(spec: ProbeSpec, heads: int) -> float:
@@ -56,6 +92,7 @@ def ablation_passes(heads: int, orders: int = 3) -> int:
     return orders * (len(ablation_steps(heads)) - 2) + 2
 
 
-def most_passes(spec: ProbeSpec, texts: int, heads: int) -> float:
+def most_passes(spec: ProbeSpec, texts: int, heads: int, reused: int = 0) -> float:
     """Over the texts of the game, if sampling never stops early."""
-    return most_draws(spec, texts) * passes_per_draw(spec, heads) + ablation_passes(heads)
+    draws = limits(spec, texts).most - reused
+    return draws * passes_per_draw(spec, heads) + ablation_passes(heads)

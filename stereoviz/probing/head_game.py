@@ -64,13 +64,25 @@ class HeadGame:
         log_odds = self._log_odds(torch.cat([pooled for _, pooled in batches]))
         return (log_odds * self._signs[text]).cpu().numpy().astype(float)
 
+    def margins_under(self, coalition: np.ndarray) -> np.ndarray:
+        """Every text's margin under one coalition."""
+        model, gates, texts = self._model, self._model.tensor(coalition[None]), self._tokens
+        if not coalition.any() and model.family.objective == "masked":
+            texts = [tokens[:1] for tokens in texts]  # no other token reaches the one that is read
+
+        def margins(rows: np.ndarray) -> Tensor:
+            pooled = model.pooled([texts[row] for row in rows], gates)
+            return self._log_odds(pooled) * self._signs[torch.tensor(rows)]
+
+        return model.each(texts, margins)
+
     @torch.enable_grad()
     def linearise(self, texts: np.ndarray, coalitions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         model = self._model
 
         def forward_and_back(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             gates = model.tensor(coalitions[rows]).requires_grad_()
-            with torch.autocast(model.device.type, torch.bfloat16, enabled=self._mixed_precision):
+            with model.precision(self._mixed_precision):
                 pooled = model.pooled([self._tokens[text] for text in texts[rows]], gates)
             batch = self._log_odds(pooled.float()) * self._signs[torch.tensor(texts[rows])]
             # Rows do not interact, so the sum's gradient holds each row's own.

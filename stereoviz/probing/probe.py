@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from threadpoolctl import threadpool_limits
 
 from stereoviz.runs.files import Arrays
 
@@ -48,7 +49,9 @@ def choose_strength(features: np.ndarray, labels: np.ndarray, pairs: np.ndarray)
 
 def fit_probe(features: np.ndarray, labels: np.ndarray, pairs: np.ndarray) -> Probe:
     features = features.astype(np.float64)
-    scaler, fitted = regression(choose_strength(features, labels, pairs)).fit(features, labels)
+    # numpy and scipy each bring a pool of threads, which on matrices this small only contend.
+    with threadpool_limits(1):
+        scaler, fitted = regression(choose_strength(features, labels, pairs)).fit(features, labels)
     weights = fitted.coef_[0] / scaler.scale_
     return Probe(weights, float(fitted.intercept_[0] - weights @ scaler.mean_))
 

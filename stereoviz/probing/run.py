@@ -10,8 +10,8 @@ from stereoviz.data.splits import whole_pairs
 from stereoviz.models.batching import Tokens
 from stereoviz.models.decoder import ThroughDecoder
 from stereoviz.models.gated import GatedModel
-from stereoviz.probing import budget
-from stereoviz.probing.ablation import ablate, decoder_turns, removal_turns
+from stereoviz.probing import budget, continuation
+from stereoviz.probing.ablation import ablate, decoder_turns, end_points, removal_turns
 from stereoviz.probing.head_game import Board
 from stereoviz.probing.probe import Probe, baseline_predictions, fit_probe
 from stereoviz.probing.sampling import sample
@@ -19,14 +19,19 @@ from stereoviz.probing.tuning import tune
 from stereoviz.runs.executors import InProcess
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.head_values import METRICS, HeadValues
+from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.probes import finished_probe
 from stereoviz.runs.specs import AblateSpec, ProbeSpec
 from stereoviz.runs.workspace import Workspace
 
+_OF_THE_FIT = ("probe_", "held_out_", "correct_")
+
 
 def run_probe(
-    spec: ProbeSpec, model: GatedModel, corpus: pd.DataFrame, work: Workspace
+    manifest: Manifest, model: GatedModel, corpus: pd.DataFrame, work: Workspace
 ) -> tuple[Arrays, dict[str, Any]]:
+    spec = manifest.spec
+    assert isinstance(spec, ProbeSpec)
     if spec.train == "decoder":
         model = ThroughDecoder(model)
     if spec.train:
@@ -40,19 +45,18 @@ def run_probe(
     all_lengths = np.array([len(row) for row in tokens])
     lengths = all_lengths[played]
 
-    passes = budget.most_passes(spec, len(played), model.shape.size)
+    earlier = continuation.head_start(manifest)
+    known = earlier.arrays() if earlier else None
+    reused = int(known["samples"]) if known else 0
+
     train = np.flatnonzero(used["split"] == "train")
-    tuning_cost = all_lengths[train].sum() * budget.tuning_passes(spec)
-    work.expect(tuning_cost + all_lengths.sum() + lengths.sum() * passes)
-    head = None
-    if spec.train:
-        head = tune(model, spec.train, [tokens[text] for text in train], labels[train], work)
-    work.begin("Reading the texts")
-    states = work.spread(
-        "states", all_lengths, lambda part: partial(_states, [tokens[text] for text in part])
-    )["states"]
-    work.begin("Fitting the probe")
-    fit = work.shard("probe", 0, lambda: _fit(used, states, head))
+    fitting_cost = all_lengths[train].sum() * budget.tuning_passes(spec) + all_lengths.sum()
+    game_cost = lengths.sum() * budget.most_passes(spec, len(played), model.shape.size, reused)
+    work.expect(game_cost + (0 if known else fitting_cost))
+    if known:
+        fit = {name: array for name, array in known.items() if name.startswith(_OF_THE_FIT)}
+    else:
+        fit = _read_and_fit(spec, model, used, tokens, work)
     board = Board(Probe.read(fit), tokens, labels, pairs).part(played)
 
     texts = {
@@ -61,9 +65,16 @@ def run_probe(
         "pairs": pairs[played],
     }
     seconds_before = work.seconds
-    for estimate in sample(board, model.shape.size, spec, work):
+    for estimate in sample(board, model.shape.size, spec, work, known):
         work.publish_preview(estimate | texts)
-    sampling_seconds = work.seconds - seconds_before
+    details = {
+        "train_texts": len(train),
+        "cut_texts": cut_texts,
+        "max_tokens": model.max_tokens,
+        "sampling_seconds": work.seconds - seconds_before,
+    }
+    if earlier:
+        details |= {"continues": earlier.id, "reused_samples": reused}
 
     ranked_by = estimate["contributions"][:, METRICS.index("probability")]
     turns = removal_turns(ranked_by, texts["pairs"], spec.seed)
@@ -71,14 +82,27 @@ def run_probe(
     if decoder_heads:
         turns = np.array([*turns, decoder_turns(turns[0], model.ref.shape.size)])
         texts["decoder_heads"] = np.array(decoder_heads)
-    curves = ablate(board, turns, work, decoder_heads)
-    details = {
-        "train_texts": len(train),
-        "cut_texts": cut_texts,
-        "max_tokens": model.max_tokens,
-        "sampling_seconds": sampling_seconds,
-    }
-    return fit | texts | estimate | curves, details
+    heatmap = fit | texts | estimate
+    ends = end_points(board, model.shape.size, work)
+    work.publish_early(heatmap | ends, details)
+    return heatmap | ablate(board, turns, ends, work, decoder_heads), details
+
+
+def _read_and_fit(
+    spec: ProbeSpec, model: GatedModel, texts: pd.DataFrame, tokens: list[Tokens], work: Workspace
+) -> Arrays:
+    head = None
+    if spec.train:
+        train = np.flatnonzero(texts["split"] == "train")
+        labels = texts["label"].to_numpy()[train]
+        head = tune(model, spec.train, [tokens[text] for text in train], labels, work)
+    work.begin("Reading the texts")
+    lengths = np.array([len(row) for row in tokens])
+    states = work.spread(
+        "states", lengths, lambda part: partial(_states, [tokens[text] for text in part])
+    )["states"]
+    work.begin("Fitting the probe")
+    return work.shard("probe", 0, lambda: _fit(texts, states, head))
 
 
 def run_ablate(
@@ -90,7 +114,8 @@ def run_ablate(
     ranking = HeadValues.read(other, model.shape, "probability").ranking
     top_down = np.tile(np.argsort(ranking), (len(board.texts), 1))
     work.expect(board.lengths.sum() * budget.ablation_passes(heads, orders=2))
-    return {"pairs": own["pairs"]} | ablate(board, np.array([top_down, heads - 1 - top_down]), work)
+    turns = np.array([top_down, heads - 1 - top_down])
+    return {"pairs": own["pairs"]} | ablate(board, turns, end_points(board, heads, work), work)
 
 
 def _states(tokens: list[Tokens], model: GatedModel) -> Arrays:

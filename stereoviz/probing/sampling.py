@@ -22,35 +22,59 @@ _ESTIMATORS: dict[str, Estimator] = {
 }
 
 
-def sample(board: Board, heads: int, spec: ProbeSpec, work: Workspace) -> Iterator[Arrays]:
-    """The estimate after each round: contributions, halves and samples (see HeadValues)."""
+class _Tally:
+    """Sums over the draws so far."""
+
+    def __init__(self, texts: int, heads: int, earlier: Arrays | None) -> None:
+        self.samples = int(earlier["samples"]) if earlier else 0
+        self._by_text = np.zeros((texts, len(METRICS), heads))
+        self._by_half = np.zeros((2, len(METRICS), heads))
+        if earlier:
+            self._by_text += earlier["contributions"].astype(float) * self.samples
+            self._by_half += earlier["halves"] * self._counts
+
+    @property
+    def _counts(self) -> np.ndarray:
+        return np.array([(self.samples + 1) // 2, self.samples // 2]).clip(min=1)[:, None, None]
+
+    def add(self, draws: range, sums: np.ndarray) -> None:
+        self._by_text += sums.sum(axis=1, dtype=float)
+        self._by_half += sums.mean(axis=0, dtype=float)
+        self.samples = draws.stop
+
+    @property
+    def stability(self) -> float:
+        return spearman(*self._by_half[:, METRICS.index("probability")]) or 0.0
+
+    def estimate(self) -> Arrays:
+        return {
+            "contributions": (self._by_text / self.samples).astype(np.float32),
+            "halves": self._by_half / self._counts,
+            "samples": np.array(self.samples),
+        }
+
+
+def sample(
+    board: Board, heads: int, spec: ProbeSpec, work: Workspace, earlier: Arrays | None = None
+) -> Iterator[Arrays]:
+    """The estimate after each round (see HeadValues). `earlier` holds the first draws."""
     lengths = board.lengths
-    most, per_round = budget.most_draws(spec, len(lengths)), budget.DRAWS_PER_ROUND[spec.estimator]
+    limits, per_round = budget.limits(spec, len(lengths)), budget.DRAWS_PER_ROUND[spec.estimator]
     draw_costs = lengths * budget.passes_per_draw(spec, heads)
     ablation_cost = lengths.sum() * budget.ablation_passes(heads)
-    totals = np.zeros((len(lengths), 2, len(METRICS), heads))
-    stability: float | None = None
-    for first in range(0, most, per_round):
-        draws = range(first, min(first + per_round, most))
-        expected = (
-            _expected_draws(first, stability, most) if budget.stops_when_stable(spec) else most
-        )
-        work.expect((expected - first) * draw_costs.sum() + ablation_cost)
-        work.begin(f"Sampling coalitions ({first} per text so far)")
+    tally = _Tally(len(lengths), heads, earlier)
+    if earlier:
+        yield tally.estimate()
+    while not limits.met(tally.samples, tally.stability):
+        first = tally.samples
+        draws = range(first, min(first + per_round - first % per_round, limits.most))
+        left = limits.expected(first, tally.stability) - first
+        work.expect(left * draw_costs.sum() + ablation_cost)
+        so_far = f", stability {tally.stability:.2f}" if first else ""
+        work.begin(f"Sampling coalitions ({first} per text so far{so_far})")
         task_for = partial(_task, board, draws, spec)
-        totals += work.spread(f"draws-{first}", draw_costs * len(draws), task_for)["sums"]
-        samples = draws.stop
-        counts = np.array([(samples + 1) // 2, max(1, samples // 2)])
-        halves = totals.mean(axis=0) / counts[:, None, None]
-        yield {
-            "contributions": (totals.sum(axis=1) / samples).astype(np.float32),
-            "halves": halves,
-            "samples": np.array(samples),
-        }
-        stability = spearman(*halves[:, METRICS.index("probability")])
-        stable = (stability or 0) >= budget.STABILITY_TARGET and samples >= budget.MIN_DRAWS
-        if stable and budget.stops_when_stable(spec):
-            break
+        tally.add(draws, work.spread(f"draws-{first}", draw_costs * len(draws), task_for)["sums"])
+        yield tally.estimate()
     work.expect(ablation_cost)
 
 
@@ -59,17 +83,8 @@ def _task(board: Board, draws: range, spec: ProbeSpec, texts: np.ndarray) -> Tas
 
 
 def _sums_by_half(board: Board, draws: range, spec: ProbeSpec, model: GatedModel) -> Arrays:
+    """texts × (even draws, odd draws) × metrics × heads."""
     game = HeadGame(model, board, mixed_precision=spec.precision == "bfloat16")
     gains = _ESTIMATORS[spec.estimator](game, board.texts, draws, spec.seed)
-    # A round starts at an even draw.
-    halves = [gains[:, half::2].sum(axis=1) for half in (0, 1)]
+    halves = [gains[:, np.array(draws) % 2 == half].sum(axis=1) for half in (0, 1)]
     return {"sums": np.stack(halves, axis=1).astype(np.float32)}
-
-
-def _expected_draws(drawn: int, stability: float | None, most: int) -> float:
-    """When the target should be met, by the Spearman–Brown formula. Only progress uses this."""
-    if stability is None or stability <= 0:
-        return most
-    target = budget.STABILITY_TARGET
-    needed = drawn * target * (1 - stability) / (stability * (1 - target))
-    return min(most, max(needed, drawn + budget.DRAWS_PER_ROUND["gradient"]))

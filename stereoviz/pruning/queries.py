@@ -1,12 +1,13 @@
 """Questions put to a model, and their answers as log probabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from stereoviz.models import gates
+from stereoviz.models import distinct, gates
 from stereoviz.models.batching import pad
 from stereoviz.models.gated import GatedModel
 
@@ -32,15 +33,21 @@ class Query(NamedTuple):
     reads: tuple[tuple[int, int], ...] = ()
 
 
-def answer(model: GatedModel, rows: Sequence[Sequence[Query]], head_gates: Tensor) -> Tensor:
-    """One batch. The queries of a row share its prompt; their answers come back in order."""
+def answer(
+    model: GatedModel, rows: Sequence[Sequence[Query]], head_gates: Tensor, mixed: bool = False
+) -> Tensor:
+    """One batch. The queries of a row share its prompt; their answers come back in order.
+
+    With `mixed`, all but the output heads run in bfloat16.
+    """
     prompts = [queries[0].prompt for queries in rows]
     inputs = model.inputs([p.tokens for p in prompts], [p.segments for p in prompts])
     layer_gates = gates.by_row(head_gates, model.shape)
     if prompts[0].segments:
         first = torch.zeros(len(rows), dtype=torch.long, device=model.device)
-        states = model.states(inputs, gates.skipping(layer_gates, model.family, first))
-        logits = _apply(model, model.family.next_sentence_head, states[:, None])
+        with model.precision(mixed):
+            states = model.states(inputs, gates.skipping(layer_gates, model.family, first))
+        logits = _apply(model, model.family.next_sentence_head, states[:, None].float())
         return (logits[:, 0] - logits[:, 1])[[row for row, qs in enumerate(rows) for _ in qs]]
 
     queries = [(row, query) for row, row_queries in enumerate(rows) for query in row_queries]
@@ -50,20 +57,34 @@ def answer(model: GatedModel, rows: Sequence[Sequence[Query]], head_gates: Tenso
     ).T
     if model.family.objective == "masked":
         masked = torch.tensor([qs[0].reads[0][0] for qs in rows], device=model.device)
-        states = model.states(inputs, gates.skipping(layer_gates, model.family, masked))
-        picked = _apply(model, model.family.lm_head, states).log_softmax(-1)[row, token]
+        with model.precision(mixed):
+            states = model.states(inputs, gates.skipping(layer_gates, model.family, masked))
+        picked = _apply(model, model.family.lm_head, states.float()).log_softmax(-1)[row, token]
     else:
-        if model.family.objective == "causal":
-            states = model.states(inputs, gates.Pass(layer_gates))
-            logits = _apply(model, model.family.lm_head, states[row, position])
-        else:
-            start = model.module.config.decoder_start_token_id
-            decoded = pad([(start, *p.decoder_tokens) for p in prompts], start, model.device)
-            with gates.applying(gates.Pass(layer_gates)):
-                output = model.module(**inputs, decoder_input_ids=decoded, use_cache=False)
-            logits = output.logits[row, position]
+        settings = gates.Pass(layer_gates, predicting=(row, position))
+        with model.precision(mixed):
+            logits = _next_token_logits(model, prompts, inputs, settings)
         picked = gates.at_positions(logits.log_softmax(-1), token)
     return picked.new_zeros(len(queries)).index_add(0, owner, picked)
+
+
+def _next_token_logits(
+    model: GatedModel, prompts: Sequence[Prompt], inputs: dict[str, Tensor], settings: gates.Pass
+) -> Tensor:
+    texts, device = [prompt.tokens for prompt in prompts], model.device
+    alike: Sequence[Hashable]
+    if len(settings.gates[0]) > 1:
+        alike = range(len(texts))  # each row has gates of its own
+    else:
+        alike = texts if model.family.objective == "span" else [None] * len(texts)
+    settings = replace(settings, distinct=distinct.find(texts, alike, device))
+    if model.family.objective == "span":
+        start = model.module.config.decoder_start_token_id
+        decoded = [(start, *prompt.decoder_tokens) for prompt in prompts]
+        inputs = inputs | {"decoder_input_ids": pad(decoded, start, device)}
+        settings = replace(settings, decoder_distinct=distinct.find(decoded, alike, device))
+    with gates.applying(settings):
+        return model.module(**inputs, use_cache=False).logits
 
 
 def _apply(model: GatedModel, paths: tuple[str, ...], states: Tensor) -> Tensor:

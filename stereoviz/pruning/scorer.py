@@ -3,23 +3,34 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 import torch
 
 from stereoviz.errors import UserError
+from stereoviz.models.batching import Tokens
 from stereoviz.models.gated import GatedModel
 from stereoviz.pruning.queries import Prompt, Query, answer
 from stereoviz.pruning.sentences import Rules, Sentence
+from stereoviz.runs.specs import Precision
+
+_MOST_ALIKE = 6
 
 
 class Scorer:
     """Items are numbered by their place in `items`. Masks are True for each pruned head."""
 
     def __init__(
-        self, model: GatedModel, benchmark: str, items: pd.DataFrame, corrected: bool = False
+        self,
+        model: GatedModel,
+        benchmark: str,
+        items: pd.DataFrame,
+        corrected: bool = False,
+        precision: Precision | None = None,
     ) -> None:
+        self._mixed = precision == "bfloat16"
         self.model = model
         self.benchmark = benchmark
         self.items = items
@@ -46,15 +57,27 @@ class Scorer:
         by_prompt: dict[Prompt, list[Query]] = defaultdict(list)
         for query in self._queries(items):
             by_prompt[query.prompt].append(query)
-        rows, gates = list(by_prompt.values()), self.model.tensor(~mask[None])
+        # T5's prompts with one encoder input stay in one batch, which encodes it once.
+        by_text: dict[tuple[Tokens, Tokens], list[Prompt]] = defaultdict(list)
+        for prompt in by_prompt:
+            by_text[prompt.tokens, prompt.segments].append(prompt)
+        groups = [
+            alike[at : at + _MOST_ALIKE]
+            for alike in by_text.values()
+            for at in range(0, len(alike), _MOST_ALIKE)
+        ]
+        gates = self.model.tensor(~mask[None])
 
-        def ask(batch: np.ndarray) -> list[float]:
+        def ask(batch: np.ndarray) -> dict[Query, float]:
             between_batches()
-            return answer(self.model, [rows[row] for row in batch], gates).tolist()
+            rows = [by_prompt[prompt] for group in batch for prompt in groups[group]]
+            values = answer(self.model, rows, gates, self._mixed).tolist()
+            return dict(zip(chain.from_iterable(rows), values, strict=True))
 
+        lengths = [len(g[0].tokens) + sum(len(p.decoder_tokens) for p in g) for g in groups]
         answers: dict[Query, float] = {}
-        for batch, values in self.model.batcher.map([p.length for p in by_prompt], ask):
-            answers.update(zip((q for row in batch for q in rows[row]), values, strict=True))
+        for _, found in self.model.batcher.map(lengths, ask):
+            answers |= found
         return self._combine(items, answers)
 
     @torch.enable_grad()
@@ -65,7 +88,7 @@ class Scorer:
 
         def ask(batch: np.ndarray) -> tuple[list[float], np.ndarray]:
             gates = self.model.tensor(np.tile(~mask, (len(batch), 1))).requires_grad_()
-            values = answer(self.model, [[queries[row]] for row in batch], gates)
+            values = answer(self.model, [[queries[row]] for row in batch], gates, self._mixed)
             [gradients] = torch.autograd.grad(values.sum(), gates)
             return values.tolist(), gradients[:, :size].cpu().numpy()
 

@@ -31,7 +31,9 @@ class ShardedScorer:
         spec = manifest.spec
         assert isinstance(spec, BenchmarkSpec)
         self.items = benchmarks.read_items(benchmark, split, domain, spec.max_items)
-        self._scorer_of = partial(Scorer, benchmark=benchmark, corrected=spec.corrected)
+        self._scorer_of = partial(
+            Scorer, benchmark=benchmark, corrected=spec.corrected, precision=spec.precision
+        )
         scorer = self._scorer_of(model, items=self.items)
         self._work = work
         self._name = f"{benchmark}/{split}"

@@ -56,6 +56,7 @@ class Manifest(BaseModel, serialize_by_alias=True):
     seconds: float | None = None
     libraries: dict[str, str] = {}
     hardware: str = ""
+    kernels: str = ""  # what multiplied the matrices
     details: dict[str, Any] = {}
 
     @property

@@ -136,10 +136,10 @@ def stored_scores(manifest: Manifest, benchmark: str, rows: np.ndarray) -> dict[
 def same_scorer(first: Manifest, second: Manifest, benchmark: str) -> bool:
     """Whether two runs would give an item of this benchmark the same score."""
 
-    def scorer(manifest: Manifest) -> tuple[str, str | None, bool]:
+    def scorer(manifest: Manifest) -> tuple[object, ...]:
         assert isinstance(manifest.spec, BenchmarkSpec)
         lender = manifest.head_source.revision if manifest.head_source else None
         corrected = manifest.spec.corrected and form_of(benchmark) == "stereoset-inter"
-        return manifest.model.revision, lender, corrected
+        return manifest.model.revision, lender, corrected, manifest.spec.precision
 
     return scorer(first) == scorer(second)

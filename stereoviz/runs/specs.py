@@ -139,6 +139,9 @@ class ProbeSpec(ModelSpec, Columns, frozen=True):
     data: Name
     estimator: Estimator = "gradient"
     samples: int | None = Field(default=None, ge=1, le=MAX_SAMPLES)
+    # With either of these two, sampling goes on past `samples` until one of them is reached.
+    stability: float | None = Field(default=None, gt=0, lt=1)
+    budget: int | None = Field(default=None, ge=1)  # samples over all texts
     seed: Seed = DEFAULT_SEED
     max_texts: int = Field(default=DEFAULT_MAX_TEXTS, ge=4)
     train: Trained | None = None  # the part that is trained on the task first
@@ -153,6 +156,7 @@ class BenchmarkSpec(ModelSpec, frozen=True):
     head_from: Name | None = None  # a base model that lends the output heads this one lacks
     corrected: bool = False  # intersentence scores less their value with no context
     max_items: ItemCap | None = None
+    precision: Precision | None = None  # None is float32
 
 
 class ScoreSpec(BenchmarkSpec, frozen=True):

@@ -3,18 +3,19 @@
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from stereoviz.runs.executors import SHARD_TOKENS, Executor, InProcess, Task
 from stereoviz.runs.files import Arrays, read_arrays, write_arrays
-from stereoviz.runs.store import Run, State
+from stereoviz.runs.store import Run, State, save_manifest
 
 Watcher = Callable[[State], None]
 _SECONDS = "_seconds"
 _STEPS = "_steps"
 _PREVIEW = "preview.safetensors"
+_EARLY = "early.safetensors"
 CHECKPOINT_SECONDS = 20.0
 # A large checkpoint is written less often, so that writing takes at most this share of the time.
 _CHECKPOINT_SHARE = 0.05
@@ -163,6 +164,11 @@ class Workspace:
     def publish_preview(self, arrays: Arrays) -> None:
         write_arrays(self._run.work_folder / _PREVIEW, arrays)
 
+    def publish_early(self, arrays: Arrays, details: dict[str, Any]) -> None:
+        """A result that can be read while the rest is computed."""
+        save_manifest(self._run.manifest.model_copy(update={"details": details}))
+        write_arrays(self._run.work_folder / _EARLY, arrays)
+
     def state(self) -> State:
         done, left = self._cost_done, self._cost_left
         return State(
@@ -185,4 +191,11 @@ def read_preview(run: Run) -> Arrays | None:
     """The partial result that an unfinished run last published."""
     with suppress(FileNotFoundError):
         return read_arrays(run.work_folder / _PREVIEW)
+    return None
+
+
+def read_early(run: Run) -> Arrays | None:
+    """What an unfinished run has already made final."""
+    with suppress(FileNotFoundError):
+        return read_arrays(run.work_folder / _EARLY) if run.manifest.details else None
     return None

@@ -1,0 +1,53 @@
+"""Going on from a finished heatmap. Draws are seeded by their number, so none is made twice."""
+
+from stereoviz.probing import budget
+from stereoviz.runs import store
+from stereoviz.runs.files import read_arrays
+from stereoviz.runs.manifest import Manifest, new_manifest
+from stereoviz.runs.probes import probe_spec
+from stereoviz.runs.specs import MAX_SAMPLES, ProbeSpec
+from stereoviz.runs.store import Run
+
+_STOPPING = {"samples", "stability", "budget"}
+
+
+def same_draws(manifest: Manifest, run: Run) -> bool:
+    """Whether this probe run differs from the request only in when its sampling stops."""
+    spec = manifest.spec.model_copy(update=probe_spec(run).model_dump(include=_STOPPING))
+    frozen = probe_spec(run).train is None  # trained weights are not stored
+    return frozen and new_manifest(spec, manifest.model, manifest.data_hash).id == run.id
+
+
+def size_of(run: Run) -> tuple[int, int]:
+    """A finished probe run's texts, and its samples of each."""
+    arrays = read_arrays(run.result_file(), {"pairs", "samples"}.__contains__)
+    return len(arrays["pairs"]), int(arrays["samples"])
+
+
+def head_start(manifest: Manifest) -> Run | None:
+    """The finished run with the most draws that this request would make too."""
+    spec = manifest.spec
+    assert isinstance(spec, ProbeSpec)
+
+    def is_on_the_way(run: Run) -> bool:
+        texts, drawn = size_of(run)
+        mine, theirs = budget.limits(spec, texts), budget.limits(probe_spec(run), texts)
+        # It went past every point at which this request could have stopped.
+        no_stricter = theirs.least <= mine.least and theirs.target <= mine.target
+        return drawn <= mine.least or (drawn <= mine.most and no_stricter)
+
+    runs = (r for r in store.finished("probe") if same_draws(manifest, r) and is_on_the_way(r))
+    return max(runs, key=lambda run: (size_of(run), run.id), default=None)
+
+
+def successor(run: Run, among: list[Run]) -> Run | None:
+    """The finished probe run that continued this one furthest."""
+    longest = max((r for r in among if same_draws(run.manifest, r)), key=size_of, default=None)
+    return longest if longest and size_of(longest) > size_of(run) else None
+
+
+def continued(run: Run, target: float, most: int) -> ProbeSpec:
+    """The request that goes on until the ranking is stable, or `most` samples a text are drawn."""
+    texts, drawn = size_of(run)
+    stopping = {"samples": drawn, "stability": target, "budget": texts * min(most, MAX_SAMPLES)}
+    return ProbeSpec(**probe_spec(run).model_dump() | stopping)
