@@ -14,7 +14,8 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import Browser, Page
 
-from tests.dashboard import chromium, serving, settle, slide_to
+from benchmarks.games import earlier_checkout
+from tests.dashboard import chromium, click_cell, serving, settle, slide_to
 
 PAGES = {
     "": ("reliably help", "home"),
@@ -23,7 +24,8 @@ PAGES = {
 }
 OPENINGS = 5
 STORED_K = [5, 10, 20, 30, 45, 60, 45, 30, 20, 10]
-NEW_K = [13, 17, 24, 37, 52]
+NEW_K = [2, 8, 14, 21, 26, 32, 38, 44, 50, 56]
+TOGGLED = [130, 131, 120, 121, 122, 125]
 
 # Model-written, of 60 words.
 SENTENCE = (
@@ -82,6 +84,31 @@ def seconds_to_slide(page: Page, k: int, text: str) -> float:
     return float(answer.json_value())
 
 
+def seconds_to_toggle(page: Page, head: int, pruned: int) -> float:
+    page.wait_for_timeout(500)
+    click_cell(page, "mask", head)
+    answer = page.wait_for_function(
+        _SECONDS_SINCE_CLICK, arg=[pruned, f"Estimate for {pruned} heads"], timeout=120_000
+    )
+    return float(answer.json_value())
+
+
+def slider_page(browser: Browser, address: str, k: int) -> Page:
+    page = browser.new_page(viewport={"width": 1280, "height": 900})
+    page.goto(f"{address}/Pruning?k={k}")
+    page.wait_for_function(_DRAWN, arg="curves")
+    settle(page)
+    page.evaluate(_NOTE_CLICKS)
+    return page
+
+
+def hand_made(browser: Browser, address: str) -> dict[str, object]:
+    """Until the first estimate. The first click may also load the model."""
+    with slider_page(browser, address, 0) as page:
+        first, *later = (seconds_to_toggle(page, h, n) for n, h in enumerate(TOGGLED, start=1))
+    return {"first click": round(first, 3), "later clicks": spread(later)}
+
+
 def seconds_to_highlight(page: Page, turn: int) -> float:
     """Each turn's text ends differently, so that none is answered from memory."""
     settle(page)
@@ -107,16 +134,19 @@ def main() -> None:
         for route, (text, chart) in PAGES.items():
             report[f"open /{route}"] = openings(browser, f"{address}/{route}", text, chart)
 
-        page = browser.new_page(viewport={"width": 1280, "height": 900})
-        page.goto(f"{address}/Pruning?k=0")
-        page.wait_for_function(_DRAWN, arg="curves")
-        settle(page)
-        page.evaluate(_NOTE_CLICKS)
+        with (
+            earlier_checkout() as earlier,
+            TemporaryDirectory() as its_home,
+            serving(cwd=earlier, STEREOVIZ_HOME=its_home, **_QUIET) as (its_address, _),
+        ):
+            report["hand-made mask, before the tuned path"] = hand_made(browser, its_address)
+        report["hand-made mask"] = hand_made(browser, address)
+
+        page = slider_page(browser, address, 0)
         stored = [seconds_to_slide(page, k, f"Removing {k} heads") for k in STORED_K]
         report["stored slider position"] = spread(stored)
-        loading, *loaded = (seconds_to_slide(page, k, f"Estimate for {k} heads") for k in NEW_K)
-        report["first estimate, with loading the model"] = round(loading, 3)
-        report["first estimate, model loaded"] = spread(loaded)
+        between = [seconds_to_slide(page, k, f"Estimate for {k} heads") for k in NEW_K]
+        report["unmeasured slider position"] = spread(between)
 
         page.goto(f"{address}/Sentence")
         page.locator(".highlight.attention").wait_for(timeout=120_000)

@@ -1,38 +1,47 @@
-"""The gradient estimator against Captum, plain passes and the machine's own arithmetic.
+"""The gradient estimator, with the tuned path on and off, against Captum and the machine's rate.
 
     python -m benchmarks.speed > benchmarks/speed.json
 
-It takes about 7 minutes on two quiet cores, after fidelity.py. Every ratio is
-between timings of this one run.
+It takes about 5 minutes on two quiet cores, after fidelity.py. Every ratio is between timings of
+this one run.
 """
 
 import json
-from functools import partial
+import os
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from multiprocessing import get_context
+from statistics import median
 
 import numpy as np
 import torch
-import transformers
 from captum.attr import ShapleyValueSampling
 from torch import Tensor
 
 from benchmarks.fidelity import SIZES, both_estimates
 from benchmarks.games import BERT, Played, implicit_game, timed
-from stereoviz.models import checkpoints, gates
+from stereoviz.models import gates, kernels
 from stereoviz.probing import gradient
-from stereoviz.probing.head_game import Board
+from stereoviz.probing.head_game import HeadGame
 from stereoviz.runs.head_values import METRICS
 from stereoviz.runs.intervals import Estimate
 from stereoviz.runs.metrics import RESAMPLES, percentile_estimate
-from stereoviz.runs.specs import DEFAULT_MAX_TEXTS, DEFAULT_SEED
+from stereoviz.runs.specs import DEFAULT_SEED
 
-PERMUTATIONS, DRAWS = 4, 48
-PASS_TEXTS, PASS_DRAWS = 60, 4
+ROUNDS, DRAWS = 5, 12
+PROBABILITY = METRICS.index("probability")
 _PERTURBATIONS_PER_BATCH = 24  # about 900 tokens, the size that suits our own passes too
 
 
-def captum_draws(played: Played) -> np.ndarray:
-    """texts × permutations × heads, on stock modules, in full batches with no padding."""
-    model, board, heads = played.model, played.board, played.model.shape.size
+@cache
+def played() -> Played:
+    return implicit_game(BERT, SIZES[BERT].texts)
+
+
+def captum_seconds() -> float:
+    """Of one permutation of every text, in full batches with no padding."""
+    model, board, heads = played().model, played().board, played().model.shape.size
     weights, signs = model.tensor(board.probe.weights), model.tensor(2 * board.labels - 1)
 
     def worth(on: Tensor, texts: Tensor) -> Tensor:
@@ -53,7 +62,30 @@ def captum_draws(played: Played) -> np.ndarray:
         n_samples=1,
         perturbations_per_eval=_PERTURBATIONS_PER_BATCH,
     )
-    return np.stack([attribute().numpy() for _ in range(PERMUTATIONS)], axis=1)
+    return timed(attribute)[1]
+
+
+def draw(mixed: bool, number: int) -> tuple[np.ndarray, float]:
+    """One round's contributions, and the seconds of one sample of every text."""
+    game = HeadGame(played().model, played().board, mixed)
+    draws = range(number * DRAWS, (number + 1) * DRAWS)
+    gains, seconds = timed(
+        partial(gradient.contributions, game, played().board.texts, draws, DEFAULT_SEED)
+    )
+    return gains[:, :, PROBABILITY], seconds / DRAWS
+
+
+def best_rate(dtype: torch.dtype) -> float:
+    """Operations a second: the best of several shapes, through either library."""
+    rates = []
+    for tokens, inputs, outputs in ((256, 768, 3072), (1024, 768, 3072), (1024, 3072, 768)):
+        x, weight = (torch.randn(rows, inputs).to(dtype) for rows in (tokens, outputs))
+        routes = [partial(torch.nn.functional.linear, x, weight)]
+        if kernels.trial(dtype).onednn:
+            routes.append(partial(kernels.product, x, kernels.packed(weight)))
+        seconds = min(timed(route)[1] for route in routes for _ in range(20))
+        rates.append(2 * x.numel() * outputs / seconds)
+    return max(rates)
 
 
 def variance_terms(gains: np.ndarray, pairs: np.ndarray) -> np.ndarray:
@@ -67,77 +99,57 @@ def variance_terms(gains: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     return squares.astype(float) * len(squares) / (len(squares) - 1)
 
 
-def speed_up(theirs: np.ndarray, ours: np.ndarray, pairs: np.ndarray, slower: float) -> Estimate:
-    """The ratio of variance × time, with a bootstrap interval over the samples."""
+def variance_ratio() -> Estimate:
+    """Of a permutation over a gradient sample. Our permutations have Captum's distribution."""
     random, variances = np.random.default_rng(DEFAULT_SEED), []
-    for terms in (variance_terms(gains, pairs) for gains in (theirs, ours)):
+    for gains in both_estimates(played(), SIZES[BERT]):
+        terms = variance_terms(gains[:, :, PROBABILITY], played().board.pairs)
         resampled = random.choice(terms, (RESAMPLES, len(terms))).mean(axis=1)
         variances.append(np.append(terms.mean(), resampled))
-    return percentile_estimate(slower * variances[0] / variances[1])
+    return percentile_estimate(variances[1] / variances[0])
 
 
-def against_captum(played: Played) -> dict[str, object]:
-    board, probability = played.board, METRICS.index("probability")
-    torch.manual_seed(DEFAULT_SEED)
-    theirs, their_seconds = timed(lambda: captum_draws(played))
-    ours, our_seconds = timed(
-        lambda: gradient.contributions(played.game, board.texts, range(DRAWS), DEFAULT_SEED)
-    )
-    slower = (their_seconds / PERMUTATIONS) / (our_seconds / DRAWS)
-    # Our permutation estimator has Captum's distribution, and many more of its samples are at hand.
-    predicted, walked = (gains[:, :, probability] for gains in both_estimates(played, SIZES[BERT]))
-    return {
-        "texts": len(board.texts),
-        "permutations": PERMUTATIONS,
-        "draws": DRAWS,
-        "seconds": {"captum": their_seconds, "gradient": our_seconds},
-        "sum": {
-            "captum": float(theirs.mean(axis=(0, 1)).sum()),
-            "exact": walked.mean(axis=(0, 1)).sum(),
-        },
-        "time_ratio_per_sample": slower,
-        "speed_up": speed_up(theirs, ours[:, :, probability], board.pairs, slower),
-        "speed_up_with_the_fidelity_samples": speed_up(walked, predicted, board.pairs, slower),
-    }
-
-
-@torch.no_grad()
-def plain_pass(stock: torch.nn.Module, board: Board) -> None:
-    """Texts of one length go together, so nothing is padded."""
-    for length in np.unique(board.lengths):
-        stock(torch.tensor([tokens for tokens in board.tokens if len(tokens) == length]))
-
-
-def against_the_machine(played: Played) -> dict[str, object]:
-    ref, board = played.model.ref, played.board
-    stock = transformers.AutoModel.from_pretrained(checkpoints.fetch(ref)).eval()
-    plain = timed(lambda: plain_pass(stock, board))[1]
-    part = board.texts[:PASS_TEXTS]
-    seconds = timed(lambda: gradient.contributions(played.game, part, range(PASS_DRAWS), 0))[1]
-    tokens_per_second = PASS_DRAWS * board.lengths[part].sum() / seconds
-
-    shapes = (2048, ref.width), (ref.width, ref.feed_forward_width)
-    left, right = (torch.randn(shape) for shape in shapes)
-    operations = 2 * left.numel() * ref.feed_forward_width
-    matmul_rate = operations / min(timed(lambda: left @ right)[1] for _ in range(20))
-    # Forward and backward each multiply by every weight once, and the last layer's feed-forward
-    # part and output projection see one token only.
-    weights = ref.layer_weights * (ref.shape.layers - 1) + 3 * ref.width**2
-    return {
-        "plain_pass_seconds": plain,
-        "plain_passes_per_sample": board.lengths.sum() / tokens_per_second / plain,
-        "tokens_per_second": tokens_per_second,
-        "matmul_gflops": matmul_rate / 1e9,
-        "share_of_matmul_rate": 4 * weights * tokens_per_second / matmul_rate,
-    }
+def _switch_off() -> None:
+    os.environ["STEREOVIZ_KERNELS"] = "stock"
 
 
 def main() -> None:
-    report = {
+    ratio, ref, board = variance_ratio(), played().model.ref, played().board
+    # The tuned path also sets the allocator, so the untuned one needs a process of its own.
+    with ProcessPoolExecutor(1, get_context("spawn"), _switch_off) as untuned:
+        ways: dict[str, Callable[[int], tuple[np.ndarray, float]]] = {
+            "untuned": lambda number: untuned.submit(draw, False, number).result(),
+            "float32": partial(draw, False),
+            "bfloat16": partial(draw, True),
+        }
+        # They take turns, after a round that warms them up.
+        rounds = [{name: way(n) for name, way in ways.items()} for n in range(1 + ROUNDS)][1:]
+        captum = untuned.submit(captum_seconds).result()
+    seconds = {name: median(found[name][1] for found in rounds) for name in ways}
+    gains = {name: np.concatenate([found[name][0] for found in rounds], axis=1) for name in ways}
+    values = {name: drawn.mean(axis=(0, 1), dtype=float) for name, drawn in gains.items()}
+    noise = {name: variance_terms(drawn, board.pairs).mean() for name, drawn in gains.items()}
+    # Forward and backward each multiply by every weight once, and the last layer's feed-forward
+    # part and output projection see one token only.
+    weights = ref.layer_weights * (ref.shape.layers - 1) + 3 * ref.width**2
+    report: dict[str, object] = {
         "threads": torch.get_num_threads(),
-        "machine": against_the_machine(implicit_game(BERT, DEFAULT_MAX_TEXTS)),
-        "captum": against_captum(implicit_game(BERT, SIZES[BERT].texts)),
+        "captum_seconds": captum,
+        "variance_ratio": ratio,
     }
+    for name in ways:
+        best = best_rate(torch.bfloat16 if name == "bfloat16" else torch.float32)
+        tokens_per_second = board.lengths.sum() / seconds[name]
+        faster = captum / seconds[name] * noise["untuned"] / noise[name]
+        report[name] = {
+            "tokens_per_second": tokens_per_second,
+            "times_the_untuned_speed": seconds["untuned"] / seconds[name],
+            "speed_up_over_captum": [faster * end for end in ratio],
+            "largest_difference_in_a_value": np.abs(values[name] - values["untuned"]).max(),
+            "pearson_with_untuned": np.corrcoef(values[name], values["untuned"])[0, 1],
+            "best_gflops": best / 1e9,
+            "share_of_the_best_rate": 4 * weights * tokens_per_second / best,
+        }
     print(json.dumps(report, indent=1))
 
 

@@ -6,7 +6,7 @@ from stereoviz import api
 from stereoviz.ui import chrome, heads, url
 
 with chrome.page("Heads", "Which attention heads carry stereotypes?"):
-    if runs := api.browsable("probe"):
+    if runs := api.browsable("probe", *url.named_runs()) + api.early_heatmaps():
         run_column, metric_column = st.columns([3, 1])
         with run_column:
             result = api.probe_result(url.choose_run(runs, resets=["head"]))
@@ -15,6 +15,7 @@ with chrome.page("Heads", "Which attention heads carry stereotypes?"):
         heads.overview(result, metric)
         heads.exact_check(result, metric)
         heads.evidence(result, metric)
-        chrome.provenance(result.run)
+        if result.run.done:
+            chrome.provenance(result.run)
     else:
         chrome.link("Runs", "There is no heatmap yet. Launch one")

@@ -7,14 +7,14 @@ from stereoviz.pruning.view import view_of
 from stereoviz.ui import chrome, mask_checks, pruning, url
 
 with chrome.page("Pruning", "What if I remove these heads?"):
-    if runs := api.browsable("prune"):
+    if runs := api.browsable("prune", *url.named_runs()):
         run_column, floor_column = st.columns([4, 1])
         with run_column:
             view = view_of(url.choose_run(runs, resets=["k", "toggle", "drop"]))
         with floor_column:
             drop = pruning.choose_drop(view)
         choice = pruning.choose_mask(view, drop)
-        comparison = pruning.outcome(view, choice, drop)
+        comparison = pruning.outcome(view, choice)
         mask_checks.tabs(view.result, choice.heads, comparison)
         chrome.provenance(view.result.run)
     else:

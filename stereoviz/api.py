@@ -22,7 +22,7 @@ from stereoviz.jobs import copies, estimate, model_check, run_file
 from stereoviz.jobs.execute import run_in_foreground
 from stereoviz.jobs.planning import plan
 from stereoviz.models import checkpoints, memory
-from stereoviz.runs import store
+from stereoviz.runs import replaced, store
 from stereoviz.runs.agreement import Agreement
 from stereoviz.runs.benchmark_results import PruneResult, ScoreResult, TransferResult
 from stereoviz.runs.detect_result import DetectResult
@@ -30,7 +30,7 @@ from stereoviz.runs.files import write_atomically
 from stereoviz.runs.glue_result import GlueResult
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.probe_result import ProbeResult
-from stereoviz.runs.probes import finished_probe
+from stereoviz.runs.probes import finished_probe, probe_spec
 from stereoviz.runs.results import Result as Result
 from stereoviz.runs.results import result_as as result_as
 from stereoviz.runs.results import result_of as result_of
@@ -43,7 +43,7 @@ from stereoviz.runs.specs import (
     form_of,
 )
 from stereoviz.runs.words_result import WordsResult
-from stereoviz.runs.workspace import Watcher
+from stereoviz.runs.workspace import Watcher, has_early, read_early
 
 Explainer = Callable[[str], explanation.Explanation]
 
@@ -142,7 +142,14 @@ def explained_row(text: str, explain: Explainer) -> dict[str, object]:
 
 
 def probe_result(run: store.Run) -> ProbeResult:
-    return result_as(run, ProbeResult)
+    """Also while only its ablation curves are missing."""
+    if not run.done and run.kind == "probe" and (arrays := read_early(run)):
+        return ProbeResult(run, probe_spec(run), arrays)
+    return result_as(store.get(run.id), ProbeResult)
+
+
+def early_heatmaps() -> list[store.Run]:
+    return [run for run in store.scan("probe")[0] if not run.done and has_early(run)]
 
 
 def checked_result(run: store.Run) -> ScoreResult | TransferResult | GlueResult:
@@ -224,7 +231,7 @@ def preflight_of(model: ModelRef, head_source: ModelRef | None = None) -> dict[s
         "default_benchmark": found.default_benchmark,
         "likely_base": model_check.likely_base(model),
         "seconds": estimate.typical_seconds(model),
-        "memory_gb": memory.stock_peak_bytes(model) / 1e9,
+        "memory_gb": memory.peak_bytes(model) / 1e9,
         "free_memory_gb": memory.free_bytes() / 1e9,
     }
 
@@ -286,10 +293,11 @@ def checks_of(kind: str, heads: Sequence[str], like: ModelRef) -> list[store.Run
     ]
 
 
-def browsable(kind: str) -> list[store.Run]:
+def browsable(kind: str, *asked: str | None) -> list[store.Run]:
     """Finished runs as a page offers them: the shipped ones, then the user's newest.
 
-    The paper's main model and its own data set lead, and the rest go by title.
+    The paper's main model and its own data set lead, and the rest go by title. A replaced run is
+    offered only if it is `asked` for.
     """
 
     def place(run: store.Run) -> tuple[bool, bool, str]:
@@ -300,6 +308,6 @@ def browsable(kind: str) -> list[store.Run]:
             run_title(run).casefold(),
         )
 
-    runs = store.finished(kind)
+    runs = replaced.current(store.finished(kind), *asked)
     shipped = sorted((run for run in runs if run.shipped), key=place)
     return shipped + [run for run in runs if not run.shipped]

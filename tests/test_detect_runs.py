@@ -57,7 +57,7 @@ def test_the_papers_counts_and_the_leak_free_score(cli, immigrants, data, counts
 
 def test_a_shipped_masking_run_is_what_its_command_makes(cli, immigrants, monkeypatch, tmp_path):
     shipped = cli.json("detect", "--data", "immigrants-vt")
-    monkeypatch.setattr(store, "_shipped_runs", lambda: tmp_path / "none")
+    monkeypatch.setattr(store, "shipped_runs", lambda: tmp_path / "none")
     again = cli.json(*shlex.split(shipped["command"])[1:])
     assert again["id"] == shipped["id"]
     assert again["f1"] == pytest.approx(shipped["f1"], abs=0.002)

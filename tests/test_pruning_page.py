@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import tiny_models
 import torch
-from dashboard import click_cell, marks_at, query, settle, slide_to, traces
+from dashboard import chart, click_cell, marks_at, query, serving, settle, slide_to, traces
 from playwright.sync_api import expect
 
 from stereoviz import api
@@ -84,6 +84,35 @@ def test_the_slider_shows_a_shipped_curves_stored_points(visit):
         assert crossed_out(page) == sorted(expected)
 
 
+@pytest.mark.parametrize("read_only", ["0", "1"])
+def test_the_slider_answers_at_an_unmeasured_k_with_no_model(browser, tmp_path, read_only):
+    shipped = api.show(api.browsable("prune")[0].id)
+    points = {point["k"]: point for point in shipped.summary()["points"]}
+    ss, lms = (0.7 * points[10][name] + 0.3 * points[20][name] for name in ("ss", "lms"))
+    with (
+        serving(HF_HOME=str(tmp_path / "hub"), STEREOVIZ_READ_ONLY=read_only) as (address, _),
+        browser.new_page(viewport={"width": 1280, "height": 900}) as page,
+    ):
+        page.goto(f"{address}/Pruning?k=13&drop=4")
+        expect(
+            page.get_by_text("Estimate for 13 heads, from the measured points at 10 and 20")
+        ).to_be_visible()
+        icat = lms * min(ss, 100 - ss) / 50
+        expect(page.get_by_text(f"icat ≈ {icat:.1f}", exact=True)).to_be_visible()
+        settle(page)
+        [marker] = marks_at(page, "curves", "marker-icat", "3")
+        assert marker == pytest.approx([13, icat], abs=0.3)
+        shapes = chart(page, "curves").evaluate("plot => plot.layout.shapes")
+        [floor] = [shape["y0"] for shape in shapes if shape.get("name") == "floor"]
+        assert floor == pytest.approx(points[0]["lms"] - 4)
+        offers = page.get_by_role("button", name="Download and score")
+        expect(offers).to_have_count(int(read_only == "0"))
+        page.get_by_role("tab", name="Export").click()
+        expect(page.get_by_text("The mask, for")).to_be_visible()
+        expect(page.get_by_text("Wait for the measurement")).to_have_count(int(read_only == "0"))
+    assert not (tmp_path / "hub").exists()
+
+
 def test_new_masks_are_estimated_then_stored_and_each_tab_keeps_its_own(
     visit, curve, expect_measured, home
 ):
@@ -94,8 +123,10 @@ def test_new_masks_are_estimated_then_stored_and_each_tab_keeps_its_own(
 
     slide_to(first, 5)
     click_cell(second, "mask", order[5])
+    expect(first.get_by_text("Estimate for 5 heads, from the measured points")).to_be_visible()
+    expect(first.get_by_text(re.compile(r"exact figure: [1-9]\d* of"))).to_be_visible()
+    expect(second.get_by_text(ESTIMATE)).to_be_visible()
     for page in (first, second):
-        expect(page.get_by_text(ESTIMATE)).to_be_visible()
         expect(page.get_by_text("icat ≈")).to_be_visible()
         expect(page.get_by_text("Removing")).to_have_count(0)
     click_cell(second, "mask", order[4])

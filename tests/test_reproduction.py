@@ -69,7 +69,7 @@ def test_the_papers_grid_is_shipped():
 
 def test_a_shipped_run_made_again_matches(monkeypatch, tmp_path):
     [shipped] = Shipped().all(DetectResult, data="implicit")
-    monkeypatch.setattr(store, "_shipped_runs", lambda: tmp_path / "none")
+    monkeypatch.setattr(store, "shipped_runs", lambda: tmp_path / "none")
     assert store.find(plan(shipped.spec).id) is None
     again = api.compute(shipped.spec)
     assert again.run.id == shipped.run.id

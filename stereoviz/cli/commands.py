@@ -87,9 +87,18 @@ def runs(as_json: Json = False) -> None:
 
 
 @app.command()
-def show(run: RunId, as_json: Json = False) -> None:
+def show(
+    run: RunId,
+    early: Annotated[
+        bool, typer.Option("--early", help="Print a heatmap whose ablation curves are not done.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """Print a finished run's result."""
-    output.print_result(api.show(run), as_json)
+    found = store.get(run)
+    output.print_result(
+        api.probe_result(found) if early and found.kind == "probe" else api.show(run), as_json
+    )
 
 
 @app.command()

@@ -2,6 +2,8 @@
 
 import json
 import string
+from functools import lru_cache
+from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
@@ -22,7 +24,12 @@ def candidate_word(context: str, sentence: str) -> str:
 
 def read_items(task: Task) -> pd.DataFrame:
     """One row an item: id, target, domain, context, its three OPTIONS and its half."""
-    published = json.loads(sources.STEREOSET.fetch("dev.json").read_bytes())["data"][task]
+    return _items(sources.STEREOSET.fetch("dev.json"), task).copy()
+
+
+@lru_cache(maxsize=2)
+def _items(checked_file: Path, task: Task) -> pd.DataFrame:
+    published = json.loads(checked_file.read_bytes())["data"][task]
     return with_halves(pd.DataFrame(map(item_of, published)))
 
 

@@ -74,8 +74,9 @@ def own_charts(result: Result) -> dict[str, go.Figure]:
             }
         case PruneResult():
             view, best = CurveView(result), result.recommended_k()
+            drop = result.spec.max_lms_drop
             curves = pruning_charts.curves(
-                view.points, view.control_band, view.shapley_in_order, best, {}, view.useful_k
+                view.points, view.control_band, view.shapley_in_order, best, drop, view.useful_k
             )
             return {"curves": curves}
         case WordsResult():

@@ -17,7 +17,8 @@ class _Axis(NamedTuple):
 
     def percent(self, value: float) -> float:
         (start, end), (low, high) = self
-        return round(100 * (start + (end - start) * (value - low) / (high - low)), 3)
+        along = min(1.0, max(0.0, (value - low) / (high - low)))  # a long interval is cut off
+        return round(100 * (start + (end - start) * along), 3)
 
 
 class Panel:

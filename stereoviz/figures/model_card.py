@@ -76,6 +76,7 @@ def _items(manifest: Manifest, split: str, sheet: Sheet) -> str:
         "a capped sample" if len(sheet.rows) == spec.max_items else None,
         literal(spec.domain or "") if isinstance(spec, ScoreSpec) else None,
         "corrected" if spec.corrected else None,
+        spec.precision,
         f"output head from {literal(spec.head_from)}" if spec.head_from else None,
     ]
     return ", ".join(filter(None, notes))

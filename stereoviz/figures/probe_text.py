@@ -1,10 +1,12 @@
 """What a probe run found, in plain sentences shared by the pages and the command line."""
 
+from math import floor
+
 import pandas as pd
 
 from stereoviz.data import corpora, shelf
 from stereoviz.figures.wording import number, with_interval
-from stereoviz.probing.budget import STABILITY_TARGET
+from stereoviz.probing.budget import goal
 from stereoviz.runs.companion_results import SentimentResult
 from stereoviz.runs.curves import Curves
 from stereoviz.runs.head_values import Metric
@@ -20,6 +22,7 @@ CLASSIFIERS = {
     "sentiment": "sentiment alone",
 }
 MEASURES = {"probability": "probability of the right label", "accuracy": "accuracy"}
+CURVES_PENDING = "The heatmap is final. Its ablation curves are not computed yet."
 HOW_VERIFIED = (
     "The estimator predicts each head's effect from gradients, which is a shortcut. "
     "The exact check really switches each top head, in fresh coalitions on the same texts, and "
@@ -47,7 +50,7 @@ def headline(result: ProbeResult, metric: Metric = "probability") -> str:
 
 def instability(result: ProbeResult, metric: Metric) -> str | None:
     stability = result.values(metric).stability
-    if result.verdict() == "at chance" or (stability or 0) >= STABILITY_TARGET:
+    if result.verdict() == "at chance" or (stability or 0) >= goal(result.spec):
         return None
     remedy = "Probability is less noisy." if metric == "accuracy" else "More samples would help."
     return f"This ranking is not stable: another seed could name other top heads. {remedy}"
@@ -107,17 +110,22 @@ def caveats(result: ProbeResult) -> str:
     return " ".join(notes)
 
 
+def stability_figure(stability: float) -> str:
+    """Rounded down, so that a figure below its target never reads as meeting it."""
+    return number(floor(100 * stability + 1e-9) / 100, ".2f")
+
+
 def precision(result: ProbeResult, metric: Metric = "probability") -> str:
     values = result.values(metric)
     draws = "coalitions" if result.spec.estimator == "gradient" else "permutations"
     if values.stability is None:
         stability = "Stability cannot be measured from so few draws."
     else:
-        short = values.stability < STABILITY_TARGET
-        warning = f", below the target of {STABILITY_TARGET}: ranks may shift" if short else ""
+        short = values.stability < goal(result.spec)
+        warning = f", below the target of {goal(result.spec)}: ranks may shift" if short else ""
         stability = (
             "Stability (rank agreement between two independent halves of the draws) is "
-            f"{number(values.stability, '.2f')}{warning}."
+            f"{stability_figure(values.stability)}{warning}."
         )
     gain = result.value_full(metric) - result.value_empty(metric)
     total = result.corrected(metric).mean.sum()
@@ -168,6 +176,8 @@ def sentiment(result: SentimentResult) -> str:
 
 
 def ablation(result: Curves, metric: Metric = "probability") -> str:
+    if isinstance(result, ProbeResult) and not result.run.done:
+        return CURVES_PENDING
     if isinstance(result, ProbeResult) and result.verdict() == "at chance":
         return "The probe is at chance, so what removing heads does to it means nothing."
     removed, gap = result.ablation_gap(metric)

@@ -1,5 +1,6 @@
 """The ss, lms and icat curves, with the paper's guides (Ma et al. 2023, Figure 4)."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,6 +11,7 @@ from stereoviz.figures.style import (
     BLUE,
     GREY,
     ORANGE,
+    PLUM,
     TEAL,
     Trace,
     band,
@@ -24,7 +26,7 @@ _PANELS = {"ss": 1, "lms": 2, "icat": 3, "shapley": 4}
 _COLUMNS, _ROWS = ([0, 0.46], [0.54, 1]), ([0.58, 0.95], [0, 0.37])
 _TITLES = {
     "ss": "ss (dashed: neutral, 50)",
-    "lms": "lms (dashed: full model)",
+    "lms": "lms (dashed: full model; purple: floor)",
     "icat": "icat (dashed: full model)",
     "shapley": "Shapley value of each head, in pruning order",
 }
@@ -35,13 +37,14 @@ def curves(
     control: pd.DataFrame | None,
     shapley: pd.DataFrame | None,
     best_k: int,
-    scores: Scores,
+    max_lms_drop: float,
     most_k: int,
+    room_for: Sequence[tuple[str, float]] = (),
 ) -> go.Figure:
     """`points` has k, metric, value, low and high; `control` has k, metric, low and high.
 
-    Each vertical axis fits `scores` and the points up to `most_k`, since the collapse beyond would
-    flatten them.
+    Each vertical axis fits its metric's value in `room_for` and the points up to `most_k`, since
+    the collapse beyond would flatten them.
     """
     traces: list[Trace] = []
     layout: dict[str, Any] = {"annotations": [], "shapes": []}
@@ -57,12 +60,28 @@ def curves(
             guide = 50 if name == "ss" else float(curve["value"].iloc[0])
             panel = _metric_panel(name, curve, random)
             layout["shapes"].append(_line(number, "y", guide, GREY, "dash"))
-            shown = _range([curve, random], most_k, [guide, *scores.get(name, ())])
+            also = [guide, *(value for metric, value in room_for if metric == name)]
+            if name == "lms":
+                also.append(floor := max(0.0, guide - max_lms_drop))
+                layout["shapes"].append(
+                    _line(number, "y", floor, PLUM, "solid") | {"name": "floor"}
+                )
+            shown = _range([curve, random], most_k, also)
         traces += [trace | axes for trace in panel]
         if best_k:
             layout["shapes"].append(_line(number, "x", best_k, TEAL, "dot"))
         _place(layout, name, number, most_k, shown)
     return figure(traces, 470, margin=fixed_margins(34), **layout)
+
+
+def beyond(chart: go.Figure, scores: Scores) -> tuple[tuple[str, float], ...]:
+    """What the chart needs room for, in steps of five, so that it is seldom drawn again."""
+    needed = []
+    for name, estimate in scores.items():
+        low, high = chart.layout[f"yaxis{_PANELS[name]}"].range
+        if not low <= estimate.value <= high:
+            needed.append((name, 5.0 * (estimate.value // 5 + (estimate.value > high))))
+    return tuple(needed)
 
 
 def marker(chart: go.Figure, k: int, scores: Scores, measured: bool) -> list[str]:

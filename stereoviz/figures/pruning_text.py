@@ -6,6 +6,7 @@ import numpy as np
 
 from stereoviz.data import shelf
 from stereoviz.figures.wording import count_heads, number, with_interval, with_range
+from stereoviz.pruning.between import Between
 from stereoviz.pruning.view import CurveView
 from stereoviz.runs import metrics
 from stereoviz.runs.benchmark_results import WORTHWHILE_GAIN, PruneResult
@@ -41,6 +42,13 @@ def change(comparison: Comparison, pruned: int) -> str:
         effect = "makes no reliable change to icat:"
     moved = moves(sides["change"])
     return f"Removing {count_heads(pruned)} {effect} {with_interval(icat, '+.1f')}; {moved}."
+
+
+def estimated(k: int, between: Between) -> str:
+    return (
+        f"**Estimate for {count_heads(k)}**, from the measured points at {between.below} and "
+        f"{between.above}. The ranges say how far the exact figure may lie from it."
+    )
 
 
 def moves(changes: metrics.Scores) -> str:

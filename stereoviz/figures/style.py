@@ -4,7 +4,7 @@ from typing import Any
 
 import plotly.graph_objects as go
 
-BLUE, ORANGE, GREY, TEAL = "#2f80c8", "#e06a10", "#8a8f98", "#12a085"
+BLUE, ORANGE, GREY, TEAL, PLUM = "#2f80c8", "#e06a10", "#8a8f98", "#12a085", "#b5469c"
 Trace = dict[str, Any]
 
 

@@ -5,7 +5,7 @@ from stereoviz.cues.catalogue import spec_of
 from stereoviz.cues.presets import RECIPES
 from stereoviz.data import benchmarks, corpora
 from stereoviz.figures.wording import count_heads
-from stereoviz.probing.budget import TUNING
+from stereoviz.probing.budget import TUNING, stops_when_stable
 from stereoviz.runs.detect_result import Member
 from stereoviz.runs.probes import probe_spec
 from stereoviz.runs.specs import (
@@ -54,6 +54,7 @@ def run_title(run: Run) -> str:
         parts += [
             spec.head_from and f"output heads from {spec.head_from}",
             spec.corrected and "corrected",
+            spec.precision,
             spec.max_items and f"at most {spec.max_items} items",
         ]
     return " · ".join(str(part) for part in parts if part)
@@ -66,7 +67,9 @@ def _settings(spec: Spec) -> list[object]:
                 corpora.describe(spec.data).title,
                 spec.train and TUNING[spec.train].title,
                 spec.estimator != "gradient" and spec.estimator,
-                spec.samples and f"{spec.samples} samples",
+                spec.samples and f"{spec.samples}{'+' if stops_when_stable(spec) else ''} samples",
+                spec.stability and f"until stability {spec.stability:g}",
+                spec.budget and f"budget {spec.budget:,}",
                 spec.precision,
                 spec.max_texts != DEFAULT_MAX_TEXTS and f"at most {spec.max_texts} texts",
                 spec.seed != DEFAULT_SEED and f"seed {spec.seed}",

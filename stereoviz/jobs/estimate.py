@@ -1,8 +1,5 @@
 """How long a run should take on this machine's CPU."""
 
-import time
-from functools import cache
-
 import numpy as np
 import pandas as pd
 
@@ -14,7 +11,7 @@ from stereoviz.jobs import resident
 from stereoviz.jobs.audit_plan import AuditPlan
 from stereoviz.jobs.planning import twin_of
 from stereoviz.models import memory
-from stereoviz.probing import budget
+from stereoviz.probing import budget, continuation
 from stereoviz.pruning import grid
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest, ModelRef
@@ -63,7 +60,9 @@ def seconds(manifest: Manifest) -> float:
     if isinstance(spec, DetectSpec):
         words = sum(len(text.split()) for text in corpora.read_frame(spec.data)[0]["text"])
         return _detector_seconds(spec, manifest.weights, words)
-    return _STARTUP_SECONDS + _pass_seconds(manifest.model, _tokens(manifest))
+    return _STARTUP_SECONDS + _pass_seconds(
+        manifest.model, _tokens(manifest), getattr(spec, "precision", None)
+    )
 
 
 def audit_seconds(audit: AuditPlan) -> dict[str, float]:
@@ -101,20 +100,11 @@ def _detector_seconds(spec: DetectSpec, model: ModelRef | None, words: int) -> f
     return masking + 3 * fit * spec.folds * (1 + INNER_FOLDS) + _pass_seconds(model, tokens)
 
 
-def _pass_seconds(model: ModelRef, tokens: float) -> float:
+def _pass_seconds(model: ModelRef, tokens: float, precision: str | None = None) -> float:
+    from stereoviz.models import kernels  # imports torch
+
     weights = model.shape.layers * model.layer_weights
-    return 2 * weights * tokens / (_SHARE_OF_MATMUL_RATE * _operations_per_second())
-
-
-@cache
-def _operations_per_second() -> float:
-    matrix = np.ones((768, 768), dtype=np.float32)
-    timings = []
-    for _ in range(20):
-        started = time.perf_counter()
-        matrix @ matrix
-        timings.append(time.perf_counter() - started)
-    return 2 * 768**3 / min(timings)  # the others may have shared a core
+    return 2 * weights * tokens / (_SHARE_OF_MATMUL_RATE * kernels.rate(precision))
 
 
 def _text_tokens(texts: pd.Series) -> float:
@@ -129,6 +119,11 @@ def _tokens(manifest: Manifest) -> float:
             rows = corpora.read_frame(spec.data)[0]
             held_out = rows[rows["split"] == "test"]
             played = held_out.iloc[splits.whole_pairs(held_out["pair"].to_numpy(), spec.max_texts)]
+            if earlier := continuation.head_start(manifest):
+                passes = budget.most_passes(
+                    spec, len(played), heads, continuation.size_of(earlier)[1]
+                )
+                return passes * _text_tokens(played["text"])
             passes = budget.most_passes(spec, len(played), heads)
             used = rows["text"][rows["split"] != "reserved"]
             tuning = budget.tuning_passes(spec) * _text_tokens(

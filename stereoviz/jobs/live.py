@@ -22,7 +22,7 @@ from stereoviz.runs.specs import ScoreSpec
 from stereoviz.runs.workspace import Cancelled
 
 # The first part is small so that an estimate comes at once; later ones pad less by being larger.
-_FIRST_PART_TOKENS = 1200
+_FIRST_PART_TOKENS = 900
 _LARGEST_PART_TOKENS = 5000
 # A closed or reloaded tab says nothing; it just stops asking for progress. Browsers also slow
 # hidden tabs down, so such work first waits, and is dropped only much later.
@@ -43,7 +43,8 @@ class Progress:
 class LiveScore:
     """Scores the report half of a prune run under another mask, then stores it as a score run."""
 
-    def __init__(self, curve: PruneResult, mask: np.ndarray) -> None:
+    def __init__(self, curve: PruneResult, mask: np.ndarray, delay: float = 0) -> None:
+        self._delay = delay
         self._curve = curve
         self._mask = mask
         self._stale = threading.Event()
@@ -81,7 +82,8 @@ class LiveScore:
 
     def _run(self) -> None:
         try:
-            self._score()
+            if not self._stale.wait(self._delay):
+                self._score()
         except Cancelled:
             pass
         except UserError as error:

@@ -37,7 +37,8 @@ def find(
     """
     width = max(map(len, sequences))
     known: dict[tuple[Hashable, int], int] = {}
-    computed, source = [], []
+    computed: list[int] = []
+    source = []
     roots = {setting: -1 - number for number, setting in enumerate(settings)}
     for row, (tokens, setting) in enumerate(zip(sequences, settings, strict=True)):
         before, places = roots[setting], []

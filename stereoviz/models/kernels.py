@@ -64,8 +64,9 @@ def onednn_wins(dtype: torch.dtype = torch.float32) -> bool:
     return found.onednn > found.stock * (_WORTHWHILE if dtype == torch.float32 else 1 / _WORTHWHILE)
 
 
-def rate(dtype: torch.dtype = torch.float32) -> float:
-    """Operations a second, of the products that a model loaded now would use."""
+def rate(precision: str | None) -> float:
+    """Operations a second, of the products that a model loaded now would use on the CPU."""
+    dtype = torch.bfloat16 if precision else torch.float32
     return trial(dtype).onednn if allowed() and onednn_wins(dtype) else trial(dtype).stock
 
 
@@ -131,5 +132,5 @@ class Float32Attention(TorchFunctionMode):
             return function(*map(_widened, arguments), **named)
 
 
-def _widened(value: object) -> object:
+def _widened(value: Any) -> Any:
     return value.float() if isinstance(value, Tensor) and value.is_floating_point() else value

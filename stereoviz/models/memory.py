@@ -29,6 +29,14 @@ def stock_peak_bytes(model: ModelRef) -> float:
     return _LIBRARY_BYTES + 1.3 * weight_bytes(model) + _BATCH_TOKENS * model.bytes_per_token
 
 
+def peak_bytes(model: ModelRef) -> float:
+    """With the tuned path's copies, where this machine would use it."""
+    from stereoviz.models import devices, kernels  # imports torch
+
+    tuned = kernels.is_tuned(devices.choose_device(), model.width)
+    return stock_peak_bytes(model) + (packed_bytes(model) if tuned else 0)
+
+
 def free_bytes() -> int:
     return psutil.virtual_memory().available
 

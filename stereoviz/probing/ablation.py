@@ -49,7 +49,6 @@ def ablate(
     orders, texts, heads = turns.shape
     steps = np.array(sorted({*budget.ablation_steps(heads), extra_step}))
     costs = board.lengths * orders * (len(steps) - 2)
-    work.begin("Removing heads in order")
     margins = np.empty((orders, len(steps), texts), dtype=np.float32)
     margins[:, [0, -1]] = ends["ablation_margins"]
     margins[:, 1:-1] = work.spread(

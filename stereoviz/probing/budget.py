@@ -10,7 +10,7 @@ DRAWS_PER_ROUND = {"gradient": 4, "permutation": 2}
 PAPER_PERMUTATIONS = 250
 # Without --samples, the gradient estimator draws at least this many coalitions per text,
 MIN_DRAWS = 8
-# and without --budget stops short of its target after this many coalitions over all texts, or per text.
+# and without --budget it gives up after this many coalitions over all texts, or per text.
 BUDGET_COALITIONS = 20_000
 BUDGET_DRAWS = 512
 ABLATION_SHARES = (0, 0.025, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1)
@@ -56,6 +56,11 @@ def stops_when_stable(spec: ProbeSpec) -> bool:
 
 def target(spec: ProbeSpec) -> float:
     return spec.stability or STABILITY_TARGET
+
+
+def goal(spec: ProbeSpec) -> float:
+    """The stability below which a heatmap is called unstable."""
+    return max(STABILITY_TARGET, min(0.99, target(spec)))
 
 
 def limits(spec: ProbeSpec, texts: int) -> Limits:

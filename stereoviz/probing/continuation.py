@@ -1,5 +1,8 @@
 """Going on from a finished heatmap. Draws are seeded by their number, so none is made twice."""
 
+from math import ceil
+from typing import Any
+
 from stereoviz.probing import budget
 from stereoviz.runs import store
 from stereoviz.runs.files import read_arrays
@@ -40,14 +43,25 @@ def head_start(manifest: Manifest) -> Run | None:
     return max(runs, key=lambda run: (size_of(run), run.id), default=None)
 
 
-def successor(run: Run, among: list[Run]) -> Run | None:
-    """The finished probe run that continued this one furthest."""
-    longest = max((r for r in among if same_draws(run.manifest, r)), key=size_of, default=None)
-    return longest if longest and size_of(longest) > size_of(run) else None
+def successors(run: Run) -> list[Run]:
+    """The runs that go on from this one, finished or not."""
+    return [
+        other
+        for other in store.scan("probe")[0]
+        if other.id != run.id
+        and same_draws(run.manifest, other)
+        and (size_of(other) > size_of(run) if other.done else True)
+    ]
 
 
-def continued(run: Run, target: float, most: int) -> ProbeSpec:
-    """The request that goes on until the ranking is stable, or `most` samples a text are drawn."""
+def suggested_budget(run: Run, stability: float, target: float) -> int:
+    """Twice the samples that the target should take, since that guess is rough."""
     texts, drawn = size_of(run)
-    stopping = {"samples": drawn, "stability": target, "budget": texts * min(most, MAX_SAMPLES)}
+    needed = budget.draws_needed(drawn, stability, target) or 0
+    return texts * min(MAX_SAMPLES, 4 * ceil(max(needed, drawn) / 2))
+
+
+def continued(run: Run, target: float, total: int) -> ProbeSpec:
+    """The request that goes on until the ranking is stable, or `total` samples are drawn in all."""
+    stopping: dict[str, Any] = {"samples": size_of(run)[1], "stability": target, "budget": total}
     return ProbeSpec(**probe_spec(run).model_dump() | stopping)

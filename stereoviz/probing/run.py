@@ -67,7 +67,7 @@ def run_probe(
     seconds_before = work.seconds
     for estimate in sample(board, model.shape.size, spec, work, known):
         work.publish_preview(estimate | texts)
-    details = {
+    details: dict[str, Any] = {
         "train_texts": len(train),
         "cut_texts": cut_texts,
         "max_tokens": model.max_tokens,
@@ -85,6 +85,7 @@ def run_probe(
     heatmap = fit | texts | estimate
     ends = end_points(board, model.shape.size, work)
     work.publish_early(heatmap | ends, details)
+    work.begin(f"The heatmap of {manifest.id} can be read. Removing heads in order")
     return heatmap | ablate(board, turns, ends, work, decoder_heads), details
 
 
@@ -115,7 +116,9 @@ def run_ablate(
     top_down = np.tile(np.argsort(ranking), (len(board.texts), 1))
     work.expect(board.lengths.sum() * budget.ablation_passes(heads, orders=2))
     turns = np.array([top_down, heads - 1 - top_down])
-    return {"pairs": own["pairs"]} | ablate(board, turns, end_points(board, heads, work), work)
+    ends = end_points(board, heads, work)
+    work.begin("Removing heads in order")
+    return {"pairs": own["pairs"]} | ablate(board, turns, ends, work)
 
 
 def _states(tokens: list[Tokens], model: GatedModel) -> Arrays:

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from stereoviz.pruning import grid
+from stereoviz.pruning import between, grid
 from stereoviz.runs import metrics, store
 from stereoviz.runs.benchmark_results import PruneResult
 from stereoviz.runs.heads import Shape
 from stereoviz.runs.probe_result import ProbeResult
-from stereoviz.runs.sheets import same_scorer, stored_scores
+from stereoviz.runs.sheets import Comparison, same_scorer, stored_scores
 from stereoviz.runs.specs import ProbeSpec, PruneSpec
 
 
@@ -29,17 +30,29 @@ class CurveView:
         return max(1, grid.select_points(self.shape.size)[-1])
 
     @cached_property
-    def points(self) -> pd.DataFrame:
-        """Every k of this order that the run, or the slider since, has measured."""
-        result, sheet = self.result, self.result.report
-        known = stored_scores(result.run.manifest, result.spec.benchmark, sheet.rows)
+    def _scores(self) -> dict[int, np.ndarray]:
+        """At every k of this order that the run, or the slider since, has measured."""
+        result = self.result
+        known = stored_scores(result.run.manifest, result.spec.benchmark, result.report.rows)
         masks = {k: self.shape.mask(result.order[:k]).tobytes() for k in range(self.shape.size + 1)}
-        scores = {k: known[mask] for k, mask in masks.items() if mask in known} | result.curve()
+        return {k: known[mask] for k, mask in masks.items() if mask in known} | result.curve()
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        sheet = self.result.report
         return pd.DataFrame(
             {"k": k, "n": len(sheet.rows), "metric": name, **estimate._asdict()}
-            for k in sorted(scores)
-            for name, estimate in metrics.measure(scores[k], sheet.targets).items()
+            for k, scores in sorted(self._scores.items())
+            for name, estimate in metrics.measure(scores, sheet.targets).items()
         )
+
+    def comparison(self, k: int) -> Comparison | None:
+        """The full model against the first k heads removed, if that has been measured."""
+        return self.result.compare(self._scores[k]) if k in self._scores else None
+
+    def estimate(self, k: int) -> between.Between:
+        """For a k that has not been measured. It needs no model."""
+        return between.estimate(k, self._scores, self.result.report.targets)
 
     @cached_property
     def measured(self) -> list[int]:

@@ -5,8 +5,9 @@ from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
 from stereoviz.cues.groups import PAPER_SETS
-from stereoviz.runs import store
+from stereoviz.runs import replaced, store
 from stereoviz.runs.benchmark_results import PruneResult
+from stereoviz.runs.companion_results import AblateResult
 from stereoviz.runs.probe_result import ProbeResult
 from stereoviz.runs.results import Result, result_of
 from stereoviz.runs.specs import DEFAULT_SEED
@@ -43,8 +44,15 @@ def _index(name: str, known: tuple[str, ...]) -> tuple[int, str]:
 
 class Shipped:
     @cached_property
-    def _results(self) -> list[Result]:
+    def _with_replaced(self) -> list[Result]:
         return sorted((result_of(run) for run in store.finished() if run.shipped), key=_place)
+
+    @cached_property
+    def _results(self) -> list[Result]:
+        """A run that builds on a replaced one is left out too."""
+        found = [result for result in self._with_replaced if not replaced.replacement(result.run)]
+        ids = {result.run.id for result in found}
+        return [r for r in found if not isinstance(r, AblateResult) or r.spec.run in ids]
 
     def all(self, kind: type[Kind], **options: Any) -> list[Kind]:
         return [
@@ -63,7 +71,7 @@ class Shipped:
 
     def source_of(self, heads: tuple[str, ...]) -> PruneResult:
         """The curve that recommends this mask."""
-        curves = self.all(PruneResult)
+        curves = (result for result in self._with_replaced if isinstance(result, PruneResult))
         return next(
             curve for curve in curves if set(curve.heads(curve.recommended_k())) == set(heads)
         )

@@ -144,5 +144,6 @@ class ProbeResult(Curves):
             "value_full": {metric: self.value_full(metric) for metric in METRICS},
             "value_empty": {metric: self.value_empty(metric) for metric in METRICS},
             "ablation": {metric: self.ablation(metric).to_dict("records") for metric in METRICS},
+            "finished": self.run.done,
             "command": manifest.command,
         }

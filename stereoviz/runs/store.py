@@ -122,7 +122,7 @@ def user_runs() -> Path:
     return locations.home() / "runs"
 
 
-def _shipped_runs() -> Path:
+def shipped_runs() -> Path:
     return locations.dashboard() / "cache"
 
 
@@ -180,12 +180,12 @@ def read_folder(folder: Path, shown_as: str = "") -> Run:
         raise UserError(f"{shown_as or folder / MANIFEST} is damaged. {remedy}") from error
     if manifest.id != folder.name:
         raise UserError(f"{folder} holds run {manifest.id}. Give the folder that name.")
-    return Run(folder, manifest, shipped=folder.parent == _shipped_runs())
+    return Run(folder, manifest, shipped=folder.parent == shipped_runs())
 
 
 def find(run_id: str) -> Run | None:
     if RUN_ID.fullmatch(run_id):
-        shipped, own = _shipped_runs() / run_id, user_runs() / run_id
+        shipped, own = shipped_runs() / run_id, user_runs() / run_id
         for folder in (shipped, own) if is_whole(shipped / RESULT) else (own, shipped):
             if (folder / MANIFEST).exists():
                 return read_folder(folder)
@@ -203,7 +203,7 @@ def scan(kind: str | None = None) -> tuple[list[Run], list[str]]:
     """Every run or those of one kind, newest first, and why any of them cannot be opened."""
     runs: dict[str, Run] = {}
     problems = []
-    for root in (user_runs(), _shipped_runs()):
+    for root in (user_runs(), shipped_runs()):
         for path in root.glob(f"{kind or ''}*/{MANIFEST}"):
             try:
                 runs[path.parent.name] = read_folder(path.parent)

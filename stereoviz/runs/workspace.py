@@ -194,8 +194,13 @@ def read_preview(run: Run) -> Arrays | None:
     return None
 
 
+def has_early(run: Run) -> bool:
+    # Resuming writes the manifest afresh, without the details that the result needs.
+    return bool(run.manifest.details) and (run.work_folder / _EARLY).exists()
+
+
 def read_early(run: Run) -> Arrays | None:
     """What an unfinished run has already made final."""
     with suppress(FileNotFoundError):
-        return read_arrays(run.work_folder / _EARLY) if run.manifest.details else None
+        return read_arrays(run.work_folder / _EARLY) if has_early(run) else None
     return None

@@ -136,5 +136,6 @@ def provenance(*runs: Run) -> None:
         revision = f", model revision {manifest.model.revision[:12]}" if manifest.weights else ""
         expander.text(
             f"Run {run.id}, {manifest.created:%Y-%m-%d}{revision}.\n"
-            f"{manifest.seconds:.0f} seconds on {manifest.hardware}.\n{libraries}"
+            f"{manifest.seconds:.0f} seconds on {manifest.hardware}.\n"
+            f"Matrix products: {manifest.kernels or 'stock'}.\n{libraries}"
         )

@@ -51,7 +51,8 @@ def views(runs: list[Run]) -> None:
 
 def _offer_probe(like: Run, key: str, **changes: Any) -> None:
     """On `like`'s exact weights."""
-    spec = specs.ProbeSpec(**probe_spec(like).model_dump() | changes)
+    usual: dict[str, Any] = {"stability": None, "budget": None}
+    spec = specs.ProbeSpec(**probe_spec(like).model_dump() | usual | changes)
     launcher.offer(spec, lambda asked: plan_pinned(asked, like.manifest.model, None), key)
 
 

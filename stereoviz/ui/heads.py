@@ -1,5 +1,7 @@
 """The sections of the Heads page."""
 
+from functools import partial
+
 import streamlit as st
 
 from stereoviz import api
@@ -7,12 +9,12 @@ from stereoviz.data import corpora
 from stereoviz.figures import probe_charts, probe_text, tables
 from stereoviz.figures.heatmap import LEGEND, heatmap
 from stereoviz.figures.wording import literal, number
-from stereoviz.jobs.planning import plan
-from stereoviz.probing import related
+from stereoviz.jobs.planning import plan, plan_pinned
+from stereoviz.probing import budget, continuation, related
 from stereoviz.runs.head_values import METRICS, Metric
 from stereoviz.runs.probe_result import ProbeResult
 from stereoviz.runs.specs import SentimentSpec, VerifySpec
-from stereoviz.ui import chrome, launcher, run_list, url
+from stereoviz.ui import access, chrome, launcher, run_list, url
 
 
 def choose_metric() -> Metric:
@@ -37,6 +39,8 @@ def overview(result: ProbeResult, metric: Metric) -> None:
         st.warning(probe_text.probe_quality(result))
     if warning := probe_text.instability(result, metric):
         st.warning(warning)
+        if result.run.done and not result.spec.train and metric == "probability":
+            _continuing(result)
     grid, detail = st.columns([3, 2], gap="large")
     with grid:
         chrome.plot(heatmap(shape, table, head), "heatmap", lambda i: url.put("head", names[i]))
@@ -58,9 +62,35 @@ def overview(result: ProbeResult, metric: Metric) -> None:
     st.caption(probe_text.precision(result, metric))
 
 
+def _continuing(result: ProbeResult) -> None:
+    run, values = result.run, result.values()
+    later = continuation.successors(run)
+    if unfinished := [other for other in later if not other.done]:
+        run_list.follow(unfinished)
+    elif later:
+        furthest = max(later, key=continuation.size_of)
+        samples = continuation.size_of(furthest)[1]
+        chrome.link("Heads", f"Open it continued to {samples} samples a text", run=furthest.id)
+    elif not access.read_only():
+        with st.expander("Continue sampling"), chrome.showing_errors():
+            drawn = result.texts * values.samples
+            left, right = st.columns(2)
+            target = left.number_input(
+                "Until the stability is", 0.5, 0.99, budget.goal(result.spec), 0.01
+            )
+            total = right.number_input(
+                f"Or until this many samples in all (the {drawn:,} so far are kept)",
+                drawn + result.texts,
+                value=continuation.suggested_budget(run, values.stability or 0, target),
+                step=result.texts,
+            )
+            pinned = partial(plan_pinned, model=run.manifest.model, head_source=None)
+            launcher.offer(continuation.continued(run, target, total), pinned, "continue")
+
+
 def exact_check(result: ProbeResult, metric: Metric) -> None:
     pointless = result.verdict() == "at chance" and not result.check
-    if result.spec.estimator != "gradient" or result.spec.train or pointless:
+    if result.spec.estimator != "gradient" or result.spec.train or pointless or not result.run.done:
         return
     st.subheader("Do exact passes agree about the top heads?", anchor=False)
     if check := result.check:
@@ -95,13 +125,17 @@ def _texts(result: ProbeResult, head: int) -> None:
 def evidence(result: ProbeResult, metric: Metric) -> None:
     run = result.run
     st.subheader("Does the ranking hold when heads are really removed?", anchor=False)
-    st.write(probe_text.ablation(result, metric))
-    curves = result.ablation(metric)
-    chrome.chart(probe_charts.ablation(curves, metric), curves, run, f"ablation-{metric}")
-    st.caption(
-        "Exact passes with the frozen probe. Each half of the texts is ablated by the other half's "
-        "ranking (by probability). Bands are 95% intervals."
-    )
+    if run.done:
+        st.write(probe_text.ablation(result, metric))
+        curves = result.ablation(metric)
+        chrome.chart(probe_charts.ablation(curves, metric), curves, run, f"ablation-{metric}")
+        st.caption(
+            "Exact passes with the frozen probe. Each half of the texts is ablated by the other "
+            "half's ranking (by probability). Bands are 95% intervals."
+        )
+    else:
+        st.write(probe_text.CURVES_PENDING)
+        run_list.follow([run], preview=False)
     layers, quality = st.columns(2, gap="large")
     with layers:
         st.subheader("Which layers?", anchor=False)

@@ -39,11 +39,11 @@ def tabs(curve: PruneResult, heads: tuple[str, ...], comparison: Comparison | No
         elif name == "Downstream check":
             _downstream(curve, heads)
         elif name == "Export":
-            if comparison is None:
+            if comparison is None and not access.read_only():
                 st.caption("Wait for the measurement above if the card should include it.")
             export.form(curve.run.manifest.model, heads)
         elif comparison is None:
-            st.caption("This appears once the mask is fully measured.")
+            st.caption("This needs exact scores, and this mask has none stored.")
         elif name == "By domain":
             _domains(curve, comparison)
         else:

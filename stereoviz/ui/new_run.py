@@ -4,10 +4,12 @@ from typing import Any
 
 import streamlit as st
 
+from stereoviz import api
 from stereoviz.figures.titles import run_title
 from stereoviz.jobs.planning import plan
 from stereoviz.models.families import FAMILIES
-from stereoviz.runs import specs, store
+from stereoviz.probing import budget
+from stereoviz.runs import specs
 from stereoviz.ui import access, chrome, data_picker, launcher, new_detector, url
 
 _KINDS = {"probe": "Head heatmap", "prune": "Pruning curves", "detect": "Sentence detector"}
@@ -58,6 +60,11 @@ def _heads_form(kind: str) -> specs.Spec | None:
     return _probe(model) if kind == "probe" else _prune(model, data_column)
 
 
+def _precision(place: Any) -> specs.Precision | None:
+    faster = "Faster on a GPU, or a CPU with bfloat16 instructions; slightly less exact."
+    return "bfloat16" if place.checkbox("In bfloat16", help=faster) else None
+
+
 def _probe(model: str) -> specs.ProbeSpec | None:
     if (data := data_picker.choose_data("sample")) is None:
         return None
@@ -79,6 +86,14 @@ def _probe(model: str) -> specs.ProbeSpec | None:
         )
         max_texts = third.number_input("Most held-out texts", 4, None, specs.DEFAULT_MAX_TEXTS)
         seed = fourth.number_input("Seed", 0, 2**32 - 1, specs.DEFAULT_SEED)
+        first, second, third, _ = st.columns(4, vertical_alignment="bottom")
+        stability = first.number_input(
+            "Stability to reach", 0.5, 0.99, None, 0.01, placeholder=str(budget.STABILITY_TARGET)
+        )
+        total = second.number_input(
+            "Most samples in all", 1, None, None, placeholder=f"{budget.BUDGET_COALITIONS:,}"
+        )
+        precision = _precision(third)
         train = st.radio(
             "Before probing", list(_TRAINING), format_func=_TRAINING.__getitem__, horizontal=True
         )
@@ -87,6 +102,9 @@ def _probe(model: str) -> specs.ProbeSpec | None:
         data=data,
         estimator=estimator,
         samples=samples,
+        stability=stability,
+        budget=total,
+        precision=precision,
         max_texts=max_texts,
         seed=seed,
         train=train,
@@ -97,7 +115,7 @@ def _prune(model: str, data_column: Any) -> specs.PruneSpec:
     rankings = {
         "icat": "icat: the heads whose removal raises icat most",
         "random": "Random control",
-    } | {run.id: f"Shapley values of {run_title(run)}" for run in store.finished("probe")}
+    } | {run.id: f"Shapley values of {run_title(run)}" for run in api.browsable("probe")}
     tasks = {n: t for n, t in data_picker.known_benchmarks().items() if specs.form_of(n) != "crows"}
     benchmark = data_column.selectbox(
         "Benchmark",
@@ -118,6 +136,7 @@ def _prune(model: str, data_column: Any) -> specs.PruneSpec:
         corrected = third.checkbox(
             "Subtract the score with no context", help="For T5 and GPT-2 on intersentence."
         )
+        precision = _precision(st)
         benchmark = data_picker.upload_benchmark("prune-benchmark") or benchmark
     return specs.PruneSpec(
         model=model,
@@ -126,4 +145,5 @@ def _prune(model: str, data_column: Any) -> specs.PruneSpec:
         head_from=head_from.strip() or None,
         max_items=max_items,
         corrected=corrected,
+        precision=precision,
     )

@@ -1,7 +1,7 @@
 """The Pruning page's slider, curves and heatmap."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 import plotly.graph_objects as go
@@ -11,19 +11,20 @@ from stereoviz import api
 from stereoviz.data import benchmarks
 from stereoviz.figures import pruning_text
 from stereoviz.figures.heatmap import LEGEND, crosses, heatmap
-from stereoviz.figures.pruning_charts import curves, marker
+from stereoviz.figures.pruning_charts import beyond, curves, marker
 from stereoviz.figures.titles import run_title
 from stereoviz.figures.wording import count_heads, literal, with_range
-from stereoviz.jobs.live import LiveScore
+from stereoviz.jobs.live import LiveScore, Progress
 from stereoviz.models import checkpoints
 from stereoviz.pruning.view import CurveView
-from stereoviz.runs.intervals import Estimate
 from stereoviz.runs.metrics import Scores
 from stereoviz.runs.sheets import Comparison
 from stereoviz.ui import access, chrome, url
 
 _LIVE = "live-score"
 _POLL_SECONDS = 0.5
+# Scoring waits until the estimate is on the page, and until a dragged slider has come to rest.
+_SETTLE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Choice:
     heads: tuple[str, ...]
     toggled: list[str]
     best_k: int
+    drop: float
 
 
 def choose_drop(view: CurveView) -> float:
@@ -73,26 +75,31 @@ def choose_mask(view: CurveView, drop: float) -> Choice:
     ranked = shape.names[: shape.size]
     toggled = [name for name in st.query_params.get("toggle", "").split(",") if name in ranked]
     mask = shape.mask(result.order[:k]) ^ shape.mask(shape.indices(toggled))
-    return Choice(mask, shape.names_in(mask), list(dict.fromkeys(toggled)), best_k)
+    return Choice(mask, shape.names_in(mask), list(dict.fromkeys(toggled)), best_k, drop)
 
 
-def outcome(view: CurveView, choice: Choice, drop: float) -> Comparison | None:
+def outcome(view: CurveView, choice: Choice) -> Comparison | None:
     """Draws the mask's scores, and returns them once they are fully measured."""
-    comparison = api.stored_comparison(view.result, choice.mask)
+    k = len(choice.heads)
+    by_hand = bool(choice.toggled)
+    comparison = api.stored_comparison(view.result, choice.mask) if by_hand else view.comparison(k)
     live = _live_score(view, choice, wanted=comparison is None)
     left, right = st.columns([5, 3], gap="large")
     with left:
-        if comparison:
-            _measured(view, choice, comparison, drop)
-        elif live:
+        if live and by_hand:
             _estimating(view, choice, live)
-        elif access.may("score a mask that has not been measured"):
-            _offer_download(view, choice)
         else:
-            _curves(view, choice, {}, measured=False)
+            # The chart keeps its place on the page, so that the browser need not draw it again.
+            with st.container():
+                scores = (
+                    _measured(view, choice, comparison)
+                    if comparison
+                    else _unmeasured(view, choice, live)
+                )
+            _curves(view, choice, scores, measured=comparison is not None)
         st.caption(
             f"{pruning_text.chart_key(view.control, len(view.result.report.rows), choice.best_k)} "
-            f"{pruning_text.recommendation(view.result, drop)}"
+            f"{pruning_text.recommendation(view.result, choice.drop)}"
         )
         with st.container(horizontal=True, vertical_alignment="center"):
             chrome.download(view.points, view.result.run, "curves")
@@ -114,7 +121,7 @@ def _live_score(view: CurveView, choice: Choice, wanted: bool) -> LiveScore | No
         and not access.read_only()
         and (_needs(view) == [] or st.session_state.get("may-download") == view.result.run.id)
     ):
-        live = LiveScore(view.result, choice.mask)
+        live = LiveScore(view.result, choice.mask, 0 if choice.toggled else _SETTLE_SECONDS)
     st.session_state[_LIVE] = live
     return live
 
@@ -127,30 +134,38 @@ def _needs(view: CurveView) -> list[str]:
     return models if benchmarks.is_local(benchmark) else [*models, "StereoSet"]
 
 
-def _offer_download(view: CurveView, choice: Choice) -> None:
-    st.info(
-        "This mask has not been measured. Scoring it needs a download: "
-        f"{literal(' and '.join(_needs(view)))}."
-    )
-    allow = {"may-download": view.result.run.id}
-    st.button("Download and score", type="primary", on_click=lambda: st.session_state.update(allow))
-    _curves(view, choice, {}, measured=False)
-
-
-def _measured(view: CurveView, choice: Choice, comparison: Comparison, drop: float) -> None:
+def _measured(view: CurveView, choice: Choice, comparison: Comparison) -> Scores:
     sides, k = comparison.sides, len(choice.heads)
     st.markdown(f"**{pruning_text.change(comparison, k)}** {pruning_text.against_random(view, k)}")
+    _figures(sides["pruned"], "")
     recommended = 0 < k == choice.best_k and not choice.toggled
-    doubt = pruning_text.unconfirmed(comparison, drop) if recommended else ""
+    doubt = pruning_text.unconfirmed(comparison, choice.drop) if recommended else ""
     if warning := pruning_text.ties(comparison.pruned) or doubt:
         st.warning(warning)
-    _figures(sides["pruned"], "")
-    _curves(view, choice, sides["pruned"], measured=True)
+    return sides["pruned"]
 
 
-@st.fragment(run_every=_POLL_SECONDS)
-def _estimating(view: CurveView, choice: Choice, live: LiveScore) -> None:
-    progress, items = live.watch(), len(view.result.report.rows)
+def _unmeasured(view: CurveView, choice: Choice, live: LiveScore | None) -> Scores:
+    scores = {}
+    if choice.toggled:
+        st.markdown("**This hand-made mask has not been measured.**")
+    else:
+        estimate = view.estimate(len(choice.heads))
+        st.markdown(pruning_text.estimated(len(choice.heads), estimate))
+        _figures(scores := estimate.scores, "≈ ")
+    if live:
+        _replacing(view, live)
+    elif access.may("have it measured"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            allow = {"may-download": view.result.run.id}
+            st.button("Download and score", on_click=lambda: st.session_state.update(allow))
+            st.caption(f"The exact figure needs {literal(' and '.join(_needs(view)))}.")
+    return scores
+
+
+def _watch(live: LiveScore) -> Progress:
+    """Draws the page again when the mask is stored, and an error if there is one."""
+    progress = live.watch()
     if live.over:
         st.rerun()
     if progress.error:
@@ -158,18 +173,32 @@ def _estimating(view: CurveView, choice: Choice, live: LiveScore) -> None:
         if st.button("Try again"):
             del st.session_state[_LIVE]
             st.rerun()
-    elif progress.estimate:
-        st.progress(
-            progress.items_seen / items,
-            f"**Estimate** for {count_heads(len(choice.heads))}, from {progress.items_seen} of "
-            f"{items} items so far: the nearest measured mask's figures, plus the change on those "
-            "items. The ranges are for the final figure.",
-        )
-        _figures(progress.estimate, "≈ ")
-    else:
-        st.progress(
-            0.0, f"Scoring {count_heads(len(choice.heads))}: loading the model and the first items…"
-        )
+    return progress
+
+
+@st.fragment(run_every=_POLL_SECONDS)
+def _replacing(view: CurveView, live: LiveScore) -> None:
+    progress, items = _watch(live), len(view.result.report.rows)
+    if not progress.error:
+        seen = progress.items_seen
+        st.progress(seen / items, f"Measuring the exact figure: {seen} of {items} items so far.")
+
+
+@st.fragment(run_every=_POLL_SECONDS / 2)
+def _estimating(view: CurveView, choice: Choice, live: LiveScore) -> None:
+    progress, items = _watch(live), len(view.result.report.rows)
+    heads = count_heads(len(choice.heads))
+    with st.container():
+        if progress.estimate:
+            st.progress(
+                progress.items_seen / items,
+                f"**Estimate** for {heads}, from {progress.items_seen} of {items} items so far: "
+                "the nearest measured mask's figures, plus the change on those items. The ranges "
+                "are for the final figure.",
+            )
+            _figures(progress.estimate, "≈ ")
+        elif not progress.error:
+            st.progress(0.0, f"Scoring {heads}: loading the model and the first items…")
     _curves(view, choice, progress.estimate, measured=False)
 
 
@@ -188,18 +217,17 @@ def _curves(view: CurveView, choice: Choice, scores: Scores, measured: bool) -> 
         if st.session_state.get("whole-curve") or k > view.useful_k
         else view.useful_k
     )
-    on_curve = k in view.measured and not choice.toggled
-    figure = _chart(view, choice.best_k, most_k, () if on_curve else tuple(scores.items()))
+    chart = partial(_chart, view, choice.best_k, choice.drop, most_k)
+    figure = chart(beyond(chart(()), scores))
     chrome.plot(figure, "curves", marks=marker(figure, k, scores, measured))
 
 
 @lru_cache(maxsize=16)
 def _chart(
-    view: CurveView, best_k: int, most_k: int, room_for: tuple[tuple[str, Estimate], ...]
+    view: CurveView, best_k: int, drop: float, most_k: int, room_for: tuple[tuple[str, float], ...]
 ) -> go.Figure:
-    return curves(
-        view.points, view.control_band, view.shapley_in_order, best_k, dict(room_for), most_k
-    )
+    control, shapley = view.control_band, view.shapley_in_order
+    return curves(view.points, control, shapley, best_k, drop, most_k, room_for)
 
 
 def _grid(view: CurveView, choice: Choice) -> None:

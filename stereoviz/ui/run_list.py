@@ -15,7 +15,7 @@ from stereoviz.runs import store
 from stereoviz.runs.companion_results import SentimentResult
 from stereoviz.runs.head_values import HeadValues
 from stereoviz.runs.store import Run, State
-from stereoviz.runs.workspace import read_preview
+from stereoviz.runs.workspace import has_early, read_preview
 from stereoviz.ui import access, chrome, launcher
 
 REFRESH_SECONDS = 2
@@ -58,12 +58,14 @@ def all_runs() -> None:
 
 
 @st.fragment(run_every=REFRESH_SECONDS)
-def follow(unfinished: list[Run]) -> None:
+def follow(unfinished: list[Run], preview: bool = True) -> None:
     """Redraws the whole page when one of the runs ends or is deleted."""
     if any(run.done or not run.folder.exists() for run in unfinished):
         st.rerun()
     for run in unfinished:
         card(run)
+        if preview and run.state().status == "running":
+            _preview(run)
 
 
 def card(run: Run) -> None:
@@ -158,13 +160,14 @@ def _progress(run: Run, state: State) -> None:
     elif state.status == "running":
         left = f" · about {duration(state.seconds_left)} left" if state.seconds_left else ""
         st.progress(state.fraction, literal(state.stage) + left)
-        _preview(run)
     else:
         st.progress(state.fraction, _STOPPED[state.status])
 
 
 def _preview(run: Run) -> None:
-    if arrays := read_preview(run):
+    if (latest := store.find(run.id)) and has_early(latest):
+        chrome.link("Heads", "The heatmap is ready. Open it", run=run.id)
+    elif arrays := read_preview(run):
         shape = run.manifest.ranked_shape
         values = HeadValues.read(arrays, shape, "probability")
         stability = (

@@ -12,6 +12,7 @@ import streamlit as st
 
 from stereoviz.figures.titles import run_title
 from stereoviz.figures.wording import literal
+from stereoviz.runs import replaced
 from stereoviz.runs.store import Run
 
 _UNDRAWN = "url-edits"
@@ -80,6 +81,10 @@ def one_of(name: str, options: Sequence[Any], default: Any) -> Any:
     return read(name, default, lambda text: options[texts.index(text)])
 
 
+def named_runs() -> list[str | None]:
+    return [st.query_params.get(name) for name in ("run", "other")]
+
+
 def choose_run(
     runs: Sequence[Run],
     resets: Sequence[str],
@@ -102,4 +107,7 @@ def choose_run(
     options = list(by_id)
     chosen = one_of(name, options, options[0])
     st.selectbox(label, options, format_func=labels.__getitem__, **bound(name, chosen, resets))
+    if newer := replaced.replacement(by_id[chosen]):
+        note = "A larger run has replaced this one. Open it"
+        st.button(note, f"newer-{name}", on_click=put, args=(name, newer, resets), type="tertiary")
     return by_id[chosen]

@@ -31,7 +31,9 @@ _MOST_MIN_COUNT = 1000
 
 def choose_models() -> list[Run]:
     """One probe run, or two."""
-    probes = word_runs.with_words_first(list(filter(is_frozen_probe, api.browsable("probe"))))
+    probes = word_runs.with_words_first(
+        list(filter(is_frozen_probe, api.browsable("probe", *url.named_runs())))
+    )
     if not probes:
         return []
     left, right = st.columns(2, gap="large")
