@@ -2,42 +2,91 @@
 
 format_1/ is a store with a small run of each kind, made by the commands in its manifests. Its
 summaries.json is what `show --json` printed then. Never make either again: add to them.
+
+Intervals are worked out when a run is opened, by rules that may need correcting. So they are
+compared with intervals.json, and those in summaries.json only say where one must be. After
+correcting a rule, write intervals.json again with `python tests/test_format.py`, and read its diff.
 """
 
 import json
+import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
 
 from stereoviz import api
-from stereoviz.runs.specs import SPECS
 
 STORE = Path(__file__).with_name("format_1")
 SUMMARIES = json.loads((STORE / "summaries.json").read_text())
+INTERVALS = STORE / "intervals.json"
+RELEASED_KINDS = {
+    *("ablate", "accuracy", "audit", "detect", "glue", "probe"),
+    *("prune", "score", "sentiment", "transfer", "verify", "words"),
+}
 
 
-def assert_holds(found, expected):
-    """A later release may add keys."""
-    if isinstance(expected, dict):
-        for key, value in expected.items():
-            assert_holds(found[key], value)
-    elif isinstance(expected, list):
-        for pair in zip(found, expected, strict=True):
-            assert_holds(*pair)
+def is_interval(key):
+    return key in ("low", "high") or key.endswith(("_interval", "_low", "_high"))
+
+
+def figures(found, frozen, path, in_interval=False):
+    """(path, whether it is an interval's, found, frozen) of each. A later release may add keys."""
+    if isinstance(frozen, dict):
+        for key, value in frozen.items():
+            yield from figures(found[key], value, f"{path}/{key}", is_interval(key))
+    elif isinstance(frozen, list) and not in_interval:
+        for at, pair in enumerate(zip(found, frozen, strict=True)):
+            yield from figures(*pair, f"{path}/{at}")
     else:
-        assert found == pytest.approx(expected, abs=1e-6)
+        yield path, in_interval, found, frozen
+
+
+def intervals_shown():
+    return {
+        path: found
+        for run_id, summary in SUMMARIES.items()
+        for path, in_interval, found, _ in figures(api.show(run_id).summary(), summary, run_id)
+        if in_interval
+    }
+
+
+@pytest.fixture
+def stored(home):
+    shutil.copytree(STORE, home, dirs_exist_ok=True)
 
 
 def test_there_is_a_run_of_each_kind():
-    assert {run_id.split("-")[0] for run_id in SUMMARIES} == set(SPECS)
+    assert len(RELEASED_KINDS) == 12
+    assert {run_id.split("-")[0] for run_id in SUMMARIES} >= RELEASED_KINDS
+    assert {folder.name for folder in (STORE / "runs").iterdir()} == set(SUMMARIES)
 
 
-def test_each_run_opens_whole_and_goes_into_a_report(cli, home):
-    shutil.copytree(STORE, home, dirs_exist_ok=True)
+def test_each_run_opens_with_its_frozen_values_and_goes_into_a_report(cli, stored):
     for run_id, summary in SUMMARIES.items():
-        assert_holds(cli.json("show", run_id), summary)
+        for path, in_interval, found, frozen in figures(cli.json("show", run_id), summary, run_id):
+            assert in_interval or found == pytest.approx(frozen, abs=1e-6), path
         assert run_id in cli.text("show", run_id)
         assert api.tables(api.show(run_id))
     report = api.report_html(list(SUMMARIES))
     assert all(run_id in report for run_id in SUMMARIES)
+
+
+def test_each_interval_is_as_in_the_snapshot(stored):
+    shown, snapshot = intervals_shown(), json.loads(INTERVALS.read_text())
+    assert shown.keys() == snapshot.keys()
+    for path, expected in snapshot.items():
+        assert shown[path] == pytest.approx(expected, abs=1e-6), path
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["STEREOVIZ_HOME"] = folder
+        shutil.copytree(STORE, folder, dirs_exist_ok=True)
+        # One a line, and rounded, so that the diff shows only what a rule changed.
+        rounded = json.loads(
+            json.dumps(intervals_shown()), parse_float=lambda text: round(float(text), 9) + 0.0
+        )
+    lines = (f" {json.dumps(path)}: {json.dumps(value)}" for path, value in rounded.items())
+    INTERVALS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
