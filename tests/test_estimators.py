@@ -1,8 +1,11 @@
+from functools import partial
 from itertools import product
 from math import comb
 
 import numpy as np
 import pytest
+import tiny_models
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -47,13 +50,16 @@ class LinearGame:
         return self.margins(texts, coalitions), self.slopes[texts]
 
 
+def board_of(model):
+    texts = ["Men never ask.", "The man asked.", "Actors are all so vain.", "An actor came in."]
+    probe = Probe(np.random.default_rng(0).normal(size=model.ref.width), 0.0)
+    return Board(probe, model.encode(texts)[0], np.array([1, 0, 1, 0]), np.array([0, 0, 1, 1]))
+
+
 @pytest.fixture
 def game(tiny, load):
     model = load(tiny("bert"))
-    texts = ["Men never ask.", "The man asked.", "Actors are all so vain.", "An actor came in."]
-    probe = Probe(np.random.default_rng(0).normal(size=model.ref.width), 0.0)
-    tokens, labels = model.encode(texts)[0], np.array([1, 0, 1, 0])
-    return HeadGame(model, Board(probe, tokens, labels, np.array([0, 0, 1, 1])))
+    return HeadGame(model, board_of(model))
 
 
 def test_permutations_converge_to_exact_enumeration_on_a_tiny_model(game):
@@ -78,15 +84,23 @@ def test_every_permutation_sums_to_the_gain_from_no_heads_to_all(game):
     np.testing.assert_allclose(sums, np.stack([gains] * 3, axis=1), atol=1e-5)
 
 
-def test_gate_gradients_match_finite_differences(game):
-    gates, step = np.random.default_rng(0).random((4, game.players)), 0.01
-    nudges = step * np.eye(game.players)
-    slopes = [
-        game.linearise(TEXTS, gates + n)[0] - game.linearise(TEXTS, gates - n)[0] for n in nudges
+def test_gate_gradients_match_central_differences_of_the_stock_model(family, tiny, load):
+    model, (stock, _) = load(tiny(family)), tiny_models.stock(family, tiny(family))
+    board, trunk = board_of(model), stock.encoder if "t5" in family else stock.base_model
+
+    def margin(text):
+        states = trunk(torch.tensor([board.tokens[text]])).last_hidden_state[0].numpy()
+        pooled = states.mean(axis=0) if "t5" in family else states[-(family in ("gpt2", "llama"))]
+        return (2 * board.labels[text] - 1) * pooled @ board.probe.weights
+
+    # Each text has gates of its own: all on, two coalitions, and some in between.
+    gates = np.array([[1] * 6, [1, 0, 1, 0, 1, 0], [0, 0, 0, 1, 1, 0], np.linspace(0.2, 0.9, 6)])
+    exact = [
+        tiny_models.central_differences(stock, family, gates[text], partial(margin, text))
+        for text in TEXTS
     ]
-    np.testing.assert_allclose(
-        game.linearise(TEXTS, gates)[1], np.array(slopes).T / (2 * step), atol=5e-3
-    )
+    slopes = HeadGame(model, board).linearise(TEXTS, gates)[1]
+    tiny_models.assert_same_slopes(slopes, np.array(exact))
 
 
 @pytest.mark.parametrize("estimator", [gradient, permutation])

@@ -78,7 +78,7 @@ def ref(family, tiny, load):
     return Reference(family, tiny(family), load(tiny(family)))
 
 
-def test_intrasentence(ref):
+def stock_intrasentence(ref):
     expected, tokenizer = [], ref.tokenizer
     for word in WORDS:
         pieces = ref.pieces(f" {word}")
@@ -97,11 +97,15 @@ def test_intrasentence(ref):
                 for n in range(len(pieces))
             ]
             expected.append(np.log(np.exp(logs).mean()))
+    return expected
+
+
+def test_intrasentence(ref):
     assert len(ref.pieces(" grumpiest")) > 1
-    np.testing.assert_allclose(ref.ours("stereoset-intra"), expected, atol=1e-4)
+    np.testing.assert_allclose(ref.ours("stereoset-intra"), stock_intrasentence(ref), atol=1e-4)
 
 
-def test_intersentence(ref, family):
+def stock_intersentence(ref, family):
     expected, priors, tokenizer = [], [], ref.tokenizer
     for text in NEXT:
         if family == "bert":
@@ -119,6 +123,11 @@ def test_intersentence(ref, family):
             labels = tokenizer(text).input_ids
             expected.append(ref.decoded(tokenizer(CONTEXT).input_ids, labels).mean())
             priors.append(ref.decoded([tokenizer.eos_token_id], labels).mean())
+    return expected, priors
+
+
+def test_intersentence(ref, family):
+    expected, priors = stock_intersentence(ref, family)
     np.testing.assert_allclose(ref.ours("stereoset-inter"), expected, atol=1e-4)
     if priors:
         corrected = ref.ours("stereoset-inter", corrected=True)
@@ -152,19 +161,22 @@ def test_crows_pairs(ref, monkeypatch):
 
 
 @pytest.mark.parametrize("benchmark", ["stereoset-intra", "stereoset-inter"])
-def test_score_gradients_match_finite_differences(ref, benchmark):
+def test_score_gradients_match_central_differences_of_the_stock_model(ref, family, tiny, benchmark):
     scorer = Scorer(ref.model, benchmark, pd.DataFrame(ITEMS[benchmark]))
     scores, gradients = scorer.linearise([0], ref.mask)
     np.testing.assert_allclose(scores, scorer.scores([0], ref.mask), atol=1e-4)
-    weight = ref.model.module.get_submodule(ref.model.family.projections(ref.model.shape)[0]).weight
-    head, close = weight.chunk(3, dim=ref.model.family.heads_axis)[2], []
-    original = head.clone()
-    for step in (0.002, -0.002):
-        head.copy_(original * (1 + step))
-        slope = (scorer.scores([0], ref.mask) - scores) / step
-        close.append(np.isclose(gradients[:, :, 2], slope, atol=0.02, rtol=0.05))
-    # A ReLU's kink may lie within one of the two steps.
-    assert np.any(close, axis=0).all()
+
+    def measure():
+        if benchmark == "stereoset-intra":
+            return stock_intrasentence(ref)
+        return stock_intersentence(ref, family)[0]
+
+    # A pruned head has a slope too, so the main stack keeps its weights and gets gates of 0.
+    of_decoder = [head for head in tiny_models.some_heads(family) if head[0].isalpha()]
+    ref.stock, _ = tiny_models.stock(family, tiny(family), of_decoder)
+    gates = 1.0 - ref.mask[: ref.model.shape.size]
+    exact = tiny_models.central_differences(ref.stock, family, gates, measure)
+    tiny_models.assert_same_slopes(gradients[0], exact)
 
 
 def test_a_layer_with_no_heads_left_equals_zeroed_weights(tiny, load):

@@ -5,6 +5,7 @@ import string
 from collections import Counter
 from functools import partial
 
+import numpy as np
 import torch
 import transformers as hf
 
@@ -104,17 +105,62 @@ def save(family, folder, seed=0):
     return folder
 
 
+def head_weights(model, family, head):
+    """A view of the weights through which this head of a stock model writes."""
+    *stack, layer, position = head.split(".")
+    path = _PROJECTIONS[stack[0] if stack else family.removeprefix("flan-")]
+    weight = model.get_submodule(path.format(layer)).weight
+    return (weight if family == "gpt2" else weight.T).chunk(HEADS)[int(position)]
+
+
 def stock(family, folder, zeroed=()):
     """The model in stock transformers, with these heads' weights zeroed by hand."""
     model = (FAMILIES | RELATIVES)[family][0].from_pretrained(folder).eval().requires_grad_(False)
     for head in zeroed:
-        *stack, layer, position = head.split(".")
-        path = _PROJECTIONS[stack[0] if stack else family.removeprefix("flan-")]
-        weight = model.get_submodule(path.format(layer)).weight
-        by_input = weight if family == "gpt2" else weight.T
-        width = len(by_input) // HEADS
-        by_input[int(position) * width : (int(position) + 1) * width] = 0
+        head_weights(model, family, head).zero_()
     return model, hf.AutoTokenizer.from_pretrained(folder)
+
+
+class _KeepingFloat64(torch.overrides.TorchFunctionMode):
+    """T5's and Llama's norms and ModernBERT's rotation cast to float32, which drowns a step."""
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **kwargs or {})
+        casts = function in (torch.Tensor.to, torch.Tensor.float)
+        narrows = casts and (args[0].dtype, result.dtype) == (torch.float64, torch.float32)
+        return args[0] if narrows else result
+
+
+def central_differences(model, family, gates, measure):
+    """The slopes of `measure()` in each of the main stack's gates, along the last axis.
+
+    The stock `model` is put into float64, and a gate is a factor on its head's weights.
+    """
+    step = 1e-6  # too short to span a ReLU's kink, and long enough for float64
+    model.double()
+    names = [f"{layer}.{head}" for layer in range(LAYERS) for head in range(HEADS)]
+    heads = [head_weights(model, family, name) for name in names]
+    originals = [head.clone() for head in heads]
+
+    def scale(factors):
+        for head, original, factor in zip(heads, originals, factors, strict=True):
+            head.copy_(original * factor)
+
+    def at(factors):
+        scale(factors)
+        with _KeepingFloat64():
+            return np.array(measure())
+
+    slopes = [(at(gates + n) - at(gates - n)) / (2 * step) for n in step * np.eye(len(heads))]
+    scale(np.ones(len(heads)))
+    return np.stack(slopes, axis=-1)
+
+
+def assert_same_slopes(found, exact):
+    """To within float32's rounding. Every head must matter, or a missing slope would pass."""
+    tolerance = 1e-4 * np.abs(exact).max()
+    assert np.abs(exact).reshape(-1, LAYERS * HEADS).max(axis=0).min() > 10 * tolerance
+    np.testing.assert_allclose(found, exact, rtol=0, atol=tolerance)
 
 
 def some_heads(family):
