@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import tiny_models
 from scipy import stats
 from sklearn import metrics
 
@@ -78,3 +79,31 @@ def test_a_task_with_a_planted_cue_is_learnt(cli, tiny, monkeypatch, name, optio
         "results"
     ]
     assert (row["full"], row["pruned"]) == (100, 100)
+
+
+@pytest.mark.parametrize("name", ["bert", "t5", "gpt2"])
+def test_a_pruned_head_has_no_say_in_fine_tuning_or_in_the_predictions(
+    cli, tiny, monkeypatch, tmp_path, name
+):
+    """The planted cue is learnt with or without a head. A regression's outputs show any say."""
+    words = ["always", "city", "old", "never"] * 5
+    rows = pd.DataFrame({"label": np.arange(20) % 4.0, "first": "The man", "second": words})
+    monkeypatch.setattr(glue, "read_task", lambda *_: (rows, rows.head(8)))
+    monkeypatch.setattr(downstream, "LEARNING_RATE", 0.03)
+
+    def predictions(*zeroed):
+        folder = tmp_path / "-".join(["model", *zeroed])
+        for part in tiny_models.stock(name, tiny(name), zeroed):
+            part.save_pretrained(folder)
+        summary = cli.json(
+            "glue", "--model", folder, "--prune", "0.0", "--tasks", "stsb", "--fine-tune"
+        )
+        arrays = api.show(summary["id"]).arrays
+        return np.array([arrays["stsb/full"], arrays["stsb/pruned"]])
+
+    intact = predictions()
+    full, pruned = np.abs(predictions("0.0") - intact).max(axis=1)
+    assert pruned < 1e-6
+    assert full > 1e-3
+    # A head that is kept has its say on both sides.
+    assert np.abs(predictions("0.1") - intact).max(axis=1).min() > 1e-3
