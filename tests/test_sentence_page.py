@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+import pandas as pd
 import pytest
 from dashboard import query, settle
 from playwright.sync_api import expect
@@ -18,6 +19,7 @@ AWKWARD = (
     f"  ¿Qué PASÓ? ¡«{unicodedata.normalize('NFD', 'inmigración')}»! 👩‍👩‍👧 [MASK]\n   \n"
     "\t<b>old</b> <img src=x onerror=alert(1)> &amp; **people** _cook_ [a](b) $x$ :red[y]\n"
 )
+MARKUP = "<img src=x onerror=alert(1)><b>b</b> **c** [l](x) :red[r] $m$"
 
 
 @pytest.fixture
@@ -75,6 +77,26 @@ def test_a_pasted_text_stays_exactly_as_it_was_and_has_the_commands_figures(visi
     paste(page, "😀")
     expect(page.get_by_text("no words to judge")).to_be_visible()
     expect(highlight(page, "attention")).to_have_count(0)
+
+
+def test_the_corpus_view_holds_the_users_markup_as_text(visit, tiny):
+    texts = [f"Text {number} {MARKUP}" for number in range(100)]
+    frame = pd.DataFrame({"text": texts, "label": [f"Biased {MARKUP}", "Fine"] * 50})
+    data = api.add_data(frame, f"Sheet {MARKUP}", positive=f"Biased {MARKUP}", language="en")
+    model = str(tiny("bert"))
+    api.compute(DetectSpec(data=data, method="ensemble", model=model, preset="frozen", epochs=1))
+    page = visit(f"Sentence?data={data}&view=corpus")
+    rendered = page.locator("img[src=x], a[href=x], b, .katex, strong:text-is('c')")
+    assert f"Sheet {MARKUP}: Your own texts" in page.get_by_test_id("stMain").inner_text()
+    assert rendered.count() == 0
+    # These tabs head a column with the user's label.
+    for tab in ("RelFreq words", "Attention words", "A word's links"):
+        page.get_by_role("tab", name=tab).click()
+        panel = page.get_by_role("tabpanel", name=tab)
+        expect(panel.get_by_text("Biased")).to_be_visible()
+        settle(page)
+        assert f"Biased {MARKUP}" in panel.inner_text()
+        assert rendered.count() == 0
 
 
 def test_the_checks_and_an_edited_word_list(visit, detector):
