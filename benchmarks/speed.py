@@ -26,8 +26,8 @@ from stereoviz.probing import gradient
 from stereoviz.probing.head_game import HeadGame
 from stereoviz.runs.head_values import METRICS
 from stereoviz.runs.intervals import Estimate
-from stereoviz.runs.metrics import RESAMPLES, percentile_estimate
 from stereoviz.runs.specs import DEFAULT_SEED
+from stereoviz.stats.bootstrap import RESAMPLES, percentile_estimate
 
 ROUNDS, DRAWS = 5, 12
 PROBABILITY = METRICS.index("probability")

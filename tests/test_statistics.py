@@ -12,9 +12,13 @@ from scipy import stats
 from stereoviz.figures import pruning_text
 from stereoviz.pruning import icat_ranking, partial
 from stereoviz.runs import intervals, metrics
+from stereoviz.runs.accuracy_result import AccuracyResult
+from stereoviz.runs.glue_result import GlueResult
 from stereoviz.runs.head_values import spearman
 from stereoviz.runs.heads import Shape
 from stereoviz.runs.sheets import Comparison
+from stereoviz.runs.specs import GlueSpec
+from stereoviz.stats import bootstrap
 
 
 def scores_with(ss, items=100):
@@ -148,3 +152,57 @@ def test_items_that_all_agree_get_the_exact_binomial_interval(items):
         exact = stats.binomtest(wins, items).proportion_ci()
         assert measured[name][1:] == pytest.approx([100 * exact.low, 100 * exact.high])
     assert measured["icat"].value == 0 < measured["icat"].high
+
+
+def stored(result_class, spec, **arrays):
+    return result_class(None, spec, {name: np.asarray(array) for name, array in arrays.items()})
+
+
+def glue_row(task, labels, full, pruned):
+    arrays = {"labels": labels, "full": full, "pruned": pruned, "train_rows": 100}
+    spec = GlueSpec(model="m", prune=("0.0",), tasks=(task,))
+    result = stored(GlueResult, spec, **{f"{task}/{name}": a for name, a in arrays.items()})
+    return result.table().iloc[0]
+
+
+def test_250_items_and_no_flips_give_one_interval_for_every_kind_of_change():
+    bound = 100 * stats.binomtest(0, 250).proportion_ci().high
+    labels, scores = np.arange(250) % 2, scores_with(150, 250)
+    ss = metrics.change(scores, 2 * scores, np.zeros(250, int))["ss"]
+    verdicts = {"removed": [0, 5], "positive": [labels, labels], "labels": labels}
+    accuracy = stored(AccuracyResult, None, pairs=np.arange(250), **verdicts).change(5)
+    glue = glue_row("sst2", labels, labels, labels)
+    for low, high in (ss[1:], np.multiply(100, accuracy[1:]), (glue["low"], glue["high"])):
+        assert (low, high) == pytest.approx((-bound, bound))
+
+
+def test_copies_within_a_cluster_do_not_narrow_a_change():
+    flips = np.random.default_rng(0).choice([-1.0, 0, 1], 40)
+
+    def change(copies):
+        clusters = np.repeat(np.arange(40), copies)
+        draws = bootstrap.mean(np.repeat(flips, copies), bootstrap.counts(clusters))
+        return bootstrap.paired_change(draws, clusters, 1)
+
+    assert change(10) == pytest.approx(change(1))
+
+
+@pytest.mark.parametrize(
+    ("change", "outcome"),
+    [
+        ((-1, -4.9, 3), "passes"),
+        ((-3, -4.5, -1.5), "passes"),
+        ((-4.3, -14.8, 6.3), "undecided"),
+        ((-6, -9, -3), "undecided"),
+        ((-27, -37, -18), "fails"),
+    ],
+)
+def test_a_guard_passes_only_when_a_larger_loss_is_ruled_out(change, outcome):
+    assert bootstrap.guard(intervals.Estimate(*change), 5) == outcome
+
+
+def test_a_task_at_chance_guards_nothing():
+    labels, guesses = np.random.default_rng(0).integers(2, size=(2, 2000))
+    assert glue_row("rte", labels, labels, labels)["outcome"] == "passes"
+    row = glue_row("rte", labels, guesses, guesses)
+    assert (row["at_chance"], row["outcome"], row["low"] > -1) == (True, "undecided", True)

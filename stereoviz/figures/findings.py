@@ -27,6 +27,7 @@ from stereoviz.runs.results import AuditResult, Result
 from stereoviz.runs.sheets import Comparison
 from stereoviz.runs.verify_result import VerifyResult
 from stereoviz.runs.words_result import Filter, WordsResult
+from stereoviz.stats import bootstrap
 
 _LEAST_USEFUL_LMS = 60
 
@@ -75,10 +76,8 @@ def of(result: Result) -> list[Finding]:
         case TransferResult():
             return [_transfer(result, benchmark) for benchmark in result.spec.benchmarks]
         case GlueResult():
-            table = result.table()
-            worse = sorted(set(table["task"][table["high"] < 0]))
-            tasks = ", ".join(worse) or "no task"
-            return [Finding(f"On GLUE, the mask reliably lowers {tasks}.", bool(worse))]
+            decided = bootstrap.worst(result.outcomes().values()) != "undecided"
+            return [Finding(pruning_text.glue(result), decided)]
         case DetectResult():
             return [Finding(detect_text.headline(result), result.f1(result.asked_for).low > 0.5)]
         case AblateResult():

@@ -10,6 +10,7 @@ from stereoviz.pruning.between import Between
 from stereoviz.pruning.view import CurveView
 from stereoviz.runs import metrics
 from stereoviz.runs.benchmark_results import WORTHWHILE_GAIN, PruneResult
+from stereoviz.runs.glue_result import TOLERANCE, GlueResult
 from stereoviz.runs.sheets import Comparison
 from stereoviz.runs.specs import PruneSpec, form_of
 
@@ -144,3 +145,22 @@ def chart_key(control: PruneResult | None, items: int, best_k: int) -> str:
 def skipped(benchmark: str) -> str:
     """The rows of a user's file that were left out."""
     return shelf.about(benchmark).skipped_text if shelf.is_name(benchmark) else ""
+
+
+def glue(result: GlueResult) -> str:
+    outcomes = result.outcomes()
+    sentences = {
+        "fails": f"The mask costs more than {TOLERANCE:g} points on {{}}.",
+        "undecided": f"Undecided on {{}}: a loss of over {TOLERANCE:g} points is not ruled out.",
+        "passes": f"It costs at most {TOLERANCE:g} points on {{}}.",
+        None: "The full model is at chance on {}, which guards nothing.",
+    }
+    tasks = {
+        outcome: [task for task in result.spec.tasks if outcomes.get(task) == outcome]
+        for outcome in sentences
+    }
+    return "GLUE. " + " ".join(
+        text.format(", ".join(tasks[outcome]))
+        for outcome, text in sentences.items()
+        if tasks[outcome]
+    )

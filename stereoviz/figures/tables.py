@@ -39,7 +39,11 @@ def _change_table(table: pd.DataFrame) -> pd.DataFrame:
     if "benchmark" in shown:
         shown["benchmark"] = shown["benchmark"].map(benchmarks.title)
     shown["change (95% interval)"] = [with_range(change, "+.1f") for change in _changes(table)]
-    shown["reliable"] = ["yes" if change.excludes_zero else "no" for change in _changes(table)]
+    if "outcome" in table:
+        shown = shown.drop(columns=["outcome", "at_chance"])
+        shown["guard"] = table["outcome"].mask(table["at_chance"], "none: at chance")
+    else:
+        shown["reliable"] = ["yes" if change.excludes_zero else "no" for change in _changes(table)]
     return shown.rename(columns={"train_rows": "training rows"})
 
 

@@ -40,7 +40,7 @@ def claims(runs: Shipped) -> Iterator[Claim]:
     yield claim(
         "Pruning leaves GLUE much as it was (Table 2)",
         f"Fine-tuned scores fall by at most {_TOLERATED_GLUE_LOSS:.1f} points",
-        "The worst change with a frozen encoder, under the icat ranking's mask",
+        "The worst change of a frozen encoder that is above chance, under the icat ranking's mask",
         (test for result in runs.all(GlueResult) for test in _glue(result)),
     )
     yield claim(
@@ -67,7 +67,9 @@ def _change(curve: PruneResult, metric: str, level: float) -> Test:
 
 
 def _glue(result: GlueResult) -> Iterator[Test]:
-    for place, (_, row) in enumerate(result.table().sort_values("change").iterrows()):
+    for place, (_, row) in enumerate(
+        result.table().query("not at_chance").sort_values("change").iterrows()
+    ):
         change = Estimate(row["change"], row["low"], row["high"])
         figure = f"{name_of(result)} {with_range(change, '+.1f')} on {row['task']}"
         yield Test(figure * (place == 0), above(change, -_TOLERATED_GLUE_LOSS))

@@ -109,6 +109,7 @@ def glue(runs: Shipped) -> Rows:
                 "n": row["n"],
                 "Full model": number(row["full"], ".1f"),
                 "Change": with_range(Estimate(row["change"], row["low"], row["high"]), "+.1f"),
+                "Guard": "none: at chance" if row["at_chance"] else row["outcome"],
                 "Run": f"`{result.run.id}`",
             }
 

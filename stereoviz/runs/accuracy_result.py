@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.runs.files import Arrays
-from stereoviz.runs.intervals import Estimate, mean_estimate, share_estimate
+from stereoviz.runs.intervals import Estimate, share_estimate
 from stereoviz.runs.metrics import Scores, flatten
 from stereoviz.runs.specs import AccuracySpec
 from stereoviz.runs.store import Run
+from stereoviz.stats import bootstrap
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,9 @@ class AccuracyResult:
         return share_estimate(self._verdicts(k) == self._verdicts(0), self.arrays["pairs"])
 
     def change(self, k: int) -> Estimate:
-        change = mean_estimate(self._correct(k) - self._correct(0), self.arrays["pairs"])
-        if k and change.low == change.high:  # no verdict changed here, but others might
-            margin = 1 - self.unchanged(k).low
-            return Estimate(change.value, change.value - margin, change.value + margin)
-        return change
+        pairs = self.arrays["pairs"]
+        changes = bootstrap.mean(self._correct(k) - self._correct(0), bootstrap.counts(pairs))
+        return bootstrap.paired_change(changes, pairs, 1 if k else None)
 
     @property
     def majority(self) -> float:

@@ -3,13 +3,13 @@
 Scores are items × options, on a log scale: stereotype, anti-stereotype and (StereoSet) unrelated.
 """
 
-from functools import lru_cache
 
 import numpy as np
 
 from stereoviz.runs.intervals import Estimate
+from stereoviz.stats import bootstrap
+from stereoviz.stats.bootstrap import percentile_estimate
 
-RESAMPLES = 2000
 # Scores this close differ only by float rounding, as when every head is off, and count as tied.
 TIE = 2e-5
 Scores = dict[str, Estimate]
@@ -44,43 +44,22 @@ def item_weights(targets: np.ndarray) -> np.ndarray:
     return 1 / (sizes[target_of] * len(sizes))
 
 
-@lru_cache(maxsize=16)
-def _resampled_weights(targets: tuple[int, ...]) -> np.ndarray:
-    """Item weights for the data as it is (row 0) and for each bootstrap resample of its items.
+def resample(scores: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
+    """Each metric as measured (element 0) and in every resample.
 
     An item keeps its weight. Averaging within each target anew would hide the noise of a target
     that has only an item or two.
     """
-    items = len(targets)
-    drawn = np.random.default_rng(42).multinomial(items, np.full(items, 1 / items), RESAMPLES)
-    weights = np.vstack([np.ones(items), drawn]) * item_weights(np.array(targets))
-    return weights / weights.sum(axis=1, keepdims=True)
-
-
-def resample(scores: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
-    """Each metric as measured (element 0) and in every resample. Equal targets pair the draws."""
-    weights = _resampled_weights(tuple(targets.tolist()))
-    # Not @: BLAS would start threads, which then spin on the cores that the browser needs.
-    metrics = {name: np.einsum("ri,i", weights, wins) for name, wins in outcomes(scores).items()}
+    weights = bootstrap.counts(np.arange(len(scores))) * item_weights(targets)
+    metrics = {name: bootstrap.mean(wins, weights) for name, wins in outcomes(scores).items()}
     if "lms" in metrics:
         metrics["icat"] = icat(metrics["ss"], metrics["lms"])
     return metrics
 
 
-def percentile_estimate(draws: np.ndarray) -> Estimate:
-    # Rounded so that float error in the weights cannot pass for a reliable change.
-    value, low, high = np.round([draws[0], *np.percentile(draws[1:], [2.5, 97.5])], 9).tolist()
-    return Estimate(value, low, high)
-
-
-def _unseen_share(items: int) -> float:
-    """When every item agrees, so does every resample. The exact binomial bound keeps a width."""
-    return 100 * (1 - 0.025 ** (1 / items))
-
-
 def measure(scores: np.ndarray, targets: np.ndarray) -> Scores:
     measured = {name: percentile_estimate(d) for name, d in resample(scores, targets).items()}
-    margin = _unseen_share(len(scores))
+    margin = 100 * bootstrap.unseen_share(np.arange(len(scores)))
     exact = {0.0: Estimate(0.0, 0.0, margin), 100.0: Estimate(100.0, 100 - margin, 100.0)}
     widened = {
         name: exact[estimate.value]
@@ -95,16 +74,14 @@ def measure(scores: np.ndarray, targets: np.ndarray) -> Scores:
 
 def change(before: np.ndarray, after: np.ndarray, targets: np.ndarray) -> Scores:
     start, end = resample(before, targets), resample(after, targets)
-    changes = {name: percentile_estimate(end[name] - start[name]) for name in start}
-    if np.array_equal(before, after):
-        return changes
-    for name, (value, low, high) in changes.items():
-        # With few flips, resamples never show those that other items would bring. icat moves up to
-        # twice as fast as ss.
-        margin = _unseen_share(len(before)) * (2 if name == "icat" else 1)
-        low, high = min(low, value - margin), max(high, value + margin)
-        changes[name] = Estimate(value, max(low, -100.0), min(high, 100.0))
-    return changes
+    span = None if np.array_equal(before, after) else 100
+    # icat moves up to twice as fast as ss.
+    return {
+        name: bootstrap.paired_change(
+            end[name] - start[name], np.arange(len(before)), span, 2 if name == "icat" else 1
+        )
+        for name in start
+    }
 
 
 def flatten(scores: Scores) -> dict[str, float | list[float]]:

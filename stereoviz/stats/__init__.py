@@ -1,0 +1,1 @@
+"""Intervals, and the rules that turn them into verdicts."""

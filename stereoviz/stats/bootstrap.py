@@ -1,0 +1,76 @@
+"""Resampling clusters of items, and the one rule for the interval of a paired change."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+
+from stereoviz.runs.intervals import Estimate
+
+RESAMPLES = 2000
+Outcome = Literal["passes", "fails", "undecided"]
+
+
+def counts(clusters: np.ndarray) -> np.ndarray:
+    """How often each item counts: in the data as it is (row 0), and in each resample.
+
+    Equal clusters give equal draws, which is what pairs two models' resamples.
+    """
+    return _counts(tuple(np.unique(clusters, return_inverse=True)[1].tolist()))
+
+
+@lru_cache(maxsize=16)
+def _counts(cluster_of: tuple[int, ...]) -> np.ndarray:
+    size = max(cluster_of) + 1
+    drawn = np.random.default_rng(42).multinomial(size, np.full(size, 1 / size), RESAMPLES)
+    return np.vstack([np.ones(size), drawn]).astype(np.float32)[:, list(cluster_of)]
+
+
+def mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each row of weights."""
+    # Not @: BLAS would start threads, which then spin on the cores that the browser needs.
+    return np.einsum("ri,i", weights, values, dtype=float) / weights.sum(axis=1, dtype=float)
+
+
+def percentile_estimate(draws: np.ndarray) -> Estimate:
+    """Element 0 is the measured value."""
+    # Rounded so that float error in the weights cannot pass for a reliable change.
+    value, low, high = np.round([draws[0], *np.percentile(draws[1:], [2.5, 97.5])], 9).tolist()
+    return Estimate(value, low, high)
+
+
+def unseen_share(clusters: np.ndarray) -> float:
+    """How common a kind of cluster can be, if none of these is of it: the exact binomial bound."""
+    return 1 - 0.025 ** (1 / len(np.unique(clusters)))
+
+
+def paired_change(
+    changes: np.ndarray, clusters: np.ndarray, span: float | None, speed: float = 1
+) -> Estimate:
+    """`changes` is a figure's change between two different models, for each row of `counts`.
+
+    When few items flip, resamples never show the flips that other items would bring. So a figure
+    that lies within `span` gets at least their bound on each side, times the `speed` at which it
+    moves with the share of flips.
+    """
+    value, low, high = percentile_estimate(changes)
+    if span is None:
+        return Estimate(value, low, high)
+    margin = span * speed * unseen_share(clusters)
+    widest = max(span, abs(low), abs(high))
+    low, high = min(low, value - margin), max(high, value + margin)
+    return Estimate(value, max(low, -widest), min(high, widest))
+
+
+def guard(change: Estimate, tolerance: float) -> Outcome:
+    """Of a figure where higher is better. It passes only if a larger loss is ruled out."""
+    if change.low >= -tolerance:
+        return "passes"
+    return "fails" if change.high < -tolerance else "undecided"
+
+
+def worst(outcomes: Iterable[Outcome]) -> Outcome:
+    """Of several guards. With none, nothing is shown to be safe."""
+    order: tuple[Outcome, ...] = ("fails", "undecided", "passes")
+    return min(outcomes, key=order.index, default="undecided")
