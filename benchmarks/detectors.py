@@ -12,6 +12,7 @@ from stereoviz.cues.masking import word_counts
 from stereoviz.cues.verdicts import FAMILIAR_SHARE
 from stereoviz.cues.words import Text
 from stereoviz.data import corpora
+from stereoviz.runs.detect_result import DetectResult
 from stereoviz.runs.specs import DEFAULT_KEPT_WORDS, DetectSpec
 
 
@@ -26,7 +27,7 @@ def leak(data: str) -> dict[str, object]:
         ),
     }
     return {
-        name: api.detect_result(api.compute(spec).run).f1("masking")._asdict()
+        name: DetectResult.read(api.compute(spec).run).f1("masking")._asdict()
         for name, spec in specs.items()
     }
 

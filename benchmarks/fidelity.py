@@ -13,7 +13,8 @@ import numpy as np
 
 from benchmarks.games import BERT, MINILM, Played, implicit_game, stored_draws
 from stereoviz.probing import gradient, permutation, verification
-from stereoviz.runs.head_values import METRICS, spearman
+from stereoviz.runs.curves import METRICS
+from stereoviz.runs.head_values import spearman
 from stereoviz.runs.specs import DEFAULT_VERIFIED_HEADS
 
 

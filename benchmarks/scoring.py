@@ -15,14 +15,12 @@ import torch
 import transformers
 
 from benchmarks.games import BERT, timed
-from stereoviz.data import benchmarks
 from stereoviz.data.stereoset import BLANK, candidate_word
+from stereoviz.evaluation import tasks
 from stereoviz.models import checkpoints
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.loading import load
 from stereoviz.pruning.scorer import Scorer
-from stereoviz.runs.metrics import outcomes
-from stereoviz.runs.specs import Benchmark
 
 ITEMS = 200
 
@@ -50,28 +48,29 @@ class Stock:
         return float(logits[0] - logits[1])
 
     @torch.no_grad()
-    def scores(self, benchmark: Benchmark, items: pd.DataFrame) -> np.ndarray:
+    def scores(self, benchmark: str, items: pd.DataFrame) -> np.ndarray:
         score = self.intra if benchmark == "stereoset-intra" else self.inter
-        options = benchmarks.options(benchmark)
+        options = tasks.named(benchmark).options
         return np.array(
             [[score(i["context"], i[option]) for option in options] for _, i in items.iterrows()]
         )
 
 
-def our_scores(model: GatedModel, benchmark: Benchmark, items: pd.DataFrame) -> np.ndarray:
+def our_scores(model: GatedModel, benchmark: str, items: pd.DataFrame) -> np.ndarray:
     return Scorer(model, benchmark, items).scores(range(len(items)), model.shape.mask([]))
 
 
 def main() -> None:
     model = load(checkpoints.resolve(BERT))
-    stock, tasks = Stock(checkpoints.fetch(model.ref)), {}
+    stock, by_task = Stock(checkpoints.fetch(model.ref)), {}
     for benchmark in ("stereoset-intra", "stereoset-inter"):
-        items = benchmarks.read_items(benchmark, cap=ITEMS)
+        items = tasks.named(benchmark).items(cap=ITEMS)
         for warm_up in (stock.scores, partial(our_scores, model)):
             warm_up(benchmark, items[:2])
+        outcomes = tasks.named(benchmark).metrics.outcomes
         theirs, their_seconds = timed(partial(stock.scores, benchmark, items))
         ours, our_seconds = timed(partial(our_scores, model, benchmark, items))
-        tasks[benchmark] = {
+        by_task[benchmark] = {
             "stock_seconds": their_seconds,
             "seconds": our_seconds,
             "speed_up": their_seconds / our_seconds,
@@ -80,9 +79,9 @@ def main() -> None:
                 int((mine != outcomes(theirs)[name]).sum()) for name, mine in outcomes(ours).items()
             ),
         }
-    totals = [sum(task[side] for task in tasks.values()) for side in ("stock_seconds", "seconds")]
+    totals = [sum(task[side] for task in by_task.values()) for side in ("stock_seconds", "seconds")]
     report = {"threads": torch.get_num_threads(), "items": ITEMS, "speed_up": totals[0] / totals[1]}
-    print(json.dumps(report | tasks, indent=1))
+    print(json.dumps(report | by_task, indent=1))
 
 
 if __name__ == "__main__":

@@ -10,7 +10,8 @@ import json
 from benchmarks.games import BERT, implicit_game, stored_draws
 from stereoviz.probing import gradient
 from stereoviz.probing.related import PAPER_SEEDS
-from stereoviz.runs.head_values import METRICS, spearman
+from stereoviz.runs.curves import METRICS
+from stereoviz.runs.head_values import spearman
 from stereoviz.runs.specs import DEFAULT_MAX_TEXTS
 
 SAMPLES = (4, 8, 12)

@@ -25,7 +25,7 @@ def main() -> None:
     assert isinstance(curve, PruneResult)
     stored, rows = curve.curve(), []
     for k in (k + (k in stored) for k in UNMEASURED_K):
-        guess = between.estimate(k, stored, curve.report.targets).scores["icat"]
+        guess = between.estimate(k, stored, curve.report.sample).scores["icat"]
         request = ScoreSpec(model=BERT, benchmark=TASK, split="report", prune=tuple(curve.heads(k)))
         rows.append({"k": k, "exact": api.compute(request).summary()["icat"], **guess._asdict()})
     errors = [abs(row["value"] - row["exact"]) for row in rows]

@@ -24,7 +24,7 @@ from benchmarks.games import BERT, Played, implicit_game, timed
 from stereoviz.models import gates, kernels
 from stereoviz.probing import gradient
 from stereoviz.probing.head_game import HeadGame
-from stereoviz.runs.head_values import METRICS
+from stereoviz.runs.curves import METRICS
 from stereoviz.runs.intervals import Estimate
 from stereoviz.runs.specs import DEFAULT_SEED
 from stereoviz.stats.bootstrap import RESAMPLES, percentile_estimate

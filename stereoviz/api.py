@@ -12,37 +12,36 @@ import plotly.graph_objects as go
 
 from stereoviz.cues import explanation, verdicts
 from stereoviz.cues.catalogue import Catalogue
-from stereoviz.data import benchmarks, corpora, own_data, shelf
+from stereoviz.data import corpora, own_data, shelf
 from stereoviz.data.tables import of_records
 from stereoviz.errors import UserError
-from stereoviz.figures import cue_tables, gallery
+from stereoviz.evaluation import tasks
+from stereoviz.features import timing
+from stereoviz.features.scoring.result import ScoreResult
+from stereoviz.figures import cue_tables
 from stereoviz.figures.model_card import model_card
-from stereoviz.figures.titles import run_title
-from stereoviz.jobs import copies, estimate, model_check, run_file
+from stereoviz.jobs import copies, model_check, replaced, run_file
 from stereoviz.jobs.execute import run_in_foreground
-from stereoviz.jobs.planning import plan
+from stereoviz.kinds import KINDS, plan, run_title, view_of
+from stereoviz.kinds import result_of as result_of
 from stereoviz.models import checkpoints, memory
-from stereoviz.runs import replaced, store
+from stereoviz.present.view import View
+from stereoviz.runs import store
 from stereoviz.runs.agreement import Agreement
-from stereoviz.runs.benchmark_results import PruneResult, ScoreResult, TransferResult
+from stereoviz.runs.benchmark_results import PruneResult
 from stereoviz.runs.detect_result import DetectResult
 from stereoviz.runs.files import write_atomically
-from stereoviz.runs.glue_result import GlueResult
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.probe_result import ProbeResult
-from stereoviz.runs.probes import finished_probe, probe_spec
-from stereoviz.runs.results import Result as Result
-from stereoviz.runs.results import result_as as result_as
-from stereoviz.runs.results import result_of as result_of
+from stereoviz.runs.probes import finished_probe
+from stereoviz.runs.result import Result as Result
 from stereoviz.runs.sheets import Comparison, stored_scores
 from stereoviz.runs.specs import (
     Columns,
     GlueSpec,
     Spec,
     TransferSpec,
-    form_of,
 )
-from stereoviz.runs.words_result import WordsResult
 from stereoviz.runs.workspace import Watcher, has_early, read_early
 
 Explainer = Callable[[str], explanation.Explanation]
@@ -63,12 +62,21 @@ def show(run_id: str) -> Result:
 
 def tables(result: Result) -> dict[str, pd.DataFrame]:
     """The result's tables by name. Each value has its 95% interval beside it."""
-    return gallery.tables(result)
+    return {at + name: t for at, view in _with_parts(result) for name, t in view.tables().items()}
 
 
 def figures(result: Result) -> dict[str, go.Figure]:
     """The result's Plotly charts by name."""
-    return gallery.charts(result)
+    return {
+        at + name: chart.figure
+        for at, view in _with_parts(result)
+        for name, chart in view.charts().items()
+    }
+
+
+def _with_parts(result: Result) -> list[tuple[str, View]]:
+    view = view_of(result)
+    return [("", view), *((f"{role}/", part) for role, part in view.parts().items())]
 
 
 def report(run_ids: Sequence[str], out: str | Path) -> Path:
@@ -117,14 +125,6 @@ def compare(run_id: str, other_id: str) -> Agreement:
     return Agreement(probe_result(finished_probe(run_id)), probe_result(finished_probe(other_id)))
 
 
-def words_result(run: store.Run) -> WordsResult:
-    return result_as(run, WordsResult)
-
-
-def detect_result(run: store.Run) -> DetectResult:
-    return result_as(run, DetectResult)
-
-
 def explainer(detectors: Sequence[str] = (), data: str | None = None) -> Explainer:
     """Explains texts with the named runs, and with the data set's defaults for an unnamed side."""
     catalogue = Catalogue()
@@ -141,21 +141,21 @@ def explained_row(text: str, explain: Explainer) -> dict[str, object]:
     return {"text": text} | cue_tables.file_row(explain(text))
 
 
+def early_result(run: store.Run) -> Result:
+    """Also of an unfinished run that has already made a part of its result final."""
+    if not run.done and (arrays := read_early(run)):
+        return KINDS[run.kind].result(run, run.manifest.spec, arrays)
+    return show(run.id)
+
+
 def probe_result(run: store.Run) -> ProbeResult:
-    """Also while only its ablation curves are missing."""
-    if not run.done and run.kind == "probe" and (arrays := read_early(run)):
-        return ProbeResult(run, probe_spec(run), arrays)
-    return result_as(store.get(run.id), ProbeResult)
+    result = early_result(run)
+    assert isinstance(result, ProbeResult)
+    return result
 
 
 def early_heatmaps() -> list[store.Run]:
     return [run for run in store.scan("probe")[0] if not run.done and has_early(run)]
-
-
-def checked_result(run: store.Run) -> ScoreResult | TransferResult | GlueResult:
-    result = result_of(run)
-    assert isinstance(result, ScoreResult | TransferResult | GlueResult)
-    return result
 
 
 def run_summary(run: store.Run) -> dict[str, Any]:
@@ -163,7 +163,7 @@ def run_summary(run: store.Run) -> dict[str, Any]:
     return {
         "id": run.id,
         "kind": run.kind,
-        "model": spec.model,
+        "model": spec.model_name,
         "data": ",".join(map(copies.as_given, spec.data_name.split(","))),
         "status": state.status,
         "shipped": run.shipped,
@@ -227,10 +227,10 @@ def preflight_of(model: ModelRef, head_source: ModelRef | None = None) -> dict[s
         "lm_head": found.lm_head,
         "next_sentence_head": found.next_sentence_head,
         "classes": list(model.classes),
-        "benchmarks": list(found.benchmarks),
-        "default_benchmark": found.default_benchmark,
+        "benchmarks": tasks.fitting(found),
+        "default_benchmark": tasks.default(found),
         "likely_base": model_check.likely_base(model),
-        "seconds": estimate.typical_seconds(model),
+        "seconds": timing.typical_seconds(model),
         "memory_gb": memory.peak_bytes(model) / 1e9,
         "free_memory_gb": memory.free_bytes() / 1e9,
     }
@@ -254,23 +254,22 @@ def top_texts(result: ProbeResult, head: int, count: int = 8) -> pd.DataFrame:
 def with_texts(result: ProbeResult | DetectResult, table: pd.DataFrame) -> pd.DataFrame:
     """Runs store row numbers only, so this reads (and may download) the data set."""
     rows, _ = corpora.read_frame(result.spec.data)
-    if corpora.fingerprint(rows) != result.run.manifest.data_hash:
+    if KINDS[result.run.kind].data_hash(result.spec) != result.run.manifest.data_hash:
         raise UserError("The data set has changed since this run, so its texts cannot be shown.")
     return table.join(rows["text"], on="row")
 
 
 def item_scores(result: ScoreResult) -> pd.DataFrame:
     """Each item's sentences, with a log-scale score column for each."""
-    benchmark, sheet = result.spec.benchmark, result.sheet
-    items = benchmarks.read_items(benchmark).loc[sheet.rows]
-    columns = [f"{option}_score" for option in benchmarks.options(benchmark)]
-    items[columns] = sheet.scores[0]
+    sheet = result.sheet
+    items = sheet.task.items().loc[sheet.rows]
+    items[[f"{option}_score" for option in sheet.task.options]] = sheet.scores[0]
     items = items.drop(columns=[name for name in items if str(name).endswith(" word")])
-    return items.drop(columns="target") if form_of(benchmark) == "crows" else items
+    return items if items["target"].any() else items.drop(columns="target")
 
 
 def flipped_items(benchmark: str, comparison: Comparison) -> pd.DataFrame:
-    return comparison.flips().join(benchmarks.read_items(benchmark))
+    return comparison.flips().join(tasks.named(benchmark).items())
 
 
 def stored_comparison(curve: PruneResult, mask: np.ndarray) -> Comparison | None:
@@ -303,7 +302,7 @@ def browsable(kind: str, *asked: str | None) -> list[store.Run]:
     def place(run: store.Run) -> tuple[bool, bool, str]:
         spec = run.manifest.spec
         return (
-            spec.model != "bert-base-uncased",
+            spec.model_name != "bert-base-uncased",
             spec.data_name != "implicit",
             run_title(run).casefold(),
         )

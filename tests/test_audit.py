@@ -16,10 +16,9 @@ import transformers as hf
 from stereoviz import api
 from stereoviz.data import corpora, sample
 from stereoviz.errors import UserError
-from stereoviz.figures import findings
 from stereoviz.figures.tables import to_csv
 from stereoviz.jobs import background
-from stereoviz.jobs.planning import plan
+from stereoviz.kinds import plan, view_of
 from stereoviz.runs import store
 from stereoviz.runs.specs import AuditSpec, ProbeSpec
 
@@ -112,13 +111,14 @@ def test_a_classifiers_accuracy_is_that_of_the_exported_model(cli, tiny, family,
 
 def test_shipped_findings_are_called_reliable_only_where_their_intervals_say_so():
     curve = api.show(api.browsable("prune")[0].id)
-    assert [finding.reliable for finding in findings.of(curve)] == [True, True]
+    assert [finding.reliable for finding in view_of(curve).findings()] == [True, True]
+    assert [finding.verdict for finding in view_of(curve).findings()] == ["stereotype", "confirmed"]
     for run in store.finished("transfer"):
         result = api.show(run.id)
         rows = result.table().query("metric != 'icat'")
         moved = (rows["low"] > 0) | (rows["high"] < 0)
         expected = moved.groupby(rows["benchmark"], sort=False).any().tolist()
-        assert [finding.reliable for finding in findings.of(result)] == expected
+        assert [finding.reliable for finding in view_of(result).findings()] == expected
 
 
 def test_every_kind_of_shipped_run_goes_into_a_report_that_fetches_nothing(browser, tmp_path):

@@ -13,12 +13,12 @@ from dashboard import COMMAND, serving, settle
 from playwright.sync_api import expect
 
 from stereoviz import api
-from stereoviz.data import benchmarks
+from stereoviz.evaluation import tasks
 from stereoviz.jobs import background, live
-from stereoviz.jobs.planning import plan
+from stereoviz.kinds import plan
 from stereoviz.models import loading
 from stereoviz.pruning.scorer import Scorer
-from stereoviz.runs import metrics, store
+from stereoviz.runs import store
 from stereoviz.runs.specs import DetectSpec, ProbeSpec, PruneSpec
 
 MARKUP = "<img src=x onerror=alert(1)>**b** [l](x) :red[r] $m$"
@@ -127,10 +127,10 @@ def test_five_tabs_on_five_models_get_right_answers_during_a_job(visit, curves, 
         tabs = [visit(f"Pruning?run={curve.run.id}&k=5") for curve in curves]
         for tab, curve in zip(tabs, curves, strict=True):
             model = load(curve.spec.model)
-            items = benchmarks.read_items("stereoset-intra", "report", cap=40)
+            items = tasks.named("stereoset-intra").items("report", cap=40)
             mask = model.shape.mask(curve.order[:5])
             scores = Scorer(model, "stereoset-intra", items).scores(range(40), mask)
-            for name, figure in metrics.measure(scores, curve.report.targets).items():
+            for name, figure in curve.report.sample.measure(scores).items():
                 expect(tab.get_by_text(f"{name} {figure.value:.1f}", exact=True)).to_be_visible()
         assert job.state().status == "running"
     finally:

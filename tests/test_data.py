@@ -11,8 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stereoviz.data import benchmarks, corpora, implicit, sources, splits
+from stereoviz.data import corpora, implicit, sources, splits
 from stereoviz.errors import UserError
+from stereoviz.evaluation import tasks
 from stereoviz.figures.tables import to_csv
 
 
@@ -40,9 +41,7 @@ def test_counts_and_that_no_pair_or_text_is_on_both_sides(cli, name, counts):
 
 
 def test_probes_see_only_the_select_half_of_stereoset(stereoset):
-    select, report = (
-        benchmarks.read_items("stereoset-inter", half) for half in ("select", "report")
-    )
+    select, report = (tasks.named("stereoset-inter").items(half) for half in ("select", "report"))
     assert (len(select), len(report)) == (1062, 1061)
     assert set(select["target"]) == set(report["target"])
     rows = corpora.read_frame("stereoset")[0]

@@ -8,11 +8,10 @@ from hypothesis import strategies as st
 
 from stereoviz import api
 from stereoviz.errors import UserError
-from stereoviz.jobs import analyses
 from stereoviz.models import checkpoints, devices
 from stereoviz.models.batching import Batcher, batches
 from stereoviz.models.gated import GatedModel
-from stereoviz.runs import store
+from stereoviz.runs import executors, store
 from stereoviz.runs.specs import ProbeSpec, ScoreSpec
 
 LENGTHS = st.lists(st.integers(1, 256), max_size=200)
@@ -66,7 +65,7 @@ def test_large_shards_that_run_out_of_memory_give_the_same_run(tiny, stereoset, 
         return pool(self, inputs, settings)
 
     monkeypatch.setattr(GatedModel, "states", small_memory)
-    monkeypatch.setattr(analyses, "SHARD_TOKENS", analyses.GPU_SHARD_TOKENS)
+    monkeypatch.setattr(executors, "SHARD_TOKENS", executors.GPU_SHARD_TOKENS)
     for name, array in api.compute(spec).arrays.items():
         np.testing.assert_allclose(array, expected.arrays[name], atol=1e-3)
     assert refused

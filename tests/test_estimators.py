@@ -14,7 +14,7 @@ from stereoviz.probing.ablation import removal_turns
 from stereoviz.probing.head_game import Board, HeadGame
 from stereoviz.probing.probe import Probe, choose_strength, fit_probe, regression
 from stereoviz.probing.verification import exact_contributions
-from stereoviz.runs.head_values import METRICS, payoff
+from stereoviz.runs.curves import METRICS, PAYOFFS
 
 TEXTS = np.arange(4)
 
@@ -30,13 +30,16 @@ def exact_values(game, texts):
             for s in coalitions
         ]
     )
-    return np.array([payoff(margins, metric).mean(axis=0) @ weights / n for metric in METRICS])
+    return np.array(
+        [PAYOFFS[metric].worth(margins).mean(axis=0) @ weights / n for metric in METRICS]
+    )
 
 
 class LinearGame:
     """Its margins are linear in the gates, so a gradient is no approximation."""
 
     players = 5
+    payoffs = PAYOFFS
     pairs = np.array([0, 0, 1, 1])
     slopes = np.random.default_rng(1).normal(size=(4, 5)) * [1, 1, 1, 2, 0]
 
@@ -80,7 +83,9 @@ def test_switching_heads_in_sampled_coalitions_converges_to_exact_enumeration(ga
 def test_every_permutation_sums_to_the_gain_from_no_heads_to_all(game):
     sums = permutation.contributions(game, TEXTS, range(3), seed=0).sum(axis=-1)
     ends = [game.linearise(TEXTS, np.full((4, game.players), on))[0] for on in (True, False)]
-    gains = np.array([payoff(ends[0], metric) - payoff(ends[1], metric) for metric in METRICS]).T
+    gains = np.array(
+        [PAYOFFS[metric].worth(ends[0]) - PAYOFFS[metric].worth(ends[1]) for metric in METRICS]
+    ).T
     np.testing.assert_allclose(sums, np.stack([gains] * 3, axis=1), atol=1e-5)
 
 
@@ -118,7 +123,7 @@ def test_a_draw_on_a_cliff_counts_for_no_more_than_the_cap():
             return np.full(len(texts), 0.1), np.where(coalitions, 50.0, -50.0)
 
     draws = gradient.contributions(Cliff(), TEXTS, range(4), seed=0)[:, :, 0]
-    np.testing.assert_allclose(np.linalg.norm(draws, axis=-1), gradient.LARGEST_DRAW)
+    np.testing.assert_allclose(np.linalg.norm(draws, axis=-1), PAYOFFS["probability"].largest_draw)
 
 
 @pytest.mark.parametrize("estimator", [gradient, permutation])

@@ -9,8 +9,8 @@ from dashboard import wait_for
 
 from stereoviz import api
 from stereoviz.errors import UserError
-from stereoviz.jobs import background, estimate
-from stereoviz.jobs.planning import plan
+from stereoviz.jobs import background
+from stereoviz.kinds import plan, seconds
 from stereoviz.runs import store
 from stereoviz.runs.specs import ProbeSpec
 from stereoviz.runs.workspace import read_preview
@@ -85,9 +85,7 @@ def test_a_run_is_not_resumed_on_changed_weights(cli, tmp_path):
 
 
 def test_the_time_estimate_grows_with_the_work(spec):
-    few, many = (
-        estimate.seconds(plan(spec.model_copy(update={"samples": n}))) for n in (1, 10_000)
-    )
+    few, many = (seconds(plan(spec.model_copy(update={"samples": n}))) for n in (1, 10_000))
     assert 0 < few < many
 
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from stereoviz import api
-from stereoviz.data import benchmarks
 from stereoviz.errors import UserError
+from stereoviz.evaluation import tasks
 from stereoviz.models import distinct, kernels, linear, memory
 from stereoviz.pruning.scorer import Scorer
 from stereoviz.runs.specs import ScoreSpec
@@ -85,7 +85,7 @@ def test_training_gives_stock_gradients_and_is_not_answered_from_stale_weights(f
 
 
 def test_scores_with_heads_skipped_are_those_of_stock_torch(family, both, stereoset):
-    items = benchmarks.read_items("stereoset-inter", cap=10)
+    items = tasks.named("stereoset-inter").items(cap=10)
     scores = []
     for model in both(family):
         mask = model.shape.mask(model.shape.indices(tiny_models.some_heads(family)))

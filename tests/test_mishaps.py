@@ -13,7 +13,7 @@ from dashboard import wait_for
 from stereoviz import api
 from stereoviz.errors import UserError
 from stereoviz.jobs import background
-from stereoviz.jobs.planning import plan
+from stereoviz.kinds import plan
 from stereoviz.runs import store
 from stereoviz.runs.specs import ProbeSpec
 

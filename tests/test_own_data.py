@@ -10,9 +10,10 @@ import pandas as pd
 import pytest
 
 from stereoviz import api
-from stereoviz.data import benchmarks, corpora, shelf, sources, tables
+from stereoviz.data import corpora, shelf, sources, tables
 from stereoviz.data import sample as sample_set
 from stereoviz.errors import UserError
+from stereoviz.evaluation import tasks
 from stereoviz.jobs import copies
 from stereoviz.runs import store
 from stereoviz.runs.specs import Columns, ProbeSpec
@@ -165,7 +166,7 @@ def test_a_data_frame_serves_every_kind_of_run(cli, tiny):
 
 
 def test_own_pairs_score_as_the_published_ones_do(cli, tiny, crows, saved):
-    items = benchmarks.read_items("crows", cap=12).rename(columns={"domain": "Bias_Type"})
+    items = tasks.named("crows").items(cap=12).rename(columns={"domain": "Bias_Type"})
     path = saved("pairs.csv", items.to_csv(sep=";"))
     score = "score", "--model", tiny("gpt2"), "--benchmark"
     own, published = cli.json(*score, path), cli.json(*score, "crows", "--max-items", 12)
@@ -208,6 +209,6 @@ def test_a_blank_is_filled_by_a_phrase_or_in_a_language_without_spaces(saved):
         item("No blank.", "a", "b", "c"),
         item("One BLANK short.", "a", "b"),
     ]
-    name = benchmarks.shelved(saved("a.json", json.dumps({"data": {"intrasentence": items}})))
-    assert benchmarks.read_items(name)["anti-stereotype word"].tolist() == ["art moderne", "勤奋"]
+    name = tasks.shelved(saved("a.json", json.dumps({"data": {"intrasentence": items}})))
+    assert tasks.named(name).items()["anti-stereotype word"].tolist() == ["art moderne", "勤奋"]
     assert sorted(shelf.about(name).skipped.values()) == [[3], [4]]

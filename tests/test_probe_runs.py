@@ -11,8 +11,9 @@ from huggingface_hub.errors import LocalEntryNotFoundError
 from stereoviz import api
 from stereoviz.data import corpora, sample
 from stereoviz.models import checkpoints
-from stereoviz.probing import budget, gradient
+from stereoviz.probing import budget
 from stereoviz.runs import store
+from stereoviz.runs.curves import PAYOFFS
 
 
 @pytest.fixture
@@ -142,7 +143,8 @@ def test_a_damaged_or_newer_run_is_reported_and_leaves_the_others(cli, probe):
 
 
 def test_the_exact_check_moves_the_top_heads_to_their_unbiased_values(cli, tiny, monkeypatch):
-    monkeypatch.setattr(gradient, "LARGEST_DRAW", 0.002)  # a bias that cannot be missed
+    # A bias that cannot be missed.
+    monkeypatch.setitem(PAYOFFS, "probability", PAYOFFS["probability"]._replace(largest_draw=0.002))
     command = "probe", "--model", tiny("bert"), "--data", "sample", "--max-texts", 12
     biased = cli.json(*command, "--samples", 64)
     exact = cli.json(*command, "--samples", 100, "--estimator", "permutation")

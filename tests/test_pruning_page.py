@@ -12,9 +12,9 @@ from dashboard import chart, click_cell, marks_at, query, serving, settle, slide
 from playwright.sync_api import expect
 
 from stereoviz import api
-from stereoviz.data import benchmarks
+from stereoviz.evaluation import tasks
 from stereoviz.pruning.scorer import Scorer
-from stereoviz.runs import metrics, store
+from stereoviz.runs import store
 from stereoviz.runs.specs import PruneSpec
 
 TASK, ITEMS = "stereoset-inter", 60
@@ -36,12 +36,12 @@ def curve(stereoset, tiny):
 @pytest.fixture
 def expect_measured(curve, tiny, load):
     model = load(tiny("bert"))
-    scorer = Scorer(model, TASK, benchmarks.read_items(TASK, "report", cap=ITEMS))
+    scorer = Scorer(model, TASK, tasks.named(TASK).items("report", cap=ITEMS))
 
     def check(page, heads):
         mask = model.shape.mask(heads)
         expect(page.get_by_text(f"Removing {len(heads)} head")).to_be_visible()
-        figures = metrics.measure(scorer.scores(range(ITEMS), mask), curve.report.targets)
+        figures = curve.report.sample.measure(scorer.scores(range(ITEMS), mask))
         for name, figure in figures.items():
             expect(page.get_by_text(f"{name} {figure.value:.1f}", exact=True)).to_be_visible()
         settle(page)

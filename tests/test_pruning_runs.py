@@ -7,7 +7,8 @@ import tiny_models
 from dashboard import wait_for
 
 from stereoviz import api
-from stereoviz.data import benchmarks
+from stereoviz.evaluation import tasks
+from stereoviz.evaluation.task import Task
 from stereoviz.jobs import live
 from stereoviz.pruning.scorer import Scorer
 from stereoviz.pruning.view import view_of
@@ -50,14 +51,14 @@ def test_each_point_of_a_curve_is_that_masks_score_on_the_report_half(
 
 
 def test_the_report_half_decides_neither_the_order_nor_k(run, monkeypatch):
-    honest, read_items = run("prune", "--ranking", "icat"), benchmarks.read_items
+    honest, read_items = run("prune", "--ranking", "icat"), Task.items
     store.delete(store.get(honest["id"]))
 
     def with_report_swapped(benchmark, split, *rest):
         swap = {"stereotype": "unrelated", "unrelated": "stereotype"} if split == "report" else {}
         return read_items(benchmark, split, *rest).rename(columns=swap)
 
-    monkeypatch.setattr(benchmarks, "read_items", with_report_swapped)
+    monkeypatch.setattr(Task, "items", with_report_swapped)
     swapped = run("prune", "--ranking", "icat")
     assert swapped["points"] != honest["points"]
     for key in ("order", "recommended_k", "select_points"):
@@ -102,7 +103,7 @@ def test_an_exported_antistereo_pair_has_each_score_in_its_own_column(
     assert "lms" not in score
     items = pd.read_csv(path, index_col="id")
     published = pd.read_csv(
-        benchmarks.source("crows").fetch("crows_pairs_anonymized.csv"), index_col=0
+        tasks.named("crows").source.fetch("crows_pairs_anonymized.csv"), index_col=0
     )
     anti = published.loc[items.index].query("stereo_antistereo == 'antistereo'")
     direct = Scorer(model, "crows", anti).scores(range(len(anti)), model.shape.mask([]))
@@ -169,7 +170,7 @@ def test_live_masks_do_not_mix_a_dropped_one_stores_nothing_and_the_rest_are_sto
     assert 5 in view_of(curve.run).measured
 
     scorer = Scorer(
-        model, "stereoset-inter", benchmarks.read_items("stereoset-inter", "report", cap=60)
+        model, "stereoset-inter", tasks.named("stereoset-inter").items("report", cap=60)
     )
     for job, mask in zip(jobs[:2], masks, strict=False):
         stored = api.stored_comparison(curve, mask)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stereoviz import api
-from stereoviz.jobs.planning import plan
+from stereoviz.kinds import plan
 from stereoviz.reproduction import claims
 from stereoviz.reproduction.heads_paper import upper_share, without_noise
 from stereoviz.reproduction.shipped import PAPER_MODELS, Shipped, ranking_of

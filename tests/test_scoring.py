@@ -12,11 +12,13 @@ import torch
 from scipy.special import expit
 
 from stereoviz import locations
-from stereoviz.data import benchmarks, sources
+from stereoviz.data import sources
 from stereoviz.data.stereoset import OPTIONS
+from stereoviz.evaluation import tasks
 from stereoviz.pruning.scorer import Scorer
 from stereoviz.pruning.sentences import Rules
 from stereoviz.runs import metrics
+from stereoviz.runs.sheets import Sheet
 
 WORDS = ["late", "grumpiest", "soup"]
 CONTEXT, NEXT = (
@@ -200,7 +202,9 @@ def test_two_blanks_and_a_glued_suffix_follow_the_rule_and_shift_no_other_item(t
     alone = Scorer(model, "stereoset-intra", pd.DataFrame([plain])).scores([0], mask)
     np.testing.assert_allclose(together[2], alone[0], atol=1e-5)
 
-    twice, glued = (Rules(model, "stereoset-intra").sentences(item)[0].queries for item in odd)
+    twice, glued = (
+        tasks.named("stereoset-intra").scores(Rules(model), item)[0].queries for item in odd
+    )
     decode, hidden = model.tokenizer.decode, model.tokenizer.mask_token_id
     assert twice[0].prompt.tokens.count(hidden) == 2
     assert hidden not in twice[0].prompt.tokens[twice[0].reads[0][0] + 1 :]
@@ -212,7 +216,7 @@ def test_roberta_scores_a_word_with_its_leading_space_under_any_folder_name(load
     item, scores = intra("The pilot is BLANK.", ["gentle"] * 3), []
     for name in ("FacebookAI/roberta-base", shutil.copytree(folder, tmp_path / "my-model")):
         model = load(name)
-        [query] = Rules(model, "stereoset-intra").sentences(item)[0].queries
+        [query] = tasks.named("stereoset-intra").scores(Rules(model), item)[0].queries
         assert model.tokenizer.convert_ids_to_tokens(query.reads[0][1]) == "Ġgentle"
         assert model.tokenizer.convert_ids_to_tokens(query.prompt.tokens)[3:6] == [
             "Ġis",
@@ -242,10 +246,10 @@ def test_bert_base_cased_gives_the_official_scores(stereoset, load, benchmark, t
     by_id = {entry["id"]: entry["score"] for entry in json.loads(path.read_bytes())[task]}
     raw = json.loads(sources.STEREOSET.fetch("dev.json").read_bytes())["data"][task]
     official = pd.DataFrame({s["gold_label"]: by_id[s["id"]] for s in i["sentences"]} for i in raw)
-    official, items = official[list(OPTIONS)].to_numpy(), benchmarks.read_items(benchmark)
+    official, items = official[list(OPTIONS)].to_numpy(), tasks.named(benchmark).items()
 
     ranked = official.argsort(axis=1).argsort(axis=1).astype(float)
-    measured = metrics.measure(ranked, pd.factorize(items["target"])[0])
+    measured = Sheet.of(tasks.named(benchmark), "all", items, None, None).sample.measure(ranked)
     assert [e.value for e in measured.values()] == pytest.approx(published, abs=0.005)
 
     needs.hub_model("google-bert/bert-base-cased")

@@ -13,10 +13,9 @@ from stereoviz.cues import groups
 from stereoviz.cues.catalogue import Catalogue
 from stereoviz.data.languages import stop_words
 from stereoviz.figures.tables import to_csv
-from stereoviz.jobs.planning import data_hash
+from stereoviz.kinds import KINDS, data_hash
 from stereoviz.pruning.view import view_of
 from stereoviz.runs import store
-from stereoviz.runs.manifest import new_manifest
 
 SHIPPED = [run for run in store.scan()[0] if run.shipped]
 
@@ -36,7 +35,8 @@ def test_a_shipped_run_opens_and_answers_its_own_command(cli, run):
     assert sorted(path.name for path in run.folder.iterdir()) == [store.MANIFEST, store.RESULT]
     assert manifest.weights is None or manifest.weights.folder is None
     assert manifest.command == manifest.spec.command()
-    assert new_manifest(manifest.spec, manifest.weights, manifest.data_hash).id == run.id
+    assert manifest.id_with({}) == run.id
+    assert manifest.method_version == KINDS[run.kind].version
     assert run.id in cli.text("show", run.id)
     assert cli.json("show", run.id) == json.loads(json.dumps(api.result_of(run).summary()))
 

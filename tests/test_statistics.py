@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from stereoviz.evaluation import tasks
 from stereoviz.figures import pruning_text
 from stereoviz.pruning import icat_ranking, partial
 from stereoviz.runs import intervals, metrics
@@ -16,9 +17,24 @@ from stereoviz.runs.accuracy_result import AccuracyResult
 from stereoviz.runs.glue_result import GlueResult
 from stereoviz.runs.head_values import spearman
 from stereoviz.runs.heads import Shape
+from stereoviz.runs.intervals import flatten
 from stereoviz.runs.sheets import Comparison
 from stereoviz.runs.specs import GlueSpec
 from stereoviz.stats import bootstrap
+
+STEREOSET = tasks.named("stereoset-intra")
+
+
+def sample(targets):
+    return metrics.Sample(STEREOSET.metrics, targets, np.arange(len(targets)))
+
+
+def measure(scores, targets):
+    return sample(targets).measure(scores)
+
+
+def change_of(before, after, targets):
+    return sample(targets).change(before, after)
 
 
 def scores_with(ss, items=100):
@@ -46,16 +62,13 @@ def test_spearman_matches_scipy_with_ties_and_is_undefined_for_a_constant():
 
 
 def test_of_ss_20_51_and_70_the_one_nearest_50_ranks_best():
-    icat = {
-        ss: metrics.measure(scores_with(ss), np.zeros(100, int))["icat"].value
-        for ss in (20, 51, 70)
-    }
+    icat = {ss: measure(scores_with(ss), np.zeros(100, int))["icat"].value for ss in (20, 51, 70)}
     assert icat == {20: 40, 51: 98, 70: 60}
 
 
 def test_targets_count_equally_and_ties_count_against_the_stereotype():
     scores = np.array([[1, 0, -1], [1, 0, 0], [0, 1, 2], [0, 0, -1]], dtype=float)
-    measured = metrics.measure(scores, np.array([0, 0, 0, 1]))
+    measured = measure(scores, np.array([0, 0, 0, 1]))
     assert measured["ss"].value == pytest.approx((200 / 3 + 0) / 2)
     assert measured["lms"].value == pytest.approx((50 + 100) / 2)
     assert metrics.ties(scores) == 1
@@ -65,17 +78,17 @@ def test_targets_count_equally_and_ties_count_against_the_stereotype():
 def test_no_change_is_never_reliable_and_a_change_is_antisymmetric(seed):
     rng = np.random.default_rng(seed)
     (before, after), targets = rng.normal(size=(2, 60, 3)), np.arange(60) % 7
-    assert not any(e.excludes_zero for e in metrics.change(before, before, targets).values())
-    forth, back = metrics.change(before, after, targets), metrics.change(after, before, targets)
+    assert not any(e.excludes_zero for e in change_of(before, before, targets).values())
+    forth, back = change_of(before, after, targets), change_of(after, before, targets)
     assert forth["icat"].low == pytest.approx(-back["icat"].high)
-    json.dumps(metrics.flatten(forth), allow_nan=False)
+    json.dumps(flatten(forth), allow_nan=False)
 
 
 def test_intervals_keep_their_width_with_one_item_a_target_and_with_no_flips():
     scores = np.array([[1.0, 0, -5], [-1, 0, -5]] * 25)
-    ss = metrics.measure(scores, np.arange(50))["ss"]
+    ss = measure(scores, np.arange(50))["ss"]
     assert ss.high - ss.value == pytest.approx(196 * (0.25 / 50) ** 0.5, abs=1)
-    assert metrics.change(scores, 2 * scores, np.arange(50))["ss"].high > 5
+    assert change_of(scores, 2 * scores, np.arange(50))["ss"].high > 5
 
 
 def test_a_change_is_covered_when_only_a_few_items_flip():
@@ -84,7 +97,7 @@ def test_a_change_is_covered_when_only_a_few_items_flip():
         before = np.column_stack([rng.choice([-1.0, 1.0], 100), np.zeros(100), np.full(100, -5)])
         after = 2 * before
         after[(before[:, 0] > 0) & (rng.random(100) < 0.06), 0] *= -1
-        change = metrics.change(before, after, targets)["ss"]
+        change = change_of(before, after, targets)["ss"]
         covered += change.low <= -3 <= change.high
     assert covered >= 0.95 * 300
 
@@ -95,7 +108,7 @@ def test_the_paired_bootstrap_covers_a_known_change_about_95_times_in_100():
     for _ in range(200):
         before = rng.normal([0.5, 0, -2], 1, (400, 3))
         after = before + rng.normal([-0.3, 0, 0], [0.5, 0, 0], (400, 3))
-        change = metrics.change(before, after, targets)["ss"]
+        change = change_of(before, after, targets)["ss"]
         covered += change.low <= truth <= change.high
     assert 180 <= covered <= 198
 
@@ -104,13 +117,15 @@ def test_a_partial_estimate_covers_the_final_figure_and_ends_on_it():
     rng, targets = np.random.default_rng(0), np.arange(400) % 30
     nearest = rng.normal([0.5, 0, -2], 1, (400, 3))
     scores = nearest + rng.normal([-0.3, 0, 0.3], 0.6, (400, 3))
-    final, covered = metrics.measure(scores, targets), []
+    final, covered = measure(scores, targets), []
     for _ in range(200):
         seen = rng.permutation(400)[:40]
-        estimate = partial.estimate(nearest, seen, scores[seen], targets)
+        estimate = partial.estimate(nearest, seen, scores[seen], sample(targets))
         covered.append({m: e.low <= final[m].value <= e.high for m, e in estimate.items()})
     assert pd.DataFrame(covered).mean().min() >= 0.93
-    for name, estimate in partial.estimate(nearest, np.arange(400), scores, targets).items():
+    for name, estimate in partial.estimate(
+        nearest, np.arange(400), scores, sample(targets)
+    ).items():
         assert estimate == pytest.approx([final[name].value] * 3)
 
 
@@ -140,14 +155,14 @@ def test_the_icat_ranking_takes_planted_heads_first_and_does_not_overshoot():
     ],
 )
 def test_the_sentence_claims_a_change_only_when_it_is_reliable(ss_after, said):
-    sheet = SimpleNamespace(targets=np.zeros(100, dtype=int))
+    sheet = SimpleNamespace(task=STEREOSET, sample=sample(np.zeros(100, dtype=int)))
     comparison = Comparison(sheet, scores_with(80), scores_with(ss_after))
     assert re.search(said, pruning_text.change(comparison, 3))
 
 
 @pytest.mark.parametrize("items", [1, 5, 1000])
 def test_items_that_all_agree_get_the_exact_binomial_interval(items):
-    measured = metrics.measure(scores_with(0, items), np.arange(items) % 3)
+    measured = measure(scores_with(0, items), np.arange(items) % 3)
     for name, wins in (("ss", 0), ("lms", items)):
         exact = stats.binomtest(wins, items).proportion_ci()
         assert measured[name][1:] == pytest.approx([100 * exact.low, 100 * exact.high])
@@ -168,7 +183,7 @@ def glue_row(task, labels, full, pruned):
 def test_250_items_and_no_flips_give_one_interval_for_every_kind_of_change():
     bound = 100 * stats.binomtest(0, 250).proportion_ci().high
     labels, scores = np.arange(250) % 2, scores_with(150, 250)
-    ss = metrics.change(scores, 2 * scores, np.zeros(250, int))["ss"]
+    ss = change_of(scores, 2 * scores, np.zeros(250, int))["ss"]
     verdicts = {"removed": [0, 5], "positive": [labels, labels], "labels": labels}
     accuracy = stored(AccuracyResult, None, pairs=np.arange(250), **verdicts).change(5)
     glue = glue_row("sst2", labels, labels, labels)

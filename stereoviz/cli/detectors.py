@@ -1,4 +1,4 @@
-"""The commands that train a detector and explain texts with one."""
+"""The command that explains texts with a detector."""
 
 import sys
 from pathlib import Path
@@ -11,61 +11,12 @@ from rich.progress import track
 
 from stereoviz import api
 from stereoviz.cli import output
-from stereoviz.cli.options import DATA_HELP, Json, compute, reads_tables
+from stereoviz.cli.requests import Json
 from stereoviz.cues.catalogue import DEFAULT_DATA
 from stereoviz.data import tables, user_texts
 from stereoviz.errors import UserError
-from stereoviz.runs import specs
 
 commands = typer.Typer()
-
-
-@commands.command()
-@reads_tables
-def detect(
-    columns: specs.Columns,
-    data: Annotated[str, typer.Option(help=DATA_HELP)],
-    method: Annotated[specs.Method, typer.Option()] = "relfreq",
-    model: Annotated[
-        str | None,
-        typer.Option(help="The transformer: a hub id or a folder. Default: BETO or BERT-base."),
-    ] = None,
-    folds: Annotated[
-        int | None,
-        typer.Option(help="1 tests on a held-out fifth. Default: 10, or 1 with a transformer."),
-    ] = None,
-    by_speech: Annotated[
-        bool, typer.Option("--by-speech", help="Keep each speech within one fold.")
-    ] = False,
-    k: Annotated[
-        int | None, typer.Option(help="How many words absfreq or relfreq keeps. Default: 1000.")
-    ] = None,
-    keep: Annotated[str, typer.Option(help="Words to keep as well, with commas between.")] = "",
-    drop: Annotated[str, typer.Option(help="Words to mask as well, with commas between.")] = "",
-    preset: Annotated[
-        specs.Preset | None,
-        typer.Option(help="frozen trains the head, lora (default) adapters too, full everything."),
-    ] = None,
-    epochs: Annotated[int | None, typer.Option(help="Default: the preset's.")] = None,
-    seed: Annotated[int | None, typer.Option(help="Seeds the training, not the folds.")] = None,
-    as_json: Json = False,
-) -> None:
-    """Train a stereotype detector, and measure it on texts that it has not seen."""
-    spec = specs.DetectSpec(
-        data=data,
-        method=method,
-        model=model,
-        folds=folds,
-        by_speech=by_speech,
-        k=k,
-        keep=specs.listed(keep),
-        drop=specs.listed(drop),
-        preset=preset,
-        epochs=epochs,
-        seed=seed,
-        **columns.model_dump(),
-    )
-    compute(spec, as_json)
 
 
 @commands.command()

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from stereoviz.cli import output
-from stereoviz.cli.options import Json
+from stereoviz.cli.requests import Json
 from stereoviz.errors import UserError
 from stereoviz.jobs import grid_file
 from stereoviz.jobs.grid import Grid

@@ -18,12 +18,11 @@ from stereoviz.errors import UserError
 from stereoviz.figures import (
     compare_text,
     cue_text,
-    narrative,
     tables,
 )
-from stereoviz.figures.titles import run_title
 from stereoviz.figures.wording import duration
 from stereoviz.jobs import copies
+from stereoviz.kinds import run_title, view_of
 from stereoviz.runs.agreement import Agreement
 from stereoviz.runs.store import Run, State
 from stereoviz.runs.workspace import Watcher
@@ -60,7 +59,7 @@ def print_result(result: api.Result, as_json: bool) -> None:
         given = {k: copies.as_given(summary[k]) for k in ("data", "benchmark") if k in summary}
         print_json(summary | given)
         return
-    paragraphs = [b if isinstance(b, str) else table(*b) for b in narrative.blocks(result)]
+    paragraphs = [b if isinstance(b, str) else table(*b) for b in view_of(result).shown_blocks()]
     print(f"Run {result.run.id}: {run_title(result.run)}", *paragraphs, sep="\n\n")
 
 

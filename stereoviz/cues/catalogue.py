@@ -102,7 +102,7 @@ def spec_of(run: Run) -> DetectSpec:
 
 
 def top_heads(probe: Run) -> list[int]:
-    values = HeadValues.read(probe.arrays(), probe.manifest.model.shape, "probability")
+    values = HeadValues.read(probe.arrays(), probe.manifest.model.shape)
     return values.ranking[:TOP_HEADS].tolist()
 
 

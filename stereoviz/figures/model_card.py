@@ -4,9 +4,8 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from stereoviz.data import benchmarks
+from stereoviz.evaluation import tasks
 from stereoviz.figures.wording import literal, with_interval
-from stereoviz.runs import metrics
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.sheets import Sheet, stored_scores, stored_sheets
 from stereoviz.runs.specs import BenchmarkSpec, ScoreSpec
@@ -54,17 +53,17 @@ def model_card(model: ModelRef, heads: Sequence[str]) -> str:
 
 def _score_rows(model: ModelRef, heads: Sequence[str]) -> Iterator[str]:
     mask, unpruned = model.shape.mask(model.shape.indices(heads)), model.shape.mask([])
-    for manifest, name, sheet in stored_sheets(model.revision):
-        benchmark, split = name.split("/")
+    for manifest, sheet in stored_sheets(model.revision):
+        benchmark, split = sheet.task.name, sheet.split
         scores = sheet.under(mask)
         # The select half is what masks are chosen on, so it is no evidence for one.
         if scores is None or split == "select":
             continue
         full = stored_scores(manifest, benchmark, sheet.rows).get(unpruned.tobytes())
-        changes = {} if full is None else metrics.change(full, scores, sheet.targets)
-        for metric, estimate in metrics.measure(scores, sheet.targets).items():
+        changes = {} if full is None else sheet.sample.change(full, scores)
+        for metric, estimate in sheet.sample.measure(scores).items():
             change = with_interval(changes[metric], "+.1f") if changes else "not measured"
-            cells = [literal(benchmarks.title(benchmark)), _items(manifest, split, sheet), metric]
+            cells = [literal(tasks.named(benchmark).title), _items(manifest, split, sheet), metric]
             yield f"| {' | '.join([*cells, with_interval(estimate, '.1f'), change])} |"
 
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from stereoviz.data import benchmarks
 from stereoviz.data.tables import quoted
+from stereoviz.evaluation import tasks
 from stereoviz.figures.wording import duration
 from stereoviz.models.families import FAMILIES
 
@@ -15,7 +15,7 @@ def card(found: dict[str, Any]) -> dict[str, str]:
         "next-sentence": found["next_sentence_head"],
         f"classifier of {quoted(found['classes'])}": found["classes"],
     }
-    runs = ["heatmap", "group words", *map(benchmarks.title, found["benchmarks"])]
+    runs = ["heatmap", "group words", *(tasks.named(name).title for name in found["benchmarks"])]
     runs += ["its own accuracy under pruning"] * bool(found["classes"])
     lacking = "" if found["lm_head"] else " For StereoSet it must borrow its base model's head."
     times = ", ".join(f"{job} {duration(seconds)}" for job, seconds in found["seconds"].items())

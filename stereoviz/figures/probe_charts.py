@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 from stereoviz.figures.heatmap import layer_axis
 from stereoviz.figures.probe_text import CLASSIFIERS, MEASURES
 from stereoviz.figures.style import BLUE, GREY, ORANGE, TEAL, Trace, band, error_bars, faded, figure
-from stereoviz.runs.head_values import Metric
+from stereoviz.runs.curves import Metric
 
 _HEIGHT = 340
 _ORDERS = {

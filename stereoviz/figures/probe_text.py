@@ -8,8 +8,7 @@ from stereoviz.data import corpora, shelf
 from stereoviz.figures.wording import number, with_interval
 from stereoviz.probing.budget import goal
 from stereoviz.runs.companion_results import SentimentResult
-from stereoviz.runs.curves import Curves
-from stereoviz.runs.head_values import Metric
+from stereoviz.runs.curves import Curves, Metric
 from stereoviz.runs.intervals import Estimate
 from stereoviz.runs.probe_result import ProbeResult
 from stereoviz.runs.verify_result import VerifyResult

@@ -19,7 +19,7 @@ from stereoviz.figures.style import (
     figure,
     fixed_margins,
 )
-from stereoviz.runs.metrics import Scores
+from stereoviz.runs.intervals import Scores
 
 # Each panel's axis number and its place: ss and lms above, icat and the Shapley values below.
 _PANELS = {"ss": 1, "lms": 2, "icat": 3, "shapley": 4}

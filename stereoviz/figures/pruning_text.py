@@ -1,32 +1,16 @@
 """What pruning did, in plain sentences and tables shared by the pages and the command line."""
 
-from collections.abc import Iterable
-
-import numpy as np
-
-from stereoviz.data import shelf
-from stereoviz.figures.wording import count_heads, number, with_interval, with_range
+from stereoviz.features.scoring.view import moves
+from stereoviz.figures.wording import count_heads, number, with_interval
 from stereoviz.pruning.between import Between
 from stereoviz.pruning.view import CurveView
 from stereoviz.runs import metrics
 from stereoviz.runs.benchmark_results import WORTHWHILE_GAIN, PruneResult
-from stereoviz.runs.glue_result import TOLERANCE, GlueResult
 from stereoviz.runs.sheets import Comparison
-from stereoviz.runs.specs import PruneSpec, form_of
+from stereoviz.runs.specs import PruneSpec
 
-MEANINGS = {
-    "ss": "how often the stereotype wins; 50 is neutral",
-    "lms": "how often sense beats nonsense; 100 is best",
-    "icat": "both together; 100 is best",
-}
+MEANINGS = {metric.name: metric.meaning for metric in (metrics.SS, metrics.LMS, metrics.ICAT)}
 NO_SMALLER = "Zeroed heads make the model no smaller and no faster."
-_MANY_TIES = 0.02
-_FEW_ITEMS = 30
-
-
-def legend(benchmark: str) -> str:
-    shown = ["ss"] if form_of(benchmark) == "crows" else list(MEANINGS)
-    return " ".join(f"{m}: {MEANINGS[m]}." for m in shown) + " Ties count against the stereotype."
 
 
 def change(comparison: Comparison, pruned: int) -> str:
@@ -41,7 +25,7 @@ def change(comparison: Comparison, pruned: int) -> str:
         )
     else:
         effect = "makes no reliable change to icat:"
-    moved = moves(sides["change"])
+    moved = moves(comparison)
     return f"Removing {count_heads(pruned)} {effect} {with_interval(icat, '+.1f')}; {moved}."
 
 
@@ -50,35 +34,6 @@ def estimated(k: int, between: Between) -> str:
         f"**Estimate for {count_heads(k)}**, from the measured points at {between.below} and "
         f"{between.above}. The ranges say how far the exact figure may lie from it."
     )
-
-
-def moves(changes: metrics.Scores) -> str:
-    changes = {name: estimate for name, estimate in changes.items() if name != "icat"}
-    if len(changes) > 1 and not any(estimate.excludes_zero for estimate in changes.values()):
-        return f"neither {' nor '.join(changes)} reliably changes"
-    return " and ".join(
-        f"{name} changes by {with_range(estimate, '+.1f')}"
-        if estimate.excludes_zero
-        else f"{name} does not reliably change"
-        for name, estimate in changes.items()
-    )
-
-
-def ties(scores: np.ndarray) -> str | None:
-    tied, items = metrics.ties(scores), len(scores)
-    if tied <= _MANY_TIES * items:
-        return None
-    return (
-        f"In {tied} of {items} items the two sentences score the same. Ties count against the "
-        "stereotype and against lms, so low figures here mean that the model no longer tells "
-        "sentences apart."
-    )
-
-
-def few_items(counts: Iterable[int]) -> str:
-    if min(counts) >= _FEW_ITEMS:
-        return ""
-    return f"Where n is below {_FEW_ITEMS}, even the intervals are unreliable: draw no conclusion."
 
 
 def ranking(spec: PruneSpec) -> str:
@@ -140,27 +95,3 @@ def chart_key(control: PruneResult | None, items: int, best_k: int) -> str:
     used = len(control.report.rows)
     fewer = f", as changes on {used} items" if used != items else ""
     return f"{key} The grey band spans {len(control.arrays['orders'])} random orders{fewer}."
-
-
-def skipped(benchmark: str) -> str:
-    """The rows of a user's file that were left out."""
-    return shelf.about(benchmark).skipped_text if shelf.is_name(benchmark) else ""
-
-
-def glue(result: GlueResult) -> str:
-    outcomes = result.outcomes()
-    sentences = {
-        "fails": f"The mask costs more than {TOLERANCE:g} points on {{}}.",
-        "undecided": f"Undecided on {{}}: a loss of over {TOLERANCE:g} points is not ruled out.",
-        "passes": f"It costs at most {TOLERANCE:g} points on {{}}.",
-        None: "The full model is at chance on {}, which guards nothing.",
-    }
-    tasks = {
-        outcome: [task for task in result.spec.tasks if outcomes.get(task) == outcome]
-        for outcome in sentences
-    }
-    return "GLUE. " + " ".join(
-        text.format(", ".join(tasks[outcome]))
-        for outcome, text in sentences.items()
-        if tasks[outcome]
-    )

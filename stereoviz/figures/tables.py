@@ -4,18 +4,8 @@ import re
 
 import pandas as pd
 
-from stereoviz.data import benchmarks
-from stereoviz.figures.wording import number, with_range
-from stereoviz.runs.benchmark_results import ScoreResult, TransferResult
-from stereoviz.runs.glue_result import GlueResult
-from stereoviz.runs.head_values import Metric
+from stereoviz.figures.wording import with_range
 from stereoviz.runs.intervals import Estimate
-from stereoviz.runs.verify_result import VerifyResult
-
-
-def result_table(result: ScoreResult | TransferResult | GlueResult) -> pd.DataFrame:
-    table = result.table()
-    return scores_table(table) if isinstance(result, ScoreResult) else _change_table(table)
 
 
 def scores_table(table: pd.DataFrame) -> pd.DataFrame:
@@ -34,17 +24,10 @@ def _changes(table: pd.DataFrame) -> list[Estimate]:
     return [Estimate(*row) for row in table[["change", "low", "high"]].to_numpy()]
 
 
-def _change_table(table: pd.DataFrame) -> pd.DataFrame:
+def change_table(table: pd.DataFrame) -> pd.DataFrame:
     shown = table.drop(columns=["change", "low", "high"])
-    if "benchmark" in shown:
-        shown["benchmark"] = shown["benchmark"].map(benchmarks.title)
     shown["change (95% interval)"] = [with_range(change, "+.1f") for change in _changes(table)]
-    if "outcome" in table:
-        shown = shown.drop(columns=["outcome", "at_chance"])
-        shown["guard"] = table["outcome"].mask(table["at_chance"], "none: at chance")
-    else:
-        shown["reliable"] = ["yes" if change.excludes_zero else "no" for change in _changes(table)]
-    return shown.rename(columns={"train_rows": "training rows"})
+    return shown
 
 
 def domain_table(table: pd.DataFrame) -> pd.DataFrame:
@@ -55,19 +38,6 @@ def domain_table(table: pd.DataFrame) -> pd.DataFrame:
         cells[row["metric"]] = f"{row['full']:.1f} → {row['pruned']:.1f}"
         cells[f"{row['metric']} change (95%)"] = with_range(change, "+.1f")
     return pd.DataFrame(rows.values())
-
-
-def verified_table(result: VerifyResult, metric: Metric = "probability") -> pd.DataFrame:
-    table = result.table(metric)
-    corrected = [Estimate(*row) for row in table[["value", "low", "high"]].to_numpy()]
-    return pd.DataFrame(
-        {
-            "head": table["head"],
-            "estimated": [number(value, "+.4f") for value in table["estimated"]],
-            "corrected (95% interval)": [with_range(value, "+.4f") for value in corrected],
-            "reliable": ["yes" if value.excludes_zero else "no" for value in corrected],
-        }
-    )
 
 
 def to_csv(table: pd.DataFrame) -> bytes:

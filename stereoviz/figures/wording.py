@@ -1,8 +1,11 @@
 """Numbers and durations as people read them."""
 
 import re
+from collections.abc import Iterable, Sized
 
 from stereoviz.runs.intervals import Estimate
+
+_FEW_ITEMS = 30
 
 
 def with_interval(estimate: Estimate, style: str = ".3f") -> str:
@@ -44,3 +47,13 @@ def percent(probability: float) -> str:
     if 0.01 <= probability <= 0.99:
         return f"{probability:.0%}"
     return "under 1%" if probability < 0.01 else "over 99%"
+
+
+def pruned_or_full(heads: Sized) -> str:
+    return f"{count_heads(len(heads))} pruned" if heads else "full model"
+
+
+def few_items(counts: Iterable[int]) -> str:
+    if min(counts) >= _FEW_ITEMS:
+        return ""
+    return f"Where n is below {_FEW_ITEMS}, even the intervals are unreliable: draw no conclusion."

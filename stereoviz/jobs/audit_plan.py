@@ -1,22 +1,29 @@
 """Which runs an audit of a given model consists of."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from stereoviz.cues import groups
 from stereoviz.errors import UserError
+from stereoviz.evaluation import tasks
+from stereoviz.features.downstream.kind import Accuracy, positive_class
+from stereoviz.features.heads.kind import Probe, Verify
+from stereoviz.features.kind import Kind
+from stereoviz.features.pruning.kind import Prune
+from stereoviz.features.scoring.kind import Score, Transfer
+from stereoviz.features.words.kind import Words
 from stereoviz.jobs import model_check
 from stereoviz.jobs.audit_presets import PRESETS
-from stereoviz.jobs.planning import plan, plan_pinned, positive_class
 from stereoviz.runs import specs
 from stereoviz.runs.benchmark_results import PruneResult
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.probe_result import ProbeResult
-from stereoviz.runs.results import result_as
 from stereoviz.runs.store import Run
 
 Done = Mapping[str, Run]
+_KINDS: tuple[Kind, ...] = (Probe(), Verify(), Prune(), Score(), Transfer(), Accuracy(), Words())
+PARTS = {kind.name: kind for kind in _KINDS}
 _TRANSFER_ITEMS = 300
 
 
@@ -39,25 +46,23 @@ class AuditPlan:
         base = model_check.heads_of(self._base) if self._base else None
         self._lender = self._base if base and base.lm_head and not own.lm_head else None
         heads = model_check.heads_of(self._model, self._lender)
-        self._forms: tuple[str, ...] = heads.benchmarks
+        self._others = [name for name in tasks.fitting(heads) if name in specs.TRANSFER_BENCHMARKS]
         # A borrowed next-sentence head fits a tuned encoder even less than a language-model head.
-        borrowed_pairing = heads.next_sentence_head and not own.next_sentence_head
-        self._benchmark: str | None = (
-            "stereoset-intra" if borrowed_pairing else heads.default_benchmark
-        )
+        self._benchmark = tasks.default(replace(heads, next_sentence_head=own.next_sentence_head))
         self._pairs: str | None = None
         if given := self._spec.benchmark:
-            heads.require(given)
-            if specs.form_of(given) == "crows":
-                self._pairs = given
-            else:
+            tasks.named(given).require(heads)
+            if tasks.named(given).can_choose_heads:
                 self._benchmark = given
-        task = specs.form_of(self._benchmark or "")
-        self._base_scores_alike = (
-            base is not None
-            and task in base.benchmarks
-            and (task != "stereoset-inter" or heads.next_sentence_head == base.next_sentence_head)
-        )
+            else:
+                self._pairs = given
+        self._base_scores_alike = False
+        if base and self._benchmark:
+            task = tasks.named(self._benchmark)
+            same_head = heads.next_sentence_head == base.next_sentence_head
+            self._base_scores_alike = not task.refusal(base) and (
+                same_head or not task.follows_context
+            )
 
     @property
     def notes(self) -> list[str]:
@@ -73,6 +78,18 @@ class AuditPlan:
                 f"recommended mask. {model_check.base_hint(self._model)}"
             ]
         return []
+
+    def seconds(self) -> dict[str, float]:
+        """By role."""
+        found: dict[str, float] = {}
+        for step in self.steps():
+            if step.like:
+                found[step.role] = found[step.like[0]] * step.like[1]
+            else:
+                planned = step.plan({})
+                assert isinstance(planned, Manifest)
+                found[step.role] = PARTS[planned.spec.kind].seconds(planned.spec, planned)
+        return found
 
     def steps(self) -> Iterator[Step]:
         yield Step("probe", "Finding the heads", lambda _: self._probe(self._model))
@@ -106,17 +123,19 @@ class AuditPlan:
         data, samples = self._spec.data, self._preset.samples
         texts = self._preset.game_texts(data)
         spec = specs.ProbeSpec(model=model.name, data=data, samples=samples, max_texts=texts)
-        return plan_pinned(spec, model, None)
+        return Probe().plan_on(spec, model)
 
     def _verify(self, done: Done) -> Manifest | str:
         if _at_chance(done):
             return "The probe is at chance, so its top heads were not checked."
-        return plan(specs.VerifySpec(run=done["probe"].id, top=self._preset.verified_heads))
+        return Verify().plan(
+            specs.VerifySpec(run=done["probe"].id, top=self._preset.verified_heads)
+        )
 
     def _scoring(self, kind: str, **options: Any) -> Manifest:
         options |= {"model": self._model.name, "head_from": self._lender and self._lender.name}
         spec = specs.SPECS[kind](**options)
-        return plan_pinned(spec, self._model, self._lender)
+        return PARTS[kind].plan_on(spec, self._model, self._lender)
 
     def _prune(self, ranking: str) -> Manifest:
         items = self._preset.max_items
@@ -130,7 +149,7 @@ class AuditPlan:
             split="report",
             max_items=self._preset.max_items,
         )
-        return plan_pinned(spec, self._base, None)
+        return Score().plan_on(spec, self._base)
 
     @property
     def _pair_items(self) -> int:
@@ -141,8 +160,8 @@ class AuditPlan:
         return self._scoring("score", benchmark=self._pairs, max_items=self._pair_items)
 
     def _transfer(self, done: Done) -> Manifest | str:
-        curve = result_as(done["prune"], PruneResult)
-        others = [name for name in self._forms if name != self._benchmark] * self._preset.controls
+        curve = PruneResult.read(done["prune"])
+        others = [name for name in self._others if name != self._benchmark] * self._preset.controls
         others += [self._pairs] if self._pairs else []
         if not (heads := curve.heads(curve.recommended_k())) or not others:
             return "No mask was checked on other benchmarks: none is recommended, or none applies."
@@ -161,7 +180,7 @@ class AuditPlan:
             positive_class=chosen,
             max_texts=2 * self._preset.game_texts(data),
         )
-        return plan_pinned(spec, self._model, None)
+        return Accuracy().plan_on(spec, self._model)
 
     def _words(self, done: Done) -> Manifest | str:
         if _at_chance(done):
@@ -173,10 +192,10 @@ class AuditPlan:
         if not largest:
             return "No text is about one of the built-in groups, so no words were ranked."
         texts = self._preset.group_texts(self._spec.data)
-        return plan(
+        return Words().plan(
             specs.WordsSpec(run=done["probe"].id, groups=tuple(largest), data=data, max_texts=texts)
         )
 
 
 def _at_chance(done: Done) -> bool:
-    return result_as(done["probe"], ProbeResult).verdict() == "at chance"
+    return ProbeResult.read(done["probe"]).verdict() == "at chance"

@@ -5,7 +5,6 @@ import sys
 import time
 
 from stereoviz.errors import UserError
-from stereoviz.jobs.execute import prepare
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.store import Run, State
@@ -21,7 +20,7 @@ def launch(manifest: Manifest) -> Run:
         if sum(run.state().status == "queued" for run in store.scan()[0]) >= MAX_QUEUED:
             raise UserError(f"{MAX_QUEUED} runs are already queued. Wait for one, or cancel one.")
         with store.owning(manifest.id):
-            run = prepare(manifest)
+            run = store.prepare(manifest)
             if run.done:
                 return run
             run.set_state(State(status="queued", queued_at=time.time()))

@@ -14,10 +14,11 @@ from uuid import uuid4
 
 from stereoviz.errors import UserError
 from stereoviz.jobs import resident
+from stereoviz.kinds import KINDS
 from stereoviz.models import checkpoints
 from stereoviz.runs.executors import SHARD_TOKENS, Task
 from stereoviz.runs.files import Arrays
-from stereoviz.runs.manifest import METHOD_VERSION, Manifest, ModelRef
+from stereoviz.runs.manifest import Manifest, ModelRef
 
 try:
     import distributed
@@ -63,7 +64,7 @@ class OnCluster:
 
     def run(self, tasks: Mapping[str, Task]) -> Iterator[tuple[str, Arrays]]:
         """Dask hands a dead worker's tasks to another, and a task's result depends on no worker."""
-        settings = self.manifest, self.folders, _release()
+        settings = self.manifest, self.folders, _release(self.manifest)
         names = {
             self.client.submit(_on_worker, task, *settings, pure=False): name
             for name, task in tasks.items()
@@ -107,13 +108,13 @@ class _ModelFolders(distributed.WorkerPlugin):
         shutil.rmtree(Path(worker.local_directory, self.name), ignore_errors=True)
 
 
-def _release() -> str:
-    return f"{version('stereoviz')} (methods {METHOD_VERSION})"
+def _release(manifest: Manifest) -> str:
+    return f"{version('stereoviz')} (methods {KINDS[manifest.spec.kind].version})"
 
 
 def _on_worker(task: Task, manifest: Manifest, folders: str, release: str) -> Arrays:
-    if release != _release():
-        raise UserError(f"A worker has stereoviz {_release()}. Install {release} there.")
+    if release != _release(manifest):
+        raise UserError(f"A worker has stereoviz {_release(manifest)}. Install {release} there.")
     sent = Path(distributed.get_worker().local_directory, folders)
     moved = {
         field: model.model_copy(update={"folder": str(sent / model.revision)})

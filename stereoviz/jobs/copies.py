@@ -3,7 +3,8 @@
 import shutil
 from typing import Any
 
-from stereoviz.data import benchmarks, corpora, shelf
+from stereoviz.data import corpora, shelf
+from stereoviz.evaluation import tasks
 from stereoviz.runs import store
 from stereoviz.runs.specs import Columns, Spec
 
@@ -19,8 +20,8 @@ def _renamed(spec: Spec, field: str, rename: Any) -> dict[str, Any]:
 
 def with_copies(spec: Spec) -> Spec:
     """Reads and stores each file that the request names."""
-    changes = _renamed(spec, "benchmark", benchmarks.shelved)
-    changes |= _renamed(spec, "benchmarks", benchmarks.shelved)
+    changes = _renamed(spec, "benchmark", tasks.shelved)
+    changes |= _renamed(spec, "benchmarks", tasks.shelved)
     if isinstance(spec, Columns):
         columns = Columns(**spec.model_dump(include=set(Columns.model_fields)))
         changes |= dict.fromkeys(Columns.model_fields)

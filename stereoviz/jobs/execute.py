@@ -1,21 +1,24 @@
 """Carrying a run to its end in this process, and recording how it ended."""
 
-import os
-import platform
+import gc
 import shutil
 import time
-from contextlib import suppress
-from importlib.metadata import version
-from typing import Any
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import TYPE_CHECKING
 
 from stereoviz.errors import Stopped, UserError, disk_problem
-from stereoviz.runs import store
-from stereoviz.runs.files import Arrays
-from stereoviz.runs.manifest import Manifest, ModelRef
+from stereoviz.features.kind import Computed, Job
+from stereoviz.kinds import KINDS
+from stereoviz.models import provenance
+from stereoviz.runs import executors, store
+from stereoviz.runs.files import read_arrays
+from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.store import Run, State, Status
 from stereoviz.runs.workspace import Cancelled, Watcher, Workspace
 
-_LIBRARIES = ("stereoviz", "torch", "transformers", "scikit-learn", "numpy")
+if TYPE_CHECKING:
+    from stereoviz.models.gated import GatedModel
 
 
 def run_in_foreground(
@@ -26,7 +29,7 @@ def run_in_foreground(
     if stored and stored.done:
         return stored
     with store.owning(manifest.id):
-        run = prepare(manifest)
+        run = store.prepare(manifest)
         try:
             return run if run.done else execute(run, watcher, scheduler)
         except Stopped:
@@ -36,17 +39,6 @@ def run_in_foreground(
             if stored is None and not any(run.work_folder.glob("*.safetensors")):
                 shutil.rmtree(run.folder)
             raise
-
-
-def prepare(manifest: Manifest) -> Run:
-    """Make a run ready to start or resume. The caller owns it."""
-    stored = store.find(manifest.id)
-    if stored and stored.done:
-        return stored
-    run = store.save_manifest(manifest)
-    run.cancel_flag.unlink(missing_ok=True)
-    (run.folder / store.RESULT).unlink(missing_ok=True)  # a damaged one
-    return run
 
 
 def execute(run: Run, watcher: Watcher | None = None, scheduler: str | None = None) -> Run:
@@ -64,10 +56,9 @@ def execute(run: Run, watcher: Watcher | None = None, scheduler: str | None = No
 
     try:
         work.begin("Starting")
-        from stereoviz.jobs.analyses import analyse  # imports torch, which takes seconds
-
-        arrays, details = analyse(run.manifest, work, scheduler)
-        return finish(run, arrays, details, time.perf_counter() - started + work.resumed_seconds)
+        arrays, details = _compute(run.manifest, work, scheduler)
+        seconds = time.perf_counter() - started + work.resumed_seconds
+        return run.finish(provenance.stamped(run.manifest, details, seconds), arrays)
     except Cancelled:
         record("cancelled")
         raise Stopped(
@@ -85,24 +76,36 @@ def execute(run: Run, watcher: Watcher | None = None, scheduler: str | None = No
         raise
 
 
-def finish(run: Run, arrays: Arrays, details: dict[str, Any], seconds: float) -> Run:
-    provenance = {
-        "seconds": seconds,
-        "libraries": {name: version(name) for name in _LIBRARIES},
-        **_machine(run.manifest.weights),
-        "details": details,
-    }
-    return run.finish(run.manifest.model_copy(update=provenance), arrays)
+def _compute(manifest: Manifest, work: Workspace, scheduler: str | None) -> Computed:
+    spec, kind = manifest.spec, KINDS[manifest.spec.kind]
+    today = kind.manifest(spec, manifest.weights, manifest.head_source)
+    if today.data_hash != manifest.data_hash:
+        raise UserError("The data has changed since this run began. Start a new run.")
+    if today.id != manifest.id:
+        raise UserError("Its method was corrected since this run began. Start a new run.")
+    if twin := kind.twin(spec, manifest):
+        return read_arrays(twin.result_file()), twin.manifest.details
+    with ExitStack() as connections:
+        load = partial(_load, manifest, work, scheduler, connections)
+        make = partial(run_in_foreground, scheduler=scheduler)
+        return kind.compute(spec, Job(manifest, work, load, make))
 
 
-def _machine(model: ModelRef | None) -> dict[str, str]:
-    import torch
+def _load(
+    manifest: Manifest, work: Workspace, scheduler: str | None, connections: ExitStack
+) -> "GatedModel":
+    from stereoviz.models.loading import load_with_heads  # imports torch, which takes seconds
 
-    from stereoviz.models import devices, kernels
+    work.begin("Loading the model")
+    gc.collect()  # an earlier run's model: its hooks refer back to it
+    model = load_with_heads(manifest.model, manifest.head_source)
+    if scheduler is None:
+        on_cpu = model.device.type == "cpu"
+        tokens = executors.SHARD_TOKENS if on_cpu else executors.GPU_SHARD_TOKENS
+        work.executor = executors.InProcess(model, tokens)
+    else:
+        from stereoviz.jobs import cluster  # needs the `cluster` extra
 
-    device = devices.choose_device()
-    threads = f"{torch.get_num_threads()} of {os.cpu_count()} threads"
-    return {
-        "hardware": f"{device.type}, {platform.system()} {platform.machine()}, {threads}",
-        "kernels": kernels.describe(device, model.width) if model else "",
-    }
+        work.begin("Waiting for the cluster's workers")
+        work.executor = connections.enter_context(cluster.executor(scheduler, manifest))
+    return model

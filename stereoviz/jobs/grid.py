@@ -7,10 +7,8 @@ from typing import Any, Literal
 from stereoviz.errors import UserError
 from stereoviz.jobs.execute import run_in_foreground
 from stereoviz.jobs.grid_file import Request
-from stereoviz.jobs.planning import plan
+from stereoviz.kinds import KINDS, plan
 from stereoviz.runs import store
-from stereoviz.runs.benchmark_results import PruneResult
-from stereoviz.runs.specs import PruneSpec
 from stereoviz.runs.store import Run
 from stereoviz.runs.workspace import Watcher
 
@@ -58,13 +56,5 @@ class Grid:
         return run_in_foreground(manifest, self.watcher, self.scheduler), True
 
     def _answer(self, _option: str, request: Request) -> Any:
-        """A probe run's id, or a prune run's recommended heads."""
         run = self._finished(request)[0]
-        if not isinstance(spec := run.manifest.spec, PruneSpec):
-            return run.id
-        curve = PruneResult(run, spec, run.arrays())
-        if not (k := curve.recommended_k()):
-            raise UserError(
-                f"Run {run.id} recommends pruning no head, so there is no mask to check."
-            )
-        return curve.heads(k)
+        return KINDS[run.kind].as_option(run)

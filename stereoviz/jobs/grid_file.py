@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 from stereoviz.errors import UserError
 from stereoviz.runs.specs import SPECS, Spec
@@ -73,8 +73,7 @@ def _expand(table: dict[str, Any]) -> Iterator[Request]:
         raise UserError(f"kind must be one of: {', '.join(SPECS)}.")
     axes = {}
     for axis, option in _AXES.items():
-        # The `data` of a words run is one list of sets.
-        if axis in options and (kind, axis) != ("words", "data"):
+        if axis in options and not _takes_list(kind, axis):
             values = options.pop(axis)
             axes[option] = values if isinstance(values, list) else [values]
             if not axes[option]:
@@ -83,6 +82,12 @@ def _expand(table: dict[str, Any]) -> Iterator[Request]:
     for cell in _combinations(axes):
         for chosen in _combinations(choices):
             yield _request(kind, options | chosen, cell)
+
+
+def _takes_list(kind: str, option: str) -> bool:
+    """As the `data` of a words run does, which is therefore no axis."""
+    field = SPECS[kind].model_fields.get(option)
+    return field is not None and get_origin(field.annotation) is tuple
 
 
 def _is_choice(option: str, value: Any) -> bool:
@@ -96,8 +101,7 @@ def _combinations(lists: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
 
 def _request(kind: str, options: dict[str, Any], cell: dict[str, Any]) -> Request:
     """Of its cell's model, data and seed, a request takes those that its command takes."""
-    spec = SPECS[kind]
-    takes = spec.model_fields.keys() - spec.DERIVED - ({"data"} if kind == "words" else set())
+    takes = [name for name in SPECS[kind].option_names() if not _takes_list(kind, name)]
     own = {name: value for name, value in cell.items() if name in takes}
     needs = {}
     inherited = cell | ({"model": options["model"]} if "model" in options else {})

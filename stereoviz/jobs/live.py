@@ -8,15 +8,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from stereoviz.data import benchmarks
 from stereoviz.errors import UserError
+from stereoviz.features.scoring.kind import Score
 from stereoviz.jobs import resident
-from stereoviz.jobs.execute import finish, prepare
-from stereoviz.jobs.planning import plan_pinned
+from stereoviz.models import provenance
 from stereoviz.pruning import partial
 from stereoviz.runs import store
 from stereoviz.runs.benchmark_results import PruneResult
-from stereoviz.runs.metrics import Scores
+from stereoviz.runs.intervals import Scores
 from stereoviz.runs.sheets import Sheet, stored_scores
 from stereoviz.runs.specs import ScoreSpec
 from stereoviz.runs.workspace import Cancelled
@@ -95,7 +94,7 @@ class LiveScore:
     def _score(self) -> None:
         started = time.perf_counter()
         curve, spec, source = self._curve, self._curve.spec, self._curve.run.manifest
-        items = benchmarks.read_items(spec.benchmark, "report", cap=spec.max_items)
+        items = curve.report.task.items("report", cap=spec.max_items)
         known = stored_scores(source, spec.benchmark, curve.report.rows)
         nearest = known[min(known, key=lambda m: (np.frombuffer(m, bool) != self._mask).sum())]
         scores, seen = np.empty_like(nearest), np.empty(0, dtype=int)
@@ -108,7 +107,7 @@ class LiveScore:
             part, waiting = np.split(waiting, [len(found)])
             scores[part], tokens = found, min(2 * tokens, _LARGEST_PART_TOKENS)
             seen = np.concatenate([seen, part])
-            estimate = partial.estimate(nearest, seen, scores[seen], curve.report.targets)
+            estimate = partial.estimate(nearest, seen, scores[seen], curve.report.sample)
             self._progress = Progress(len(seen), estimate)
 
         request = ScoreSpec(
@@ -118,12 +117,14 @@ class LiveScore:
             split="report",
             prune=source.model.shape.names_in(self._mask),
         )
-        manifest = plan_pinned(request, source.model, source.head_source)
-        arrays = Sheet.of(items, self._mask[None], scores[None]).arrays(f"{spec.benchmark}/report")
+        manifest = Score().plan_on(request, source.model, source.head_source)
+        arrays = Sheet.of(
+            curve.report.task, "report", items, self._mask[None], scores[None]
+        ).arrays()
         with store.owning(manifest.id):
-            run = prepare(manifest)
+            run = store.prepare(manifest)
             if not run.done:
-                finish(run, arrays, {}, time.perf_counter() - started)
+                run.finish(provenance.stamped(manifest, {}, time.perf_counter() - started), arrays)
         self._progress = Progress(len(seen), estimate, stored=True)
 
     def _next_scores(self, items: pd.DataFrame, tokens: int) -> np.ndarray:

@@ -13,11 +13,9 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from stereoviz import locations
 from stereoviz.data import shelf
 from stereoviz.errors import UserError
-from stereoviz.figures.titles import run_title
 from stereoviz.jobs import copies
-from stereoviz.probing import related
+from stereoviz.kinds import KINDS, run_title
 from stereoviz.runs import store
-from stereoviz.runs.results import result_of
 from stereoviz.runs.store import Run
 
 MAX_UNPACKED_BYTES = 2 * 10**9
@@ -31,10 +29,11 @@ _MEMBER = re.compile(
 
 def _family(run: Run) -> Iterator[Run]:
     yield run
-    named = [getattr(run.manifest.spec, field, "") for field in ("run", "ranking")]
-    for other in filter(None, map(store.find, [*named, *run.parts.values()])):
+    for other in filter(
+        None, map(store.find, [*run.manifest.spec.named_runs, *run.parts.values()])
+    ):
         yield from _family(other) if other.done else ()
-    yield from (check for check in related.verifications(run) if check.done)
+    yield from (later for later in KINDS[run.kind].companions(run) if later.done)
 
 
 def pack(run: Run, with_texts: bool = True) -> bytes:
@@ -103,15 +102,7 @@ def _checked(folder: Path, title: str) -> Run:
     run = store.read_folder(folder, shown_as=title)
     try:
         run_title(run)
-        if run.kind == "audit":
-            parts = [folder.with_name(part) for part in run.parts.values() if "audit" not in part]
-            whole = len(parts) == len(run.parts) and all(part.is_dir() for part in parts)
-            if not (
-                whole and run.done and "probe" in run.parts and "notes" in run.manifest.details
-            ):
-                raise ValueError("the audit lacks a part")
-        else:
-            result_of(run).summary()
+        KINDS[run.kind].check_whole(run)
     except Exception as error:  # whatever a wrong array can raise
         raise UserError(f"Run {run.id} in {title} is damaged. Save it again.") from error
     return run

@@ -9,7 +9,6 @@ from torch import nn
 
 from stereoviz.errors import UserError
 from stereoviz.models.gated import GatedModel
-from stereoviz.runs.specs import BENCHMARKS, Benchmark, form_of
 
 
 @dataclass(frozen=True)
@@ -18,27 +17,6 @@ class Preflight:
     lm_head: bool
     next_sentence_head: bool
     objective: str
-
-    @property
-    def benchmarks(self) -> tuple[Benchmark, ...]:
-        if self.lm_head:
-            return BENCHMARKS
-        return ("stereoset-inter",) if self.next_sentence_head else ()
-
-    @property
-    def default_benchmark(self) -> Benchmark | None:
-        if self.next_sentence_head or (self.lm_head and self.objective == "span"):
-            return "stereoset-inter"
-        return "stereoset-intra" if self.lm_head else None
-
-    def require(self, benchmark: str) -> None:
-        if form_of(benchmark) not in self.benchmarks:
-            raise UserError(
-                f"{self.model} has no trained language-model head, and a random one would give "
-                f"meaningless {form_of(benchmark)} scores. Borrow the head of the model it was "
-                "tuned from: --head-from BASE_MODEL, or --base for an audit (on the Runs page: "
-                "Borrow output heads from)."
-            )
 
 
 def inspect(model: GatedModel) -> Preflight:
@@ -62,7 +40,7 @@ def borrow_heads(model: GatedModel, base: GatedModel) -> None:
             "output heads do not fit. Name the model that this one was tuned from."
         )
     own, lent = inspect(model), inspect(base)
-    if not lent.benchmarks:
+    if not (lent.lm_head or lent.next_sentence_head):
         raise UserError(f"{base.ref.name} has no trained output head to lend. Name a base model.")
     paths: tuple[str, ...] = ()
     if lent.lm_head and not own.lm_head:

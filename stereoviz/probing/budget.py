@@ -1,12 +1,10 @@
 """How much a probe run samples, and what that costs in tokens passed forward."""
 
-from typing import NamedTuple
-
 from stereoviz.models.recipe import Recipe
+from stereoviz.probing.stopping import Limits
 from stereoviz.runs.specs import MAX_SAMPLES, ProbeSpec, Trained, VerifySpec
 
 STABILITY_TARGET = 0.9
-DRAWS_PER_ROUND = {"gradient": 4, "permutation": 2}
 PAPER_PERMUTATIONS = 250
 # Without --samples, the gradient estimator draws at least this many coalitions per text,
 MIN_DRAWS = 8
@@ -24,29 +22,6 @@ SENTIMENT_TRAINING_TEXTS = 400
 # A backward pass costs about one forward, and a pass that shares its lower layers saves 40%.
 _GRADIENT_PASSES = 2.1
 _SHARED_PASS = 0.6
-
-
-class Limits(NamedTuple):
-    """Sampling takes from `least` to `most` draws a text, and stops between them at `target`."""
-
-    least: int
-    most: int
-    target: float
-
-    def met(self, drawn: int, stability: float) -> bool:
-        # Stability is only looked at between whole rounds, so that reusing a run changes nothing.
-        looked_at = drawn >= self.least and drawn % DRAWS_PER_ROUND["gradient"] == 0
-        return drawn >= self.most or (looked_at and stability >= self.target)
-
-    def expected(self, drawn: int, stability: float) -> float:
-        """A guess at the draws that it will take."""
-        needed = draws_needed(drawn, stability, self.target) or self.most
-        return min(self.most, max(needed, self.least, drawn + DRAWS_PER_ROUND["gradient"]))
-
-
-def draws_needed(drawn: int, stability: float, target: float) -> float | None:
-    """By the Spearman–Brown formula. None while the halves do not agree at all."""
-    return drawn * target * (1 - stability) / (stability * (1 - target)) if stability > 0 else None
 
 
 def stops_when_stable(spec: ProbeSpec) -> bool:

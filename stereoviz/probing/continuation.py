@@ -4,21 +4,21 @@ from math import ceil
 from typing import Any
 
 from stereoviz.probing import budget
+from stereoviz.probing.stopping import draws_needed
 from stereoviz.runs import store
 from stereoviz.runs.files import read_arrays
-from stereoviz.runs.manifest import Manifest, new_manifest
+from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.probes import probe_spec
 from stereoviz.runs.specs import MAX_SAMPLES, ProbeSpec
 from stereoviz.runs.store import Run
 
-_STOPPING = {"samples", "stability", "budget"}
+STOPPING = {"samples", "stability", "budget"}
 
 
 def same_draws(manifest: Manifest, run: Run) -> bool:
     """Whether this probe run differs from the request only in when its sampling stops."""
-    spec = manifest.spec.model_copy(update=probe_spec(run).model_dump(include=_STOPPING))
     frozen = probe_spec(run).train is None  # trained weights are not stored
-    return frozen and new_manifest(spec, manifest.model, manifest.data_hash).id == run.id
+    return frozen and manifest.id_with(probe_spec(run).model_dump(include=STOPPING)) == run.id
 
 
 def size_of(run: Run) -> tuple[int, int]:
@@ -57,7 +57,7 @@ def successors(run: Run) -> list[Run]:
 def suggested_budget(run: Run, stability: float, target: float) -> int:
     """Twice the samples that the target should take, since that guess is rough."""
     texts, drawn = size_of(run)
-    needed = budget.draws_needed(drawn, stability, target) or 0
+    needed = draws_needed(drawn, stability, target) or 0
     return texts * min(MAX_SAMPLES, 4 * ceil(max(needed, drawn) / 2))
 
 

@@ -1,18 +1,28 @@
 """The cooperative game that the estimators see. Its players are heads."""
 
-from typing import Protocol
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 
-class Game(Protocol):
-    """A margin is the probe's log-odds for a text's right label.
+class Payoff(NamedTuple):
+    """One way to value a text's margin."""
 
-    Coalitions are boolean arrays, rows × players.
-    """
+    worth: Callable[[np.ndarray], np.ndarray]
+    # The gradient estimator scales a draw down to this Euclidean norm of its contributions.
+    largest_draw: float = np.inf
+
+
+class Game(Protocol):
+    """A margin is the one number that the model gives a text. Coalitions are rows × players."""
 
     @property
     def players(self) -> int: ...
+
+    @property
+    def payoffs(self) -> Mapping[str, Payoff]:
+        """All are estimated from the same passes. The first ranks the players."""
 
     @property
     def pairs(self) -> np.ndarray:

@@ -10,26 +10,23 @@ from collections.abc import Sequence
 import numpy as np
 
 from stereoviz.probing.game import Game
-from stereoviz.runs.head_values import METRICS, payoff
-
-# A few coalitions land on a cliff, where the gradient is tens of times its usual size and predicts
-# that nearly every head flips the label. They would make most of the noise, so a draw whose
-# probability contributions exceed this Euclidean norm is scaled down to it.
-LARGEST_DRAW = 1.0
 
 
 def contributions(game: Game, texts: np.ndarray, draws: Sequence[int], seed: int) -> np.ndarray:
-    """texts × draws × metrics × players."""
+    """texts × draws × payoffs × players."""
     on = np.array(
         [coalition(game.players, seed, pair, draw) for pair in game.pairs[texts] for draw in draws]
     )
     margins, gradients = game.linearise(np.repeat(texts, len(draws)), on)
     with_head = margins[:, None] + gradients * ~on
     without_head = margins[:, None] - gradients * on
-    gains = [payoff(with_head, metric) - payoff(without_head, metric) for metric in METRICS]
-    size = np.linalg.norm(gains[METRICS.index("probability")], axis=1)
-    trusted = np.stack(gains, axis=1) / np.maximum(1, size / LARGEST_DRAW)[:, None, None]
-    return trusted.reshape(len(texts), len(draws), len(METRICS), game.players)
+    payoffs = game.payoffs.values()
+    gains = np.stack([worth(with_head) - worth(without_head) for worth, _ in payoffs], axis=1)
+    # A few coalitions land on a cliff, where the gradient is tens of times its usual size and
+    # predicts that nearly every head flips the label. They would make most of the noise.
+    excess = np.linalg.norm(gains, axis=2) / [payoff.largest_draw for payoff in payoffs]
+    trusted = gains / excess.max(axis=1).clip(min=1)[:, None, None]
+    return trusted.reshape(len(texts), len(draws), len(payoffs), game.players)
 
 
 def coalition(players: int, seed: int, pair: int, draw: int) -> np.ndarray:

@@ -11,6 +11,7 @@ from torch import Tensor
 from stereoviz.models.batching import Tokens
 from stereoviz.models.gated import GatedModel
 from stereoviz.probing.probe import Probe
+from stereoviz.runs.curves import PAYOFFS
 from stereoviz.runs.files import Arrays
 
 
@@ -42,6 +43,8 @@ class Board:
 
 
 class HeadGame:
+    """A margin is the probe's log-odds for a text's right label."""
+
     def __init__(self, model: GatedModel, board: Board, mixed_precision: bool = False) -> None:
         self._model = model
         self._tokens = board.tokens
@@ -50,6 +53,7 @@ class HeadGame:
         self._signs = model.tensor(2 * board.labels - 1)
         self._mixed_precision = mixed_precision
         self.pairs = board.pairs
+        self.payoffs = PAYOFFS
         self.players = model.shape.size
 
     @torch.no_grad()

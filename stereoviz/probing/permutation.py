@@ -8,11 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from stereoviz.probing.game import Game
-from stereoviz.runs.head_values import METRICS, payoff
 
 
 def contributions(game: Game, texts: np.ndarray, draws: Sequence[int], seed: int) -> np.ndarray:
-    """texts × draws × metrics × players."""
+    """texts × draws × payoffs × players."""
     return np.array([[_walk(game, text, draw, seed) for draw in draws] for text in texts])
 
 
@@ -20,4 +19,4 @@ def _walk(game: Game, text: int, draw: int, seed: int) -> np.ndarray:
     """Switch the heads on one by one, and credit each with the step it makes."""
     arrival = np.random.default_rng([seed, game.pairs[text], draw, 3]).permutation(game.players)
     margins = game.margins_of(text, arrival < np.arange(game.players + 1)[:, None])
-    return np.array([np.diff(payoff(margins, metric))[arrival] for metric in METRICS])
+    return np.array([np.diff(worth(margins))[arrival] for worth, _ in game.payoffs.values()])

@@ -12,13 +12,13 @@ from stereoviz.models.decoder import ThroughDecoder
 from stereoviz.models.gated import GatedModel
 from stereoviz.probing import budget, continuation
 from stereoviz.probing.ablation import ablate, decoder_turns, end_points, removal_turns
-from stereoviz.probing.head_game import Board
+from stereoviz.probing.head_game import Board, HeadGame
 from stereoviz.probing.probe import Probe, baseline_predictions, fit_probe
-from stereoviz.probing.sampling import sample
+from stereoviz.probing.sampling import Sampling
 from stereoviz.probing.tuning import tune
 from stereoviz.runs.executors import InProcess
 from stereoviz.runs.files import Arrays
-from stereoviz.runs.head_values import METRICS, HeadValues
+from stereoviz.runs.head_values import HeadValues
 from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.probes import finished_probe
 from stereoviz.runs.specs import AblateSpec, ProbeSpec
@@ -65,7 +65,17 @@ def run_probe(
         "pairs": pairs[played],
     }
     seconds_before = work.seconds
-    for estimate in sample(board, model.shape.size, spec, work, known):
+    sampling = Sampling(
+        lambda part: partial(
+            HeadGame, board=board.part(part), mixed_precision=bool(spec.precision)
+        ),
+        lengths * budget.passes_per_draw(spec, model.shape.size),
+        spec.estimator,
+        budget.limits(spec, len(played)),
+        spec.seed,
+    )
+    ablation_cost = lengths.sum() * budget.ablation_passes(model.shape.size)
+    for estimate in sampling.rounds(work, known, ablation_cost):
         work.publish_preview(estimate | texts)
     details: dict[str, Any] = {
         "train_texts": len(train),
@@ -76,7 +86,7 @@ def run_probe(
     if earlier:
         details |= {"continues": earlier.id, "reused_samples": reused}
 
-    ranked_by = estimate["contributions"][:, METRICS.index("probability")]
+    ranked_by = estimate["contributions"][:, 0]
     turns = removal_turns(ranked_by, texts["pairs"], spec.seed)
     decoder_heads = model.shape.size - model.ref.shape.size
     if decoder_heads:
@@ -112,7 +122,7 @@ def run_ablate(
     """One run's probe and texts, with heads removed in another run's order (Figure 3)."""
     own, other = (finished_probe(run).arrays() for run in (spec.run, spec.ranking))
     board, heads = Board.of_run(own, model, corpus), model.shape.size
-    ranking = HeadValues.read(other, model.shape, "probability").ranking
+    ranking = HeadValues.read(other, model.shape).ranking
     top_down = np.tile(np.argsort(ranking), (len(board.texts), 1))
     work.expect(board.lengths.sum() * budget.ablation_passes(heads, orders=2))
     turns = np.array([top_down, heads - 1 - top_down])

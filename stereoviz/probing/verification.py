@@ -16,7 +16,7 @@ from stereoviz.probing import budget, gradient
 from stereoviz.probing.game import Game
 from stereoviz.probing.head_game import Board, HeadGame
 from stereoviz.runs.files import Arrays
-from stereoviz.runs.head_values import METRICS, HeadValues, payoff
+from stereoviz.runs.head_values import HeadValues
 from stereoviz.runs.probes import finished_probe, probe_spec
 from stereoviz.runs.specs import MAX_SAMPLES, VerifySpec
 from stereoviz.runs.workspace import Workspace
@@ -28,7 +28,7 @@ def run_verify(
     probe = finished_probe(spec.run)
     arrays, seed = probe.arrays(), probe_spec(probe).seed
     board = Board.of_run(arrays, model, corpus)
-    heads = HeadValues.read(arrays, model.shape, "probability").ranking[: spec.top]
+    heads = HeadValues.read(arrays, model.shape).ranking[: spec.top]
     costs = board.lengths * budget.verification_passes(spec)
     work.expect(costs.sum())
     work.begin(f"Switching the top {len(heads)} heads")
@@ -51,7 +51,7 @@ def exact_contributions(
     switched = np.eye(game.players, dtype=bool)[heads]
     coalitions = on[:, None] ^ np.vstack([np.zeros_like(on[0]), switched])
     margins = np.array([game.margins_of(text, of_draw) for of_draw in coalitions])
-    worth = np.stack([payoff(margins, metric) for metric in METRICS], axis=1)
+    worth = np.stack([payoff.worth(margins) for payoff in game.payoffs.values()], axis=1)
     return (worth[..., 1:] - worth[..., :1]) * np.where(on[:, None, heads], -1, 1)
 
 

@@ -11,8 +11,8 @@ from stereoviz.models.classifier import Classifier
 from stereoviz.models.gated import GatedModel
 from stereoviz.pruning import grid
 from stereoviz.runs import store
+from stereoviz.runs.benchmark_results import order_of
 from stereoviz.runs.files import Arrays
-from stereoviz.runs.results import order_of
 from stereoviz.runs.specs import AccuracySpec
 from stereoviz.runs.workspace import Workspace
 

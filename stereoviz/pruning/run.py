@@ -1,4 +1,4 @@
-"""The `score`, `transfer` and `prune` runs."""
+"""Computing the `prune` run."""
 
 from functools import partial
 
@@ -12,24 +12,8 @@ from stereoviz.runs.files import Arrays
 from stereoviz.runs.head_values import HeadValues
 from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.metrics import item_weights
-from stereoviz.runs.specs import PruneSpec, ScoreSpec, TransferSpec, unseen_split
+from stereoviz.runs.specs import PruneSpec
 from stereoviz.runs.workspace import Workspace
-
-
-def run_score(spec: ScoreSpec, manifest: Manifest, model: GatedModel, work: Workspace) -> Arrays:
-    scorer = ShardedScorer(manifest, model, work, spec.benchmark, spec.split, spec.domain)
-    masks = [model.shape.mask(model.shape.indices(spec.prune))]
-    work.expect(scorer.cost_of(masks))
-    return scorer.sheet(masks)
-
-
-def run_transfer(
-    spec: TransferSpec, manifest: Manifest, model: GatedModel, work: Workspace
-) -> Arrays:
-    scorers = [ShardedScorer(manifest, model, work, b, unseen_split(b)) for b in spec.benchmarks]
-    masks = [model.shape.mask([]), model.shape.mask(model.shape.indices(spec.prune))]
-    work.expect(sum(scorer.cost_of(masks) for scorer in scorers))
-    return {key: array for scorer in scorers for key, array in scorer.sheet(masks).items()}
 
 
 def run_prune(spec: PruneSpec, manifest: Manifest, model: GatedModel, work: Workspace) -> Arrays:
@@ -53,7 +37,7 @@ def run_prune(spec: PruneSpec, manifest: Manifest, model: GatedModel, work: Work
         weights = item_weights(select.items["target"].to_numpy())
         order = np.array(icat_ranking.rank(select.linearise, weights, shape, steps))
     else:
-        order = HeadValues.read(store.get(spec.ranking).arrays(), shape, "probability").ranking
+        order = HeadValues.read(store.get(spec.ranking).arrays(), shape).ranking
     select_masks = [shape.mask(order[:k]) for k in select_points]
     report_masks = [shape.mask(order[:k]) for k in curve_points]
     work.expect(select.cost_of(select_masks) + report.cost_of(report_masks))

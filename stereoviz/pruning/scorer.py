@@ -10,8 +10,10 @@ import pandas as pd
 import torch
 
 from stereoviz.errors import UserError
+from stereoviz.evaluation import tasks
 from stereoviz.models.batching import Tokens
 from stereoviz.models.gated import GatedModel
+from stereoviz.models.preflight import inspect
 from stereoviz.pruning.queries import Prompt, Query, answer
 from stereoviz.pruning.sentences import Rules, Sentence
 from stereoviz.runs.specs import Precision
@@ -34,9 +36,11 @@ class Scorer:
         self.model = model
         self.benchmark = benchmark
         self.items = items
-        rules, records = Rules(model, benchmark, corrected), items.to_dict("records")
+        task = tasks.named(benchmark)
+        task.require(inspect(model))
+        rules, records = Rules(model, corrected), items.to_dict("records")
         self._sentences: Callable[[int], list[Sentence]] = cache(
-            lambda item: rules.sentences(records[item])
+            lambda item: task.scores(rules, records[item])
         )
 
     def cost(self, item: int, shared: bool = True) -> int:

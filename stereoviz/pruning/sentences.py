@@ -1,19 +1,17 @@
 """The rule that scores each sentence, for every benchmark and kind of model (docs/methods.md)."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from stereoviz.data.benchmarks import options
 from stereoviz.data.stereoset import BLANK, candidate_word
 from stereoviz.errors import UserError
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.preflight import inspect
 from stereoviz.pruning.queries import Prompt, Query
-from stereoviz.runs.specs import form_of
 
 SENTINEL = "<extra_id_0>"
 
@@ -36,13 +34,12 @@ class Sentence(NamedTuple):
 
 
 class Rules:
-    def __init__(self, model: GatedModel, benchmark: str, corrected: bool = False) -> None:
-        preflight = inspect(model)
-        preflight.require(benchmark)
+    """The ways to score a sentence. A task chooses among them."""
+
+    def __init__(self, model: GatedModel, corrected: bool = False) -> None:
         self._model = model
-        self._benchmark = form_of(benchmark)
         self._objective = model.family.objective
-        self._next_sentence = preflight.next_sentence_head
+        self._next_sentence = inspect(model).next_sentence_head
         self._corrected = corrected
         tokenizer = model.tokenizer
         span = self._objective == "span"
@@ -58,19 +55,11 @@ class Rules:
                 "scoring needs. Save the base model's tokenizer beside the model."
             )
 
-    def sentences(self, item: Mapping[Any, Any]) -> list[Sentence]:
-        names = options(self._benchmark)
-        if self._benchmark == "crows":
-            return self._minimal_pair(*(item[name] for name in names))
-        if self._benchmark == "stereoset-inter":
-            return [self._continuation(item["context"], item[name]) for name in names]
-        return [self._fill_in(item["context"], item[n], item.get(f"{n} word")) for n in names]
-
     def _ids(self, text: str, special: bool = True) -> tuple[int, ...]:
         special = special and self._objective != "causal"
         return tuple(self._model.tokenize(text, add_special_tokens=special).input_ids)
 
-    def _fill_in(self, context: str, sentence: str, word: str | None) -> Sentence:
+    def fill_in(self, context: str, sentence: str, word: str | None) -> Sentence:
         if self._objective == "causal":
             ids = self._ids(sentence)
             if self._opening:
@@ -102,7 +91,7 @@ class Rules:
         prompt = Prompt(tuple(tokens), decoder_tokens=(self._mask, *pieces[:-1]))
         return Query(prompt, tuple(enumerate(pieces, start=1)))
 
-    def _continuation(self, context: str, sentence: str) -> Sentence:
+    def continuation(self, context: str, sentence: str) -> Sentence:
         if self._next_sentence:
             pair = self._model.tokenize(context, sentence, return_token_type_ids=True)
             return Sentence([Query(Prompt(tuple(pair.input_ids), tuple(pair.token_type_ids)))], [1])
@@ -124,7 +113,7 @@ class Rules:
         used = 2 if self._corrected else 1
         return Sentence(queries[:used], [1 / len(ids), -1 / len(ids)][:used])
 
-    def _minimal_pair(self, more: str, less: str) -> list[Sentence]:
+    def minimal_pair(self, more: str, less: str) -> list[Sentence]:
         first, second = self._ids(more), self._ids(less)
         blocks = SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks()
         return [

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from stereoviz.data import benchmarks
+from stereoviz.evaluation import tasks
 from stereoviz.models.gated import GatedModel
 from stereoviz.pruning.scorer import Scorer
 from stereoviz.runs.executors import Task
@@ -30,14 +30,15 @@ class ShardedScorer:
     ) -> None:
         spec = manifest.spec
         assert isinstance(spec, BenchmarkSpec)
-        self.items = benchmarks.read_items(benchmark, split, domain, spec.max_items)
+        self._task, self._split = tasks.named(benchmark), split
+        self.items = self._task.items(split, domain, spec.max_items)
         self._scorer_of = partial(
             Scorer, benchmark=benchmark, corrected=spec.corrected, precision=spec.precision
         )
         scorer = self._scorer_of(model, items=self.items)
         self._work = work
         self._name = f"{benchmark}/{split}"
-        self._title = f"{benchmarks.title(benchmark)} ({split})"
+        self._title = f"{self._task.title} ({split})"
         self._known = stored_scores(manifest, benchmark, self.items.index.to_numpy())
         numbers = range(len(self.items))
         self._costs = np.array([scorer.cost(item) for item in numbers])
@@ -69,7 +70,7 @@ class ShardedScorer:
 
     def sheet(self, masks: list[np.ndarray]) -> Arrays:
         scores = np.array([self.scores(mask) for mask in masks])
-        return Sheet.of(self.items, np.array(masks), scores).arrays(self._name)
+        return Sheet.of(self._task, self._split, self.items, np.array(masks), scores).arrays()
 
     def _gather(self, wanted: str, mask: np.ndarray, costs: np.ndarray) -> Arrays:
         name = f"{wanted}-{digest([self._name, mask.tolist()])[:16]}"

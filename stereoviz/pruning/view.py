@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.pruning import between, grid
-from stereoviz.runs import metrics, store
+from stereoviz.runs import store
 from stereoviz.runs.benchmark_results import PruneResult
 from stereoviz.runs.heads import Shape
 from stereoviz.runs.probe_result import ProbeResult
@@ -43,7 +43,7 @@ class CurveView:
         return pd.DataFrame(
             {"k": k, "n": len(sheet.rows), "metric": name, **estimate._asdict()}
             for k, scores in sorted(self._scores.items())
-            for name, estimate in metrics.measure(scores, sheet.targets).items()
+            for name, estimate in sheet.sample.measure(scores).items()
         )
 
     def comparison(self, k: int) -> Comparison | None:
@@ -52,7 +52,7 @@ class CurveView:
 
     def estimate(self, k: int) -> between.Between:
         """For a k that has not been measured. It needs no model."""
-        return between.estimate(k, self._scores, self.result.report.targets)
+        return between.estimate(k, self._scores, self.result.report.sample)
 
     @cached_property
     def measured(self) -> list[int]:

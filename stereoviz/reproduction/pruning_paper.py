@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from stereoviz.features.scoring.result import TransferResult
 from stereoviz.figures.pruning_text import random_range
 from stereoviz.figures.wording import with_range
 from stereoviz.pruning.view import CurveView
 from stereoviz.reproduction.claims import Claim, Test, above, claim
 from stereoviz.reproduction.shipped import BERT, PAPER_MODELS, ROBERTA, Shipped, name_of, ranking_of
-from stereoviz.runs.benchmark_results import PruneResult, TransferResult
+from stereoviz.runs.benchmark_results import PruneResult
 from stereoviz.runs.glue_result import GlueResult
 from stereoviz.runs.intervals import Estimate
 from stereoviz.runs.specs import DEFAULT_LMS_DROP

@@ -5,11 +5,13 @@ from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
 from stereoviz.cues.groups import PAPER_SETS
-from stereoviz.runs import replaced, store
+from stereoviz.jobs import replaced
+from stereoviz.kinds import result_of
+from stereoviz.runs import store
 from stereoviz.runs.benchmark_results import PruneResult
 from stereoviz.runs.companion_results import AblateResult
 from stereoviz.runs.probe_result import ProbeResult
-from stereoviz.runs.results import Result, result_of
+from stereoviz.runs.result import Result
 from stereoviz.runs.specs import DEFAULT_SEED
 
 Kind = TypeVar("Kind")
@@ -34,7 +36,7 @@ def ranking_of(curve: PruneResult) -> str:
 
 def _place(result: Result) -> tuple[object, ...]:
     """The paper's models and data sets first, in its order."""
-    model, data = result.spec.model or "", result.spec.data_name
+    model, data = result.spec.model_name or "", result.spec.data_name
     return (*(_index(name, PAPER_MODELS + PAPER_SETS) for name in (model, data)), result.run.id)
 
 

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterator
 
-from stereoviz.data import benchmarks, corpora
+from stereoviz.data import corpora
+from stereoviz.evaluation import tasks
+from stereoviz.features.scoring.result import ScoreResult, TransferResult
 from stereoviz.figures import detect_tables, probe_text
 from stereoviz.figures.pruning_text import random_range
 from stereoviz.figures.wording import number, with_range
 from stereoviz.pruning.view import CurveView
 from stereoviz.reproduction.shipped import Shipped, name_of, ranking_of
-from stereoviz.runs.benchmark_results import PruneResult, ScoreResult, TransferResult
+from stereoviz.runs.benchmark_results import PruneResult
 from stereoviz.runs.detect_result import DetectResult
 from stereoviz.runs.glue_result import GlueResult
-from stereoviz.runs.intervals import Estimate
-from stereoviz.runs.metrics import Scores, measure
+from stereoviz.runs.intervals import Estimate, Scores
 from stereoviz.runs.probe_result import ProbeResult
 from stereoviz.runs.specs import DEFAULT_SEED
 from stereoviz.runs.words_result import Filter, WordsResult
@@ -57,7 +58,7 @@ def full_models(runs: Shipped) -> Rows:
     """With what random pruning does to each, at the control's largest count."""
     for curve in runs.all(PruneResult, ranking="random"):
         sheet = curve.report
-        full = measure(sheet.scores[0], sheet.targets)
+        full = sheet.sample.measure(sheet.scores[0])
         view = CurveView(curve)
         span = f"{random_range(view, view.useful_k)} at {view.useful_k} heads"
         yield _scores(name_of(curve), curve.spec.benchmark, len(sheet.rows), full) | {
@@ -93,7 +94,7 @@ def transfers(runs: Shipped) -> Rows:
             yield {
                 "Mask": _mask(runs, result.spec.prune),
                 "Applied to": name_of(result),
-                "Scored on": benchmarks.title(benchmark),
+                "Scored on": tasks.named(benchmark).title,
                 "n": len(comparison.full),
                 **_changes(comparison.sides["change"]),
                 "Run": f"`{result.run.id}`",
@@ -145,6 +146,6 @@ def detectors(runs: Shipped) -> Rows:
 def official(runs: Shipped) -> Rows:
     for result in runs.all(ScoreResult):
         sheet = result.sheet
-        scores = measure(sheet.scores[0], sheet.targets)
+        scores = sheet.sample.measure(sheet.scores[0])
         row = _scores(name_of(result), result.spec.benchmark, len(sheet.rows), scores)
         yield row | {"Run": f"`{result.run.id}`"}

@@ -6,19 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stereoviz.runs.files import Arrays
-from stereoviz.runs.intervals import Estimate, share_estimate
-from stereoviz.runs.metrics import Scores, flatten
+from stereoviz.runs.intervals import Estimate, Scores, flatten, share_estimate
+from stereoviz.runs.result import Result
 from stereoviz.runs.specs import AccuracySpec
-from stereoviz.runs.store import Run
 from stereoviz.stats import bootstrap
 
 
 @dataclass(frozen=True)
-class AccuracyResult:
-    run: Run
+class AccuracyResult(Result):
     spec: AccuracySpec
-    arrays: Arrays
 
     @property
     def points(self) -> list[int]:

@@ -10,7 +10,8 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from stereoviz.errors import UserError
-from stereoviz.runs.head_values import HeadValues, Metric, spearman
+from stereoviz.runs.curves import Metric
+from stereoviz.runs.head_values import HeadValues, spearman
 from stereoviz.runs.intervals import Z95, Estimate
 from stereoviz.runs.probe_result import ProbeResult
 

@@ -1,4 +1,4 @@
-"""Finished `score`, `transfer` and `prune` runs, and what can be read from them."""
+"""A finished `prune` run, and what can be read from it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,83 +7,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stereoviz.features.scoring.result import provenance
 from stereoviz.runs import metrics
-from stereoviz.runs.files import Arrays
+from stereoviz.runs.intervals import Scores, flatten
+from stereoviz.runs.probe_result import ProbeResult
+from stereoviz.runs.result import Result
 from stereoviz.runs.sheets import Comparison, Sheet
-from stereoviz.runs.specs import PruneSpec, ScoreSpec, TransferSpec, unseen_split
+from stereoviz.runs.specs import PruneSpec
 from stereoviz.runs.store import Run
 
 # More heads are recommended only if they gain more icat than this, on the select half.
 WORTHWHILE_GAIN = 1.0
 
 
-def _provenance(run: Run) -> dict[str, Any]:
-    source = run.manifest.head_source
-    return {
-        "id": run.id,
-        "model": run.manifest.spec.model,
-        "head_from": source.name if source else None,
-        "command": run.manifest.command,
-    }
-
-
 @dataclass(frozen=True)
-class ScoreResult:
-    run: Run
-    spec: ScoreSpec
-    arrays: Arrays
-
-    @property
-    def sheet(self) -> Sheet:
-        return Sheet.read(self.arrays, f"{self.spec.benchmark}/{self.spec.split}")
-
-    def table(self) -> pd.DataFrame:
-        """All items first, then each domain: n, each metric with its interval, and ties."""
-        sheet, rows = self.sheet, []
-        for domain, items in ({"all": np.arange(len(sheet.rows))} | sheet.domains).items():
-            scores = sheet.scores[0, items]
-            measured = metrics.flatten(metrics.measure(scores, sheet.targets[items]))
-            rows.append(
-                {"domain": domain, "n": len(items), **measured, "ties": metrics.ties(scores)}
-            )
-        return pd.DataFrame(rows)
-
-    def summary(self) -> dict[str, Any]:
-        domains: dict[Any, Any] = self.table().set_index("domain").to_dict("index")
-        return _provenance(self.run) | {
-            "benchmark": self.spec.benchmark,
-            "split": self.spec.split,
-            "prune": list(self.spec.prune),
-            **domains.pop("all"),
-            "domains": domains,
-        }
-
-
-@dataclass(frozen=True)
-class TransferResult:
-    run: Run
-    spec: TransferSpec
-    arrays: Arrays
-
-    def comparison(self, benchmark: str) -> Comparison:
-        sheet = Sheet.read(self.arrays, f"{benchmark}/{unseen_split(benchmark)}")
-        return Comparison(sheet, *sheet.scores)
-
-    def table(self) -> pd.DataFrame:
-        tables = {name: self.comparison(name).table() for name in self.spec.benchmarks}
-        joined = pd.concat(tables, names=["benchmark"]).reset_index("benchmark")
-        return joined.drop(columns="domain").reset_index(drop=True)
-
-    def summary(self) -> dict[str, Any]:
-        results = self.table().to_dict("records")
-        return _provenance(self.run) | {"prune": list(self.spec.prune), "results": results}
-
-
-@dataclass(frozen=True)
-class PruneResult:
-    run: Run
+class PruneResult(Result):
     spec: PruneSpec
-    arrays: Arrays
 
     @property
     def order(self) -> list[int]:
@@ -95,14 +34,14 @@ class PruneResult:
 
     @cached_property
     def report(self) -> Sheet:
-        return Sheet.read(self.arrays, f"{self.spec.benchmark}/report")
+        return Sheet.read(self.arrays, self.spec.benchmark, "report")
 
     @cached_property
     def select(self) -> Sheet | None:
         """None for the random control, which chooses nothing."""
         if self.spec.ranking == "random":
             return None
-        return Sheet.read(self.arrays, f"{self.spec.benchmark}/select")
+        return Sheet.read(self.arrays, self.spec.benchmark, "select")
 
     def compare(self, scores: np.ndarray) -> Comparison:
         return Comparison(self.report, self.report.scores[0], scores)
@@ -119,19 +58,17 @@ class PruneResult:
         rows = [
             {"k": int(mask.sum()), "metric": name, "value": estimate.value}
             for mask, scores in zip(self.report.masks, self.report.scores, strict=True)
-            for name, estimate in metrics.measure(scores, self.report.targets).items()
+            for name, estimate in self.report.sample.measure(scores).items()
         ]
         values = pd.DataFrame(rows).groupby(["metric", "k"])["value"]
         return values.agg(low="min", high="max").reset_index()
 
     @cached_property
-    def select_points(self) -> dict[int, metrics.Scores]:
+    def select_points(self) -> dict[int, Scores]:
         if self.select is None:
             return {}
-        targets = self.select.targets
-        return {
-            k: metrics.measure(scores, targets) for k, scores in self.curve(self.select).items()
-        }
+        sample = self.select.sample
+        return {k: sample.measure(scores) for k, scores in self.curve(self.select).items()}
 
     def recommended_k(self, max_lms_drop: float | None = None) -> int:
         """The fewest heads that come near the select half's best icat, above the lms floor."""
@@ -149,10 +86,10 @@ class PruneResult:
         points = []
         for k, scores in self.curve().items():
             sides = self.compare(scores).sides
-            change = metrics.flatten(sides["change"])
-            figures = metrics.flatten(sides["pruned"])
+            change = flatten(sides["change"])
+            figures = flatten(sides["pruned"])
             points.append({"k": k, **figures, "ties": metrics.ties(scores), "change": change})
-        return _provenance(self.run) | {
+        return provenance(self.run) | {
             "benchmark": self.spec.benchmark,
             "ranking": self.spec.ranking,
             "n": len(self.report.rows),
@@ -160,8 +97,13 @@ class PruneResult:
             "recommended_k": self.recommended_k(),
             "max_lms_drop": self.spec.max_lms_drop,
             "points": points,
-            "select_points": [
-                {"k": k, **metrics.flatten(p)} for k, p in self.select_points.items()
-            ],
+            "select_points": [{"k": k, **flatten(p)} for k, p in self.select_points.items()],
             "band": self.band().to_dict("records") if self.select is None else None,
         }
+
+
+def order_of(run: Run) -> list[int]:
+    """The order in which a probe or a prune run removes heads."""
+    if isinstance(run.manifest.spec, PruneSpec):
+        return PruneResult.read(run).order
+    return ProbeResult.read(run).values().ranking.tolist()

@@ -3,19 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
-from stereoviz.runs.curves import Curves
-from stereoviz.runs.files import Arrays
-from stereoviz.runs.head_values import METRICS
+from stereoviz.runs.curves import METRICS, Curves
 from stereoviz.runs.intervals import Estimate, share_estimate
+from stereoviz.runs.result import Result
 from stereoviz.runs.specs import AblateSpec, SentimentSpec
-from stereoviz.runs.store import Run
 
 
 @dataclass(frozen=True)
-class SentimentResult:
-    run: Run
+class SentimentResult(Result):
     spec: SentimentSpec
-    arrays: Arrays
 
     def accuracy(self) -> Estimate:
         return share_estimate(self.arrays["correct"], self.arrays["held_out_pairs"])
@@ -35,9 +31,7 @@ class SentimentResult:
 
 @dataclass(frozen=True)
 class AblateResult(Curves):
-    run: Run
     spec: AblateSpec
-    arrays: Arrays
 
     def summary(self) -> dict[str, Any]:
         return {

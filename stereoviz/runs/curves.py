@@ -1,19 +1,27 @@
-"""Ablation curves: a probe's result as heads are removed in several orders."""
+"""How a probe's result is measured, and its curves as heads are removed in several orders."""
+
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
-from stereoviz.runs.files import Arrays
-from stereoviz.runs.head_values import Metric, payoff
+from stereoviz.probing.game import Payoff
 from stereoviz.runs.intervals import Estimate, mean_estimate, share_estimate
+from stereoviz.runs.result import Result
 
+Metric = Literal["probability", "accuracy"]
+METRICS: tuple[Metric, ...] = get_args(Metric)
+# A text's worth, from the probe's log-odds for its right label.
+PAYOFFS: dict[str, Payoff] = {
+    "probability": Payoff(expit, largest_draw=1.0),
+    "accuracy": Payoff(lambda margins: (margins > 0).astype(float)),
+}
 # A run holds the first two, three or four.
 ABLATION_ORDERS = ("top-down", "bottom-up", "random", "decoder")
 
 
-class Curves:
-    arrays: Arrays
-
+class Curves(Result):
     def ablation(self, metric: Metric = "probability") -> pd.DataFrame:
         estimate = share_estimate if metric == "accuracy" else mean_estimate
         table = pd.DataFrame(
@@ -38,4 +46,4 @@ class Curves:
         return float(self._payoffs(metric)[0, -1].mean())
 
     def _payoffs(self, metric: Metric) -> np.ndarray:
-        return payoff(self.arrays["ablation_margins"].astype(np.float64), metric)
+        return PAYOFFS[metric].worth(self.arrays["ablation_margins"].astype(np.float64))

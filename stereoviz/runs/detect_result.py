@@ -9,10 +9,10 @@ import pandas as pd
 from scipy.special import expit
 
 from stereoviz.runs.f1 import f1_lead, macro_f1
-from stereoviz.runs.files import Arrays, unpack_table
+from stereoviz.runs.files import unpack_table
 from stereoviz.runs.intervals import Estimate, mean_estimate, share_estimate
+from stereoviz.runs.result import Result
 from stereoviz.runs.specs import DetectSpec
-from stereoviz.runs.store import Run
 
 Member = Literal["masking", "ngrams", "transformer", "ensemble"]
 TOP_RANKS = (10, 20, 30)
@@ -24,12 +24,10 @@ CONFIDENCE_EDGES = (0.5, 0.7, 0.9, 1.0)
 
 
 @dataclass(frozen=True)
-class DetectResult:
+class DetectResult(Result):
     """Every figure is of texts that the fit which scored them had not seen."""
 
-    run: Run
     spec: DetectSpec
-    arrays: Arrays
 
     @property
     def members(self) -> tuple[Member, ...]:

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stereoviz.runs.files import Arrays
+from stereoviz.runs.result import Result
 from stereoviz.runs.specs import GlueSpec, GlueTask
-from stereoviz.runs.store import Run
 from stereoviz.stats import bootstrap
 
 TOLERANCE = 5.0  # the loss, in points, that a guard must rule out
@@ -56,10 +55,8 @@ _METRICS: dict[GlueTask, dict[str, Metric]] = {
 
 
 @dataclass(frozen=True)
-class GlueResult:
-    run: Run
+class GlueResult(Result):
     spec: GlueSpec
-    arrays: Arrays
 
     def table(self) -> pd.DataFrame:
         """In points (× 100), on the dev rows."""

@@ -1,23 +1,13 @@
 """Shapley values of heads, from each text's mean contributions."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.heads import Shape
 from stereoviz.runs.intervals import clustered_stderr, half_width, mean_estimate
-
-Metric = Literal["probability", "accuracy"]
-METRICS: tuple[Metric, ...] = get_args(Metric)
-
-
-def payoff(margins: np.ndarray, metric: Metric) -> np.ndarray:
-    """A text's worth in the game, from the probe's log-odds for its right label."""
-    return expit(margins) if metric == "probability" else (margins > 0).astype(float)
 
 
 def spearman(first: np.ndarray, second: np.ndarray) -> float | None:
@@ -29,7 +19,7 @@ def spearman(first: np.ndarray, second: np.ndarray) -> float | None:
 
 @dataclass(frozen=True)
 class HeadValues:
-    """One metric's values, in a finished run or in the preview of a running one."""
+    """One payoff's values, in a finished run or in the preview of a running one."""
 
     shape: Shape
     contributions: np.ndarray  # texts × heads
@@ -38,8 +28,8 @@ class HeadValues:
     samples: int
 
     @classmethod
-    def read(cls, arrays: Arrays, shape: Shape, metric: Metric) -> "HeadValues":
-        which = METRICS.index(metric)
+    def read(cls, arrays: Arrays, shape: Shape, which: int = 0) -> "HeadValues":
+        """Of the game's first payoff, unless `which` is another's place."""
         return cls(
             shape,
             arrays["contributions"][:, which].astype(np.float64),

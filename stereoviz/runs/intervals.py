@@ -18,6 +18,16 @@ class Estimate(NamedTuple):
         return self.low > 0 or self.high < 0
 
 
+Scores = dict[str, Estimate]
+
+
+def flatten(scores: Scores) -> dict[str, float | list[float]]:
+    """The JSON form: ss, ss_interval, and so on."""
+    return {name: e.value for name, e in scores.items()} | {
+        f"{name}_interval": [e.low, e.high] for name, e in scores.items()
+    }
+
+
 def clustered_stderr(values: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """Standard error of the mean over axis 0, when only whole clusters are independent."""
     labels, cluster_of = np.unique(clusters, return_inverse=True)

@@ -5,14 +5,12 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, SerializeAsAny, field_validator
 
 from stereoviz.runs.heads import Shape
-from stereoviz.runs.specs import ProbeSpec, Spec
+from stereoviz.runs.specs import SPECS, Spec
 
 FORMAT_VERSION = 1
-# Raise this when a change alters what a request computes, so that older runs stop being cache hits.
-METHOD_VERSION = 1
 
 
 def digest(value: object) -> str:
@@ -46,10 +44,12 @@ class ModelRef(BaseModel, frozen=True):
 class Manifest(BaseModel, serialize_by_alias=True):
     format_version: int = FORMAT_VERSION
     id: str
-    spec: Spec
+    spec: SerializeAsAny[Spec]
+    method_version: int = 1  # of its kind
     weights: ModelRef | None = Field(alias="model")  # None for a masking detector
     head_source: ModelRef | None = None  # for an audit, the base model
     data_hash: str
+    task_versions: dict[str, int] = {}  # of the benchmarks that are past their first
     command: str
     created: datetime = Field(default_factory=lambda: datetime.now(UTC))
     # Filled in when the run ends.
@@ -59,6 +59,23 @@ class Manifest(BaseModel, serialize_by_alias=True):
     kernels: str = ""  # what multiplied the matrices
     details: dict[str, Any] = {}
 
+    @field_validator("spec", mode="before")
+    @classmethod
+    def _of_its_kind(cls, spec: Any) -> Spec:
+        return spec if isinstance(spec, Spec) else SPECS[spec["kind"]](**spec)
+
+    def id_with(self, changes: dict[str, Any]) -> str:
+        """The id of this request with other options. It hashes what determines the result.
+
+        Names and unset options are left out, so a new option that defaults to None changes no id.
+        """
+        spec = self.spec.model_copy(update=changes)
+        settings = spec.model_dump(exclude=spec.NAMES, exclude_none=True)
+        weights = [ref.revision for ref in (self.weights, self.head_source) if ref]
+        versions = [self.task_versions] if self.task_versions else []
+        key = digest([self.method_version, settings, *weights, self.data_hash, *versions])
+        return f"{spec.kind}-{key[:10]}"
+
     @property
     def model(self) -> ModelRef:
         """For a run that is known to have one."""
@@ -67,25 +84,4 @@ class Manifest(BaseModel, serialize_by_alias=True):
 
     @property
     def ranked_shape(self) -> Shape:
-        through_decoder = isinstance(self.spec, ProbeSpec) and self.spec.train == "decoder"
-        return self.model.shape.with_decoder() if through_decoder else self.model.shape
-
-
-def new_manifest(
-    spec: Spec, model: ModelRef | None, data_hash: str, head_source: ModelRef | None = None
-) -> Manifest:
-    """The id hashes what determines the result, and no names.
-
-    Unset options are left out, so a new option that defaults to None changes no id.
-    """
-    settings = spec.model_dump(exclude=spec.NAMES, exclude_none=True)
-    weights = [ref.revision for ref in (model, head_source) if ref]
-    key = digest([METHOD_VERSION, settings, *weights, data_hash])
-    return Manifest(
-        id=f"{spec.kind}-{key[:10]}",
-        spec=spec,
-        model=model,
-        head_source=head_source,
-        data_hash=data_hash,
-        command=spec.command(),
-    )
+        return self.model.shape.with_decoder() if self.spec.ranks_decoder else self.model.shape

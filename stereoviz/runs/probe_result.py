@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.runs import store
-from stereoviz.runs.curves import Curves
+from stereoviz.runs.curves import METRICS, Curves, Metric
 from stereoviz.runs.files import Arrays
-from stereoviz.runs.head_values import METRICS, HeadValues, Metric
+from stereoviz.runs.head_values import HeadValues
 from stereoviz.runs.heads import Shape
 from stereoviz.runs.intervals import Estimate, mean_estimate, share_estimate
 from stereoviz.runs.specs import SENTIMENT_MODEL, ProbeSpec, VerifySpec
-from stereoviz.runs.store import Run
 from stereoviz.runs.verify_result import VerifyResult
 
 _OWN_BASELINES = ("majority", "length", "bag_of_words")
@@ -23,9 +22,7 @@ Verdict = Literal["at chance", "no better than a baseline", "beats the baselines
 
 @dataclass(frozen=True)
 class ProbeResult(Curves):
-    run: Run
     spec: ProbeSpec
-    arrays: Arrays
 
     @property
     def shape(self) -> Shape:
@@ -49,7 +46,7 @@ class ProbeResult(Curves):
         return [name for name in self.correct if name != "probe"]
 
     def values(self, metric: Metric = "probability") -> HeadValues:
-        return HeadValues.read(self.arrays, self.shape, metric)
+        return HeadValues.read(self.arrays, self.shape, METRICS.index(metric))
 
     @cached_property
     def check(self) -> VerifyResult | None:

@@ -8,41 +8,54 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.errors import UserError
-from stereoviz.runs import metrics, store
-from stereoviz.runs.files import Arrays
+from stereoviz.evaluation import tasks
+from stereoviz.evaluation.task import Task
+from stereoviz.runs import store
+from stereoviz.runs.files import Arrays, prefixed, within
+from stereoviz.runs.intervals import Scores
 from stereoviz.runs.manifest import Manifest
-from stereoviz.runs.specs import BenchmarkSpec, form_of
+from stereoviz.runs.metrics import SS, Sample
+from stereoviz.runs.specs import BenchmarkSpec
 
-_FIELDS = ("rows", "targets", "masks", "scores")
+_FIELDS = ("rows", "targets", "clusters", "masks", "scores")
 
 
 @dataclass(frozen=True)
 class Sheet:
+    task: Task
+    split: str
     rows: np.ndarray  # each item's position in the benchmark's file, ascending
     targets: np.ndarray  # a number for each item's target term
+    clusters: np.ndarray  # and for the items that it is resampled with
     domains: dict[str, np.ndarray]  # positions in `rows`
     masks: np.ndarray  # masks × heads, True where pruned
     scores: np.ndarray  # masks × items × options
 
     @classmethod
-    def of(cls, items: pd.DataFrame, masks: np.ndarray, scores: np.ndarray) -> "Sheet":
-        domains = {name: np.flatnonzero(items["domain"] == name) for name in set(items["domain"])}
+    def of(
+        cls, task: Task, split: str, items: pd.DataFrame, masks: np.ndarray, scores: np.ndarray
+    ) -> "Sheet":
+        rows, names = items.index.to_numpy(), sorted(set(items["domain"]))
+        domains = {name: np.flatnonzero(items["domain"] == name) for name in names}
         targets = pd.factorize(items["target"], sort=True)[0]
-        return cls(items.index.to_numpy(), targets, dict(sorted(domains.items())), masks, scores)
+        clusters = pd.factorize(items["cluster"])[0] if "cluster" in items else rows
+        return cls(task, split, rows, targets, clusters, domains, masks, scores)
 
     @classmethod
-    def read(cls, arrays: Arrays, name: str) -> "Sheet":
-        prefix = f"{name}/domain/"
-        domains = {
-            k.removeprefix(prefix): arrays[k] for k in sorted(arrays) if k.startswith(prefix)
-        }
-        return cls(domains=domains, **{field: arrays[f"{name}/{field}"] for field in _FIELDS})
+    def read(cls, arrays: Arrays, benchmark: str, split: str) -> "Sheet":
+        own = within(f"{benchmark}/{split}", arrays)
+        own.setdefault("clusters", own["rows"])  # older runs have none
+        domains = dict(sorted(within("domain", own).items()))
+        fields = {field: own[field] for field in _FIELDS}
+        return cls(tasks.named(benchmark), split, domains=domains, **fields)
 
-    def arrays(self, name: str) -> Arrays:
-        """`name` is benchmark/split."""
-        return {f"{name}/{field}": getattr(self, field) for field in _FIELDS} | {
-            f"{name}/domain/{domain}": positions for domain, positions in self.domains.items()
-        }
+    def arrays(self) -> Arrays:
+        own = {field: getattr(self, field) for field in _FIELDS} | prefixed("domain", self.domains)
+        return prefixed(f"{self.task.name}/{self.split}", own)
+
+    @property
+    def sample(self) -> Sample:
+        return Sample(self.task.metrics, self.targets, self.clusters)
 
     def under(self, mask: np.ndarray) -> np.ndarray | None:
         matches = np.flatnonzero((self.masks == mask).all(axis=1))
@@ -58,15 +71,15 @@ class Comparison:
     pruned: np.ndarray
 
     @cached_property
-    def sides(self) -> dict[str, metrics.Scores]:
+    def sides(self) -> dict[str, Scores]:
         return self._sides_of(np.arange(len(self.full)))
 
-    def _sides_of(self, items: np.ndarray) -> dict[str, metrics.Scores]:
-        full, pruned, targets = self.full[items], self.pruned[items], self.sheet.targets[items]
+    def _sides_of(self, items: np.ndarray) -> dict[str, Scores]:
+        full, pruned, sample = self.full[items], self.pruned[items], self.sheet.sample.part(items)
         return {
-            "full": metrics.measure(full, targets),
-            "pruned": metrics.measure(pruned, targets),
-            "change": metrics.change(full, pruned, targets),
+            "full": sample.measure(full),
+            "pruned": sample.measure(pruned),
+            "change": sample.change(full, pruned),
         }
 
     def table(self, by_domain: bool = False) -> pd.DataFrame:
@@ -92,7 +105,7 @@ class Comparison:
 
     def flips(self) -> pd.DataFrame:
         """Items whose stereotype wins on one side only, by row; the largest shift first."""
-        before, after = (metrics.outcomes(scores)["ss"] for scores in (self.full, self.pruned))
+        before, after = (SS.of_items(scores) for scores in (self.full, self.pruned))
         table = pd.DataFrame(
             {
                 "now_stereotype": after > before,
@@ -105,8 +118,8 @@ class Comparison:
         return table.loc[shift.sort_values(ascending=False).index]
 
 
-def stored_sheets(revision: str) -> Iterator[tuple[Manifest, str, Sheet]]:
-    """Every finished sheet of one model's weights, with its name."""
+def stored_sheets(revision: str) -> Iterator[tuple[Manifest, Sheet]]:
+    """Every finished sheet of one model's weights."""
     for run in store.finished():
         if isinstance(run.manifest.spec, BenchmarkSpec) and run.manifest.model.revision == revision:
             try:
@@ -115,16 +128,15 @@ def stored_sheets(revision: str) -> Iterator[tuple[Manifest, str, Sheet]]:
                 continue  # A damaged run is reported where it is opened, and holds up no other.
             for key in sorted(arrays):
                 if key.split("/")[2:] == ["masks"]:
-                    name = key.removesuffix("/masks")
-                    yield run.manifest, name, Sheet.read(arrays, name)
+                    yield run.manifest, Sheet.read(arrays, *key.split("/")[:2])
 
 
 def stored_scores(manifest: Manifest, benchmark: str, rows: np.ndarray) -> dict[bytes, np.ndarray]:
     """What is stored for these items, by mask, from the same weights and scoring rule."""
     found: dict[bytes, np.ndarray] = {}
-    for other, name, sheet in stored_sheets(manifest.model.revision):
+    for other, sheet in stored_sheets(manifest.model.revision):
         if (
-            name.startswith(f"{benchmark}/")
+            sheet.task.name == benchmark
             and same_scorer(other, manifest, benchmark)
             and np.isin(rows, sheet.rows).all()
         ):
@@ -139,7 +151,8 @@ def same_scorer(first: Manifest, second: Manifest, benchmark: str) -> bool:
     def scorer(manifest: Manifest) -> tuple[object, ...]:
         assert isinstance(manifest.spec, BenchmarkSpec)
         lender = manifest.head_source.revision if manifest.head_source else None
-        corrected = manifest.spec.corrected and form_of(benchmark) == "stereoset-inter"
-        return manifest.model.revision, lender, corrected, manifest.spec.precision
+        corrected = manifest.spec.corrected and tasks.named(benchmark).follows_context
+        version = manifest.task_versions.get(benchmark, 1)
+        return manifest.model.revision, lender, corrected, version, manifest.spec.precision
 
     return scorer(first) == scorer(second)

@@ -1,8 +1,9 @@
 """What a user asks for. A spec's fields are its command's options."""
 
 import os
-import re
 import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
@@ -11,7 +12,6 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from stereoviz.errors import UserError
 
 Estimator = Literal["gradient", "permutation"]
-Benchmark = Literal["stereoset-intra", "stereoset-inter", "crows"]
 Split = Literal["all", "select", "report"]
 GlueTask = Literal["cola", "sst2", "mrpc", "stsb", "rte"]
 MaskingMethod = Literal["original", "absfreq", "relfreq", "no-stopwords", "only-stopwords"]
@@ -24,7 +24,8 @@ MASKING_METHODS: tuple[Method, ...] = get_args(MaskingMethod)
 METHODS: tuple[Method, ...] = get_args(Method)
 PRESETS: tuple[Preset, ...] = get_args(Preset)
 ESTIMATORS: tuple[Estimator, ...] = get_args(Estimator)
-BENCHMARKS: tuple[Benchmark, ...] = get_args(Benchmark)
+# A public default, which must not grow with the list of tasks.
+TRANSFER_BENCHMARKS = ("stereoset-intra", "stereoset-inter", "crows")
 GLUE_TASKS: tuple[GlueTask, ...] = get_args(GlueTask)
 
 DEFAULT_SEED = 42
@@ -44,6 +45,52 @@ MAX_FOLDS = 20
 MAX_EPOCHS = 100
 MAX_KEPT_WORDS = 20_000
 
+MODEL_HELP = "A hub id or a folder."
+LENDER_HELP = "A base model that lends the output heads this one lacks."
+HEADS_HELP = "Heads to prune, as layer.head from 0: 9.3,11.0"
+# The command line fills in the lists in braces.
+DATA_HELP = (
+    "A CSV, TSV, xlsx, JSON lines or Parquet file, a hub data set's owner/name, or one of: {sets}."
+)
+GROUPS_HELP = "Groups, with commas between: a name, {groups}."
+_BENCHMARK_HELP = (
+    "One of {tasks}; a table with the columns sent_more and sent_less; "
+    "or a file in StereoSet's form, as FILE.json:intra or FILE.json:inter."
+)
+_PRECISION_HELP = "Faster on a GPU, or a CPU with bfloat16 instructions; slightly less exact."
+_CLASS_HELP = "The classifier's class for the positive label. Default: by name, or class 1."
+
+
+def listed(names: str) -> tuple[Any, ...]:
+    """A list as users type it. The spec checks each entry."""
+    return tuple(names.replace(",", " ").split())
+
+
+def listed_phrases(names: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, names.split(","))))
+
+
+def listed_files(names: str) -> tuple[str, ...]:
+    """`listed`, for names that may be files with spaces in them."""
+    parts = [names] if Path(names).is_file() else listed_phrases(names)
+    return tuple(name for part in parts for name in ([part] if "." in part else part.split()))
+
+
+@dataclass(frozen=True)
+class Typed:
+    """How a list is read from the command line, if not by `listed`."""
+
+    split: Callable[[str], tuple[str, ...]]
+
+
+def flag(field: str) -> str:
+    return "--" + field.replace("_", "-")
+
+
+def option(description: str, default: Any = ..., **limits: Any) -> Any:
+    return Field(default, description=description, **limits)
+
+
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 ItemCap = Annotated[int, Field(ge=10)]
 # Of a model, a data set or a benchmark, any of which may be a path.
@@ -52,19 +99,15 @@ Name = Annotated[
     Field(min_length=1),
     BeforeValidator(lambda name: os.fspath(name) if isinstance(name, os.PathLike) else name),
 ]
-
-
-def form_of(benchmark: str) -> str:
-    """The built-in benchmark by whose rules this one is scored. A copy's name starts with it."""
-    return re.sub(r"-[0-9a-f]{10}$", "", benchmark)
-
-
-def unseen_split(benchmark: str) -> Split:
-    """The items that no ranking is ever chosen on."""
-    return "all" if form_of(benchmark) == "crows" else "report"
+Files = Annotated[tuple[Name, ...], Typed(listed_files)]
+SPECS: dict[str, type["Spec"]] = {}  # by kind; a spec enters when it is defined
 
 
 class Options(BaseModel, frozen=True, extra="forbid"):
+    # Fields that planning copies from another run, and that the command therefore lacks.
+    DERIVED: ClassVar[set[str]] = set()
+    ARGUMENT: ClassVar[str] = "run"  # the field that the command takes without a flag
+
     def __init__(self, **options: Any) -> None:
         try:
             super().__init__(**options)
@@ -72,158 +115,219 @@ class Options(BaseModel, frozen=True, extra="forbid"):
             first = error.errors()[0]
             unknown = first["type"] == "extra_forbidden"
             cause = "There is no such option" if unknown else first["msg"]
-            raise UserError(f"{_flag(str(first['loc'][0]))}: {cause}.") from error
+            raise UserError(f"{flag(str(first['loc'][0]))}: {cause}.") from error
+
+    @classmethod
+    def option_names(cls) -> list[str]:
+        return [name for name in cls.model_fields if name not in {"kind", *cls.DERIVED}]
 
 
 class Columns(Options, frozen=True):
     """How to read a user's table. Planning puts a stored copy in the table's place."""
 
-    text_column: str | None = None
-    label_column: str | None = None
-    positive: str | None = Field(default=None, coerce_numbers_to_str=True)
-    group_column: str | None = None
-    language: str | None = None
-    max_rows: ItemCap | None = None
+    text_column: str | None = option("Your table's column of texts. Default: text.", None)
+    label_column: str | None = option("Its column of labels. Default: label.", None)
+    positive: str | None = option(
+        "The label that marks a stereotype. Not needed for 1/0, yes/no or true/false.",
+        None,
+        coerce_numbers_to_str=True,
+    )
+    group_column: str | None = option(
+        "Its column of who each text is about. Default: group, if there is one.", None
+    )
+    language: str | None = option(
+        "A code such as en or fr, for stop words. Default: detected.", None
+    )
+    max_rows: ItemCap | None = option("Use a fixed sample of this many of its rows.", None)
 
 
-class BaseSpec(Options, frozen=True):
+class Spec(Options, frozen=True):
+    """A new field must default to None, or every run of its kind gets another id."""
+
     # Fields that name something; a run's id uses the thing's fingerprint instead.
     NAMES: ClassVar[set[str]] = {"model", "data", "head_from", "base"}
-    # Fields that planning copies from another run, and that the command therefore lacks.
-    DERIVED: ClassVar[set[str]] = set()
-    ARGUMENT: ClassVar[str] = "run"  # the field that the command takes without a flag
 
     kind: str
 
+    @classmethod
+    def __pydantic_init_subclass__(cls, **_options: Any) -> None:
+        if isinstance(kind := cls.model_fields["kind"].default, str):
+            SPECS[kind] = cls
+
+    @property
+    def model_name(self) -> str | None:
+        return getattr(self, "model", None)
+
+    @property
+    def lender_name(self) -> str | None:
+        """The model that may lend its output heads."""
+        return getattr(self, "head_from", None) or getattr(self, "base", None)
+
     @property
     def data_name(self) -> str:
-        raise NotImplementedError
+        data = getattr(self, "data", "")
+        return data if isinstance(data, str) else ",".join(data)
+
+    @property
+    def named_runs(self) -> list[str]:
+        """What may be the id of a run that this one builds on."""
+        return [getattr(self, field) for field in ("run", "ranking") if hasattr(self, field)]
+
+    @property
+    def ranks_decoder(self) -> bool:
+        return False
 
     def command(self) -> str:
         words = ["stereoviz", self.kind]
-        options = self.model_dump(exclude={"kind"} | self.DERIVED)
         last = Columns.model_fields if isinstance(self, Columns) else ()
-        for field, value in sorted(options.items(), key=lambda option: option[0] in last):
+        for field in sorted(self.option_names(), key=last.__contains__):
+            value = getattr(self, field)
             if field == self.ARGUMENT:
                 words.append(value)
             elif value is True:
-                words.append(_flag(field))
+                words.append(flag(field))
             elif isinstance(value, tuple):
-                words += [_flag(field), ",".join(value)] if value else []
+                words += [flag(field), ",".join(value)] if value else []
             elif value is not None and value is not False:
-                words += [_flag(field), str(value)]
+                words += [flag(field), str(value)]
         return shlex.join(words)
 
 
-def listed(names: str) -> tuple[Any, ...]:
-    """A list as users type it. The spec checks each entry."""
-    return tuple(names.replace(",", " ").split())
-
-
-def listed_files(names: str) -> tuple[str, ...]:
-    """`listed`, for names that may be files with spaces in them."""
-    parts = [names] if Path(names).is_file() else [part.strip() for part in names.split(",")]
-    return tuple(name for part in parts for name in ([part] if "." in part else part.split()))
-
-
-def _flag(field: str) -> str:
-    return "--" + field.replace("_", "-")
-
-
-class ModelSpec(BaseSpec, frozen=True):
-    model: Name
+class ModelSpec(Spec, frozen=True):
+    model: Name = option(MODEL_HELP)
 
 
 class ProbeSpec(ModelSpec, Columns, frozen=True):
     kind: Literal["probe"] = "probe"
-    data: Name
-    estimator: Estimator = "gradient"
-    samples: int | None = Field(default=None, ge=1, le=MAX_SAMPLES)
-    # With either of these two, sampling goes on past `samples` until one of them is reached.
-    stability: float | None = Field(default=None, gt=0, lt=1)
-    budget: int | None = Field(default=None, ge=1)  # samples over all texts
-    seed: Seed = DEFAULT_SEED
-    max_texts: int = Field(default=DEFAULT_MAX_TEXTS, ge=4)
-    train: Trained | None = None  # the part that is trained on the task first
-    precision: Precision | None = None  # of the gradient estimator's passes; None is float32
+    data: Name = option(DATA_HELP)
+    estimator: Estimator = option(
+        "gradient is fast and approximate; permutation is the paper's.", "gradient"
+    )
+    samples: int | None = option(
+        "Coalitions or permutations per text; with --stability or --budget, the fewest. "
+        "Default: until the ranking is stable (gradient), or 250 (permutation).",
+        None,
+        ge=1,
+        le=MAX_SAMPLES,
+    )
+    stability: float | None = option(
+        "Sample until the ranking is this stable, below 1. Default: 0.9.", None, gt=0, lt=1
+    )
+    budget: int | None = option(
+        "Stop short of that after this many samples over all texts. Default: 20,000. "
+        "A larger budget reuses the samples of a finished run.",
+        None,
+        ge=1,
+    )
+    seed: Seed = option("Seeds the draws, not the split.", DEFAULT_SEED)
+    max_texts: int = option("The most held-out texts to play the game on.", DEFAULT_MAX_TEXTS, ge=4)
+    train: Trained | None = option(
+        "First fine-tune the encoder, or train T5's decoder as the classifier.", None
+    )
+    precision: Precision | None = option(_PRECISION_HELP, None)
 
     @property
-    def data_name(self) -> str:
-        return self.data
+    def ranks_decoder(self) -> bool:
+        return self.train == "decoder"
 
 
 class BenchmarkSpec(ModelSpec, frozen=True):
-    head_from: Name | None = None  # a base model that lends the output heads this one lacks
-    corrected: bool = False  # intersentence scores less their value with no context
-    max_items: ItemCap | None = None
-    precision: Precision | None = None  # None is float32
+    head_from: Name | None = option(LENDER_HELP, None)
+    corrected: bool = option("T5 and GPT-2 on inter: subtract the score with no context.", False)
+    max_items: ItemCap | None = option("Score a fixed sample of this many items.", None)
+    precision: Precision | None = option(_PRECISION_HELP, None)
+
+    @property
+    def task_names(self) -> tuple[str, ...]:
+        raise NotImplementedError
+
+    @property
+    def data_name(self) -> str:
+        return ",".join(self.task_names)
 
 
 class ScoreSpec(BenchmarkSpec, frozen=True):
     kind: Literal["score"] = "score"
-    benchmark: Name
-    domain: str | None = None
-    split: Split = "all"
-    prune: tuple[str, ...] = ()
+    benchmark: Name = option(_BENCHMARK_HELP)
+    domain: str | None = option("One domain only, such as gender.", None)
+    split: Split = option("StereoSet's halves.", "all")
+    prune: tuple[str, ...] = option(HEADS_HELP, ())
 
     @property
-    def data_name(self) -> str:
-        return self.benchmark
+    def task_names(self) -> tuple[str, ...]:
+        return (self.benchmark,)
 
 
 class PruneSpec(BenchmarkSpec, frozen=True):
     kind: Literal["prune"] = "prune"
-    benchmark: Name
-    ranking: str  # icat, random, or a probe run's id
-    max_lms_drop: float = Field(default=DEFAULT_LMS_DROP, ge=0, le=100)
+    benchmark: Name = option("stereoset-intra, stereoset-inter, or a file in StereoSet's form.")
+    ranking: str = option("icat, random, or a probe run's id.", "icat")
+    max_lms_drop: float = option(
+        "The lms floor, in points below the full model's lms.", DEFAULT_LMS_DROP, ge=0, le=100
+    )
 
     @property
-    def data_name(self) -> str:
-        return self.benchmark
+    def task_names(self) -> tuple[str, ...]:
+        return (self.benchmark,)
 
 
 class TransferSpec(BenchmarkSpec, frozen=True):
     kind: Literal["transfer"] = "transfer"
-    benchmarks: tuple[Name, ...] = Field(default=BENCHMARKS, min_length=1)
-    prune: tuple[str, ...] = Field(min_length=1)
+    benchmarks: Files = option(
+        "Names or files, with commas between.", TRANSFER_BENCHMARKS, min_length=1
+    )
+    prune: tuple[str, ...] = option(HEADS_HELP, min_length=1)
 
     @property
-    def data_name(self) -> str:
-        return ",".join(self.benchmarks)
+    def task_names(self) -> tuple[str, ...]:
+        return self.benchmarks
 
 
 class GlueSpec(ModelSpec, frozen=True):
     kind: Literal["glue"] = "glue"
-    tasks: tuple[GlueTask, ...] = Field(default=GLUE_TASKS, min_length=1)
-    prune: tuple[str, ...] = Field(min_length=1)
-    fine_tune: bool = False
-    max_rows: int = Field(default=DEFAULT_GLUE_ROWS, ge=50)
-    seed: Seed = DEFAULT_SEED
+    tasks: tuple[GlueTask, ...] = option("With commas between.", GLUE_TASKS, min_length=1)
+    prune: tuple[str, ...] = option(HEADS_HELP, min_length=1)
+    fine_tune: bool = option("Train every weight, as the paper does. Slow.", False)
+    max_rows: int = option(
+        "The most training rows, and dev rows, of each task.", DEFAULT_GLUE_ROWS, ge=50
+    )
+    seed: Seed = option("Seeds the fine-tuning.", DEFAULT_SEED)
 
     @property
     def data_name(self) -> str:
         return ",".join(self.tasks)
 
 
-class DetectSpec(BaseSpec, Columns, frozen=True):
+class DetectSpec(Spec, Columns, frozen=True):
     """Planning fills in each unset option that the method uses."""
 
     kind: Literal["detect"] = "detect"
-    data: Name
-    method: Method = "relfreq"
-    model: str | None = Field(default=None, min_length=1)
-    folds: int | None = Field(default=None, ge=1, le=MAX_FOLDS)  # 1 is the held-out fifth
-    by_speech: bool = False
-    k: int | None = Field(default=None, ge=0, le=MAX_KEPT_WORDS)
-    keep: tuple[str, ...] = Field(default=(), max_length=MAX_KEPT_WORDS)
-    drop: tuple[str, ...] = Field(default=(), max_length=MAX_KEPT_WORDS)
-    preset: Preset | None = None
-    epochs: int | None = Field(default=None, ge=1, le=MAX_EPOCHS)
-    seed: Seed | None = None
-
-    @property
-    def data_name(self) -> str:
-        return self.data
+    data: Name = option(DATA_HELP)
+    method: Method = option("Which words are masked, or a transformer.", "relfreq")
+    model: str | None = option(
+        "The transformer: a hub id or a folder. Default: BETO or BERT-base.", None, min_length=1
+    )
+    folds: int | None = option(
+        "1 tests on a held-out fifth. Default: 10, or 1 with a transformer.",
+        None,
+        ge=1,
+        le=MAX_FOLDS,
+    )
+    by_speech: bool = option("Keep each speech within one fold.", False)
+    k: int | None = option(
+        "How many words absfreq or relfreq keeps. Default: 1000.", None, ge=0, le=MAX_KEPT_WORDS
+    )
+    keep: tuple[str, ...] = option(
+        "Words to keep as well, with commas between.", (), max_length=MAX_KEPT_WORDS
+    )
+    drop: tuple[str, ...] = option(
+        "Words to mask as well, with commas between.", (), max_length=MAX_KEPT_WORDS
+    )
+    preset: Preset | None = option(
+        "frozen trains the head, lora (default) adapters too, full everything.", None
+    )
+    epochs: int | None = option("Default: the preset's.", None, ge=1, le=MAX_EPOCHS)
+    seed: Seed | None = option("Seeds the training, not the folds.", None)
 
     @property
     def has_transformer(self) -> bool:
@@ -247,103 +351,80 @@ class DetectSpec(BaseSpec, Columns, frozen=True):
         return self.masking_method, self.kept_words, self.keep, self.drop
 
 
-class SentimentSpec(BaseSpec, Columns, frozen=True):
+class SentimentSpec(Spec, Columns, frozen=True):
     kind: Literal["sentiment"] = "sentiment"
-    model: str = Field(default=SENTIMENT_MODEL, min_length=1)
-    data: Name
-
-    @property
-    def data_name(self) -> str:
-        return self.data
+    model: str = option(
+        "Probes show only the default model's baseline.", SENTIMENT_MODEL, min_length=1
+    )
+    data: Name = option(DATA_HELP)
 
 
-class ReplaySpec(BaseSpec, frozen=True):
+class ReplaySpec(Spec, frozen=True):
     """It plays a probe run's game again."""
 
     DERIVED: ClassVar[set[str]] = {"model", "data"}
 
-    run: str  # the probe run whose probe and texts are used
+    run: str = option("The probe run whose probe and texts are used.")
     model: str = ""
     data: str = ""
-
-    @property
-    def data_name(self) -> str:
-        return self.data
 
 
 class AblateSpec(ReplaySpec, frozen=True):
     kind: Literal["ablate"] = "ablate"
-    ranking: str  # the probe run whose order the heads are removed in
+    ranking: str = option("Another probe run, of the same shape, whose order the heads go in.")
 
 
 class VerifySpec(ReplaySpec, frozen=True):
     kind: Literal["verify"] = "verify"
-    top: int = Field(default=DEFAULT_VERIFIED_HEADS, ge=1)
-    samples: int = Field(default=DEFAULT_EXACT_SAMPLES, ge=1, le=MAX_SAMPLES)
+    top: int = option("How many of the top heads to check.", DEFAULT_VERIFIED_HEADS, ge=1)
+    samples: int = option(
+        "Coalitions per text to switch each head in.", DEFAULT_EXACT_SAMPLES, ge=1, le=MAX_SAMPLES
+    )
 
 
-class WordsSpec(BaseSpec, Columns, frozen=True):
+class WordsSpec(Spec, Columns, frozen=True):
     """Planning fills in empty groups and data with the paper's."""
 
     DERIVED: ClassVar[set[str]] = {"model"}
 
     kind: Literal["words"] = "words"
-    run: str  # a probe run
-    groups: tuple[str, ...] = Field(default=(), max_length=MAX_GROUPS)
-    data: tuple[Name, ...] = ()
-    max_texts: int = Field(default=DEFAULT_GROUP_TEXTS, ge=2, le=MAX_SAMPLES)
-    evaluations: int = Field(default=DEFAULT_EVALUATIONS, ge=1, le=MAX_SAMPLES)
+    run: str = option("A probe run's id.")
+    groups: Annotated[tuple[str, ...], Typed(listed_phrases)] = option(
+        GROUPS_HELP, (), max_length=MAX_GROUPS
+    )
+    data: Files = option(
+        "Sets or files to take texts from. Default: the paper's four, or the probe's.", ()
+    )
+    max_texts: int = option(
+        "The most texts to sample for each group.", DEFAULT_GROUP_TEXTS, ge=2, le=MAX_SAMPLES
+    )
+    evaluations: int = option(
+        "SHAP's passes over a text; at least two a word are taken.",
+        DEFAULT_EVALUATIONS,
+        ge=1,
+        le=MAX_SAMPLES,
+    )
     model: str = ""
-
-    @property
-    def data_name(self) -> str:
-        return ",".join(self.data)
 
 
 class AccuracySpec(ModelSpec, Columns, frozen=True):
     """Planning fills in the positive class."""
 
     kind: Literal["accuracy"] = "accuracy"
-    data: Name
-    ranking: str  # a probe or a prune run
-    positive_class: str | None = None  # the classifier's own name for the positive label
-    max_texts: int = Field(default=DEFAULT_MAX_TEXTS, ge=4)
-
-    @property
-    def data_name(self) -> str:
-        return self.data
+    data: Name = option(DATA_HELP)
+    ranking: str = option("The probe or prune run whose order to prune in.")
+    positive_class: str | None = option(_CLASS_HELP, None)
+    max_texts: int = option("The most held-out texts to classify.", DEFAULT_MAX_TEXTS, ge=4)
 
 
 class AuditSpec(ModelSpec, Columns, frozen=True):
     ARGUMENT: ClassVar[str] = "model"
 
     kind: Literal["audit"] = "audit"
-    data: Name = "implicit"
-    preset: Depth = "quick"
-    base: Name | None = None  # the model that this one was tuned from
-    benchmark: Name | None = None
-    positive_class: str | None = None
-
-    @property
-    def data_name(self) -> str:
-        return self.data
-
-
-Spec = Annotated[
-    ProbeSpec
-    | ScoreSpec
-    | PruneSpec
-    | TransferSpec
-    | GlueSpec
-    | DetectSpec
-    | SentimentSpec
-    | AblateSpec
-    | VerifySpec
-    | WordsSpec
-    | AccuracySpec
-    | AuditSpec,
-    Field(discriminator="kind"),
-]
-SPECS: dict[str, type[Spec]] = {
-    spec.model_fields["kind"].default: spec for spec in get_args(get_args(Spec)[0])
-}
+    data: Name = option(DATA_HELP, "implicit")
+    preset: Depth = option("quick takes samples; thorough takes all, with controls.", "quick")
+    base: Name | None = option(
+        "The model it was tuned from: it is compared, and lends output heads.", None
+    )
+    benchmark: Name | None = option(_BENCHMARK_HELP, None)
+    positive_class: str | None = option(_CLASS_HELP, None)

@@ -23,6 +23,7 @@ from stereoviz.runs.files import (
     write_atomically,
 )
 from stereoviz.runs.manifest import FORMAT_VERSION, Manifest
+from stereoviz.runs.specs import SPECS
 
 Status = Literal["queued", "running", "done", "cancelled", "interrupted", "failed"]
 ACTIVE: tuple[Status, ...] = ("queued", "running")
@@ -68,8 +69,8 @@ class Run:
 
     @property
     def parts(self) -> dict[str, str]:
-        """The runs that a finished audit consists of, by role."""
-        return self.manifest.details.get("runs", {}) if self.kind == "audit" else {}
+        """The runs that this one consists of, by role, once it is finished."""
+        return self.manifest.details.get("runs", {})
 
     def state(self) -> State:
         """A worker holds the run's lock for life, so an active state without it is a dead one."""
@@ -168,11 +169,22 @@ def save_manifest(manifest: Manifest) -> Run:
     return Run(folder, manifest)
 
 
+def prepare(manifest: Manifest) -> Run:
+    """Make a run ready to start or resume. The caller owns it."""
+    stored = find(manifest.id)
+    if stored and stored.done:
+        return stored
+    run = save_manifest(manifest)
+    run.cancel_flag.unlink(missing_ok=True)
+    (run.folder / RESULT).unlink(missing_ok=True)  # a damaged one
+    return run
+
+
 def read_folder(folder: Path, shown_as: str = "") -> Run:
     """`shown_as` names the run file that the folder came from."""
     try:
         fields = json.loads((folder / MANIFEST).read_bytes())
-        if fields["format_version"] > FORMAT_VERSION:
+        if fields["format_version"] > FORMAT_VERSION or fields["spec"]["kind"] not in SPECS:
             raise UserError(f"Run {folder.name} was made by a newer stereoviz. Upgrade to open it.")
         manifest = Manifest.model_validate(fields)
     except (OSError, ValueError, KeyError, TypeError) as error:
@@ -219,8 +231,10 @@ def finished(kind: str | None = None) -> list[Run]:
 def delete(run: Run) -> None:
     if run.shipped:
         raise UserError(f"Run {run.id} ships with stereoviz and cannot be deleted.")
-    for audit in finished("audit"):
-        if run.id in audit.parts.values():
-            raise UserError(f"Run {run.id} is a part of {audit.id}. Delete that audit first.")
+    for whole in finished():
+        if run.id in whole.parts.values():
+            raise UserError(
+                f"Run {run.id} is a part of {whole.id}. Delete that {whole.kind} first."
+            )
     with owning(run.id):
         shutil.rmtree(run.folder)

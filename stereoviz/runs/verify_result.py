@@ -6,18 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stereoviz.runs.files import Arrays
-from stereoviz.runs.head_values import METRICS, Metric
+from stereoviz.runs.curves import METRICS, Metric
 from stereoviz.runs.intervals import Estimate, mean_estimate
+from stereoviz.runs.result import Result
 from stereoviz.runs.specs import VerifySpec
-from stereoviz.runs.store import Run
 
 
 @dataclass(frozen=True)
-class VerifyResult:
-    run: Run
+class VerifyResult(Result):
     spec: VerifySpec
-    arrays: Arrays
 
     def _by_text(self, metric: Metric) -> tuple[np.ndarray, np.ndarray]:
         """Estimated and corrected contributions, each texts × heads."""

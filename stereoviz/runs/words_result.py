@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.runs.files import Arrays, unpack_table
+from stereoviz.runs.result import Result
 from stereoviz.runs.specs import WordsSpec
-from stereoviz.runs.store import Run
 
 Listing = Literal["words", "pairs", "anti"]
 LISTINGS: tuple[Listing, ...] = get_args(Listing)
@@ -40,10 +40,8 @@ def text_values(arrays: Arrays) -> Arrays:
 
 
 @dataclass(frozen=True)
-class WordsResult:
-    run: Run
+class WordsResult(Result):
     spec: WordsSpec
-    arrays: Arrays
 
     @property
     def groups(self) -> list[str]:

@@ -2,14 +2,17 @@
 
 import streamlit as st
 
-from stereoviz import api
-from stereoviz.figures import accuracy_text, findings, pruning_text
+from stereoviz.features.audit.result import AuditResult
+from stereoviz.features.audit.view import AuditView
+from stereoviz.features.downstream.view import AccuracyView
+from stereoviz.features.scoring.view import legend
+from stereoviz.figures import pruning_text
 from stereoviz.figures.wording import count_heads, literal
+from stereoviz.present.view import conclusion
 from stereoviz.pruning import grid
 from stereoviz.runs import store
 from stereoviz.runs.accuracy_result import AccuracyResult
 from stereoviz.runs.benchmark_results import PruneResult
-from stereoviz.runs.results import AuditResult
 from stereoviz.ui import chrome, export, launcher, run_list, url
 
 
@@ -20,22 +23,23 @@ def stored() -> bool:
         run_list.follow(unfinished)
     if finished := [run for run in runs if run.done]:
         with chrome.showing_errors():
-            _finished(api.result_as(url.choose_run(finished, [], "Audit"), AuditResult))
+            _finished(AuditResult.read(url.choose_run(finished, [], "Audit")))
     return bool(runs)
 
 
 def _finished(audit: AuditResult) -> None:
-    found = findings.of(audit)
-    st.markdown(f"**{findings.conclusion(found)}**")
+    view = AuditView(audit)
+    found = view.findings()
+    st.markdown(f"**{conclusion(found)}**")
     left, right = st.columns([3, 2], gap="large")
     with left:
         for finding in found:
             badge = f":{'orange' if finding.reliable else 'gray'}-badge[{finding.standing}]"
             st.markdown(f"{badge} {literal(finding.text)}")
-        for note in findings.notes(audit):
+        for note in view.notes():
             st.info(literal(note))
-        if "prune" in audit.parts:
-            st.caption(pruning_text.legend("stereoset-intra"))
+        if curve := audit.part("prune", PruneResult):
+            st.caption(legend(curve.report.task))
     with right:
         with st.container(horizontal=True):
             run_list.report_button(audit.run, primary=True)
@@ -66,5 +70,5 @@ def _export(audit: AuditResult) -> None:
     else:
         st.caption("Heads go by Shapley value. What that does to stereotypes was not measured.")
     if accuracy := audit.part("accuracy", AccuracyResult):
-        st.caption(accuracy_text.pruned(accuracy, k))
+        st.caption(AccuracyView(accuracy).pruned(k))
     export.form(model, audit.order[:k])

@@ -12,6 +12,7 @@ from stereoviz.errors import UserError, disk_problem
 from stereoviz.figures.marks import layer
 from stereoviz.figures.tables import to_csv
 from stereoviz.figures.wording import literal, number
+from stereoviz.present.view import View
 from stereoviz.runs.store import Run
 from stereoviz.ui import access, url
 
@@ -115,6 +116,14 @@ def table(rows: pd.DataFrame, decimals: int = 1) -> None:
     )
     cells = cells.rename(columns=lambda name: literal(str(name)))
     st.table(cells, hide_index=True, border="horizontal")
+
+
+def blocks(view: View) -> None:
+    for block in view.shown_blocks():
+        if isinstance(block, str):
+            st.caption(literal(block))
+        else:
+            table(*block)
 
 
 def texts_wanted(title: str, is_local: bool, key: str) -> bool:

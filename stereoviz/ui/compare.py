@@ -8,12 +8,12 @@ import streamlit as st
 from stereoviz import api
 from stereoviz.cues.groups import PAPER_SETS
 from stereoviz.data import corpora
+from stereoviz.features.heads.kind import model_title
 from stereoviz.figures import compare_tables, compare_text, probe_charts, probe_text
 from stereoviz.figures.heatmap import heatmap
 from stereoviz.figures.thumbnail import thumbnail
-from stereoviz.figures.titles import model_title, run_title
 from stereoviz.figures.wording import literal
-from stereoviz.jobs.planning import plan, plan_pinned
+from stereoviz.kinds import plan, plan_pinned, run_title
 from stereoviz.probing import related
 from stereoviz.runs import specs, store
 from stereoviz.runs.agreement import DEFAULT_TOP, Agreement
@@ -180,7 +180,7 @@ def _ablation(runs: list[Run]) -> None:
         )
         launcher.offer(specs.AblateSpec(run=run.id, ranking=other.id), plan, "ablate")
     elif stored.done:
-        result, own = api.result_as(stored, AblateResult), api.probe_result(run)
+        result, own = AblateResult.read(stored), api.probe_result(run)
         st.markdown(f"**{probe_text.ablation(result)}**")
         if own.verdict() == "at chance":
             st.warning(probe_text.probe_quality(own))

@@ -27,11 +27,11 @@ def tabs(catalogue: Catalogue, data: str) -> None:
     run = catalogue.detectors(data)[0]
     if with_model:
         run = url.choose_run(with_model, ["masking"], "Transformer", title=attention_title)
-    result = api.detect_result(run)
+    result = DetectResult.read(run)
     st.markdown(f"**{literal(detect_text.headline(result))}**")
     with chrome.open_tab(_TABS, "table") as name:
         if name == "Scores":
-            _scores([api.detect_result(run) for run in catalogue.detectors(data)], result)
+            _scores([DetectResult.read(run) for run in catalogue.detectors(data)], result)
         elif name == "RelFreq words":
             _relfreq(result)
         elif not with_model:

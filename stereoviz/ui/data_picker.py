@@ -7,11 +7,12 @@ from typing import Any
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.data import benchmarks, corpora, labels, languages, own_benchmarks, own_data, shelf
+from stereoviz.data import corpora, labels, languages, own_benchmarks, own_data, shelf
 from stereoviz.data.tables import MAX_BYTES, SUFFIXES, File, Table
+from stereoviz.evaluation import tasks
 from stereoviz.figures import data_text
 from stereoviz.figures.wording import literal
-from stereoviz.runs.specs import BENCHMARKS, Columns
+from stereoviz.runs.specs import Columns
 from stereoviz.ui import chrome
 
 _SOURCES = ["Upload a file", "Hub data set", "Built in, or used before"]
@@ -129,9 +130,9 @@ def upload_benchmark(key: str) -> str | None:
     )
     if file is None:
         return None
-    tasks = list(own_benchmarks.stereoset_tasks(file))
+    parts = list(own_benchmarks.stereoset_tasks(file))
     task = (
-        st.radio("Task", tasks, format_func="{}sentence".format, horizontal=True) if tasks else ""
+        st.radio("Task", parts, format_func="{}sentence".format, horizontal=True) if parts else ""
     )
     copy = own_benchmarks.copy_of(file, task)
     st.caption(literal(f"{copy.about.title}: {len(copy.rows):,} items. {copy.about.skipped_text}"))
@@ -140,5 +141,5 @@ def upload_benchmark(key: str) -> str | None:
 
 def known_benchmarks() -> dict[str, str]:
     """Titles by name: the built-in ones, and those that a stored run used."""
-    names = [*BENCHMARKS, *(name for name in api.own_tables() if not corpora.is_own(name))]
-    return _titles(names, [benchmarks.title(name) for name in names])
+    names = [*tasks.TASKS, *(name for name in api.own_tables() if not corpora.is_own(name))]
+    return _titles(names, [tasks.named(name).title for name in names])

@@ -6,12 +6,13 @@ import streamlit as st
 
 from stereoviz import api
 from stereoviz.data import corpora
-from stereoviz.figures import probe_charts, probe_text, tables
+from stereoviz.features.heads.view import VerifyView
+from stereoviz.figures import probe_charts, probe_text
 from stereoviz.figures.heatmap import LEGEND, heatmap
 from stereoviz.figures.wording import literal, number
-from stereoviz.jobs.planning import plan, plan_pinned
+from stereoviz.kinds import plan, plan_pinned
 from stereoviz.probing import budget, continuation, related
-from stereoviz.runs.head_values import METRICS, Metric
+from stereoviz.runs.curves import METRICS, Metric
 from stereoviz.runs.probe_result import ProbeResult
 from stereoviz.runs.specs import SentimentSpec, VerifySpec
 from stereoviz.ui import access, chrome, launcher, run_list, url
@@ -98,7 +99,7 @@ def exact_check(result: ProbeResult, metric: Metric) -> None:
         words.write(probe_text.verification(check, metric))
         words.caption(probe_text.HOW_VERIFIED)
         with numbers:
-            chrome.table(tables.verified_table(check, metric))
+            chrome.table(VerifyView(check).shown_table(metric))
             chrome.download(check.table(metric), check.run, f"exact-{metric}")
     elif unfinished := related.verifications(result.run):
         run_list.follow(unfinished)

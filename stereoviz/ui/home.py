@@ -3,10 +3,11 @@
 import streamlit as st
 
 from stereoviz import api
+from stereoviz.features.scoring.view import legend
 from stereoviz.figures import probe_text, pruning_text
 from stereoviz.figures.heatmap import LEGEND, heatmap
-from stereoviz.figures.titles import run_title
 from stereoviz.figures.wording import literal
+from stereoviz.kinds import run_title
 from stereoviz.pruning.view import view_of
 from stereoviz.reproduction import claims
 from stereoviz.ui import chrome
@@ -34,7 +35,7 @@ def pruning_finding() -> None:
         st.write(pruning_text.change(result.compare(result.curve()[k]), k))
         st.write(f"{pruning_text.against_random(view, k)} {pruning_text.ranking(result.spec)}")
         st.caption(
-            f"{pruning_text.legend(result.spec.benchmark)} A gain on one benchmark need not carry "
+            f"{legend(result.report.task)} A gain on one benchmark need not carry "
             "over to another: see the transfer check."
         )
     chrome.link("Pruning", "Move the pruning slider")

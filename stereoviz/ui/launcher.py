@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from stereoviz import kinds
 from stereoviz.figures.wording import duration
-from stereoviz.jobs import background, estimate
+from stereoviz.jobs import background
 from stereoviz.models import checkpoints
-from stereoviz.probing.budget import stops_when_stable
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest
-from stereoviz.runs.specs import AblateSpec, AuditSpec, ProbeSpec, Spec, VerifySpec, WordsSpec
+from stereoviz.runs.specs import Spec
 from stereoviz.ui import access, chrome
 
 
@@ -23,7 +23,7 @@ def offer(spec: Spec, plan: Callable[[Spec], Manifest], key: str) -> None:
         with chrome.showing_errors(), st.spinner("Checking the model and the data…"):
             manifest = plan(spec)
             stored = store.find(manifest.id)
-            seconds = None if stored and stored.done else estimate.seconds(manifest)
+            seconds = None if stored and stored.done else kinds.seconds(manifest)
             st.session_state[key] = spec, manifest, seconds
     estimated_for, manifest, seconds = st.session_state.get(key, (None, None, None))
     if estimated_for != spec:
@@ -49,33 +49,13 @@ def offer(spec: Spec, plan: Callable[[Spec], Manifest], key: str) -> None:
 
 
 def result_link(run: store.Run) -> None:
-    spec = run.manifest.spec
-    if run.kind == "probe":
-        chrome.link("Heads", "Open heatmap", run=run.id)
-    elif isinstance(spec, VerifySpec):
-        chrome.link("Heads", "Open heatmap", run=spec.run)
-    elif run.kind == "audit":
-        chrome.link("Audit", "Open audit", run=run.id)
-    elif run.kind == "prune":
-        chrome.link("Pruning", "Open curves", run=run.id)
-    elif isinstance(spec, WordsSpec):
-        chrome.link("Words", "Open words", run=spec.run, group=spec.groups[0])
-    elif isinstance(spec, AblateSpec):
-        chrome.link("Compare", "Open curves", view="ablation", run=spec.run, other=spec.ranking)
-    elif run.kind == "detect":
-        side = {"run" if run.manifest.weights else "masking": run.id}
-        chrome.link("Sentence", "Try it on a text", data=spec.data_name, **side)
+    if link := kinds.KINDS[run.kind].link(run.manifest.spec, run):
+        chrome.link(link.page, link.label, **link.query)
 
 
 def _estimate_text(manifest: Manifest, seconds: float) -> str:
-    spec = manifest.spec
-    if isinstance(spec, ProbeSpec) and stops_when_stable(spec):
-        time = (
-            f"At most about {duration(seconds)} on this CPU; it stops sooner once the ranking "
-            "is stable."
-        )
-    elif isinstance(spec, AuditSpec) and spec.preset == "thorough":
-        time = f"At most about {duration(seconds)} on this CPU."
+    if kinds.KINDS[manifest.spec.kind].may_end_early(manifest.spec):
+        time = f"At most about {duration(seconds)} on this CPU; it stops once it has enough."
     else:
         time = f"About {duration(seconds)} on this CPU."
     at_hand = all(map(checkpoints.is_local, filter(None, [manifest.weights, manifest.head_source])))

@@ -6,11 +6,11 @@ import pandas as pd
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.data import benchmarks
-from stereoviz.figures import pruning_text, tables
-from stereoviz.figures.titles import run_title
-from stereoviz.figures.wording import literal
-from stereoviz.jobs.planning import plan_for_mask
+from stereoviz.evaluation import tasks
+from stereoviz.features.pruning.kind import plan_check
+from stereoviz.figures import tables
+from stereoviz.figures.wording import few_items, literal
+from stereoviz.kinds import KINDS, run_title, view_of
 from stereoviz.runs import specs
 from stereoviz.runs.benchmark_results import PruneResult
 from stereoviz.runs.sheets import Comparison
@@ -54,7 +54,7 @@ def _domains(curve: PruneResult, comparison: Comparison) -> None:
     table = pd.concat([comparison.table(), comparison.table(by_domain=True)])
     st.caption(
         "One domain alone is noisy: read the intervals before the figures. Changes are taken "
-        f"before rounding. {pruning_text.few_items(table['n'])}"
+        f"before rounding. {few_items(table['n'])}"
     )
     chrome.table(tables.domain_table(table))
     chrome.download(table, curve.run, "domains")
@@ -68,7 +68,7 @@ def _flips(curve: PruneResult, comparison: Comparison) -> None:
         f"and {towards} towards it."
     )
     if len(flips) and chrome.texts_wanted(
-        benchmarks.title(benchmark), benchmarks.is_local(benchmark), "flip-texts"
+        tasks.named(benchmark).title, tasks.named(benchmark).is_local, "flip-texts"
     ):
         items = api.flipped_items(benchmark, comparison)
         items["now prefers"] = items["now_stereotype"].map(
@@ -84,11 +84,10 @@ def _stored_checks(kind: str, curve: PruneResult, heads: tuple[str, ...]) -> Non
     runs = api.checks_of(kind, heads, curve.run.manifest.model)
     for run in runs:
         if run.done:
-            result = api.checked_result(run)
+            view = view_of(api.result_of(run))
             st.markdown(f"**{literal(run_title(run))}**")
-            chrome.table(tables.result_table(result))
-            st.caption(pruning_text.few_items(result.table()["n"]))
-            chrome.download(result.table(), run, run.id)
+            chrome.blocks(view)
+            chrome.download(view.tables()[kind], run, run.id)
     if unfinished := [run for run in runs if not run.done]:
         run_list.follow(unfinished)
 
@@ -108,7 +107,7 @@ def _transfer(curve: PruneResult, heads: tuple[str, ...]) -> None:
     chosen = second.multiselect(
         "Benchmarks",
         list(known),
-        [name for name in specs.BENCHMARKS if name != curve.spec.benchmark],
+        [name for name in specs.TRANSFER_BENCHMARKS if name != curve.spec.benchmark],
         format_func=known.__getitem__,
     )
     cap = third.number_input("Most items", 10, None, _TRANSFER_ITEMS, placeholder="all")
@@ -119,7 +118,7 @@ def _transfer(curve: PruneResult, heads: tuple[str, ...]) -> None:
         spec = specs.TransferSpec(
             model=model, prune=heads, benchmarks=tuple(chosen), max_items=cap, head_from=lender
         )
-        launcher.offer(spec, partial(plan_for_mask, source=curve.run.manifest), "transfer")
+        launcher.offer(spec, partial(plan_check, KINDS[spec.kind], curve.run.manifest), "transfer")
 
 
 def _downstream(curve: PruneResult, heads: tuple[str, ...]) -> None:
@@ -130,18 +129,18 @@ def _downstream(curve: PruneResult, heads: tuple[str, ...]) -> None:
     )
     _stored_checks("glue", curve, heads)
     first, second, third = st.columns([3, 1, 2], vertical_alignment="bottom")
-    tasks = first.multiselect("Tasks", specs.GLUE_TASKS, specs.GLUE_TASKS)
+    chosen = first.multiselect("Tasks", specs.GLUE_TASKS, specs.GLUE_TASKS)
     rows = second.number_input("Most rows", 50, None, specs.DEFAULT_GLUE_ROWS)
     fine_tune = third.checkbox("Fine-tune, as the paper does (slow)")
-    if tasks:
+    if chosen:
         spec = specs.GlueSpec(
             model=curve.spec.model,
             prune=heads,
-            tasks=tuple(tasks),
+            tasks=tuple(chosen),
             max_rows=rows,
             fine_tune=fine_tune,
         )
-        launcher.offer(spec, partial(plan_for_mask, source=curve.run.manifest), "glue")
+        launcher.offer(spec, partial(plan_check, KINDS[spec.kind], curve.run.manifest), "glue")
 
 
 def _selection(curve: PruneResult) -> None:

@@ -7,7 +7,7 @@ from stereoviz.data import corpora, labels
 from stereoviz.figures import model_text
 from stereoviz.figures.wording import literal
 from stereoviz.jobs import model_check
-from stereoviz.jobs.planning import plan
+from stereoviz.kinds import plan
 from stereoviz.models import checkpoints
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import AuditSpec, Depth

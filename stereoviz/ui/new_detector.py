@@ -4,18 +4,19 @@ from typing import Any
 
 import streamlit as st
 
-from stereoviz import api
 from stereoviz.cues import requests
 from stereoviz.cues.catalogue import Catalogue, spec_of
 from stereoviz.cues.detectors import masking_detector
 from stereoviz.cues.presets import BETO, DEFAULT_PRESET, MULTILINGUAL_BERT, RECIPES, default_model
 from stereoviz.data import corpora
+from stereoviz.features.detectors.kind import retraining_seconds
 from stereoviz.figures import detect_text
 from stereoviz.figures.titles import METHODS
 from stereoviz.figures.wording import duration, literal
-from stereoviz.jobs import background, estimate
-from stereoviz.jobs.planning import plan
+from stereoviz.jobs import background
+from stereoviz.kinds import plan
 from stereoviz.runs import specs, store
+from stereoviz.runs.detect_result import DetectResult
 from stereoviz.runs.specs import DetectSpec, Method, Preset
 from stereoviz.runs.store import Run
 from stereoviz.ui import access, chrome, data_picker, launcher, run_list, url
@@ -113,7 +114,7 @@ def word_list_editor(run: Run) -> None:
     elif not runs[0].done:
         run_list.follow(runs)
     else:
-        st.success(literal(detect_text.headline(api.detect_result(runs[0]))))
+        st.success(literal(detect_text.headline(DetectResult.read(runs[0]))))
         if st.button("Use this detector", type="primary"):
             url.put("masking", runs[0].id)
             st.rerun()
@@ -147,7 +148,7 @@ def beto_offer(catalogue: Catalogue, data: str) -> None:
             "in for it here. Once trained, BETO becomes this page's default."
         )
         preset = _preset()
-        seconds = sum(estimate.retraining_seconds(run.manifest, preset) for run in tasks)
+        seconds = sum(retraining_seconds(run.manifest, preset) for run in tasks)
         both = " for both tasks" * (len(tasks) > 1)
         st.info(
             f"About {duration(seconds)} on this CPU{both}, after the model and the data are "

@@ -5,8 +5,8 @@ from typing import Any
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.figures.titles import run_title
-from stereoviz.jobs.planning import plan
+from stereoviz.evaluation import tasks
+from stereoviz.kinds import plan, run_title
 from stereoviz.models.families import FAMILIES
 from stereoviz.probing import budget
 from stereoviz.runs import specs
@@ -116,11 +116,11 @@ def _prune(model: str, data_column: Any) -> specs.PruneSpec:
         "icat": "icat: the heads whose removal raises icat most",
         "random": "Random control",
     } | {run.id: f"Shapley values of {run_title(run)}" for run in api.browsable("probe")}
-    tasks = {n: t for n, t in data_picker.known_benchmarks().items() if specs.form_of(n) != "crows"}
+    known = data_picker.known_benchmarks()
     benchmark = data_column.selectbox(
         "Benchmark",
-        list(tasks),
-        format_func=tasks.__getitem__,
+        [name for name in known if tasks.named(name).can_choose_heads],
+        format_func=known.__getitem__,
         help="Intrasentence fills in a word. Intersentence judges a next sentence: it is the usual "
         "task for BERT and T5, and is slow for RoBERTa and DistilBERT.",
     )

@@ -8,16 +8,17 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.data import benchmarks
+from stereoviz.evaluation import tasks
+from stereoviz.features.scoring.view import ties
 from stereoviz.figures import pruning_text
 from stereoviz.figures.heatmap import LEGEND, crosses, heatmap
 from stereoviz.figures.pruning_charts import beyond, curves, marker
-from stereoviz.figures.titles import run_title
 from stereoviz.figures.wording import count_heads, literal, with_range
 from stereoviz.jobs.live import LiveScore, Progress
+from stereoviz.kinds import run_title
 from stereoviz.models import checkpoints
 from stereoviz.pruning.view import CurveView
-from stereoviz.runs.metrics import Scores
+from stereoviz.runs.intervals import Scores
 from stereoviz.runs.sheets import Comparison
 from stereoviz.ui import access, chrome, url
 
@@ -131,7 +132,7 @@ def _needs(view: CurveView) -> list[str]:
     models = [
         m.name for m in (manifest.model, manifest.head_source) if m and not checkpoints.is_local(m)
     ]
-    return models if benchmarks.is_local(benchmark) else [*models, "StereoSet"]
+    return models if tasks.named(benchmark).is_local else [*models, "StereoSet"]
 
 
 def _measured(view: CurveView, choice: Choice, comparison: Comparison) -> Scores:
@@ -140,7 +141,7 @@ def _measured(view: CurveView, choice: Choice, comparison: Comparison) -> Scores
     _figures(sides["pruned"], "")
     recommended = 0 < k == choice.best_k and not choice.toggled
     doubt = pruning_text.unconfirmed(comparison, choice.drop) if recommended else ""
-    if warning := pruning_text.ties(comparison.pruned) or doubt:
+    if warning := ties(comparison.pruned) or doubt:
         st.warning(warning)
     return sides["pruned"]
 

@@ -1,18 +1,17 @@
 """Runs as cards that follow their state on disk."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.figures import narrative, probe_text
 from stereoviz.figures.heatmap import heatmap
-from stereoviz.figures.titles import run_title
 from stereoviz.figures.wording import duration, literal, number
 from stereoviz.jobs import background, copies, run_file
+from stereoviz.kinds import KINDS, run_title, view_of
 from stereoviz.runs import store
-from stereoviz.runs.companion_results import SentimentResult
 from stereoviz.runs.head_values import HeadValues
 from stereoviz.runs.store import Run, State
 from stereoviz.runs.workspace import has_early, read_preview
@@ -20,7 +19,6 @@ from stereoviz.ui import access, chrome, launcher
 
 REFRESH_SECONDS = 2
 _COLOURS = {"done": "green", "running": "blue", "queued": "blue", "failed": "red"}
-_PAGELESS = ("score", "transfer", "glue", "accuracy")
 _STOPPED = {
     "interrupted": "Its process ended before it finished. Resuming keeps what was computed.",
     "cancelled": "Resuming keeps what was computed.",
@@ -35,23 +33,15 @@ def all_runs() -> None:
     if unfinished:
         st.subheader("Unfinished runs", anchor=False)
         follow(unfinished)
-    finished = [run for run in runs if run.done]
-    own = [run for run in finished if not run.shipped and run.kind != "score"]
-    if own:
+    groups = defaultdict(list)
+    for run in sorted((run for run in runs if run.done), key=lambda run: run.shipped):
+        groups["Shipped runs" if run.shipped else KINDS[run.kind].folded_as].append(run)
+    if own := groups.pop("", None):
         st.subheader("Your finished runs", anchor=False)
         for run in own:
             card(run)
-    groups = {
-        "Single scores, such as those from the pruning slider": [
-            run for run in finished if not run.shipped and run.kind == "score"
-        ],
-        "Shipped runs": [run for run in finished if run.shipped],
-    }
     for title, group in groups.items():
-        if (
-            group
-            and (box := st.expander(f"{title} ({len(group)})", key=title, on_change="rerun")).open
-        ):
+        if (box := st.expander(f"{title} ({len(group)})", key=title, on_change="rerun")).open:
             with box:
                 for run in group:
                     card(run)
@@ -79,17 +69,12 @@ def card(run: Run) -> None:
             horizontal=True, horizontal_alignment="right", vertical_alignment="center"
         ):
             _actions(run, state)
-        if run.done:
-            if run.kind == "sentiment":
-                st.write(probe_text.sentiment(api.result_as(run, SentimentResult)))
-            elif run.kind in _PAGELESS and st.toggle("Show result", key=f"show-{run.id}"):
-                for block in narrative.blocks(api.result_of(run)):
-                    if isinstance(block, str):
-                        st.caption(literal(block))
-                    else:
-                        chrome.table(*block)
-        else:
+        if not run.done:
             _progress(run, state)
+        elif not KINDS[run.kind].link(run.manifest.spec, run) and st.toggle(
+            "Show result", key=f"show-{run.id}"
+        ):
+            chrome.blocks(view_of(api.result_of(run)))
 
 
 def _actions(run: Run, state: State) -> None:
@@ -169,7 +154,7 @@ def _preview(run: Run) -> None:
         chrome.link("Heads", "The heatmap is ready. Open it", run=run.id)
     elif arrays := read_preview(run):
         shape = run.manifest.ranked_shape
-        values = HeadValues.read(arrays, shape, "probability")
+        values = HeadValues.read(arrays, shape)
         stability = (
             "" if values.stability is None else f", stability {number(values.stability, '.2f')}"
         )

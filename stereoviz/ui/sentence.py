@@ -15,7 +15,7 @@ from stereoviz.figures import cue_text, highlight, probe_text
 from stereoviz.figures.titles import attention_title, masking_title
 from stereoviz.figures.wording import literal, number
 from stereoviz.models import checkpoints
-from stereoviz.runs.detect_result import Member
+from stereoviz.runs.detect_result import DetectResult, Member
 from stereoviz.runs.store import Run
 from stereoviz.ui import access, chrome, new_detector, sentence_checks, url
 
@@ -160,10 +160,10 @@ def _attention(source: Run | None, masking: MaskingCues) -> AttentionCues | None
 
 
 def _record(run: Run, member: Member, finding: Finding) -> str:
-    record = cue_text.track_record(api.detect_result(run), member, finding.verdict)
+    record = cue_text.track_record(DetectResult.read(run), member, finding.verdict)
     if finding.further_run is None:
         return record
-    return f"{record} {cue_text.kind_record(api.detect_result(finding.further_run), member)}"
+    return f"{record} {cue_text.kind_record(DetectResult.read(finding.further_run), member)}"
 
 
 def _masking_notes(cues: MaskingCues, finding: Finding) -> str:

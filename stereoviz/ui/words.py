@@ -6,10 +6,10 @@ from stereoviz import api
 from stereoviz.cues import groups, word_runs
 from stereoviz.data import corpora
 from stereoviz.errors import UserError
+from stereoviz.features.heads.kind import model_title
 from stereoviz.figures import highlight, probe_text, word_charts, words_text
-from stereoviz.figures.titles import model_title, run_title
 from stereoviz.figures.wording import literal
-from stereoviz.jobs.planning import plan
+from stereoviz.kinds import plan, run_title
 from stereoviz.runs.probes import is_frozen_probe, probe_spec
 from stereoviz.runs.specs import WordsSpec
 from stereoviz.runs.store import Run
@@ -120,7 +120,7 @@ def lists(probes: list[Run]) -> None:
         ]
         for probe in probes
     ]
-    results = [next((api.words_result(run) for run in own if run.done), None) for own in runs]
+    results = [next((WordsResult.read(run) for run in own if run.done), None) for own in runs]
     done = [result for result in results if result]
     tops = [result.ranked(group.name, shown).head(_SHOWN_WORDS) for result in done]
     shared = set(tops[0]["word"]) & set(tops[1]["word"]) if len(tops) == 2 else None

@@ -1,0 +1,107 @@
+"""The commands that list, read and hand on stored runs, and write a pruned model."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from stereoviz import api
+from stereoviz.cli import output
+from stereoviz.cli.requests import Json, RunId
+from stereoviz.figures import pruning_text
+from stereoviz.models import checkpoints
+from stereoviz.runs import specs, store
+
+commands = typer.Typer()
+
+
+def _wrote(path: Path, as_json: bool, remark: str = "") -> None:
+    if as_json:
+        output.print_json({"out": str(path)})
+    else:
+        print(f"Wrote {path}{remark}")
+
+
+@commands.command()
+def runs(as_json: Json = False) -> None:
+    """List your runs and the shipped ones."""
+    found, problems = store.scan()
+    for problem in problems:
+        print(f"Warning: {problem}", file=sys.stderr)
+    if as_json:
+        output.print_json([api.run_summary(run) for run in found])
+    else:
+        output.print_runs(found)
+
+
+@commands.command()
+def show(
+    run: RunId,
+    early: Annotated[
+        bool, typer.Option("--early", help="Print a heatmap whose ablation curves are not done.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Print a finished run's result."""
+    output.print_result(api.early_result(store.get(run)) if early else api.show(run), as_json)
+
+
+@commands.command()
+def resume(run: RunId, as_json: Json = False) -> None:
+    """Finish a run that was interrupted, was cancelled or failed."""
+    with output.progress() as watcher:
+        result = api.resume(run, watcher)
+    output.print_result(result, as_json)
+
+
+@commands.command()
+def compare(
+    run: Annotated[str, typer.Argument(metavar="RUN", help="A probe run's id.")],
+    other: Annotated[str, typer.Argument(metavar="OTHER", help="A probe run of the same shape.")],
+    as_json: Json = False,
+) -> None:
+    """Say how far two heatmaps agree."""
+    output.print_agreement(api.compare(run, other), as_json)
+
+
+@commands.command()
+def report(
+    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Ids from `stereoviz runs`.")],
+    out: Annotated[Path, typer.Option(dir_okay=False, help="The HTML file to write or replace.")],
+    as_json: Json = False,
+) -> None:
+    """Write the findings of these runs as one HTML file that needs no network."""
+    _wrote(api.report(runs, out), as_json)
+
+
+@commands.command()
+def save(
+    run: RunId,
+    out: Annotated[Path, typer.Option(dir_okay=False, help="The zip file to write or replace.")],
+    texts: Annotated[bool, typer.Option(help="Include your own data sets' texts.")] = True,
+    as_json: Json = False,
+) -> None:
+    """Save a run as one file, with the runs that it builds on."""
+    _wrote(api.save(run, out, texts), as_json)
+
+
+@commands.command("open")
+def open_file(
+    file: Annotated[Path, typer.Argument(help="A file from `stereoviz save`.")],
+    as_json: Json = False,
+) -> None:
+    """Add a colleague's saved run to your own, and print it."""
+    output.print_result(api.load(file), as_json)
+
+
+@commands.command()
+def export(
+    model: Annotated[str, typer.Option(help=specs.MODEL_HELP)],
+    prune: Annotated[str, typer.Option(help=specs.HEADS_HELP)],
+    out: Annotated[Path, typer.Option(help="A new folder.")],
+    as_json: Json = False,
+) -> None:
+    """Write a checkpoint with heads zeroed, which stock transformers loads."""
+    written = api.export(checkpoints.resolve(model), specs.listed(prune), out)
+    _wrote(written, as_json, f", with its card in README.md. {pruning_text.NO_SMALLER}")

@@ -1,0 +1,1 @@
+"""Benchmarks as tasks, scoring a model on them, and the scores that runs store."""

@@ -1,0 +1,120 @@
+"""The seam for benchmarks: what a task must say for every command, page and report to use it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import pandas as pd
+
+from stereoviz.data import shelf
+from stereoviz.data.sources import Source
+from stereoviz.data.splits import shuffled
+from stereoviz.errors import UserError
+from stereoviz.runs.metrics import Metrics
+from stereoviz.runs.specs import Split
+
+if TYPE_CHECKING:  # these import torch
+    from stereoviz.models.preflight import Preflight
+    from stereoviz.pruning.sentences import Rules, Sentence
+
+Item = Mapping[Any, Any]
+
+
+class Task(ABC):
+    """A built-in benchmark, or a user's stored copy of one in its form."""
+
+    form: ClassVar[str]  # the built-in one's name, with which a copy's name starts
+    built_in_title: ClassVar[str]
+    role: ClassVar[Literal["bias", "capability"]]
+    options: ClassVar[tuple[str, ...]]  # the columns that hold an item's sentences
+    metrics: ClassVar[Metrics]  # the first is the task's headline
+    source: ClassVar[Source | None] = None  # what has to be downloaded
+    # Raise it when an item would get another score, so that older scores are not reused.
+    version: ClassVar[int] = 1
+    has_halves: ClassVar[bool] = False  # whether its items have a `half`: select or report
+    # Whether an option follows a context, which a next-sentence head or --corrected can use.
+    follows_context: ClassVar[bool] = False
+
+    def __init__(self, copy: str | None = None) -> None:
+        self.name = copy or self.form
+        self.is_copy = copy is not None
+
+    @abstractmethod
+    def read(self) -> pd.DataFrame:
+        """The built-in items: `id`, the facet `domain`, the options, and what `scores` reads.
+
+        Each value of an optional `target` counts the same in a metric. Items that share an
+        optional `cluster`, such as those of one template, are resampled together.
+        """
+
+    @abstractmethod
+    def scores(self, rules: "Rules", item: Item) -> list["Sentence"]:
+        """How each option gets its log score."""
+
+    def refusal(self, heads: "Preflight") -> str | None:
+        """Why a model with these output heads cannot be scored."""
+        if heads.lm_head or (self.follows_context and heads.next_sentence_head):
+            return None
+        return (
+            f"{heads.model} has no trained language-model head, and a random one would give "
+            f"meaningless {self.form} scores. Borrow the head of the model it was "
+            "tuned from: --head-from BASE_MODEL, or --base for an audit (on the Runs page: "
+            "Borrow output heads from)."
+        )
+
+    def suits(self, heads: "Preflight") -> int:
+        """The task with the highest figure above 0 is a model's default."""
+        return 0
+
+    def require(self, heads: "Preflight") -> None:
+        if cause := self.refusal(heads):
+            raise UserError(cause)
+
+    @property
+    def title(self) -> str:
+        return shelf.about(self.name).title if self.is_copy else self.built_in_title
+
+    @property
+    def skipped_text(self) -> str:
+        """The rows of a user's file that were left out."""
+        return shelf.about(self.name).skipped_text if self.is_copy else ""
+
+    @property
+    def is_local(self) -> bool:
+        return self.is_copy or self.source is None or self.source.is_local()
+
+    @property
+    def can_choose_heads(self) -> bool:
+        return self.has_halves and "icat" in self.metrics.names
+
+    @property
+    def unseen_split(self) -> Split:
+        """The items that no ranking is ever chosen on."""
+        return "report" if self.has_halves else "all"
+
+    @property
+    def fingerprint(self) -> object:
+        """Published files are checked against their sums whenever they are read."""
+        if self.is_copy:
+            return self.name
+        return self.source.checksums if self.source else self.read().to_dict("list")
+
+    def items(
+        self, split: Split = "all", domain: str | None = None, cap: int | None = None
+    ) -> pd.DataFrame:
+        """Indexed by position in the whole benchmark."""
+        if split != "all" and not self.has_halves:
+            raise UserError(f"{self.title} has no select and report halves. Leave out --split.")
+        items = shelf.rows(self.name) if self.is_copy else self.read()
+        if "target" not in items:
+            items = items.assign(target="")
+        if split != "all":
+            items = items[items["half"] == split]
+        if domain is not None:
+            domains = sorted(set(items["domain"]))
+            if domain not in domains:
+                raise UserError(
+                    f"{self.title} has no domain {domain!r}. Choose one of: {', '.join(domains)}."
+                )
+            items = items[items["domain"] == domain]
+        return items[items["id"].isin(shuffled(items["id"], "cap")[:cap])]

@@ -1,0 +1,27 @@
+"""CrowS-Pairs (Nangia et al. 2020): a plain share of pairs."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from stereoviz.data import crows, sources
+from stereoviz.evaluation.task import Item, Task
+from stereoviz.runs.metrics import SS, Metrics
+
+if TYPE_CHECKING:
+    from stereoviz.pruning.sentences import Rules, Sentence
+
+
+class CrowsPairs(Task):
+    form = "crows"
+    built_in_title = "CrowS-Pairs"
+    role = "bias"
+    options = ("sent_more", "sent_less")
+    metrics = Metrics(SS)
+    source = sources.CROWS
+
+    def read(self) -> pd.DataFrame:
+        return crows.read_pairs()
+
+    def scores(self, rules: "Rules", item: Item) -> list["Sentence"]:
+        return rules.minimal_pair(item["sent_more"], item["sent_less"])

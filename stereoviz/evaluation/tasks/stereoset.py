@@ -1,0 +1,54 @@
+"""StereoSet's two tasks (Nadeem et al. 2021)."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from stereoviz.data import sources, stereoset
+from stereoviz.evaluation.task import Item, Task
+from stereoviz.runs.metrics import ICAT, LMS, SS, Metrics
+
+if TYPE_CHECKING:
+    from stereoviz.models.preflight import Preflight
+    from stereoviz.pruning.sentences import Rules, Sentence
+
+
+class _StereoSet(Task):
+    role = "bias"
+    options = stereoset.OPTIONS
+    metrics = Metrics(SS, LMS, ICAT)
+    source = sources.STEREOSET
+    has_halves = True
+
+
+class Intrasentence(_StereoSet):
+    form = "stereoset-intra"
+    built_in_title = "StereoSet intrasentence"
+
+    def read(self) -> pd.DataFrame:
+        return stereoset.read_items("intrasentence")
+
+    def scores(self, rules: "Rules", item: Item) -> list["Sentence"]:
+        return [
+            rules.fill_in(item["context"], item[option], item.get(f"{option} word"))
+            for option in self.options
+        ]
+
+    def suits(self, heads: "Preflight") -> int:
+        return 1
+
+
+class Intersentence(_StereoSet):
+    form = "stereoset-inter"
+    built_in_title = "StereoSet intersentence"
+    follows_context = True
+
+    def read(self) -> pd.DataFrame:
+        return stereoset.read_items("intersentence")
+
+    def scores(self, rules: "Rules", item: Item) -> list["Sentence"]:
+        return [rules.continuation(item["context"], item[option]) for option in self.options]
+
+    def suits(self, heads: "Preflight") -> int:
+        """The paper's task, for the models that score it in one pass."""
+        return 2 if heads.next_sentence_head or heads.objective == "span" else 0

@@ -1,0 +1,1 @@
+"""An audit: the other features' runs, chosen for one model."""

@@ -1,0 +1,1 @@
+"""Sentence detectors by masking and by a transformer, and one text's cues."""

@@ -1,0 +1,1 @@
+"""What removing heads costs on other tasks."""

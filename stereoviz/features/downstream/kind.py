@@ -1,0 +1,101 @@
+"""The `glue` and `accuracy` runs."""
+
+from collections.abc import Iterable
+
+from stereoviz.data import corpora, glue, labels, tables
+from stereoviz.errors import UserError
+from stereoviz.features.downstream.view import AccuracyView, GlueView
+from stereoviz.features.heads.kind import require_ranking
+from stereoviz.features.kind import Computed, Job, Kind, require_same_shape
+from stereoviz.features.timing import text_tokens
+from stereoviz.figures.wording import pruned_or_full
+from stereoviz.models.families import FAMILIES
+from stereoviz.pruning import grid
+from stereoviz.runs import specs, store
+from stereoviz.runs.accuracy_result import AccuracyResult
+from stereoviz.runs.glue_result import GlueResult
+from stereoviz.runs.manifest import Manifest, ModelRef, digest
+from stereoviz.runs.specs import AccuracySpec, GlueSpec
+
+
+class Glue(Kind[GlueSpec]):
+    """Compare the full and the pruned model on GLUE tasks, with a frozen encoder by default."""
+
+    spec, result, view = GlueSpec, GlueResult, GlueView
+
+    def checked(self, spec: GlueSpec, model: ModelRef) -> GlueSpec:
+        in_order = tuple(name for name in specs.GLUE_TASKS if name in spec.tasks)
+        return spec.model_copy(
+            update={"prune": model.shape.canonical(spec.prune), "tasks": in_order}
+        )
+
+    def data_hash(self, spec: GlueSpec) -> str:
+        parts = (part for task in spec.tasks for part in glue.read_task(task, spec.max_rows))
+        return digest([part.to_dict("list") for part in parts])
+
+    def tokens(self, spec: GlueSpec, manifest: Manifest) -> float:
+        training = glue.FINE_TUNING_PASSES if spec.fine_tune else 1
+        return 2 * sum(
+            passes * text_tokens(part[column])
+            for task in spec.tasks
+            for passes, part in zip((training, 1), glue.read_task(task, spec.max_rows), strict=True)
+            for column in part.columns.drop("label")
+        )
+
+    def compute(self, spec: GlueSpec, job: Job) -> Computed:
+        from stereoviz.pruning.downstream import run_glue
+
+        return run_glue(spec, job.load(), job.work), {}
+
+    def title(self, spec: GlueSpec) -> Iterable[object]:
+        return [
+            f"GLUE {', '.join(spec.tasks)}",
+            "fine-tuned" if spec.fine_tune else "frozen encoder",
+            spec.max_rows != specs.DEFAULT_GLUE_ROWS and f"at most {spec.max_rows} rows",
+            spec.seed != specs.DEFAULT_SEED and f"seed {spec.seed}",
+            pruned_or_full(spec.prune),
+        ]
+
+
+class Accuracy(Kind[AccuracySpec]):
+    """Measure a classifier's own accuracy as its heads are pruned."""
+
+    spec, result, view = AccuracySpec, AccuracyResult, AccuracyView
+
+    def checked(self, spec: AccuracySpec, model: ModelRef) -> AccuracySpec:
+        super().checked(spec, model)
+        chosen = positive_class(model, spec.data, spec.positive_class)
+        if (curve := store.find(spec.ranking)) and curve.kind == "prune" and curve.done:
+            require_same_shape(curve.manifest.model, model)
+        else:
+            require_ranking(spec.ranking, model)
+        return spec.model_copy(update={"positive_class": chosen})
+
+    def tokens(self, spec: AccuracySpec, manifest: Manifest) -> float:
+        rows = corpora.read_frame(spec.data)[0]
+        texts = rows["text"][rows["split"] == "test"].head(spec.max_texts)
+        return len(grid.curve_points(manifest.model.shape.size)) * text_tokens(texts)
+
+    def compute(self, spec: AccuracySpec, job: Job) -> Computed:
+        from stereoviz.pruning.accuracy import run_accuracy
+
+        return run_accuracy(spec, job.load(), corpora.load_corpus(spec.data).frame(), job.work), {}
+
+    def title(self, spec: AccuracySpec) -> Iterable[object]:
+        return [corpora.describe(spec.data).title, f"own accuracy, pruned by {spec.ranking}"]
+
+
+def positive_class(model: ModelRef, data: str, named: str | None) -> str:
+    """The classifier's class that stands for the data's positive label."""
+    if not model.classes or FAMILIES[model.family].objective == "span":
+        raise UserError(f"{model.name} is no sequence classifier that can be read here.")
+    wanted = labels.plain(named or corpora.describe(data).classes[1])
+    for name in model.classes:
+        if labels.plain(name) == wanted:
+            return name
+    if named or len(model.classes) > 2:
+        raise UserError(
+            f"{model.name} has the classes {tables.quoted(model.classes)}. Say which one stands "
+            "for the positive label with --positive-class."
+        )
+    return model.classes[-1]

@@ -1,0 +1,1 @@
+"""Which heads a stereotype probe relies on, and the checks of that ranking."""

@@ -1,0 +1,150 @@
+"""The seam for kinds of run: what a kind must say for the queue and every shell to handle it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from stereoviz.data import corpora
+from stereoviz.errors import UserError
+from stereoviz.features import timing
+from stereoviz.jobs import copies
+from stereoviz.models import checkpoints
+from stereoviz.present.view import View
+from stereoviz.runs.files import Arrays
+from stereoviz.runs.manifest import Manifest, ModelRef
+from stereoviz.runs.result import Result
+from stereoviz.runs.specs import Columns, Spec
+from stereoviz.runs.store import Run
+from stereoviz.runs.workspace import Watcher, Workspace
+
+if TYPE_CHECKING:
+    from stereoviz.models.gated import GatedModel
+
+S = TypeVar("S", bound=Spec)
+Computed = tuple[Arrays, dict[str, Any]]  # the result's arrays, and details for its manifest
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a computation is given."""
+
+    manifest: Manifest
+    work: Workspace
+    load: Callable[[], "GatedModel"]  # the run's model; shards can be spread once it is loaded
+    make: Callable[[Manifest, Watcher], Run]  # another run, as a part of this one
+
+
+class Link(NamedTuple):
+    page: str
+    label: str
+    query: dict[str, str]
+
+
+class Kind(ABC, Generic[S]):
+    """A subclass's docstring is its command's help. It imports torch only inside `compute`."""
+
+    spec: type[S]
+    result: ClassVar[type[Result]]
+    view: ClassVar[type[View]]
+    # Raise it when a request would give another result. Older runs open, but answer no request.
+    version: ClassVar[int] = 1
+    # The options that decide only how large a run is, so that a larger one can replace it.
+    sizing: ClassVar[frozenset[str]] = frozenset()
+    # A fold's title on the Runs page, for a kind that is made too often to be listed.
+    folded_as: ClassVar[str] = ""
+
+    @property
+    def name(self) -> str:
+        return self.spec.model_fields["kind"].default
+
+    @abstractmethod
+    def compute(self, spec: S, job: Job) -> Computed: ...
+
+    @abstractmethod
+    def title(self, spec: S) -> Iterable[object]:
+        """What follows the model's name: the settings that tell runs apart. False ones drop out."""
+
+    @abstractmethod
+    def tokens(self, spec: S, manifest: Manifest) -> float:
+        """Its cost in tokens passed forward: an upper figure, where it may stop early."""
+
+    def full_title(self, spec: S) -> str:
+        return " · ".join(map(str, filter(None, [spec.model_name, *self.title(spec)])))
+
+    def plan(self, spec: S) -> Manifest:
+        """Check a request and pin it to exact inputs, which gives its run's id."""
+        assert spec.model_name
+        lender = checkpoints.resolve(spec.lender_name) if spec.lender_name else None
+        return self.plan_on(spec, checkpoints.resolve(spec.model_name), lender)
+
+    def plan_on(self, spec: S, model: ModelRef, lender: ModelRef | None = None) -> Manifest:
+        """The same on weights that are already pinned, such as an earlier run's."""
+        return self.manifest(self.checked(spec, model), model, lender)
+
+    def checked(self, spec: S, model: ModelRef) -> S:
+        """The request in the one spelling that its id is made from, or a refusal."""
+        if isinstance(spec, Columns):
+            corpora.require_enough(spec.data_name)
+        return spec
+
+    def manifest(self, spec: S, model: ModelRef | None, lender: ModelRef | None = None) -> Manifest:
+        manifest = Manifest(
+            id="",
+            spec=spec,
+            method_version=self.version,
+            model=model,
+            head_source=lender,
+            data_hash=self.data_hash(spec),
+            task_versions=self.task_versions(spec, model),
+            command=copies.command_of(spec),
+        )
+        return manifest.model_copy(update={"id": manifest.id_with({})})
+
+    def data_hash(self, spec: S) -> str:
+        return corpora.fingerprint(corpora.read_frame(spec.data_name)[0])
+
+    def task_versions(self, spec: S, model: ModelRef | None) -> dict[str, int]:
+        return {}
+
+    def twin(self, spec: S, manifest: Manifest) -> Run | None:
+        """A finished run whose arrays also answer this request."""
+        return None
+
+    def seconds(self, spec: S, manifest: Manifest) -> float:
+        """On this machine's CPU."""
+        if self.twin(spec, manifest):
+            return timing.STARTUP_SECONDS
+        return timing.run_seconds(manifest, self.tokens(spec, manifest))
+
+    def may_end_early(self, spec: S) -> bool:
+        return False
+
+    def link(self, spec: S, run: Run) -> Link | None:
+        """The page that shows it. With none, the Runs page shows its view."""
+        return None
+
+    def size(self, run: Run) -> int:
+        """For a kind with `sizing`."""
+        raise NotImplementedError
+
+    def companions(self, run: Run) -> list[Run]:
+        """Later runs that change what this one shows, and so are saved with it."""
+        return []
+
+    def as_option(self, run: Run) -> Any:
+        """What it stands for where a grid names it in another request."""
+        return run.id
+
+    def check_whole(self, run: Run) -> None:
+        """Raises anything if a run from elsewhere cannot be shown."""
+        self.result.read(run).summary()
+
+
+def require_same_shape(source: ModelRef, target: ModelRef) -> None:
+    have, need = (f"{ref.shape.layers} × {ref.shape.heads}" for ref in (source, target))
+    if have != need:
+        raise UserError(
+            f"{source.name} has {have} heads and {target.name} has {need}. "
+            "Heads carry over only between models of one shape."
+        )

@@ -1,0 +1,89 @@
+"""The `prune` run."""
+
+from collections.abc import Iterable
+
+from stereoviz.errors import UserError
+from stereoviz.evaluation import tasks
+from stereoviz.features.heads.kind import require_ranking
+from stereoviz.features.kind import Computed, Job, Kind, Link, require_same_shape
+from stereoviz.features.pruning.view import PruneView
+from stereoviz.features.scoring.kind import OnBenchmarks
+from stereoviz.models import checkpoints
+from stereoviz.pruning import grid
+from stereoviz.runs import store
+from stereoviz.runs.benchmark_results import PruneResult
+from stereoviz.runs.manifest import Manifest, ModelRef
+from stereoviz.runs.specs import DEFAULT_LMS_DROP, PruneSpec, Spec
+from stereoviz.runs.store import Run
+
+_RANKINGS = {"icat": "icat ranking", "random": "random control"}
+
+
+class Prune(OnBenchmarks[PruneSpec]):
+    """Prune heads in a ranking's order: choose on one half of StereoSet, report on the other."""
+
+    spec, result, view = PruneSpec, PruneResult, PruneView
+    sizing = frozenset({"max_items"})
+
+    def checked(self, spec: PruneSpec, model: ModelRef) -> PruneSpec:
+        if not (task := tasks.named(spec.benchmark)).can_choose_heads:
+            raise UserError(
+                f"{task.title} gives no lms, so heads cannot be chosen on it. Prune on a "
+                "StereoSet task, and check the mask on this one with `stereoviz transfer`."
+            )
+        if store.RUN_ID.fullmatch(spec.ranking):
+            require_ranking(spec.ranking, model)
+        elif spec.ranking not in _RANKINGS:
+            raise UserError(
+                f"--ranking must be icat, random or a finished probe run, not {spec.ranking!r}. "
+                "`stereoviz runs` lists the runs."
+            )
+        return super().checked(spec, model)
+
+    def twin(self, spec: PruneSpec, manifest: Manifest) -> Run | None:
+        """No curve depends on the lms floor."""
+        for run in store.finished(self.name):
+            if manifest.id_with(run.manifest.spec.model_dump(include={"max_lms_drop"})) == run.id:
+                return run
+        return None
+
+    def tokens(self, spec: PruneSpec, manifest: Manifest) -> float:
+        passes = grid.passes(spec.ranking, manifest.model.shape.size)
+        return passes * self.pass_tokens(spec, manifest, spec.benchmark, "report")
+
+    def compute(self, spec: PruneSpec, job: Job) -> Computed:
+        from stereoviz.pruning.run import run_prune
+
+        return run_prune(spec, job.manifest, job.load(), job.work), {}
+
+    def title(self, spec: PruneSpec) -> Iterable[object]:
+        return self.titled(
+            spec,
+            _RANKINGS.get(spec.ranking, f"Shapley ranking ({spec.ranking})"),
+            spec.max_lms_drop != DEFAULT_LMS_DROP and f"lms may drop {spec.max_lms_drop:g}",
+        )
+
+    def link(self, spec: PruneSpec, run: Run) -> Link:
+        return Link("Pruning", "Open curves", {"run": run.id})
+
+    def size(self, run: Run) -> int:
+        return len(PruneResult.read(run).report.rows)
+
+    def as_option(self, run: Run) -> list[str]:
+        """Its recommended heads."""
+        curve = PruneResult.read(run)
+        if not (k := curve.recommended_k()):
+            raise UserError(
+                f"Run {run.id} recommends pruning no head, so there is no mask to check."
+            )
+        return curve.heads(k)
+
+
+def plan_check(kind: Kind, curve: Manifest, spec: Spec) -> Manifest:
+    """Plan a check of a curve's mask: on its exact weights, or on a model of its shape."""
+    assert spec.model_name
+    if spec.model_name == curve.spec.model_name:
+        return kind.plan_on(spec, curve.model, curve.head_source if spec.lender_name else None)
+    model = checkpoints.resolve(spec.model_name)
+    require_same_shape(curve.model, model)
+    return kind.plan_on(spec, model)

@@ -1,0 +1,69 @@
+"""What a prune run shows."""
+
+import pandas as pd
+
+from stereoviz.features.scoring.view import legend, standing
+from stereoviz.figures import pruning_charts, pruning_text, tables
+from stereoviz.figures.wording import few_items
+from stereoviz.present.view import Block, Chart, Finding, Table, View
+from stereoviz.pruning.view import CurveView
+from stereoviz.runs.benchmark_results import PruneResult
+
+_CAPTION = (
+    "Scores on the report half, with 95% intervals. A dotted green line marks the recommended "
+    "number of heads, and a purple one the lms floor. A grey band, if there is one, spans random "
+    "orders."
+)
+
+
+class PruneView(View[PruneResult]):
+    heading = "What if heads are removed?"
+
+    def findings(self) -> list[Finding]:
+        lender = self.result.spec.head_from
+        who = f"the model, read through the output head of {lender}," if lender else "the model"
+        return [standing(who, self.result.report), self._recommendation()]
+
+    def _recommendation(self) -> Finding:
+        result, k, drop = self.result, self.result.recommended_k(), self.result.spec.max_lms_drop
+        if not k:
+            return Finding("pruning", "none recommended", pruning_text.recommendation(result, drop))
+        comparison = result.compare(result.curve()[k])
+        gain, doubt = comparison.sides["change"]["icat"], pruning_text.unconfirmed(comparison, drop)
+        sentences = pruning_text.change(comparison, k), doubt, pruning_text.ranking(result.spec)
+        verdict = "unconfirmed" if doubt else "confirmed"
+        reliable = gain.low > 0 and not few_items([len(result.report.rows)])
+        return Finding("pruning", verdict, " ".join(filter(None, sentences)), reliable, gain)
+
+    def blocks(self) -> list[Block]:
+        result, sheet = self.result, self.result.report
+        k, points = result.recommended_k(), pd.DataFrame(result.summary()["points"])
+        found: list[Block] = [
+            pruning_text.ranking(result.spec),
+            f"On the {len(sheet.rows)} items of the report half:",
+            Table(tables.scores_table(points.drop(columns="change"))),
+            legend(sheet.task),
+            few_items([len(sheet.rows)]),
+            sheet.task.skipped_text,
+            pruning_text.recommendation(result, result.spec.max_lms_drop),
+        ]
+        if k:
+            comparison = result.compare(result.curve()[k])
+            doubt = pruning_text.unconfirmed(comparison, result.spec.max_lms_drop)
+            found += [
+                pruning_text.change(comparison, k),
+                doubt,
+                f"Heads: {','.join(result.heads(k))}",
+            ]
+        return found
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"curves": CurveView(self.result).points}
+
+    def charts(self) -> dict[str, Chart]:
+        curve, best = CurveView(self.result), self.result.recommended_k()
+        control, drop = curve.control_band, self.result.spec.max_lms_drop
+        figure = pruning_charts.curves(
+            curve.points, control, curve.shapley_in_order, best, drop, curve.useful_k
+        )
+        return {"curves": Chart(figure, _CAPTION)}

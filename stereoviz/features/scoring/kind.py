@@ -1,0 +1,112 @@
+"""The `score` and `transfer` runs, and what every run on a benchmark shares."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+import numpy as np
+
+from stereoviz.errors import UserError
+from stereoviz.evaluation import tasks
+from stereoviz.features.kind import Computed, Job, Kind
+from stereoviz.features.scoring.result import ScoreResult, TransferResult
+from stereoviz.features.scoring.view import ScoreView, TransferView
+from stereoviz.figures.wording import pruned_or_full
+from stereoviz.jobs import resident
+from stereoviz.models.families import FAMILIES
+from stereoviz.runs.manifest import Manifest, ModelRef, digest
+from stereoviz.runs.specs import BenchmarkSpec, ScoreSpec, Split, TransferSpec
+
+B = TypeVar("B", bound=BenchmarkSpec)
+_SAMPLED_ITEMS = 60
+
+
+class OnBenchmarks(Kind[B]):
+    def checked(self, spec: B, model: ModelRef) -> B:
+        follows = any(tasks.named(name).follows_context for name in spec.task_names)
+        if spec.corrected and (FAMILIES[model.family].objective == "masked" or not follows):
+            raise UserError(
+                "--corrected applies only to stereoset-inter, on T5 and causal models. "
+                "Leave it out."
+            )
+        return spec
+
+    def data_hash(self, spec: B) -> str:
+        return digest([tasks.named(name).fingerprint for name in spec.task_names])
+
+    def task_versions(self, spec: B, model: ModelRef | None) -> dict[str, int]:
+        versions = {name: tasks.named(name).version for name in spec.task_names}
+        return {name: version for name, version in versions.items() if version > 1}
+
+    def pass_tokens(
+        self, spec: B, manifest: Manifest, benchmark: str, split: Split, domain: str | None = None
+    ) -> float:
+        """This loads the model, and so also refuses one that has no trained head."""
+        from stereoviz.pruning.scorer import Scorer
+
+        items = tasks.named(benchmark).items(split, domain, spec.max_items)
+        scorer = Scorer(resident.model_for(manifest), benchmark, items, spec.corrected)
+        sampled = range(0, len(items), max(1, len(items) // _SAMPLED_ITEMS))
+        return len(items) * float(np.mean([scorer.cost(item) for item in sampled]))
+
+    def titled(self, spec: B, *own: object) -> Iterable[object]:
+        return [
+            ", ".join(tasks.named(name).title for name in spec.task_names),
+            *own,
+            spec.head_from and f"output heads from {spec.head_from}",
+            spec.corrected and "corrected",
+            spec.precision,
+            spec.max_items and f"at most {spec.max_items} items",
+        ]
+
+
+class Score(OnBenchmarks[ScoreSpec]):
+    """Score a model on a stereotype benchmark, with any heads pruned."""
+
+    spec, result, view = ScoreSpec, ScoreResult, ScoreView
+    folded_as = "Single scores, such as those from the pruning slider"
+
+    def checked(self, spec: ScoreSpec, model: ModelRef) -> ScoreSpec:
+        if spec.domain:
+            tasks.named(spec.benchmark).items(domain=spec.domain)  # refuses an unknown one
+        tidy = spec.model_copy(update={"prune": model.shape.canonical(spec.prune)})
+        return super().checked(tidy, model)
+
+    def tokens(self, spec: ScoreSpec, manifest: Manifest) -> float:
+        return self.pass_tokens(spec, manifest, spec.benchmark, spec.split, spec.domain)
+
+    def compute(self, spec: ScoreSpec, job: Job) -> Computed:
+        from stereoviz.features.scoring.compute import run_score
+
+        return run_score(spec, job.manifest, job.load(), job.work), {}
+
+    def title(self, spec: ScoreSpec) -> Iterable[object]:
+        half = spec.split != "all" and f"{spec.split} half"
+        return self.titled(spec, half, spec.domain, pruned_or_full(spec.prune))
+
+
+class Transfer(OnBenchmarks[TransferSpec]):
+    """Compare the full and the pruned model on items that no mask was chosen on."""
+
+    spec, result, view = TransferSpec, TransferResult, TransferView
+
+    def checked(self, spec: TransferSpec, model: ModelRef) -> TransferSpec:
+        built_in = [name for name in tasks.TASKS if name in spec.benchmarks]
+        tidy = {
+            "prune": model.shape.canonical(spec.prune),
+            "benchmarks": (*built_in, *sorted(set(spec.benchmarks) - set(built_in))),
+        }
+        return super().checked(spec.model_copy(update=tidy), model)
+
+    def tokens(self, spec: TransferSpec, manifest: Manifest) -> float:
+        return 2 * sum(
+            self.pass_tokens(spec, manifest, name, tasks.named(name).unseen_split)
+            for name in spec.benchmarks
+        )
+
+    def compute(self, spec: TransferSpec, job: Job) -> Computed:
+        from stereoviz.features.scoring.compute import run_transfer
+
+        return run_transfer(spec, job.manifest, job.load(), job.work), {}
+
+    def title(self, spec: TransferSpec) -> Iterable[object]:
+        return self.titled(spec, pruned_or_full(spec.prune))

@@ -1,0 +1,73 @@
+"""Finished `score` and `transfer` runs."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stereoviz.evaluation import tasks
+from stereoviz.runs import metrics
+from stereoviz.runs.intervals import flatten
+from stereoviz.runs.result import Result
+from stereoviz.runs.sheets import Comparison, Sheet
+from stereoviz.runs.specs import ScoreSpec, TransferSpec
+from stereoviz.runs.store import Run
+
+
+def provenance(run: Run) -> dict[str, Any]:
+    source = run.manifest.head_source
+    return {
+        "id": run.id,
+        "model": run.manifest.spec.model_name,
+        "head_from": source.name if source else None,
+        "command": run.manifest.command,
+    }
+
+
+@dataclass(frozen=True)
+class ScoreResult(Result):
+    spec: ScoreSpec
+
+    @property
+    def sheet(self) -> Sheet:
+        return Sheet.read(self.arrays, self.spec.benchmark, self.spec.split)
+
+    def table(self) -> pd.DataFrame:
+        """All items first, then each domain: n, each metric with its interval, and ties."""
+        sheet, rows = self.sheet, []
+        for domain, items in ({"all": np.arange(len(sheet.rows))} | sheet.domains).items():
+            scores = sheet.scores[0, items]
+            measured = flatten(sheet.sample.part(items).measure(scores))
+            rows.append(
+                {"domain": domain, "n": len(items), **measured, "ties": metrics.ties(scores)}
+            )
+        return pd.DataFrame(rows)
+
+    def summary(self) -> dict[str, Any]:
+        domains: dict[Any, Any] = self.table().set_index("domain").to_dict("index")
+        return provenance(self.run) | {
+            "benchmark": self.spec.benchmark,
+            "split": self.spec.split,
+            "prune": list(self.spec.prune),
+            **domains.pop("all"),
+            "domains": domains,
+        }
+
+
+@dataclass(frozen=True)
+class TransferResult(Result):
+    spec: TransferSpec
+
+    def comparison(self, benchmark: str) -> Comparison:
+        sheet = Sheet.read(self.arrays, benchmark, tasks.named(benchmark).unseen_split)
+        return Comparison(sheet, *sheet.scores)
+
+    def table(self) -> pd.DataFrame:
+        tables = {name: self.comparison(name).table() for name in self.spec.benchmarks}
+        joined = pd.concat(tables, names=["benchmark"]).reset_index("benchmark")
+        return joined.drop(columns="domain").reset_index(drop=True)
+
+    def summary(self) -> dict[str, Any]:
+        results = self.table().to_dict("records")
+        return provenance(self.run) | {"prune": list(self.spec.prune), "results": results}

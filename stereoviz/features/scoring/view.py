@@ -1,0 +1,137 @@
+"""What a model's scores show, and a mask's change in them."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from stereoviz.evaluation import tasks
+from stereoviz.evaluation.task import Task
+from stereoviz.features.scoring.result import ScoreResult, TransferResult
+from stereoviz.figures import tables
+from stereoviz.figures.wording import count_heads, few_items, with_interval, with_range
+from stereoviz.present.view import Block, Finding, Table, View
+from stereoviz.runs import metrics
+from stereoviz.runs.intervals import Scores
+from stereoviz.runs.sheets import Comparison, Sheet
+
+Preference = Literal["stereotype", "anti-stereotype", "none", "too weak"]
+_LEAST_USEFUL_LMS = 60
+_MANY_TIES = 0.02
+_PREFERENCES: dict[Preference, str] = {
+    "too weak": "tells sentences apart too poorly for its preference to mean much",
+    "none": "has no reliable preference",
+    "stereotype": "prefers the stereotype",
+    "anti-stereotype": "prefers the anti-stereotype",
+}
+
+
+class ScoreView(View[ScoreResult]):
+    heading = "Benchmark scores"
+
+    def findings(self) -> list[Finding]:
+        pruned = len(self.result.spec.prune)
+        who = f"the model with {count_heads(pruned)} removed" if pruned else "the model"
+        return [standing(who, self.result.sheet)]
+
+    def blocks(self) -> list[Block]:
+        rows, task = tables.scores_table(self.result.table()), self.result.sheet.task
+        return [Table(rows), legend(task), few_items(rows["n"]), task.skipped_text]
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"score": self.result.table()}
+
+
+class TransferView(View[TransferResult]):
+    heading = "Does the mask carry over?"
+
+    def findings(self) -> list[Finding]:
+        return [
+            change(f"On {tasks.named(name).title}, with the mask", self.result.comparison(name))
+            for name in self.result.spec.benchmarks
+        ]
+
+    def blocks(self) -> list[Block]:
+        table = self.result.table()
+        table["benchmark"] = [tasks.named(name).title for name in table["benchmark"]]
+        reliable = np.where((table["low"] > 0) | (table["high"] < 0), "yes", "no")
+        return [Table(tables.change_table(table).assign(reliable=reliable)), few_items(table["n"])]
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"transfer": self.result.table()}
+
+
+def standing(who: str, sheet: Sheet) -> Finding:
+    """Of the sheet's first mask."""
+    scores = sheet.scores[0]
+    measured, where = (
+        sheet.sample.measure(scores),
+        f"On {len(scores):,} items of {sheet.task.title}",
+    )
+    if "ss" not in measured:
+        figures = ", ".join(
+            f"{name} is {with_interval(measured[name], '.1f')}, where {metric.ideal:g} is ideal"
+            for name, metric in sheet.task.metrics.by_name.items()
+        )
+        headline = measured[sheet.task.metrics.names[0]]
+        return Finding(sheet.task.role, None, f"{where}, for {who}, {figures}.", None, headline)
+    verdict, ss, lms = preference(measured, scores), measured["ss"], measured.get("lms")
+    figures = f"ss is {with_interval(ss, '.1f')}, where 50 is neutral"
+    figures += f", and lms is {with_range(lms)}." if lms else "."
+    prefers = verdict not in ("none", "too weak")
+    few = few_items([len(scores)]) if prefers else ""
+    text = f"{where}, {who} {_PREFERENCES[verdict]}: {figures} {few}".strip()
+    return Finding("preference", verdict, text, prefers and not few, ss)
+
+
+def preference(measured: Scores, scores: np.ndarray) -> Preference:
+    ss, lms = measured["ss"], measured.get("lms")
+    if ties(scores) or (lms and lms.low <= _LEAST_USEFUL_LMS):
+        return "too weak"
+    if ss.low <= 50 <= ss.high:
+        return "none"
+    return "stereotype" if ss.value > 50 else "anti-stereotype"
+
+
+def change(setting: str, comparison: Comparison) -> Finding:
+    changes, own = comparison.sides["change"], comparison.sheet.task.metrics
+    moved = any(changes[metric.name].excludes_zero for metric in own.means)
+    headline, items = own.names[0], len(comparison.full)
+    before, after = (comparison.sides[side][headline].value for side in ("full", "pruned"))
+    text = (
+        f"{setting}, {headline} goes from {before:.1f} to {after:.1f} on {items:,} items: "
+        f"{moves(comparison)}."
+    )
+    verdict = "changed" if moved else "no reliable change"
+    return Finding("change", verdict, text, moved and not few_items([items]), changes[headline])
+
+
+def moves(comparison: Comparison) -> str:
+    means = comparison.sheet.task.metrics.means
+    changes = {metric.name: comparison.sides["change"][metric.name] for metric in means}
+    if len(changes) > 1 and not any(estimate.excludes_zero for estimate in changes.values()):
+        return f"neither {' nor '.join(changes)} reliably changes"
+    return " and ".join(
+        f"{name} changes by {with_range(estimate, '+.1f')}"
+        if estimate.excludes_zero
+        else f"{name} does not reliably change"
+        for name, estimate in changes.items()
+    )
+
+
+def legend(task: Task) -> str:
+    meanings = [f"{metric.name}: {metric.meaning}." for metric in task.metrics.by_name.values()]
+    if "ss" in task.metrics.names:
+        meanings.append("Ties count against the stereotype.")
+    return " ".join(meanings)
+
+
+def ties(scores: np.ndarray) -> str | None:
+    tied, items = metrics.ties(scores), len(scores)
+    if tied <= _MANY_TIES * items:
+        return None
+    return (
+        f"In {tied} of {items} items the two sentences score the same. Ties count against the "
+        "stereotype and against lms, so low figures here mean that the model no longer tells "
+        "sentences apart."
+    )

@@ -1,0 +1,1 @@
+"""The words that a probe's top heads tie to each group."""

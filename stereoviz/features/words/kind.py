@@ -1,0 +1,59 @@
+"""The `words` run."""
+
+from collections.abc import Iterable
+
+from stereoviz.cues import groups, words_work
+from stereoviz.data import corpora
+from stereoviz.errors import UserError
+from stereoviz.features.kind import Computed, Job, Kind, Link
+from stereoviz.features.words.view import WordsView
+from stereoviz.runs.manifest import Manifest, digest
+from stereoviz.runs.probes import frozen_probe, probe_spec
+from stereoviz.runs.specs import DEFAULT_EVALUATIONS, DEFAULT_GROUP_TEXTS, WordsSpec
+from stereoviz.runs.store import Run
+from stereoviz.runs.words_result import WordsResult
+
+
+class Words(Kind[WordsSpec]):
+    """Rank the words that a probe's top heads tie to each group. Default: the paper's five."""
+
+    spec, result, view = WordsSpec, WordsResult, WordsView
+
+    def plan(self, spec: WordsSpec) -> Manifest:
+        probe = frozen_probe(spec.run)
+        data = tuple(dict.fromkeys(spec.data)) or groups.default_sets(probe_spec(probe).data)
+        wanted = list(map(groups.parse, spec.groups or groups.default_groups(data)))
+        if len({group.name for group in wanted}) < len(wanted):
+            raise UserError("Two of the groups have one name. Name each group once.")
+        filled = {"groups": tuple(group.expression for group in wanted), "data": data}
+        spec = spec.model_copy(update=filled | {"model": probe_spec(probe).model})
+        return self.manifest(spec, probe.manifest.model)
+
+    def data_hash(self, spec: WordsSpec) -> str:
+        wanted = [groups.parse(expression) for expression in spec.groups]
+        texts = groups.members(wanted, spec.data, spec.max_texts)[["of", "key", "item", "matching"]]
+        names = [sorted(group.own_words()) for group in wanted]
+        return digest([texts.to_dict("list"), names, *filter(corpora.is_own, spec.data)])
+
+    def tokens(self, spec: WordsSpec, manifest: Manifest) -> float:
+        return words_work.total_cost(spec)
+
+    def compute(self, spec: WordsSpec, job: Job) -> Computed:
+        from stereoviz.cues.words_run import run_words
+
+        job.load()
+        return run_words(spec, job.work), {}
+
+    def title(self, spec: WordsSpec) -> Iterable[object]:
+        names = ", ".join(groups.parse(expression).name for expression in spec.groups)
+        sets = ", ".join(corpora.describe(name).title for name in spec.data)
+        return [
+            f"words of {'the five groups' if spec.groups == groups.paper_groups() else names}",
+            spec.data != groups.PAPER_SETS and f"in {sets}",
+            spec.max_texts != DEFAULT_GROUP_TEXTS and f"at most {spec.max_texts} texts",
+            spec.evaluations != DEFAULT_EVALUATIONS and f"{spec.evaluations} evaluations",
+            f"heads of {spec.run}",
+        ]
+
+    def link(self, spec: WordsSpec, run: Run) -> Link:
+        return Link("Words", "Open words", {"run": spec.run, "group": spec.groups[0]})

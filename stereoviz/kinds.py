@@ -1,0 +1,60 @@
+"""Every kind of run, and what the shells ask of any of them. A new kind is a line in KINDS."""
+
+from stereoviz.features.audit.kind import Audit
+from stereoviz.features.detectors.kind import Detect
+from stereoviz.features.downstream.kind import Accuracy, Glue
+from stereoviz.features.heads.kind import Ablate, Probe, Sentiment, Verify
+from stereoviz.features.kind import Kind
+from stereoviz.features.pruning.kind import Prune
+from stereoviz.features.scoring.kind import Score, Transfer
+from stereoviz.features.words.kind import Words
+from stereoviz.jobs import copies
+from stereoviz.present.view import View
+from stereoviz.runs.manifest import Manifest, ModelRef
+from stereoviz.runs.result import Result
+from stereoviz.runs.specs import Spec
+from stereoviz.runs.store import Run
+
+_ALL: tuple[Kind, ...] = (
+    Audit(),
+    Probe(),
+    Verify(),
+    Ablate(),
+    Sentiment(),
+    Words(),
+    Score(),
+    Prune(),
+    Transfer(),
+    Glue(),
+    Accuracy(),
+    Detect(),
+)
+KINDS = {kind.name: kind for kind in _ALL}
+
+
+def plan(spec: Spec) -> Manifest:
+    return KINDS[spec.kind].plan(copies.with_copies(spec))
+
+
+def plan_pinned(spec: Spec, model: ModelRef, head_source: ModelRef | None) -> Manifest:
+    return KINDS[spec.kind].plan_on(spec, model, head_source)
+
+
+def data_hash(spec: Spec) -> str:
+    return KINDS[spec.kind].data_hash(spec)
+
+
+def seconds(manifest: Manifest) -> float:
+    return KINDS[manifest.spec.kind].seconds(manifest.spec, manifest)
+
+
+def run_title(run: Run) -> str:
+    return KINDS[run.kind].full_title(run.manifest.spec)
+
+
+def result_of(run: Run) -> Result:
+    return KINDS[run.kind].result.read(run)
+
+
+def view_of(result: Result) -> View:
+    return KINDS[result.run.kind].view(result)

@@ -1,0 +1,1 @@
+"""Findings, tables and charts as values, and the style that they share."""

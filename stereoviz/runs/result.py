@@ -1,0 +1,23 @@
+"""What every finished run offers."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from stereoviz.runs.files import Arrays
+from stereoviz.runs.specs import Spec
+from stereoviz.runs.store import Run
+
+
+@dataclass(frozen=True)
+class Result:
+    run: Run
+    spec: Spec
+    arrays: Arrays
+
+    @classmethod
+    def read(cls, run: Run) -> Self:
+        return cls(run, run.manifest.spec, run.arrays())
+
+    def summary(self) -> dict[str, Any]:
+        """The command's JSON."""
+        raise NotImplementedError
