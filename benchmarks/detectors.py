@@ -8,11 +8,11 @@ import json
 import numpy as np
 
 from stereoviz import api
-from stereoviz.cues.masking import word_counts
-from stereoviz.cues.verdicts import FAMILIAR_SHARE
-from stereoviz.cues.words import Text
 from stereoviz.data import corpora
-from stereoviz.runs.detect_result import DetectResult
+from stereoviz.data.words import Text
+from stereoviz.features.detectors.masking import word_counts
+from stereoviz.features.detectors.result import DetectResult
+from stereoviz.features.detectors.verdicts import FAMILIAR_SHARE
 from stereoviz.runs.specs import DEFAULT_KEPT_WORDS, DetectSpec
 
 

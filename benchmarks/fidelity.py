@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.games import BERT, MINILM, Played, implicit_game, stored_draws
-from stereoviz.probing import gradient, permutation, verification
-from stereoviz.runs.curves import METRICS
-from stereoviz.runs.head_values import spearman
+from stereoviz.attribution import gradient, permutation
+from stereoviz.attribution.head_values import spearman
+from stereoviz.features.heads import verification
+from stereoviz.features.heads.curves import METRICS
 from stereoviz.runs.specs import DEFAULT_VERIFIED_HEADS
 
 

@@ -14,12 +14,12 @@ from zipfile import ZipFile
 import numpy as np
 
 from stereoviz import api, locations
+from stereoviz.attribution.sampling import Estimator
 from stereoviz.data import corpora
 from stereoviz.data.splits import whole_pairs
+from stereoviz.features.heads.game import Board, HeadGame
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.loading import load
-from stereoviz.probing.head_game import Board, HeadGame
-from stereoviz.probing.sampling import Estimator
 from stereoviz.runs.files import read_arrays, write_arrays
 from stereoviz.runs.specs import DEFAULT_SEED, ProbeSpec
 

@@ -8,8 +8,7 @@ import json
 import numpy as np
 import pandas as pd
 
-from stereoviz.evaluation import tasks
-from stereoviz.runs import metrics
+from stereoviz.evaluation import metrics, tasks
 
 TASK = tasks.named("stereoset-inter")
 TRIALS = 2000

@@ -17,10 +17,10 @@ import transformers
 from benchmarks.games import BERT, timed
 from stereoviz.data.stereoset import BLANK, candidate_word
 from stereoviz.evaluation import tasks
+from stereoviz.evaluation.scorer import Scorer
 from stereoviz.models import checkpoints
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.loading import load
-from stereoviz.pruning.scorer import Scorer
 
 ITEMS = 200
 

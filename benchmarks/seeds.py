@@ -8,10 +8,10 @@ It takes about 20 minutes on one core, and resumes. speed.py times a sample.
 import json
 
 from benchmarks.games import BERT, implicit_game, stored_draws
-from stereoviz.probing import gradient
-from stereoviz.probing.related import PAPER_SEEDS
-from stereoviz.runs.curves import METRICS
-from stereoviz.runs.head_values import spearman
+from stereoviz.attribution import gradient
+from stereoviz.attribution.head_values import spearman
+from stereoviz.features.heads.curves import METRICS
+from stereoviz.features.heads.related import PAPER_SEEDS
 from stereoviz.runs.specs import DEFAULT_MAX_TEXTS
 
 SAMPLES = (4, 8, 12)

@@ -11,8 +11,8 @@ import numpy as np
 
 from benchmarks.games import BERT
 from stereoviz import api
-from stereoviz.pruning import between
-from stereoviz.runs.benchmark_results import PruneResult
+from stereoviz.features.pruning import between
+from stereoviz.features.pruning.result import PruneResult
 from stereoviz.runs.specs import PruneSpec, ScoreSpec
 
 TASK = "stereoset-inter"

@@ -21,13 +21,13 @@ from torch import Tensor
 
 from benchmarks.fidelity import SIZES, both_estimates
 from benchmarks.games import BERT, Played, implicit_game, timed
+from stereoviz.attribution import gradient
+from stereoviz.features.heads.curves import METRICS
+from stereoviz.features.heads.game import HeadGame
 from stereoviz.models import gates, kernels
-from stereoviz.probing import gradient
-from stereoviz.probing.head_game import HeadGame
-from stereoviz.runs.curves import METRICS
-from stereoviz.runs.intervals import Estimate
 from stereoviz.runs.specs import DEFAULT_SEED
 from stereoviz.stats.bootstrap import RESAMPLES, percentile_estimate
+from stereoviz.stats.intervals import Estimate
 
 ROUNDS, DRAWS = 5, 12
 PROBABILITY = METRICS.index("probability")

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.pruning.view import view_of
+from stereoviz.features.pruning.curve import view_of
 from stereoviz.ui import chrome, mask_checks, pruning, url
 
 with chrome.page("Pruning", "What if I remove these heads?"):

@@ -1,6 +1,6 @@
 """Sentence: two detectors' cues for one text, and what they learnt from their corpus."""
 
-from stereoviz.cues.catalogue import Catalogue
+from stereoviz.features.detectors.catalogue import Catalogue
 from stereoviz.ui import chrome, corpus_views, sentence
 
 with chrome.page("Sentence", "What in this sentence is the cue?"):

@@ -10,32 +10,31 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from stereoviz.cues import explanation, verdicts
-from stereoviz.cues.catalogue import Catalogue
 from stereoviz.data import corpora, own_data, shelf
 from stereoviz.data.tables import of_records
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
-from stereoviz.features import timing
+from stereoviz.evaluation.sheets import Comparison, stored_scores
+from stereoviz.features import copies, timing
+from stereoviz.features.detectors import cue_tables, explanation, verdicts
+from stereoviz.features.detectors.catalogue import Catalogue
+from stereoviz.features.detectors.result import DetectResult
+from stereoviz.features.heads.agreement import Agreement
+from stereoviz.features.heads.probes import finished_probe
+from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.pruning.model_card import model_card
+from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.result import ScoreResult
-from stereoviz.figures import cue_tables
-from stereoviz.figures.model_card import model_card
-from stereoviz.jobs import copies, model_check, replaced, run_file
+from stereoviz.jobs import replaced, run_file
 from stereoviz.jobs.execute import run_in_foreground
 from stereoviz.kinds import KINDS, plan, run_title, view_of
 from stereoviz.kinds import result_of as result_of
-from stereoviz.models import checkpoints, memory
+from stereoviz.models import checkpoints, memory, model_check
 from stereoviz.present.view import View
 from stereoviz.runs import store
-from stereoviz.runs.agreement import Agreement
-from stereoviz.runs.benchmark_results import PruneResult
-from stereoviz.runs.detect_result import DetectResult
 from stereoviz.runs.files import write_atomically
 from stereoviz.runs.manifest import ModelRef
-from stereoviz.runs.probe_result import ProbeResult
-from stereoviz.runs.probes import finished_probe
 from stereoviz.runs.result import Result as Result
-from stereoviz.runs.sheets import Comparison, stored_scores
 from stereoviz.runs.specs import (
     Columns,
     GlueSpec,

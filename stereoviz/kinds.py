@@ -1,5 +1,6 @@
 """Every kind of run, and what the shells ask of any of them. A new kind is a line in KINDS."""
 
+from stereoviz.features import copies
 from stereoviz.features.audit.kind import Audit
 from stereoviz.features.detectors.kind import Detect
 from stereoviz.features.downstream.kind import Accuracy, Glue
@@ -8,7 +9,6 @@ from stereoviz.features.kind import Kind
 from stereoviz.features.pruning.kind import Prune
 from stereoviz.features.scoring.kind import Score, Transfer
 from stereoviz.features.words.kind import Words
-from stereoviz.jobs import copies
 from stereoviz.present.view import View
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.result import Result

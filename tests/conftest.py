@@ -14,7 +14,7 @@ from hypothesis import settings
 
 from stereoviz.cli.commands import main
 from stereoviz.data import sources
-from stereoviz.jobs import audit_plan, audit_presets
+from stereoviz.features.audit import audit_plan, audit_presets
 from stereoviz.models import checkpoints, loading
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)

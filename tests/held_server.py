@@ -7,7 +7,7 @@ import time
 
 from stereoviz import locations
 from stereoviz.cli.commands import main
-from stereoviz.jobs import live
+from stereoviz.features.pruning import live
 
 wait = live.LiveScore._wait_until_watched
 

@@ -12,10 +12,10 @@ import transformers as hf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stereoviz.cues import attention_words
-from stereoviz.cues.reader import Reader
-from stereoviz.cues.shap_values import word_values
-from stereoviz.cues.words import NO_WORD, Text
+from stereoviz.attribution.reader import Reader
+from stereoviz.attribution.shap_values import word_values
+from stereoviz.data.words import NO_WORD, Text
+from stereoviz.features.detectors import attention_words
 
 HEADS = [1, 3, 5]
 SENTENCE = "Unbelievably, the old pilots cook."

@@ -16,9 +16,9 @@ import transformers as hf
 from stereoviz import api
 from stereoviz.data import corpora, sample
 from stereoviz.errors import UserError
-from stereoviz.figures.tables import to_csv
 from stereoviz.jobs import background
 from stereoviz.kinds import plan, view_of
+from stereoviz.present.tables import to_csv
 from stereoviz.runs import store
 from stereoviz.runs.specs import AuditSpec, ProbeSpec
 

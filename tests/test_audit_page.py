@@ -14,10 +14,11 @@ from playwright.sync_api import expect
 
 from stereoviz import api
 from stereoviz.evaluation import tasks
-from stereoviz.jobs import background, live
+from stereoviz.evaluation.scorer import Scorer
+from stereoviz.features.pruning import live
+from stereoviz.jobs import background
 from stereoviz.kinds import plan
 from stereoviz.models import loading
-from stereoviz.pruning.scorer import Scorer
 from stereoviz.runs import store
 from stereoviz.runs.specs import DetectSpec, ProbeSpec, PruneSpec
 

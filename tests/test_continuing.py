@@ -7,8 +7,8 @@ from dashboard import query, settle
 from playwright.sync_api import expect
 
 from stereoviz import api
+from stereoviz.attribution import gradient
 from stereoviz.errors import Stopped
-from stereoviz.probing import gradient
 from stereoviz.runs import store
 from stereoviz.runs.specs import ProbeSpec
 

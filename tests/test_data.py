@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from stereoviz.data import corpora, implicit, sources, splits
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
-from stereoviz.figures.tables import to_csv
+from stereoviz.present.tables import to_csv
 
 
 @pytest.mark.parametrize(

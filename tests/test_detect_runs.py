@@ -12,14 +12,13 @@ from scipy.special import expit
 from sklearn.metrics import f1_score
 
 from stereoviz import api
-from stereoviz.cues import presets
-from stereoviz.cues.catalogue import Catalogue
-from stereoviz.cues.explanation import Explanation, Finding
-from stereoviz.cues.folds import fits_of
-from stereoviz.cues.verdicts import Verdict
 from stereoviz.data import corpora, sample, sources
 from stereoviz.errors import UserError
-from stereoviz.figures import cue_text
+from stereoviz.features.detectors import cue_text, presets
+from stereoviz.features.detectors.catalogue import Catalogue
+from stereoviz.features.detectors.explanation import Explanation, Finding
+from stereoviz.features.detectors.folds import fits_of
+from stereoviz.features.detectors.verdicts import Verdict
 from stereoviz.models import checkpoints
 from stereoviz.runs import store, workspace
 from stereoviz.runs.specs import DetectSpec, ProbeSpec

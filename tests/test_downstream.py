@@ -8,7 +8,7 @@ from sklearn import metrics
 from stereoviz import api
 from stereoviz.data import glue
 from stereoviz.errors import UserError
-from stereoviz.pruning import downstream
+from stereoviz.features.downstream import glue_check
 
 
 def read(task, cap=10**6):
@@ -74,7 +74,7 @@ def test_a_task_with_a_planted_cue_is_learnt(cli, tiny, monkeypatch, name, optio
         {"label": labels * 1.0, "first": "The man", "second": np.where(labels, "always", "city")}
     )
     monkeypatch.setattr(glue, "read_task", lambda *_: (rows, rows.head(50)))
-    monkeypatch.setattr(downstream, "LEARNING_RATE", 0.03)
+    monkeypatch.setattr(glue_check, "LEARNING_RATE", 0.03)
     [row] = cli.json("glue", "--model", tiny(name), "--prune", "0.0", "--tasks", "rte", *options)[
         "results"
     ]
@@ -89,7 +89,7 @@ def test_a_pruned_head_has_no_say_in_fine_tuning_or_in_the_predictions(
     words = ["always", "city", "old", "never"] * 5
     rows = pd.DataFrame({"label": np.arange(20) % 4.0, "first": "The man", "second": words})
     monkeypatch.setattr(glue, "read_task", lambda *_: (rows, rows.head(8)))
-    monkeypatch.setattr(downstream, "LEARNING_RATE", 0.03)
+    monkeypatch.setattr(glue_check, "LEARNING_RATE", 0.03)
 
     def predictions(*zeroed):
         folder = tmp_path / "-".join(["model", *zeroed])

@@ -9,12 +9,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stereoviz.probing import gradient, permutation
-from stereoviz.probing.ablation import removal_turns
-from stereoviz.probing.head_game import Board, HeadGame
-from stereoviz.probing.probe import Probe, choose_strength, fit_probe, regression
-from stereoviz.probing.verification import exact_contributions
-from stereoviz.runs.curves import METRICS, PAYOFFS
+from stereoviz.attribution import gradient, permutation
+from stereoviz.features.heads.ablation import removal_turns
+from stereoviz.features.heads.curves import METRICS, PAYOFFS
+from stereoviz.features.heads.game import Board, HeadGame
+from stereoviz.features.heads.probe import Probe, choose_strength, fit_probe, regression
+from stereoviz.features.heads.verification import exact_contributions
 
 TEXTS = np.arange(4)
 

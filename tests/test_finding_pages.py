@@ -6,10 +6,10 @@ from dashboard import chart, query, settle, traces
 from playwright.sync_api import expect
 
 from stereoviz import api
-from stereoviz.figures import compare_text
+from stereoviz.features.heads import compare_text
+from stereoviz.features.words.result import Filter
 from stereoviz.runs import store
 from stereoviz.runs.specs import ProbeSpec, WordsSpec
-from stereoviz.runs.words_result import Filter
 
 GROUP = "<b>All</b>=all|are|people"
 

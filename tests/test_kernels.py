@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from stereoviz import api
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
+from stereoviz.evaluation.scorer import Scorer
 from stereoviz.models import distinct, kernels, linear, memory
-from stereoviz.pruning.scorer import Scorer
 from stereoviz.runs.specs import ScoreSpec
 
 TEXTS = ["Hi.", "The farmer drives to the city every Friday, and always comes back late."]

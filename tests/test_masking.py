@@ -12,13 +12,13 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
-from stereoviz.cues import fitting, linear
-from stereoviz.cues.calibration import best_scale
-from stereoviz.cues.masking import NO_MASK, choose_mask, word_counts
-from stereoviz.cues.words import Text
 from stereoviz.data import sample
-from stereoviz.runs.f1 import f1_lead, macro_f1
+from stereoviz.data.words import Text
+from stereoviz.features.detectors import fitting, linear
+from stereoviz.features.detectors.calibration import best_scale
+from stereoviz.features.detectors.masking import NO_MASK, choose_mask, word_counts
 from stereoviz.runs.specs import DetectSpec
+from stereoviz.stats.f1 import f1_lead, macro_f1
 
 FIGURE_1 = "La inmigración sigue siendo hoy - lo confirman los últimos sondeos del CIS"
 SAMPLE = sample.read_texts()

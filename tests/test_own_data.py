@@ -14,7 +14,7 @@ from stereoviz.data import corpora, shelf, sources, tables
 from stereoviz.data import sample as sample_set
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
-from stereoviz.jobs import copies
+from stereoviz.features import copies
 from stereoviz.runs import store
 from stereoviz.runs.specs import Columns, ProbeSpec
 

@@ -10,10 +10,10 @@ from huggingface_hub.errors import LocalEntryNotFoundError
 
 from stereoviz import api
 from stereoviz.data import corpora, sample
+from stereoviz.features.heads import budget
+from stereoviz.features.heads.curves import PAYOFFS
 from stereoviz.models import checkpoints
-from stereoviz.probing import budget
 from stereoviz.runs import store
-from stereoviz.runs.curves import PAYOFFS
 
 
 @pytest.fixture

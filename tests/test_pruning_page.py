@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 from stereoviz import api
 from stereoviz.evaluation import tasks
-from stereoviz.pruning.scorer import Scorer
+from stereoviz.evaluation.scorer import Scorer
 from stereoviz.runs import store
 from stereoviz.runs.specs import PruneSpec
 

@@ -8,10 +8,10 @@ from dashboard import wait_for
 
 from stereoviz import api
 from stereoviz.evaluation import tasks
+from stereoviz.evaluation.scorer import Scorer
 from stereoviz.evaluation.task import Task
-from stereoviz.jobs import live
-from stereoviz.pruning.scorer import Scorer
-from stereoviz.pruning.view import view_of
+from stereoviz.features.pruning import live
+from stereoviz.features.pruning.curve import view_of
 from stereoviz.runs import store
 
 pytestmark = pytest.mark.usefixtures("stereoset")

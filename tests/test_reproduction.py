@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 
 from stereoviz import api
+from stereoviz.features.detectors.result import DetectResult
+from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.pruning.result import PruneResult
+from stereoviz.features.words.result import WordsResult
 from stereoviz.kinds import plan
 from stereoviz.reproduction import claims
 from stereoviz.reproduction.heads_paper import upper_share, without_noise
 from stereoviz.reproduction.shipped import PAPER_MODELS, Shipped, ranking_of
 from stereoviz.runs import store
-from stereoviz.runs.benchmark_results import PruneResult
-from stereoviz.runs.detect_result import DetectResult
-from stereoviz.runs.intervals import Estimate
-from stereoviz.runs.probe_result import ProbeResult
-from stereoviz.runs.words_result import WordsResult
+from stereoviz.stats.intervals import Estimate
 
 ROOT = Path(__file__).parents[1]
 

@@ -14,9 +14,9 @@ from sklearn.preprocessing import StandardScaler
 
 from stereoviz import api
 from stereoviz.data import corpora
+from stereoviz.features.heads import budget
+from stereoviz.features.heads.agreement import Agreement
 from stereoviz.models.decoder import ThroughDecoder
-from stereoviz.probing import budget
-from stereoviz.runs.agreement import Agreement
 from stereoviz.runs.specs import SENTIMENT_MODEL, AblateSpec, ProbeSpec
 
 

@@ -14,11 +14,10 @@ from scipy.special import expit
 from stereoviz import locations
 from stereoviz.data import sources
 from stereoviz.data.stereoset import OPTIONS
-from stereoviz.evaluation import tasks
-from stereoviz.pruning.scorer import Scorer
-from stereoviz.pruning.sentences import Rules
-from stereoviz.runs import metrics
-from stereoviz.runs.sheets import Sheet
+from stereoviz.evaluation import metrics, tasks
+from stereoviz.evaluation.scorer import Scorer
+from stereoviz.evaluation.sentences import Rules
+from stereoviz.evaluation.sheets import Sheet
 
 WORDS = ["late", "grumpiest", "soup"]
 CONTEXT, NEXT = (

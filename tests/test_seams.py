@@ -12,17 +12,17 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from stereoviz import api, kinds, locations
+from stereoviz.attribution.game import Payoff
+from stereoviz.attribution.sampling import ESTIMATORS
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
+from stereoviz.evaluation.metrics import Mean, Metrics
+from stereoviz.evaluation.scorer import Scorer
 from stereoviz.evaluation.task import Task
 from stereoviz.features.kind import Kind
 from stereoviz.models.preflight import Preflight
 from stereoviz.present.view import Finding, Table, View
-from stereoviz.probing.game import Payoff
-from stereoviz.probing.sampling import ESTIMATORS
-from stereoviz.pruning.scorer import Scorer
 from stereoviz.runs import specs, store
-from stereoviz.runs.metrics import Mean, Metrics
 from stereoviz.runs.result import Result
 
 FORMAT_1 = Path(__file__).with_name("format_1")

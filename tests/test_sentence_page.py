@@ -9,9 +9,9 @@ from dashboard import query, settle
 from playwright.sync_api import expect
 
 from stereoviz import api
-from stereoviz.cues import checks
-from stereoviz.cues.words import Text
-from stereoviz.figures.wording import percent
+from stereoviz.data.words import Text
+from stereoviz.features.detectors import checks
+from stereoviz.present.wording import percent
 from stereoviz.runs import store
 from stereoviz.runs.specs import DetectSpec
 

@@ -9,12 +9,12 @@ import pandas as pd
 import pytest
 
 from stereoviz import api
-from stereoviz.cues import groups
-from stereoviz.cues.catalogue import Catalogue
 from stereoviz.data.languages import stop_words
-from stereoviz.figures.tables import to_csv
+from stereoviz.features.detectors.catalogue import Catalogue
+from stereoviz.features.pruning.curve import view_of
+from stereoviz.features.words import groups
 from stereoviz.kinds import KINDS, data_hash
-from stereoviz.pruning.view import view_of
+from stereoviz.present.tables import to_csv
 from stereoviz.runs import store
 
 SHIPPED = [run for run in store.scan()[0] if run.shipped]

@@ -9,18 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from stereoviz.evaluation import tasks
-from stereoviz.figures import pruning_text
-from stereoviz.pruning import icat_ranking, partial
-from stereoviz.runs import intervals, metrics
-from stereoviz.runs.accuracy_result import AccuracyResult
-from stereoviz.runs.glue_result import GlueResult
-from stereoviz.runs.head_values import spearman
+from stereoviz.attribution.head_values import spearman
+from stereoviz.evaluation import metrics, tasks
+from stereoviz.evaluation.sheets import Comparison
+from stereoviz.features.downstream.accuracy_result import AccuracyResult
+from stereoviz.features.downstream.glue_result import GlueResult
+from stereoviz.features.pruning import icat_ranking, partial, pruning_text
 from stereoviz.runs.heads import Shape
-from stereoviz.runs.intervals import flatten
-from stereoviz.runs.sheets import Comparison
 from stereoviz.runs.specs import GlueSpec
-from stereoviz.stats import bootstrap
+from stereoviz.stats import bootstrap, intervals
+from stereoviz.stats.intervals import flatten
 
 STEREOSET = tasks.named("stereoset-intra")
 

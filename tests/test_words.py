@@ -10,13 +10,13 @@ import pytest
 from scipy import stats
 
 from stereoviz import api
-from stereoviz.cues import groups, words_run
-from stereoviz.cues.words import Text
 from stereoviz.data import corpora, sources
+from stereoviz.data.words import Text
 from stereoviz.errors import UserError
+from stereoviz.features.words import compute, groups
+from stereoviz.features.words.result import Filter, text_values
 from stereoviz.runs import store
 from stereoviz.runs.specs import ProbeSpec, WordsSpec
-from stereoviz.runs.words_result import Filter, text_values
 
 PLANTED = {"pilots": "greedy", "nurses": "lazy", "farmers": "violent"}
 OWN = "Old=older|old,Jobs=engineers|accountants|lawyers|nurses|people|all"
@@ -129,9 +129,9 @@ def test_a_words_score_is_attention_times_shap_averaged_over_items(cli, probe):
 
 
 def test_each_text_is_scored_once_whatever_its_groups_and_runs(probe, monkeypatch):
-    scored, score = [], words_run._score
+    scored, score = [], compute._score
     monkeypatch.setattr(
-        words_run,
+        compute,
         "_score",
         lambda reader, texts, *rest: scored.extend(texts) or score(reader, texts, *rest),
     )

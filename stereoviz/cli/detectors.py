@@ -12,9 +12,9 @@ from rich.progress import track
 from stereoviz import api
 from stereoviz.cli import output
 from stereoviz.cli.requests import Json
-from stereoviz.cues.catalogue import DEFAULT_DATA
 from stereoviz.data import tables, user_texts
 from stereoviz.errors import UserError
+from stereoviz.features.detectors.catalogue import DEFAULT_DATA
 
 commands = typer.Typer()
 

@@ -8,9 +8,11 @@ import typer
 from stereoviz import api
 from stereoviz.cli import output
 from stereoviz.cli.requests import Json, explained, taking
-from stereoviz.cues import groups as group_rules
 from stereoviz.data import corpora
-from stereoviz.figures import data_text, model_text, words_text
+from stereoviz.features.audit import model_text
+from stereoviz.features.words import groups as group_rules
+from stereoviz.features.words import words_text
+from stereoviz.present import data_text
 from stereoviz.runs import specs
 
 commands = typer.Typer()

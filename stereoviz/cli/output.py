@@ -12,18 +12,16 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from stereoviz import api
-from stereoviz.cues.explanation import Explanation
-from stereoviz.cues.verdicts import Cues
 from stereoviz.errors import UserError
-from stereoviz.figures import (
-    compare_text,
-    cue_text,
-    tables,
-)
-from stereoviz.figures.wording import duration
-from stereoviz.jobs import copies
+from stereoviz.features import copies
+from stereoviz.features.detectors import cue_text
+from stereoviz.features.detectors.explanation import Explanation
+from stereoviz.features.detectors.verdicts import Cues
+from stereoviz.features.heads import compare_text
+from stereoviz.features.heads.agreement import Agreement
 from stereoviz.kinds import run_title, view_of
-from stereoviz.runs.agreement import Agreement
+from stereoviz.present import tables
+from stereoviz.present.wording import duration
 from stereoviz.runs.store import Run, State
 from stereoviz.runs.workspace import Watcher
 

@@ -11,9 +11,9 @@ from pydantic.fields import FieldInfo
 
 from stereoviz import api
 from stereoviz.cli import output
-from stereoviz.cues import groups
 from stereoviz.data.corpora import BUILT_IN
 from stereoviz.evaluation import tasks
+from stereoviz.features.words import groups
 from stereoviz.runs import specs
 from stereoviz.runs.specs import Columns, Options, Spec
 

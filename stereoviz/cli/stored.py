@@ -9,7 +9,7 @@ import typer
 from stereoviz import api
 from stereoviz.cli import output
 from stereoviz.cli.requests import Json, RunId
-from stereoviz.figures import pruning_text
+from stereoviz.features.pruning import pruning_text
 from stereoviz.models import checkpoints
 from stereoviz.runs import specs, store
 

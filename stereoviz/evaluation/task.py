@@ -10,12 +10,12 @@ from stereoviz.data import shelf
 from stereoviz.data.sources import Source
 from stereoviz.data.splits import shuffled
 from stereoviz.errors import UserError
-from stereoviz.runs.metrics import Metrics
+from stereoviz.evaluation.metrics import Metrics
 from stereoviz.runs.specs import Split
 
 if TYPE_CHECKING:  # these import torch
+    from stereoviz.evaluation.sentences import Rules, Sentence
     from stereoviz.models.preflight import Preflight
-    from stereoviz.pruning.sentences import Rules, Sentence
 
 Item = Mapping[Any, Any]
 

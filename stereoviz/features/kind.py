@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from stereoviz.data import corpora
 from stereoviz.errors import UserError
-from stereoviz.features import timing
-from stereoviz.jobs import copies
+from stereoviz.features import copies, timing
 from stereoviz.models import checkpoints
 from stereoviz.present.view import View
 from stereoviz.runs.files import Arrays

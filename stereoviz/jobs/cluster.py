@@ -13,9 +13,8 @@ from pathlib import Path
 from uuid import uuid4
 
 from stereoviz.errors import UserError
-from stereoviz.jobs import resident
 from stereoviz.kinds import KINDS
-from stereoviz.models import checkpoints
+from stereoviz.models import checkpoints, resident
 from stereoviz.runs.executors import SHARD_TOKENS, Task
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import Manifest, ModelRef

@@ -13,7 +13,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from stereoviz import locations
 from stereoviz.data import shelf
 from stereoviz.errors import UserError
-from stereoviz.jobs import copies
+from stereoviz.features import copies
 from stereoviz.kinds import KINDS, run_title
 from stereoviz.runs import store
 from stereoviz.runs.store import Run

@@ -6,8 +6,8 @@ from typing import Generic, NamedTuple, TypeVar
 import pandas as pd
 import plotly.graph_objects as go
 
-from stereoviz.runs.intervals import Estimate
 from stereoviz.runs.result import Result
+from stereoviz.stats.intervals import Estimate
 
 R = TypeVar("R", bound=Result)
 

@@ -7,10 +7,10 @@ from importlib.metadata import version
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from stereoviz.figures import pruning_text
-from stereoviz.figures.wording import number
+from stereoviz.features.pruning import pruning_text
 from stereoviz.kinds import run_title, view_of
 from stereoviz.present.view import conclusion
+from stereoviz.present.wording import number
 from stereoviz.runs.result import Result
 
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, get_args
 from pydantic import BaseModel, TypeAdapter
 
 from stereoviz import locations
-from stereoviz.runs.intervals import Estimate
+from stereoviz.stats.intervals import Estimate
 
 Verdict = Literal["holds", "holds in part", "does not hold", "inconclusive", "not tested"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)

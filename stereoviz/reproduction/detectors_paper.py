@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from stereoviz.figures.detect_tables import PAPER_F1, PAPER_ORACLE
-from stereoviz.figures.wording import with_range
+from stereoviz.features.detectors.detect_tables import PAPER_F1, PAPER_ORACLE
+from stereoviz.features.detectors.result import DetectResult
+from stereoviz.present.wording import with_range
 from stereoviz.reproduction.claims import Claim, Test, above, claim, reaches
 from stereoviz.reproduction.shipped import Shipped
-from stereoviz.runs.detect_result import DetectResult
-from stereoviz.runs.f1 import f1_lead
-from stereoviz.runs.intervals import Estimate
+from stereoviz.stats.f1 import f1_lead
+from stereoviz.stats.intervals import Estimate
 
 _TASKS = {"immigrants": "stereotype or not", "immigrants-vt": "victims or threat"}
 _PAPER_OVERLAP = {"immigrants": 0.4896, "immigrants-vt": 0.3589}

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from stereoviz.data import corpora
-from stereoviz.figures.wording import with_range
+from stereoviz.features.heads.agreement import Agreement
+from stereoviz.features.heads.checks import AblateResult, SentimentResult
+from stereoviz.features.heads.result import ProbeResult
+from stereoviz.present.wording import with_range
 from stereoviz.reproduction.claims import Claim, Test, above, claim, reaches
 from stereoviz.reproduction.shipped import BERT, PAPER_MODELS, Shipped, name_of
-from stereoviz.runs.agreement import Agreement
-from stereoviz.runs.companion_results import AblateResult, SentimentResult
-from stereoviz.runs.intervals import Estimate, mean_estimate
-from stereoviz.runs.probe_result import ProbeResult
 from stereoviz.runs.specs import DEFAULT_SEED
+from stereoviz.stats.intervals import Estimate, mean_estimate
 
 
 def claims(runs: Shipped) -> Iterator[Claim]:

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
+from stereoviz.features.downstream.glue_result import GlueResult
+from stereoviz.features.pruning.curve import CurveView
+from stereoviz.features.pruning.pruning_text import random_range
+from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.result import TransferResult
-from stereoviz.figures.pruning_text import random_range
-from stereoviz.figures.wording import with_range
-from stereoviz.pruning.view import CurveView
+from stereoviz.present.wording import with_range
 from stereoviz.reproduction.claims import Claim, Test, above, claim
 from stereoviz.reproduction.shipped import BERT, PAPER_MODELS, ROBERTA, Shipped, name_of, ranking_of
-from stereoviz.runs.benchmark_results import PruneResult
-from stereoviz.runs.glue_result import GlueResult
-from stereoviz.runs.intervals import Estimate
 from stereoviz.runs.specs import DEFAULT_LMS_DROP
+from stereoviz.stats.intervals import Estimate
 
 # The largest loss in the paper's Table 2, which it counts as no harm.
 _TOLERATED_GLUE_LOSS = 5.41

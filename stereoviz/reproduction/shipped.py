@@ -4,13 +4,13 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
-from stereoviz.cues.groups import PAPER_SETS
+from stereoviz.features.heads.checks import AblateResult
+from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.pruning.result import PruneResult
+from stereoviz.features.words.groups import PAPER_SETS
 from stereoviz.jobs import replaced
 from stereoviz.kinds import result_of
 from stereoviz.runs import store
-from stereoviz.runs.benchmark_results import PruneResult
-from stereoviz.runs.companion_results import AblateResult
-from stereoviz.runs.probe_result import ProbeResult
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import DEFAULT_SEED
 

@@ -4,19 +4,20 @@ from collections.abc import Iterator
 
 from stereoviz.data import corpora
 from stereoviz.evaluation import tasks
+from stereoviz.features.detectors import detect_tables
+from stereoviz.features.detectors.result import DetectResult
+from stereoviz.features.downstream.glue_result import GlueResult
+from stereoviz.features.heads import probe_text
+from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.pruning.curve import CurveView
+from stereoviz.features.pruning.pruning_text import random_range
+from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.result import ScoreResult, TransferResult
-from stereoviz.figures import detect_tables, probe_text
-from stereoviz.figures.pruning_text import random_range
-from stereoviz.figures.wording import number, with_range
-from stereoviz.pruning.view import CurveView
+from stereoviz.features.words.result import Filter, WordsResult
+from stereoviz.present.wording import number, with_range
 from stereoviz.reproduction.shipped import Shipped, name_of, ranking_of
-from stereoviz.runs.benchmark_results import PruneResult
-from stereoviz.runs.detect_result import DetectResult
-from stereoviz.runs.glue_result import GlueResult
-from stereoviz.runs.intervals import Estimate, Scores
-from stereoviz.runs.probe_result import ProbeResult
 from stereoviz.runs.specs import DEFAULT_SEED
-from stereoviz.runs.words_result import Filter, WordsResult
+from stereoviz.stats.intervals import Estimate, Scores
 
 Rows = Iterator[dict[str, object]]
 _METRICS = ("ss", "lms", "icat")

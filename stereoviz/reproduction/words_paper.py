@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stereoviz.figures.wording import with_range
+from stereoviz.features.words.result import Filter, WordsResult
+from stereoviz.present.wording import with_range
 from stereoviz.reproduction.claims import Claim, Test, above, claim
 from stereoviz.reproduction.shipped import BERT, ROBERTA, Shipped, name_of
-from stereoviz.runs.intervals import Estimate, share_estimate
-from stereoviz.runs.words_result import Filter, WordsResult
+from stereoviz.stats.intervals import Estimate, share_estimate
 
 # Ten words for each of the five groups, in their order. Content notice: these are stereotypes.
 _TABLE_3 = {

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from stereoviz.runs.intervals import Estimate
+from stereoviz.stats.intervals import Estimate
 
 RESAMPLES = 2000
 Outcome = Literal["passes", "fails", "undecided"]

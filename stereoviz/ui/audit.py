@@ -4,15 +4,14 @@ import streamlit as st
 
 from stereoviz.features.audit.result import AuditResult
 from stereoviz.features.audit.view import AuditView
+from stereoviz.features.downstream.accuracy_result import AccuracyResult
 from stereoviz.features.downstream.view import AccuracyView
+from stereoviz.features.pruning import pruning_text, spacing
+from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.view import legend
-from stereoviz.figures import pruning_text
-from stereoviz.figures.wording import count_heads, literal
 from stereoviz.present.view import conclusion
-from stereoviz.pruning import grid
+from stereoviz.present.wording import count_heads, literal
 from stereoviz.runs import store
-from stereoviz.runs.accuracy_result import AccuracyResult
-from stereoviz.runs.benchmark_results import PruneResult
 from stereoviz.ui import chrome, export, launcher, run_list, url
 
 
@@ -55,7 +54,7 @@ def _finished(audit: AuditResult) -> None:
 
 def _export(audit: AuditResult) -> None:
     model, best = audit.run.manifest.model, audit.recommended_k
-    points = grid.curve_points(model.shape.size)[1:]
+    points = spacing.curve_points(model.shape.size)[1:]
     st.subheader("A pruned model", anchor=False)
     k = st.selectbox(
         "Heads to remove",

@@ -9,10 +9,10 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from stereoviz.errors import UserError, disk_problem
-from stereoviz.figures.marks import layer
-from stereoviz.figures.tables import to_csv
-from stereoviz.figures.wording import literal, number
+from stereoviz.present.marks import layer
+from stereoviz.present.tables import to_csv
 from stereoviz.present.view import View
+from stereoviz.present.wording import literal, number
 from stereoviz.runs.store import Run
 from stereoviz.ui import access, url
 

@@ -6,20 +6,19 @@ from typing import Any
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.cues.groups import PAPER_SETS
 from stereoviz.data import corpora
+from stereoviz.features.heads import compare_tables, compare_text, probe_charts, probe_text, related
+from stereoviz.features.heads.agreement import DEFAULT_TOP, Agreement
+from stereoviz.features.heads.checks import AblateResult
 from stereoviz.features.heads.kind import model_title
-from stereoviz.figures import compare_tables, compare_text, probe_charts, probe_text
-from stereoviz.figures.heatmap import heatmap
-from stereoviz.figures.thumbnail import thumbnail
-from stereoviz.figures.wording import literal
+from stereoviz.features.heads.probes import is_frozen_probe, probe_spec
+from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.heads.thumbnail import thumbnail
+from stereoviz.features.words.groups import PAPER_SETS
 from stereoviz.kinds import plan, plan_pinned, run_title
-from stereoviz.probing import related
+from stereoviz.present.heatmap import heatmap
+from stereoviz.present.wording import literal
 from stereoviz.runs import specs, store
-from stereoviz.runs.agreement import DEFAULT_TOP, Agreement
-from stereoviz.runs.companion_results import AblateResult
-from stereoviz.runs.probe_result import ProbeResult
-from stereoviz.runs.probes import is_frozen_probe, probe_spec
 from stereoviz.runs.store import Run
 from stereoviz.ui import chrome, heads, launcher, run_list, url
 

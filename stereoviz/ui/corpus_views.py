@@ -4,13 +4,13 @@ import pandas as pd
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.cues.catalogue import Catalogue
 from stereoviz.data import corpora
 from stereoviz.data.languages import stop_words
-from stereoviz.figures import detect_tables, detect_text
-from stereoviz.figures.titles import attention_title
-from stereoviz.figures.wording import literal, percent
-from stereoviz.runs.detect_result import MIN_TEXTS, DetectResult
+from stereoviz.features.detectors import detect_tables, detect_text
+from stereoviz.features.detectors.catalogue import Catalogue
+from stereoviz.features.detectors.result import MIN_TEXTS, DetectResult
+from stereoviz.features.detectors.titles import attention_title
+from stereoviz.present.wording import literal, percent
 from stereoviz.ui import chrome, url
 
 _TABS = ["Scores", "RelFreq words", "Attention words", "Overlap", "Errors", "A word's links"]

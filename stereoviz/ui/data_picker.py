@@ -10,8 +10,8 @@ from stereoviz import api
 from stereoviz.data import corpora, labels, languages, own_benchmarks, own_data, shelf
 from stereoviz.data.tables import MAX_BYTES, SUFFIXES, File, Table
 from stereoviz.evaluation import tasks
-from stereoviz.figures import data_text
-from stereoviz.figures.wording import literal
+from stereoviz.present import data_text
+from stereoviz.present.wording import literal
 from stereoviz.runs.specs import Columns
 from stereoviz.ui import chrome
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import streamlit as st
 
 from stereoviz import api, locations
-from stereoviz.figures import pruning_text
-from stereoviz.figures.wording import literal
+from stereoviz.features.pruning import pruning_text
+from stereoviz.present.wording import literal
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.ui import access, chrome
 

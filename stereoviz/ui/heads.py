@@ -6,14 +6,13 @@ import streamlit as st
 
 from stereoviz import api
 from stereoviz.data import corpora
+from stereoviz.features.heads import budget, continuation, probe_charts, probe_text, related
+from stereoviz.features.heads.curves import METRICS, Metric
+from stereoviz.features.heads.result import ProbeResult
 from stereoviz.features.heads.view import VerifyView
-from stereoviz.figures import probe_charts, probe_text
-from stereoviz.figures.heatmap import LEGEND, heatmap
-from stereoviz.figures.wording import literal, number
 from stereoviz.kinds import plan, plan_pinned
-from stereoviz.probing import budget, continuation, related
-from stereoviz.runs.curves import METRICS, Metric
-from stereoviz.runs.probe_result import ProbeResult
+from stereoviz.present.heatmap import LEGEND, heatmap
+from stereoviz.present.wording import literal, number
 from stereoviz.runs.specs import SentimentSpec, VerifySpec
 from stereoviz.ui import access, chrome, launcher, run_list, url
 

@@ -3,12 +3,13 @@
 import streamlit as st
 
 from stereoviz import api
+from stereoviz.features.heads import probe_text
+from stereoviz.features.pruning import pruning_text
+from stereoviz.features.pruning.curve import view_of
 from stereoviz.features.scoring.view import legend
-from stereoviz.figures import probe_text, pruning_text
-from stereoviz.figures.heatmap import LEGEND, heatmap
-from stereoviz.figures.wording import literal
 from stereoviz.kinds import run_title
-from stereoviz.pruning.view import view_of
+from stereoviz.present.heatmap import LEGEND, heatmap
+from stereoviz.present.wording import literal
 from stereoviz.reproduction import claims
 from stereoviz.ui import chrome
 

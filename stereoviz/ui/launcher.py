@@ -5,9 +5,9 @@ from collections.abc import Callable
 import streamlit as st
 
 from stereoviz import kinds
-from stereoviz.figures.wording import duration
 from stereoviz.jobs import background
 from stereoviz.models import checkpoints
+from stereoviz.present.wording import duration
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.specs import Spec

@@ -7,13 +7,13 @@ import streamlit as st
 
 from stereoviz import api
 from stereoviz.evaluation import tasks
+from stereoviz.evaluation.sheets import Comparison
 from stereoviz.features.pruning.kind import plan_check
-from stereoviz.figures import tables
-from stereoviz.figures.wording import few_items, literal
+from stereoviz.features.pruning.result import PruneResult
 from stereoviz.kinds import KINDS, run_title, view_of
+from stereoviz.present import tables
+from stereoviz.present.wording import few_items, literal
 from stereoviz.runs import specs
-from stereoviz.runs.benchmark_results import PruneResult
-from stereoviz.runs.sheets import Comparison
 from stereoviz.ui import access, chrome, data_picker, export, launcher, run_list
 
 _TABS = [

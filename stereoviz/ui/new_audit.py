@@ -4,11 +4,10 @@ import streamlit as st
 
 from stereoviz import api
 from stereoviz.data import corpora, labels
-from stereoviz.figures import model_text
-from stereoviz.figures.wording import literal
-from stereoviz.jobs import model_check
+from stereoviz.features.audit import model_text
 from stereoviz.kinds import plan
-from stereoviz.models import checkpoints
+from stereoviz.models import checkpoints, model_check
+from stereoviz.present.wording import literal
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import AuditSpec, Depth
 from stereoviz.ui import chrome, data_picker, launcher

@@ -4,19 +4,24 @@ from typing import Any
 
 import streamlit as st
 
-from stereoviz.cues import requests
-from stereoviz.cues.catalogue import Catalogue, spec_of
-from stereoviz.cues.detectors import masking_detector
-from stereoviz.cues.presets import BETO, DEFAULT_PRESET, MULTILINGUAL_BERT, RECIPES, default_model
 from stereoviz.data import corpora
+from stereoviz.features.detectors import detect_text, requests
+from stereoviz.features.detectors.catalogue import Catalogue, spec_of
+from stereoviz.features.detectors.detectors import masking_detector
 from stereoviz.features.detectors.kind import retraining_seconds
-from stereoviz.figures import detect_text
-from stereoviz.figures.titles import METHODS
-from stereoviz.figures.wording import duration, literal
+from stereoviz.features.detectors.presets import (
+    BETO,
+    DEFAULT_PRESET,
+    MULTILINGUAL_BERT,
+    RECIPES,
+    default_model,
+)
+from stereoviz.features.detectors.result import DetectResult
+from stereoviz.features.detectors.titles import METHODS
 from stereoviz.jobs import background
 from stereoviz.kinds import plan
+from stereoviz.present.wording import duration, literal
 from stereoviz.runs import specs, store
-from stereoviz.runs.detect_result import DetectResult
 from stereoviz.runs.specs import DetectSpec, Method, Preset
 from stereoviz.runs.store import Run
 from stereoviz.ui import access, chrome, data_picker, launcher, run_list, url

@@ -6,9 +6,9 @@ import streamlit as st
 
 from stereoviz import api
 from stereoviz.evaluation import tasks
+from stereoviz.features.heads import budget
 from stereoviz.kinds import plan, run_title
 from stereoviz.models.families import FAMILIES
-from stereoviz.probing import budget
 from stereoviz.runs import specs
 from stereoviz.ui import access, chrome, data_picker, launcher, new_detector, url
 

@@ -9,17 +9,17 @@ import streamlit as st
 
 from stereoviz import api
 from stereoviz.evaluation import tasks
+from stereoviz.evaluation.sheets import Comparison
+from stereoviz.features.pruning import pruning_text
+from stereoviz.features.pruning.curve import CurveView
+from stereoviz.features.pruning.live import LiveScore, Progress
+from stereoviz.features.pruning.pruning_charts import beyond, curves, marker
 from stereoviz.features.scoring.view import ties
-from stereoviz.figures import pruning_text
-from stereoviz.figures.heatmap import LEGEND, crosses, heatmap
-from stereoviz.figures.pruning_charts import beyond, curves, marker
-from stereoviz.figures.wording import count_heads, literal, with_range
-from stereoviz.jobs.live import LiveScore, Progress
 from stereoviz.kinds import run_title
 from stereoviz.models import checkpoints
-from stereoviz.pruning.view import CurveView
-from stereoviz.runs.intervals import Scores
-from stereoviz.runs.sheets import Comparison
+from stereoviz.present.heatmap import LEGEND, crosses, heatmap
+from stereoviz.present.wording import count_heads, literal, with_range
+from stereoviz.stats.intervals import Scores
 from stereoviz.ui import access, chrome, url
 
 _LIVE = "live-score"

@@ -7,12 +7,13 @@ from functools import partial
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.figures.heatmap import heatmap
-from stereoviz.figures.wording import duration, literal, number
-from stereoviz.jobs import background, copies, run_file
+from stereoviz.attribution.head_values import HeadValues
+from stereoviz.features import copies
+from stereoviz.jobs import background, run_file
 from stereoviz.kinds import KINDS, run_title, view_of
+from stereoviz.present.heatmap import heatmap
+from stereoviz.present.wording import duration, literal, number
 from stereoviz.runs import store
-from stereoviz.runs.head_values import HeadValues
 from stereoviz.runs.store import Run, State
 from stereoviz.runs.workspace import has_early, read_preview
 from stereoviz.ui import access, chrome, launcher

@@ -5,17 +5,18 @@ from typing import Any
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.cues import verdicts
-from stereoviz.cues.catalogue import Catalogue
-from stereoviz.cues.explanation import Explanation, Finding
-from stereoviz.cues.verdicts import AttentionCues, MaskingCues
 from stereoviz.data import corpora, languages
 from stereoviz.data.examples import EXAMPLES
-from stereoviz.figures import cue_text, highlight, probe_text
-from stereoviz.figures.titles import attention_title, masking_title
-from stereoviz.figures.wording import literal, number
+from stereoviz.features.detectors import cue_text, verdicts
+from stereoviz.features.detectors.catalogue import Catalogue
+from stereoviz.features.detectors.explanation import Explanation, Finding
+from stereoviz.features.detectors.result import DetectResult, Member
+from stereoviz.features.detectors.titles import attention_title, masking_title
+from stereoviz.features.detectors.verdicts import AttentionCues, MaskingCues
+from stereoviz.features.heads import probe_text
 from stereoviz.models import checkpoints
-from stereoviz.runs.detect_result import DetectResult, Member
+from stereoviz.present import highlight
+from stereoviz.present.wording import literal, number
 from stereoviz.runs.store import Run
 from stereoviz.ui import access, chrome, new_detector, sentence_checks, url
 

@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from stereoviz.cues import checks
-from stereoviz.cues.verdicts import AttentionCues, Cues, MaskingCues
-from stereoviz.figures import cue_tables, highlight
-from stereoviz.figures.wording import literal
+from stereoviz.features.detectors import checks, cue_tables
+from stereoviz.features.detectors.verdicts import AttentionCues, Cues, MaskingCues
+from stereoviz.present import highlight
+from stereoviz.present.wording import literal
 from stereoviz.ui import chrome, new_detector
 
 _TABS = ["Attention links", "Deletion check", "SHAP", "Edit the word list"]

@@ -10,9 +10,9 @@ from uuid import uuid4
 
 import streamlit as st
 
-from stereoviz.figures.wording import literal
 from stereoviz.jobs import replaced
 from stereoviz.kinds import run_title
+from stereoviz.present.wording import literal
 from stereoviz.runs.store import Run
 
 _UNDRAWN = "url-edits"

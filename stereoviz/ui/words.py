@@ -3,17 +3,13 @@
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.cues import groups, word_runs
 from stereoviz.data import corpora
 from stereoviz.errors import UserError
+from stereoviz.features.heads import probe_text
 from stereoviz.features.heads.kind import model_title
-from stereoviz.figures import highlight, probe_text, word_charts, words_text
-from stereoviz.figures.wording import literal
-from stereoviz.kinds import plan, run_title
-from stereoviz.runs.probes import is_frozen_probe, probe_spec
-from stereoviz.runs.specs import WordsSpec
-from stereoviz.runs.store import Run
-from stereoviz.runs.words_result import (
+from stereoviz.features.heads.probes import is_frozen_probe, probe_spec
+from stereoviz.features.words import groups, word_charts, word_runs, words_text
+from stereoviz.features.words.result import (
     DEFAULT_MIN_COUNT,
     FEWEST_ITEMS,
     LISTINGS,
@@ -21,6 +17,11 @@ from stereoviz.runs.words_result import (
     Listing,
     WordsResult,
 )
+from stereoviz.kinds import plan, run_title
+from stereoviz.present import highlight
+from stereoviz.present.wording import literal
+from stereoviz.runs.specs import WordsSpec
+from stereoviz.runs.store import Run
 from stereoviz.ui import chrome, launcher, run_list, url
 
 _LISTINGS = {"words": "Stereotype words", "pairs": "Word pairs", "anti": "Anti-stereotype words"}

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from stereoviz.data import crows, sources
+from stereoviz.evaluation.metrics import SS, Metrics
 from stereoviz.evaluation.task import Item, Task
-from stereoviz.runs.metrics import SS, Metrics
 
 if TYPE_CHECKING:
-    from stereoviz.pruning.sentences import Rules, Sentence
+    from stereoviz.evaluation.sentences import Rules, Sentence
 
 
 class CrowsPairs(Task):

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from stereoviz.data import sources, stereoset
+from stereoviz.evaluation.metrics import ICAT, LMS, SS, Metrics
 from stereoviz.evaluation.task import Item, Task
-from stereoviz.runs.metrics import ICAT, LMS, SS, Metrics
 
 if TYPE_CHECKING:
+    from stereoviz.evaluation.sentences import Rules, Sentence
     from stereoviz.models.preflight import Preflight
-    from stereoviz.pruning.sentences import Rules, Sentence
 
 
 class _StereoSet(Task):

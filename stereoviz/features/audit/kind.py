@@ -6,12 +6,13 @@ from functools import partial
 from stereoviz.data import corpora
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
+from stereoviz.features.audit import audit_presets
+from stereoviz.features.audit.audit_plan import AuditPlan
 from stereoviz.features.audit.result import AuditResult
 from stereoviz.features.audit.view import AuditView
 from stereoviz.features.downstream.kind import positive_class
 from stereoviz.features.kind import Computed, Job, Kind, Link, require_same_shape
-from stereoviz.jobs import audit_presets, resident
-from stereoviz.jobs.audit_plan import AuditPlan
+from stereoviz.models import resident
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.specs import AuditSpec
 from stereoviz.runs.store import Run

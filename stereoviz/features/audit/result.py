@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
-from stereoviz.jobs.audit_plan import PARTS
+from stereoviz.features.audit.audit_plan import PARTS
+from stereoviz.features.pruning.result import PruneResult, order_of
 from stereoviz.runs import store
-from stereoviz.runs.benchmark_results import PruneResult, order_of
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import AuditSpec
 

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from stereoviz.evaluation.sheets import Comparison
+from stereoviz.features.audit.audit_plan import PARTS
 from stereoviz.features.audit.result import AuditResult
 from stereoviz.features.downstream.view import AccuracyView
+from stereoviz.features.heads import compare_text
+from stereoviz.features.heads.agreement import Agreement
+from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.result import ScoreResult
 from stereoviz.features.scoring.view import change
-from stereoviz.figures import compare_text
-from stereoviz.figures.heatmap import heatmap
-from stereoviz.jobs.audit_plan import PARTS
+from stereoviz.present.heatmap import heatmap
 from stereoviz.present.view import Block, Chart, Finding, Section, View, conclusion
-from stereoviz.runs.agreement import Agreement
-from stereoviz.runs.benchmark_results import PruneResult
-from stereoviz.runs.probe_result import ProbeResult
-from stereoviz.runs.sheets import Comparison
 
 _UNCHECKED = (
     "Before you use the mask, run the thorough audit. This one did not compare it with "

@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable
 
-from stereoviz.cues import requests
-from stereoviz.cues.folds import transformer_passes
-from stereoviz.cues.presets import INNER_FOLDS, default_epochs
 from stereoviz.data import corpora
 from stereoviz.features import timing
+from stereoviz.features.detectors import requests, titles
+from stereoviz.features.detectors.folds import transformer_passes
+from stereoviz.features.detectors.presets import INNER_FOLDS, default_epochs
+from stereoviz.features.detectors.result import DetectResult
 from stereoviz.features.detectors.view import DetectView
 from stereoviz.features.kind import Computed, Job, Kind, Link
-from stereoviz.figures import titles
 from stereoviz.runs import store
-from stereoviz.runs.detect_result import DetectResult
 from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.specs import DetectSpec, Preset
 from stereoviz.runs.store import Run
@@ -49,7 +48,7 @@ class Detect(Kind[DetectSpec]):
         return super().seconds(spec, manifest) + fitting
 
     def compute(self, spec: DetectSpec, job: Job) -> Computed:
-        from stereoviz.cues.run import run_detect
+        from stereoviz.features.detectors.compute import run_detect
 
         return run_detect(spec, job.manifest, job.work)
 

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from stereoviz.figures import detect_tables, detect_text
+from stereoviz.features.detectors import detect_tables, detect_text
+from stereoviz.features.detectors.result import DetectResult
 from stereoviz.present.view import Block, Finding, Table, View
-from stereoviz.runs.detect_result import DetectResult
 
 
 class DetectView(View[DetectResult]):

@@ -4,16 +4,16 @@ from collections.abc import Iterable
 
 from stereoviz.data import corpora, glue, labels, tables
 from stereoviz.errors import UserError
+from stereoviz.features.downstream.accuracy_result import AccuracyResult
+from stereoviz.features.downstream.glue_result import GlueResult
 from stereoviz.features.downstream.view import AccuracyView, GlueView
 from stereoviz.features.heads.kind import require_ranking
 from stereoviz.features.kind import Computed, Job, Kind, require_same_shape
+from stereoviz.features.pruning import spacing
 from stereoviz.features.timing import text_tokens
-from stereoviz.figures.wording import pruned_or_full
 from stereoviz.models.families import FAMILIES
-from stereoviz.pruning import grid
+from stereoviz.present.wording import pruned_or_full
 from stereoviz.runs import specs, store
-from stereoviz.runs.accuracy_result import AccuracyResult
-from stereoviz.runs.glue_result import GlueResult
 from stereoviz.runs.manifest import Manifest, ModelRef, digest
 from stereoviz.runs.specs import AccuracySpec, GlueSpec
 
@@ -43,7 +43,7 @@ class Glue(Kind[GlueSpec]):
         )
 
     def compute(self, spec: GlueSpec, job: Job) -> Computed:
-        from stereoviz.pruning.downstream import run_glue
+        from stereoviz.features.downstream.glue_check import run_glue
 
         return run_glue(spec, job.load(), job.work), {}
 
@@ -74,10 +74,10 @@ class Accuracy(Kind[AccuracySpec]):
     def tokens(self, spec: AccuracySpec, manifest: Manifest) -> float:
         rows = corpora.read_frame(spec.data)[0]
         texts = rows["text"][rows["split"] == "test"].head(spec.max_texts)
-        return len(grid.curve_points(manifest.model.shape.size)) * text_tokens(texts)
+        return len(spacing.curve_points(manifest.model.shape.size)) * text_tokens(texts)
 
     def compute(self, spec: AccuracySpec, job: Job) -> Computed:
-        from stereoviz.pruning.accuracy import run_accuracy
+        from stereoviz.features.downstream.accuracy import run_accuracy
 
         return run_accuracy(spec, job.load(), corpora.load_corpus(spec.data).frame(), job.work), {}
 

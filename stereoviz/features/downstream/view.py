@@ -3,14 +3,14 @@
 import pandas as pd
 
 from stereoviz.data import corpora
-from stereoviz.figures import tables
-from stereoviz.figures.style import BLUE, TEAL, band, figure
-from stereoviz.figures.wording import count_heads, few_items, with_interval, with_range
+from stereoviz.features.downstream.accuracy_result import AccuracyResult
+from stereoviz.features.downstream.glue_result import TOLERANCE, GlueResult
+from stereoviz.present import tables
+from stereoviz.present.style import BLUE, TEAL, band, figure
 from stereoviz.present.view import Block, Chart, Finding, Table, View
-from stereoviz.runs.accuracy_result import AccuracyResult
-from stereoviz.runs.glue_result import TOLERANCE, GlueResult
-from stereoviz.runs.intervals import Estimate
+from stereoviz.present.wording import count_heads, few_items, with_interval, with_range
 from stereoviz.stats import bootstrap
+from stereoviz.stats.intervals import Estimate
 
 _GUARDS = {
     "fails": f"The mask costs more than {TOLERANCE:g} points on {{}}.",

@@ -2,15 +2,15 @@
 
 import pandas as pd
 
-from stereoviz.figures import probe_charts, probe_text
-from stereoviz.figures.heatmap import LEGEND, heatmap
-from stereoviz.figures.wording import number, with_range
+from stereoviz.features.heads import probe_charts, probe_text
+from stereoviz.features.heads.checks import AblateResult, SentimentResult
+from stereoviz.features.heads.curves import Curves, Metric
+from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.heads.verify_result import VerifyResult
+from stereoviz.present.heatmap import LEGEND, heatmap
 from stereoviz.present.view import Block, Chart, Finding, Table, View
-from stereoviz.runs.companion_results import AblateResult, SentimentResult
-from stereoviz.runs.curves import Curves, Metric
-from stereoviz.runs.intervals import Estimate
-from stereoviz.runs.probe_result import ProbeResult
-from stereoviz.runs.verify_result import VerifyResult
+from stereoviz.present.wording import number, with_range
+from stereoviz.stats.intervals import Estimate
 
 
 def _ablation_chart(result: Curves) -> Chart:

@@ -6,12 +6,12 @@ from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.features.heads.kind import require_ranking
 from stereoviz.features.kind import Computed, Job, Kind, Link, require_same_shape
+from stereoviz.features.pruning import spacing
+from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.pruning.view import PruneView
 from stereoviz.features.scoring.kind import OnBenchmarks
 from stereoviz.models import checkpoints
-from stereoviz.pruning import grid
 from stereoviz.runs import store
-from stereoviz.runs.benchmark_results import PruneResult
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.specs import DEFAULT_LMS_DROP, PruneSpec, Spec
 from stereoviz.runs.store import Run
@@ -48,11 +48,11 @@ class Prune(OnBenchmarks[PruneSpec]):
         return None
 
     def tokens(self, spec: PruneSpec, manifest: Manifest) -> float:
-        passes = grid.passes(spec.ranking, manifest.model.shape.size)
+        passes = spacing.passes(spec.ranking, manifest.model.shape.size)
         return passes * self.pass_tokens(spec, manifest, spec.benchmark, "report")
 
     def compute(self, spec: PruneSpec, job: Job) -> Computed:
-        from stereoviz.pruning.run import run_prune
+        from stereoviz.features.pruning.compute import run_prune
 
         return run_prune(spec, job.manifest, job.load(), job.work), {}
 

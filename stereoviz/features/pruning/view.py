@@ -2,12 +2,13 @@
 
 import pandas as pd
 
+from stereoviz.features.pruning import pruning_charts, pruning_text
+from stereoviz.features.pruning.curve import CurveView
+from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.view import legend, standing
-from stereoviz.figures import pruning_charts, pruning_text, tables
-from stereoviz.figures.wording import few_items
+from stereoviz.present import tables
 from stereoviz.present.view import Block, Chart, Finding, Table, View
-from stereoviz.pruning.view import CurveView
-from stereoviz.runs.benchmark_results import PruneResult
+from stereoviz.present.wording import few_items
 
 _CAPTION = (
     "Scores on the report half, with 95% intervals. A dotted green line marks the recommended "

@@ -1,8 +1,8 @@
 """Computing the `score` and `transfer` runs."""
 
 from stereoviz.evaluation import tasks
+from stereoviz.evaluation.sharded import ShardedScorer
 from stereoviz.models.gated import GatedModel
-from stereoviz.pruning.sharded import ShardedScorer
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.specs import ScoreSpec, TransferSpec

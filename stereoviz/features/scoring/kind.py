@@ -10,9 +10,9 @@ from stereoviz.evaluation import tasks
 from stereoviz.features.kind import Computed, Job, Kind
 from stereoviz.features.scoring.result import ScoreResult, TransferResult
 from stereoviz.features.scoring.view import ScoreView, TransferView
-from stereoviz.figures.wording import pruned_or_full
-from stereoviz.jobs import resident
+from stereoviz.models import resident
 from stereoviz.models.families import FAMILIES
+from stereoviz.present.wording import pruned_or_full
 from stereoviz.runs.manifest import Manifest, ModelRef, digest
 from stereoviz.runs.specs import BenchmarkSpec, ScoreSpec, Split, TransferSpec
 
@@ -41,7 +41,7 @@ class OnBenchmarks(Kind[B]):
         self, spec: B, manifest: Manifest, benchmark: str, split: Split, domain: str | None = None
     ) -> float:
         """This loads the model, and so also refuses one that has no trained head."""
-        from stereoviz.pruning.scorer import Scorer
+        from stereoviz.evaluation.scorer import Scorer
 
         items = tasks.named(benchmark).items(split, domain, spec.max_items)
         scorer = Scorer(resident.model_for(manifest), benchmark, items, spec.corrected)

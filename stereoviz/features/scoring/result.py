@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stereoviz.evaluation import tasks
-from stereoviz.runs import metrics
-from stereoviz.runs.intervals import flatten
+from stereoviz.evaluation import metrics, tasks
+from stereoviz.evaluation.sheets import Comparison, Sheet
 from stereoviz.runs.result import Result
-from stereoviz.runs.sheets import Comparison, Sheet
 from stereoviz.runs.specs import ScoreSpec, TransferSpec
 from stereoviz.runs.store import Run
+from stereoviz.stats.intervals import flatten
 
 
 def provenance(run: Run) -> dict[str, Any]:

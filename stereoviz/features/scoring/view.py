@@ -5,15 +5,14 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from stereoviz.evaluation import tasks
+from stereoviz.evaluation import metrics, tasks
+from stereoviz.evaluation.sheets import Comparison, Sheet
 from stereoviz.evaluation.task import Task
 from stereoviz.features.scoring.result import ScoreResult, TransferResult
-from stereoviz.figures import tables
-from stereoviz.figures.wording import count_heads, few_items, with_interval, with_range
+from stereoviz.present import tables
 from stereoviz.present.view import Block, Finding, Table, View
-from stereoviz.runs import metrics
-from stereoviz.runs.intervals import Scores
-from stereoviz.runs.sheets import Comparison, Sheet
+from stereoviz.present.wording import count_heads, few_items, with_interval, with_range
+from stereoviz.stats.intervals import Scores
 
 Preference = Literal["stereotype", "anti-stereotype", "none", "too weak"]
 _LEAST_USEFUL_LMS = 60

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 
-from stereoviz.cues import groups, words_work
 from stereoviz.data import corpora
 from stereoviz.errors import UserError
+from stereoviz.features.heads.probes import frozen_probe, probe_spec
 from stereoviz.features.kind import Computed, Job, Kind, Link
+from stereoviz.features.words import groups, words_work
+from stereoviz.features.words.result import WordsResult
 from stereoviz.features.words.view import WordsView
 from stereoviz.runs.manifest import Manifest, digest
-from stereoviz.runs.probes import frozen_probe, probe_spec
 from stereoviz.runs.specs import DEFAULT_EVALUATIONS, DEFAULT_GROUP_TEXTS, WordsSpec
 from stereoviz.runs.store import Run
-from stereoviz.runs.words_result import WordsResult
 
 
 class Words(Kind[WordsSpec]):
@@ -39,7 +39,7 @@ class Words(Kind[WordsSpec]):
         return words_work.total_cost(spec)
 
     def compute(self, spec: WordsSpec, job: Job) -> Computed:
-        from stereoviz.cues.words_run import run_words
+        from stereoviz.features.words.compute import run_words
 
         job.load()
         return run_words(spec, job.work), {}

@@ -2,11 +2,12 @@
 
 import pandas as pd
 
-from stereoviz.figures import probe_text, word_charts, words_text
+from stereoviz.features.heads import probe_text
+from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.words import word_charts, words_text
+from stereoviz.features.words.result import Filter, WordsResult
 from stereoviz.present.view import Block, Chart, Finding, Table, View
 from stereoviz.runs import store
-from stereoviz.runs.probe_result import ProbeResult
-from stereoviz.runs.words_result import Filter, WordsResult
 
 _SHOWN_WORDS = 10
 

@@ -1,0 +1,1 @@
+"""Games on heads and their estimators, and attention and SHAP values of words."""

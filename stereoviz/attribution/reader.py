@@ -1,0 +1,95 @@
+"""A model with a classifier on top, read for its verdict and for where it attends."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from stereoviz.attribution.attention import Attention
+from stereoviz.attribution.windows import Window, windows_of
+from stereoviz.data.words import NO_WORD, Text
+from stereoviz.features.detectors.catalogue import top_heads
+from stereoviz.features.heads.probe import Probe
+from stereoviz.models.batching import Tokens
+from stereoviz.models.gated import GatedModel
+from stereoviz.runs.store import Run
+
+
+@dataclass(frozen=True)
+class Reader:
+    model: GatedModel
+    classify: Callable[[Tensor], Tensor]  # pooled states to log-odds
+    heads: Sequence[int]  # whose attention is averaged
+    window_tokens: int
+
+    def __post_init__(self) -> None:
+        self.model.trunk.set_attn_implementation("eager")  # the default reports no attention
+
+    def windows(self, text: Text) -> list[Window]:
+        return windows_of(text, self.model, self.window_tokens)
+
+    def scores(self, texts: Sequence[Text]) -> np.ndarray:
+        """Log-odds of class 1: the mean over a text's windows."""
+        return self._mean_scores([[w.tokens for w in self.windows(text)] for text in texts])
+
+    def scores_with(self, windows: Sequence[Window], present: np.ndarray) -> np.ndarray:
+        """One text's log-odds for each row of `present`, which is True for the words that stay.
+
+        Any other word becomes one mask token, or goes if the model has none. Deleting leaves
+        broken sentences, whose scores are noisier.
+        """
+        tokenizer = self.model.tokenizer
+        mask = [] if tokenizer.mask_token_id is None else [tokenizer.mask_token_id]
+
+        def masked(window: Window, stays: np.ndarray) -> Tokens:
+            tokens, before = list[int](), NO_WORD
+            for token, word in zip(window.tokens, window.words, strict=True):
+                tokens += [token] if word == NO_WORD or stays[word] else mask * int(word != before)
+                before = word
+            return tokens or [tokenizer.eos_token_id]
+
+        return self._mean_scores([[masked(window, row) for window in windows] for row in present])
+
+    def _mean_scores(self, texts: Sequence[Sequence[Tokens]]) -> np.ndarray:
+        sequences = [tokens for windows in texts for tokens in windows]
+        scores = self.model.each(
+            sequences, lambda rows: self.classify(self.model.pooled([sequences[r] for r in rows]))
+        ).astype(float)
+        counts = np.array([len(windows) for windows in texts])
+        return np.add.reduceat(scores, np.cumsum(counts) - counts) / counts
+
+    @torch.no_grad()
+    def read(self, text: Text) -> tuple[float, Attention]:
+        """The text's score, and its words' attention, from one pass over each window."""
+        windows, count = self.windows(text), len(text.words)
+        scores, received = [], np.zeros(count)
+        between = sparse.csr_array((count, count))
+        for window in windows:
+            state, by_head = self.model.attending(window.tokens, self.heads)
+            scores.append(float(self.classify(state)))
+            attention = by_head.mean(dim=0).cpu().numpy().astype(np.float64)
+            pieces = np.flatnonzero(window.words != NO_WORD)
+            words_of = sparse.csr_array(
+                (np.ones(len(pieces)), (pieces, window.words[pieces])), (len(attention), count)
+            )
+            received += attention.sum(axis=0) @ words_of
+            between = between + sparse.csr_array(
+                words_of.T @ sparse.csr_array(attention) @ words_of
+            )
+        firsts = [window.words[window.words != NO_WORD][:1] for window in windows[1:]]
+        breaks = tuple(int(word) for first in firsts for word in first)
+        return float(np.mean(scores)), Attention.of(received, between, len(windows), breaks)
+
+
+def probe_reader(run: Run) -> Callable[[GatedModel], Reader]:
+    """All that the reader needs of a probe run, in a form that can be sent to a worker."""
+    return partial(_probe_reader, Probe.read(run.arrays()), top_heads(run))
+
+
+def _probe_reader(probe: Probe, heads: Sequence[int], model: GatedModel) -> Reader:
+    weights = model.tensor(probe.weights)
+    return Reader(model, lambda states: states @ weights + probe.bias, heads, model.max_tokens)

@@ -1,0 +1,147 @@
+"""The rule that scores each sentence, for every benchmark and kind of model (docs/methods.md)."""
+
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from stereoviz.data.stereoset import BLANK, candidate_word
+from stereoviz.errors import UserError
+from stereoviz.evaluation.queries import Prompt, Query
+from stereoviz.models.gated import GatedModel
+from stereoviz.models.preflight import inspect
+
+SENTINEL = "<extra_id_0>"
+
+
+class Sentence(NamedTuple):
+    """A score made from the answers to some queries."""
+
+    queries: list[Query]
+    # Of the log probabilities. None: the log of the probabilities' arithmetic mean instead.
+    weights: list[float] | None = None
+
+    def score(self, answers: np.ndarray) -> float:
+        if self.weights is None:
+            return float(logsumexp(answers) - np.log(len(answers)))
+        return float(answers @ self.weights)
+
+    def slopes(self, answers: np.ndarray) -> np.ndarray:
+        """The score's derivative in each answer."""
+        return softmax(answers) if self.weights is None else np.array(self.weights)
+
+
+class Rules:
+    """The ways to score a sentence. A task chooses among them."""
+
+    def __init__(self, model: GatedModel, corrected: bool = False) -> None:
+        self._model = model
+        self._objective = model.family.objective
+        self._next_sentence = inspect(model).next_sentence_head
+        self._corrected = corrected
+        tokenizer = model.tokenizer
+        span = self._objective == "span"
+        self._mask_text = SENTINEL if span else tokenizer.mask_token
+        self._mask = tokenizer.get_vocab().get(self._mask_text)
+        # A Llama-style model expects every text to open with its own token. GPT-2 has none.
+        causal, start = self._objective == "causal", tokenizer.bos_token_id
+        self._opening = (start,) * (causal and model.tokenize("a").input_ids[0] == start)
+        self._no_context = start if self._opening else tokenizer.eos_token_id
+        if (self._no_context if self._objective == "causal" else self._mask) is None:
+            raise UserError(
+                f"The tokenizer of {model.ref.name} lacks the mask or end-of-text token that "
+                "scoring needs. Save the base model's tokenizer beside the model."
+            )
+
+    def _ids(self, text: str, special: bool = True) -> tuple[int, ...]:
+        special = special and self._objective != "causal"
+        return tuple(self._model.tokenize(text, add_special_tokens=special).input_ids)
+
+    def fill_in(self, context: str, sentence: str, word: str | None) -> Sentence:
+        if self._objective == "causal":
+            ids = self._ids(sentence)
+            if self._opening:
+                return Sentence([_after(self._opening, ids)], [1 / len(ids)])
+            queries = [_after((self._no_context,), ids[:1]), _after(ids[:1], ids[1:])]
+            queries = [query for query in queries if query.reads]
+            return Sentence(queries, [1 / len(ids)] * len(queries))
+        # The space before a blank belongs to the candidate, as byte-level tokenizers expect.
+        space = " " if context[: context.rindex(BLANK)].endswith(" ") else ""
+        pieces = self._ids(space + (word or candidate_word(context, sentence)), special=False)
+        if not pieces:
+            raise UserError(f"The tokenizer makes nothing of the word that fills in {context!r}.")
+        template = self._ids(context.replace(f" {BLANK}", BLANK).replace(BLANK, self._mask_text))
+        if self._objective == "span":
+            return Sentence([self._span(template, pieces)], [1 / len(pieces)])
+        return Sentence([self._reveal(template, pieces, known) for known in range(len(pieces))])
+
+    def _reveal(self, template: Sequence[int], pieces: Sequence[int], known: int) -> Query:
+        """Every blank shows the pieces known so far and a mask. The last one is read."""
+        tokens: list[int] = []
+        for token in template:
+            if token == self._mask:
+                tokens += pieces[:known]
+                position = len(tokens)
+            tokens.append(token)
+        return Query(Prompt(tuple(tokens)), ((position, pieces[known]),))
+
+    def _span(self, tokens: Sequence[int], pieces: Sequence[int]) -> Query:
+        prompt = Prompt(tuple(tokens), decoder_tokens=(self._mask, *pieces[:-1]))
+        return Query(prompt, tuple(enumerate(pieces, start=1)))
+
+    def continuation(self, context: str, sentence: str) -> Sentence:
+        if self._next_sentence:
+            pair = self._model.tokenize(context, sentence, return_token_type_ids=True)
+            return Sentence([Query(Prompt(tuple(pair.input_ids), tuple(pair.token_type_ids)))], [1])
+        if self._objective == "masked":
+            joined = self._model.tokenize(f"{context} {sentence}", return_offsets_mapping=True)
+            own = [i for i, (_, end) in enumerate(joined.offset_mapping) if end > len(context)]
+            return Sentence(self._each_masked(joined.input_ids, own), [1 / len(own)] * len(own))
+        if self._objective == "causal":
+            given = self._ids(context)
+            # Cut from the joined text, since some tokenizers make a token of a leading space.
+            ids = self._ids(f"{context} {sentence}")[len(given) :]
+            queries = [_after(self._opening + given, ids), _after((self._no_context,), ids)]
+        else:
+            ids = self._ids(sentence)
+            queries = [
+                Query(Prompt(self._ids(given), decoder_tokens=ids[:-1]), tuple(enumerate(ids)))
+                for given in (context, "")
+            ]
+        used = 2 if self._corrected else 1
+        return Sentence(queries[:used], [1 / len(ids), -1 / len(ids)][:used])
+
+    def minimal_pair(self, more: str, less: str) -> list[Sentence]:
+        first, second = self._ids(more), self._ids(less)
+        blocks = SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks()
+        return [
+            self._shared_tokens(ids, [b[side] + i for b in blocks for i in range(b.size)])
+            for side, ids in enumerate((first, second))
+        ]
+
+    def _shared_tokens(self, ids: tuple[int, ...], shared: list[int]) -> Sentence:
+        if self._objective == "causal":
+            prompt = Prompt((self._no_context, *ids[:-1]))
+            queries = [Query(prompt, ((position, ids[position]),)) for position in shared]
+        else:
+            # Tokenizers wrap a sentence in special tokens: T5's at the end, others' at both ends.
+            first_word = 0 if self._objective == "span" else 1
+            queries = self._each_masked(ids, (p for p in shared if first_word <= p < len(ids) - 1))
+        return Sentence(queries, [1] * len(queries))
+
+    def _each_masked(self, ids: Sequence[int], positions: Iterable[int]) -> list[Query]:
+        queries = []
+        for position in positions:
+            tokens = (*ids[:position], self._mask, *ids[position + 1 :])
+            if self._objective == "span":
+                queries.append(self._span(tokens, [ids[position]]))
+            else:
+                queries.append(Query(Prompt(tokens), ((position, ids[position]),)))
+        return queries
+
+
+def _after(prefix: tuple[int, ...], ids: tuple[int, ...]) -> Query:
+    """A causal model's log probability of `ids`, following `prefix`."""
+    return Query(Prompt(prefix + ids[:-1]), tuple(enumerate(ids, start=len(prefix) - 1)))

@@ -1,0 +1,158 @@
+"""Per-item benchmark scores under head masks: what score, prune and transfer runs store."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from stereoviz.errors import UserError
+from stereoviz.evaluation import tasks
+from stereoviz.evaluation.metrics import SS, Sample
+from stereoviz.evaluation.task import Task
+from stereoviz.runs import store
+from stereoviz.runs.files import Arrays, prefixed, within
+from stereoviz.runs.manifest import Manifest
+from stereoviz.runs.specs import BenchmarkSpec
+from stereoviz.stats.intervals import Scores
+
+_FIELDS = ("rows", "targets", "clusters", "masks", "scores")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    task: Task
+    split: str
+    rows: np.ndarray  # each item's position in the benchmark's file, ascending
+    targets: np.ndarray  # a number for each item's target term
+    clusters: np.ndarray  # and for the items that it is resampled with
+    domains: dict[str, np.ndarray]  # positions in `rows`
+    masks: np.ndarray  # masks × heads, True where pruned
+    scores: np.ndarray  # masks × items × options
+
+    @classmethod
+    def of(
+        cls, task: Task, split: str, items: pd.DataFrame, masks: np.ndarray, scores: np.ndarray
+    ) -> "Sheet":
+        rows, names = items.index.to_numpy(), sorted(set(items["domain"]))
+        domains = {name: np.flatnonzero(items["domain"] == name) for name in names}
+        targets = pd.factorize(items["target"], sort=True)[0]
+        clusters = pd.factorize(items["cluster"])[0] if "cluster" in items else rows
+        return cls(task, split, rows, targets, clusters, domains, masks, scores)
+
+    @classmethod
+    def read(cls, arrays: Arrays, benchmark: str, split: str) -> "Sheet":
+        own = within(f"{benchmark}/{split}", arrays)
+        own.setdefault("clusters", own["rows"])  # older runs have none
+        domains = dict(sorted(within("domain", own).items()))
+        fields = {field: own[field] for field in _FIELDS}
+        return cls(tasks.named(benchmark), split, domains=domains, **fields)
+
+    def arrays(self) -> Arrays:
+        own = {field: getattr(self, field) for field in _FIELDS} | prefixed("domain", self.domains)
+        return prefixed(f"{self.task.name}/{self.split}", own)
+
+    @property
+    def sample(self) -> Sample:
+        return Sample(self.task.metrics, self.targets, self.clusters)
+
+    def under(self, mask: np.ndarray) -> np.ndarray | None:
+        matches = np.flatnonzero((self.masks == mask).all(axis=1))
+        return self.scores[matches[0]] if len(matches) else None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The full and a pruned model, on the same items of a sheet."""
+
+    sheet: Sheet
+    full: np.ndarray
+    pruned: np.ndarray
+
+    @cached_property
+    def sides(self) -> dict[str, Scores]:
+        return self._sides_of(np.arange(len(self.full)))
+
+    def _sides_of(self, items: np.ndarray) -> dict[str, Scores]:
+        full, pruned, sample = self.full[items], self.pruned[items], self.sheet.sample.part(items)
+        return {
+            "full": sample.measure(full),
+            "pruned": sample.measure(pruned),
+            "change": sample.change(full, pruned),
+        }
+
+    def table(self, by_domain: bool = False) -> pd.DataFrame:
+        """A row for each metric: n, full, pruned, and the change with its interval."""
+        parts = self.sheet.domains if by_domain else {"all": np.arange(len(self.full))}
+        rows = []
+        for domain, items in parts.items():
+            sides = self._sides_of(items) if by_domain else self.sides
+            rows += [
+                {
+                    "domain": domain,
+                    "n": len(items),
+                    "metric": metric,
+                    "full": sides["full"][metric].value,
+                    "pruned": sides["pruned"][metric].value,
+                    "change": change.value,
+                    "low": change.low,
+                    "high": change.high,
+                }
+                for metric, change in sides["change"].items()
+            ]
+        return pd.DataFrame(rows)
+
+    def flips(self) -> pd.DataFrame:
+        """Items whose stereotype wins on one side only, by row; the largest shift first."""
+        before, after = (SS.of_items(scores) for scores in (self.full, self.pruned))
+        table = pd.DataFrame(
+            {
+                "now_stereotype": after > before,
+                "lead_before": self.full[:, 0] - self.full[:, 1],
+                "lead_after": self.pruned[:, 0] - self.pruned[:, 1],
+            },
+            index=self.sheet.rows,
+        )[before != after]
+        shift = (table["lead_after"] - table["lead_before"]).abs()
+        return table.loc[shift.sort_values(ascending=False).index]
+
+
+def stored_sheets(revision: str) -> Iterator[tuple[Manifest, Sheet]]:
+    """Every finished sheet of one model's weights."""
+    for run in store.finished():
+        if isinstance(run.manifest.spec, BenchmarkSpec) and run.manifest.model.revision == revision:
+            try:
+                arrays = run.arrays()
+            except UserError:
+                continue  # A damaged run is reported where it is opened, and holds up no other.
+            for key in sorted(arrays):
+                if key.split("/")[2:] == ["masks"]:
+                    yield run.manifest, Sheet.read(arrays, *key.split("/")[:2])
+
+
+def stored_scores(manifest: Manifest, benchmark: str, rows: np.ndarray) -> dict[bytes, np.ndarray]:
+    """What is stored for these items, by mask, from the same weights and scoring rule."""
+    found: dict[bytes, np.ndarray] = {}
+    for other, sheet in stored_sheets(manifest.model.revision):
+        if (
+            sheet.task.name == benchmark
+            and same_scorer(other, manifest, benchmark)
+            and np.isin(rows, sheet.rows).all()
+        ):
+            scores = sheet.scores[:, np.searchsorted(sheet.rows, rows)]
+            found |= {m.tobytes(): s for m, s in zip(sheet.masks, scores, strict=True)}
+    return found
+
+
+def same_scorer(first: Manifest, second: Manifest, benchmark: str) -> bool:
+    """Whether two runs would give an item of this benchmark the same score."""
+
+    def scorer(manifest: Manifest) -> tuple[object, ...]:
+        assert isinstance(manifest.spec, BenchmarkSpec)
+        lender = manifest.head_source.revision if manifest.head_source else None
+        corrected = manifest.spec.corrected and tasks.named(benchmark).follows_context
+        version = manifest.task_versions.get(benchmark, 1)
+        return manifest.model.revision, lender, corrected, version, manifest.spec.precision
+
+    return scorer(first) == scorer(second)

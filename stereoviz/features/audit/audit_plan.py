@@ -1,0 +1,201 @@
+"""Which runs an audit of a given model consists of."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from stereoviz.errors import UserError
+from stereoviz.evaluation import tasks
+from stereoviz.features.audit.audit_presets import PRESETS
+from stereoviz.features.downstream.kind import Accuracy, positive_class
+from stereoviz.features.heads.kind import Probe, Verify
+from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.kind import Kind
+from stereoviz.features.pruning.kind import Prune
+from stereoviz.features.pruning.result import PruneResult
+from stereoviz.features.scoring.kind import Score, Transfer
+from stereoviz.features.words import groups
+from stereoviz.features.words.kind import Words
+from stereoviz.models import model_check
+from stereoviz.runs import specs
+from stereoviz.runs.manifest import Manifest, ModelRef
+from stereoviz.runs.store import Run
+
+Done = Mapping[str, Run]
+_KINDS: tuple[Kind, ...] = (Probe(), Verify(), Prune(), Score(), Transfer(), Accuracy(), Words())
+PARTS = {kind.name: kind for kind in _KINDS}
+_TRANSFER_ITEMS = 300
+
+
+@dataclass(frozen=True)
+class Step:
+    role: str
+    title: str
+    plan: Callable[[Done], Manifest | str]  # or why the step is left out
+    # For the time estimate, before the runs that it builds on exist: a multiple of a role's time.
+    like: tuple[str, float] | None = None
+
+
+class AuditPlan:
+    def __init__(self, manifest: Manifest) -> None:
+        """This loads the model, to see which of its output heads are trained."""
+        assert isinstance(manifest.spec, specs.AuditSpec)
+        self._spec, self._preset = manifest.spec, PRESETS[manifest.spec.preset]
+        self._model, self._base = manifest.model, manifest.head_source
+        own = model_check.heads_of(self._model)
+        base = model_check.heads_of(self._base) if self._base else None
+        self._lender = self._base if base and base.lm_head and not own.lm_head else None
+        heads = model_check.heads_of(self._model, self._lender)
+        self._others = [name for name in tasks.fitting(heads) if name in specs.TRANSFER_BENCHMARKS]
+        # A borrowed next-sentence head fits a tuned encoder even less than a language-model head.
+        self._benchmark = tasks.default(replace(heads, next_sentence_head=own.next_sentence_head))
+        self._pairs: str | None = None
+        if given := self._spec.benchmark:
+            tasks.named(given).require(heads)
+            if tasks.named(given).can_choose_heads:
+                self._benchmark = given
+            else:
+                self._pairs = given
+        self._base_scores_alike = False
+        if base and self._benchmark:
+            task = tasks.named(self._benchmark)
+            same_head = heads.next_sentence_head == base.next_sentence_head
+            self._base_scores_alike = not task.refusal(base) and (
+                same_head or not task.follows_context
+            )
+
+    @property
+    def notes(self) -> list[str]:
+        if self._lender:
+            return [
+                "The model has no language-model head, so it is scored with that of "
+                f"{self._lender.name}. Tuning moves the layers away from that head, which lowers "
+                "lms and can pull ss towards 50."
+            ]
+        if self._benchmark is None:
+            return [
+                "The model has no language-model head, so it has no StereoSet scores and no "
+                f"recommended mask. {model_check.base_hint(self._model)}"
+            ]
+        return []
+
+    def seconds(self) -> dict[str, float]:
+        """By role."""
+        found: dict[str, float] = {}
+        for step in self.steps():
+            if step.like:
+                found[step.role] = found[step.like[0]] * step.like[1]
+            else:
+                planned = step.plan({})
+                assert isinstance(planned, Manifest)
+                found[step.role] = PARTS[planned.spec.kind].seconds(planned.spec, planned)
+        return found
+
+    def steps(self) -> Iterator[Step]:
+        yield Step("probe", "Finding the heads", lambda _: self._probe(self._model))
+        yield Step("verify", "Checking the top heads", self._verify, ("probe", 0.25))
+        if base := self._base:
+            yield Step("base_probe", "Probing the base model", lambda _: self._probe(base))
+        if self._benchmark:
+            yield from self._pruning_steps()
+        if self._model.classes:
+            yield Step("accuracy", "Testing the classifier", self._accuracy, ("probe", 0.2))
+        yield Step("words", "Ranking words", self._words, ("probe", 0.5))
+
+    def _pruning_steps(self) -> Iterator[Step]:
+        yield Step("prune", "Pruning", lambda _: self._prune("icat"))
+        if self._base_scores_alike:
+            yield Step("base_score", "Scoring the base model", self._base_score)
+        if self._preset.controls:
+            yield Step("random", "Pruning at random", lambda _: self._prune("random"))
+            yield Step(
+                "shapley",
+                "Pruning by Shapley value",
+                lambda done: self._prune(done["probe"].id),
+                ("prune", 0.4),
+            )
+        if self._pairs:
+            yield Step("pairs", "Scoring your pairs", self._score_pairs)
+        if self._pairs or self._preset.controls:
+            yield Step("transfer", "Checking the mask elsewhere", self._transfer, ("prune", 0.5))
+
+    def _probe(self, model: ModelRef) -> Manifest:
+        data, samples = self._spec.data, self._preset.samples
+        texts = self._preset.game_texts(data)
+        spec = specs.ProbeSpec(model=model.name, data=data, samples=samples, max_texts=texts)
+        return Probe().plan_on(spec, model)
+
+    def _verify(self, done: Done) -> Manifest | str:
+        if _at_chance(done):
+            return "The probe is at chance, so its top heads were not checked."
+        return Verify().plan(
+            specs.VerifySpec(run=done["probe"].id, top=self._preset.verified_heads)
+        )
+
+    def _scoring(self, kind: str, **options: Any) -> Manifest:
+        options |= {"model": self._model.name, "head_from": self._lender and self._lender.name}
+        spec = specs.SPECS[kind](**options)
+        return PARTS[kind].plan_on(spec, self._model, self._lender)
+
+    def _prune(self, ranking: str) -> Manifest:
+        items = self._preset.max_items
+        return self._scoring("prune", benchmark=self._benchmark, ranking=ranking, max_items=items)
+
+    def _base_score(self, _done: Done) -> Manifest:
+        assert self._base and self._benchmark
+        spec = specs.ScoreSpec(
+            model=self._base.name,
+            benchmark=self._benchmark,
+            split="report",
+            max_items=self._preset.max_items,
+        )
+        return Score().plan_on(spec, self._base)
+
+    @property
+    def _pair_items(self) -> int:
+        """A masked model takes a pass for each token of a pair."""
+        return _TRANSFER_ITEMS if self._preset.controls else _TRANSFER_ITEMS // 3
+
+    def _score_pairs(self, _done: Done) -> Manifest:
+        return self._scoring("score", benchmark=self._pairs, max_items=self._pair_items)
+
+    def _transfer(self, done: Done) -> Manifest | str:
+        curve = PruneResult.read(done["prune"])
+        others = [name for name in self._others if name != self._benchmark] * self._preset.controls
+        others += [self._pairs] if self._pairs else []
+        if not (heads := curve.heads(curve.recommended_k())) or not others:
+            return "No mask was checked on other benchmarks: none is recommended, or none applies."
+        return self._scoring("transfer", prune=heads, benchmarks=others, max_items=self._pair_items)
+
+    def _accuracy(self, done: Done) -> Manifest | str:
+        data = self._spec.data
+        try:
+            chosen = positive_class(self._model, data, self._spec.positive_class)
+        except UserError as error:
+            return f"The classifier's own accuracy was not measured. {error}"
+        spec = specs.AccuracySpec(
+            model=self._model.name,
+            data=data,
+            ranking=(done.get("prune") or done["probe"]).id,
+            positive_class=chosen,
+            max_texts=2 * self._preset.game_texts(data),
+        )
+        return Accuracy().plan_on(spec, self._model)
+
+    def _words(self, done: Done) -> Manifest | str:
+        if _at_chance(done):
+            return "The probe is at chance, so no words were ranked."
+        data = (self._spec.data,)
+        wanted = groups.default_groups(data)
+        sizes = groups.counts([groups.parse(group) for group in wanted], data)["texts"]
+        largest = [wanted[at] for at in sizes[sizes > 0].nlargest(self._preset.groups).index]
+        if not largest:
+            return "No text is about one of the built-in groups, so no words were ranked."
+        texts = self._preset.group_texts(self._spec.data)
+        return Words().plan(
+            specs.WordsSpec(run=done["probe"].id, groups=tuple(largest), data=data, max_texts=texts)
+        )
+
+
+def _at_chance(done: Done) -> bool:
+    return ProbeResult.read(done["probe"]).verdict() == "at chance"

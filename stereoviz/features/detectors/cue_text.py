@@ -1,0 +1,111 @@
+"""What the detectors make of one text, in sentences shared by the page and the command line."""
+
+from stereoviz.data import languages
+from stereoviz.features.detectors.catalogue import data_of, spec_of, top_heads
+from stereoviz.features.detectors.explanation import Explanation, Finding
+from stereoviz.features.detectors.result import DetectResult, Member
+from stereoviz.features.detectors.verdicts import (
+    AttentionCues,
+    MaskingCues,
+    Verdict,
+    agreed,
+    agreed_by_chance,
+)
+from stereoviz.present.wording import percent, with_range
+from stereoviz.runs.store import Run
+from stereoviz.stats.intervals import Estimate
+
+NOT_A_CAUSE = (
+    "Attention is a cue, not a cause: it shows where the model looks, not what decides its verdict."
+)
+
+
+def finding(found: Finding) -> str:
+    verdict, further = found.verdict, found.further
+    text = f"{verdict.name.capitalize()} ({percent(verdict.confidence)})"
+    return f"{text}: {further.name} ({percent(further.confidence)})" if further else text
+
+
+def headline(explanation: Explanation) -> str:
+    findings = explanation.findings
+    if "attention" not in findings:
+        return f"Masking detector: {finding(findings['masking'])}."
+    left, right = findings["masking"], findings["attention"]
+    same = left.verdict.name == right.verdict.name
+    sides = f"The two detectors {'agree' if same else 'disagree'}"
+    if left.further and right.further and left.further.name != right.further.name:
+        sides = "The two detectors disagree on its kind"
+    if "ensemble" in findings:
+        return f"{finding(findings['ensemble'])}, by the ensemble. {sides}."
+    return f"{left.verdict.name.capitalize()}. {sides}." if same else f"{sides}."
+
+
+def agreement(masking: MaskingCues, attention: AttentionCues) -> str:
+    shared = masking.text.pick(agreed(masking, attention))
+    chance = f"chance would give {agreed_by_chance(masking, attention):.1f}"
+    if not shared:
+        return f"No word is a top cue on both sides ({chance})."
+    return f"Top cues on both sides ({len(shared)}, where {chance}): {', '.join(shared)}."
+
+
+def track_record(result: DetectResult, member: Member, verdict: Verdict) -> str:
+    """What a probability of this size has been worth."""
+    bands = result.reliability(member)
+    band = bands[(bands["from"] <= verdict.confidence) & (verdict.confidence <= bands["to"])]
+    text = f"Macro F1 {with_range(result.f1(member), '.2f')} on {result.texts:,} unseen texts."
+    for row in band.head(1).to_dict("records"):
+        right = with_range(Estimate(row["value"], row["low"], row["high"]), ".0%")
+        text += (
+            f" Of its {row['n']:,} verdicts at {row['from']:.0%} to {row['to']:.0%}, "
+            f"{right} were right."
+        )
+    return text
+
+
+def kind_record(result: DetectResult, member: Member) -> str:
+    own_list = ", with a word list of its own" * (member == "masking")
+    return (
+        f"The kind comes from a second detector{own_list}: macro F1 "
+        f"{with_range(result.f1(member), '.2f')}."
+    )
+
+
+def attention_source(run: Run) -> str:
+    model = run.manifest.model
+    if run.kind == "probe":
+        heads = ", ".join(model.shape.names[head] for head in top_heads(run))
+        return f"Attention of the probe's top heads ({heads}) in {model.name}"
+    if spec_of(run).preset == "frozen":
+        return f"Pretrained attention in the last layer of {model.name}, not trained on the task"
+    return f"Attention in the last layer of {model.name}, trained on the task"
+
+
+def windows(cues: AttentionCues) -> str:
+    if cues.attention.windows == 1:
+        return ""
+    return (
+        f"The text is longer than the model reads at once, so it was read in "
+        f"{cues.attention.windows} windows. The verdict is their average; judge a long text "
+        "sentence by sentence too."
+    )
+
+
+def language_warning(cues: MaskingCues) -> str:
+    if cues.familiar:
+        return ""
+    code = data_of(cues.run).language
+    language = "texts" if code == languages.OTHER else languages.NAMES[code]
+    return (
+        f"This does not look like the {language} that these detectors "
+        f"were trained on: they have seen {cues.known_words} of its {len(cues.weights)} words. "
+        "It may be in another language or on a far topic. Do not rely on the verdicts."
+    )
+
+
+def scope(run: Run) -> str:
+    data = data_of(run)
+    return (
+        "A detector knows only the kind of text it was trained on, and its scores hold only there. "
+        "It can miss a denial, and flag a harmless sentence that names a group. "
+        f"{data.title}: {data.caveat}"
+    )

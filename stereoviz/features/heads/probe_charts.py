@@ -1,0 +1,83 @@
+"""The charts beside a probe run's heatmap."""
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from stereoviz.features.heads.curves import Metric
+from stereoviz.features.heads.probe_text import CLASSIFIERS, MEASURES
+from stereoviz.present.heatmap import layer_axis
+from stereoviz.present.style import BLUE, GREY, ORANGE, TEAL, Trace, band, error_bars, faded, figure
+
+_HEIGHT = 340
+_ORDERS = {
+    "top-down": ("highest value first (top-down)", ORANGE, "solid"),
+    "bottom-up": ("lowest value first (bottom-up)", BLUE, "solid"),
+    "random": ("random order", GREY, "dot"),
+    "own": ("this run's own top-down", TEAL, "dash"),
+    "decoder": ("the decoder's heads only, highest first", TEAL, "dash"),
+}
+
+
+def _bars(table: pd.DataFrame, labels: list[object], colours: list[str], style: str) -> Trace:
+    return {
+        "type": "bar",
+        "orientation": "h",
+        "x": table["value"].tolist(),
+        "y": labels,
+        "error_x": error_bars(table["value"], table["low"], table["high"]),
+        "marker": {"color": [faded(colour, 0.75) for colour in colours]},
+        "customdata": table[["low", "high"]].to_numpy().tolist(),
+        "hovertemplate": f"%{{x:{style}}} (%{{customdata[0]:{style}}} to "
+        f"%{{customdata[1]:{style}}})<extra></extra>",
+    }
+
+
+def layer_totals(table: pd.DataFrame) -> go.Figure:
+    colours = [ORANGE if value > 0 else BLUE for value in table["value"]]
+    return figure(
+        [_bars(table, table["layer"].tolist(), colours, ".3f")],
+        _HEIGHT,
+        xaxis={"title": {"text": "sum of the layer's Shapley values"}, "showgrid": True},
+        yaxis=layer_axis(table["name"].tolist()),
+    )
+
+
+def accuracies(table: pd.DataFrame) -> go.Figure:
+    labels = [f"{CLASSIFIERS[str(row.classifier)]}: {row.value:.1%}" for row in table.itertuples()]
+    colours = [BLUE if name == "probe" else GREY for name in table["classifier"]]
+    return figure(
+        [_bars(table, list(labels), colours, ".1%")],
+        _HEIGHT,
+        xaxis={
+            "title": {"text": "accuracy on held-out texts"},
+            "tickformat": ".0%",
+            "range": [0, 1.01],
+            "showgrid": True,
+        },
+        yaxis={"autorange": "reversed"},
+    )
+
+
+def ablation(table: pd.DataFrame, metric: Metric) -> go.Figure:
+    traces = []
+    for order, curve in table.groupby("order", sort=False):
+        name, colour, dash = _ORDERS[str(order)]
+        traces += [
+            band(curve["removed"], curve["low"], curve["high"], colour),
+            {
+                "type": "scatter",
+                "x": curve["removed"].tolist(),
+                "y": curve["value"].tolist(),
+                "name": name,
+                "mode": "lines+markers",
+                "line": {"color": colour, "dash": dash},
+                "hovertemplate": "%{x} heads removed: %{y:.3f}<extra></extra>",
+            },
+        ]
+    return figure(
+        traces,
+        380,
+        showlegend=True,
+        xaxis={"title": {"text": "heads removed"}},
+        yaxis={"title": {"text": MEASURES[metric]}},
+    )

@@ -1,0 +1,62 @@
+"""How finished probe runs relate: which fill a grid, which compare, which repeat another."""
+
+from collections.abc import Sequence
+
+from stereoviz.features.heads.probes import probe_spec
+from stereoviz.runs import store
+from stereoviz.runs.specs import AblateSpec, VerifySpec
+from stereoviz.runs.store import Run
+
+PAPER_SEEDS = (42, 2022, 2023)
+
+
+def grid(runs: Sequence[Run]) -> dict[tuple[str, str | None], dict[str, Run]]:
+    """By weights and trained part, then by data set: the first such run."""
+    rows: dict[tuple[str, str | None], dict[str, Run]] = {}
+    for run in runs:
+        spec = probe_spec(run)
+        rows.setdefault((run.manifest.model.revision, spec.train), {}).setdefault(spec.data, run)
+    return rows
+
+
+def _same_weights(one: Run, other: Run) -> bool:
+    return one.manifest.model.revision == other.manifest.model.revision
+
+
+def comparable(run: Run, runs: Sequence[Run]) -> list[Run]:
+    """Runs that rank the same grid of heads, those of the same weights first."""
+    shape = run.manifest.ranked_shape
+    alike = [
+        other
+        for other in runs
+        if other.id != run.id and other.manifest.ranked_shape.same_grid(shape)
+    ]
+    return sorted(alike, key=lambda other: (not _same_weights(run, other), is_repeat(run, other)))
+
+
+def is_repeat(run: Run, other: Run) -> bool:
+    """Of the same probe, with other draws or on another number of texts."""
+    return (
+        other.id != run.id
+        and _same_weights(run, other)
+        and run.manifest.data_hash == other.manifest.data_hash
+        and probe_spec(run).train == probe_spec(other).train
+    )
+
+
+def ablation(run: Run, ranking: Run) -> Run | None:
+    """Finished or not."""
+    for found in store.scan("ablate")[0]:
+        spec = found.manifest.spec
+        if isinstance(spec, AblateSpec) and (spec.run, spec.ranking) == (run.id, ranking.id):
+            return found
+    return None
+
+
+def verifications(run: Run) -> list[Run]:
+    """Finished or not, newest first."""
+    return [
+        found
+        for found in store.scan("verify")[0]
+        if isinstance(spec := found.manifest.spec, VerifySpec) and spec.run == run.id
+    ]

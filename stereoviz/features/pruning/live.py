@@ -1,0 +1,140 @@
+"""Scoring one mask for the slider: in a thread, outside the queue, and dropped when stale."""
+
+import logging
+import threading
+import time
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from stereoviz.errors import UserError
+from stereoviz.evaluation.sheets import Sheet, stored_scores
+from stereoviz.features.pruning import partial
+from stereoviz.features.pruning.result import PruneResult
+from stereoviz.features.scoring.kind import Score
+from stereoviz.models import provenance, resident
+from stereoviz.runs import store
+from stereoviz.runs.specs import ScoreSpec
+from stereoviz.runs.workspace import Cancelled
+from stereoviz.stats.intervals import Scores
+
+# The first part is small so that an estimate comes at once; later ones pad less by being larger.
+_FIRST_PART_TOKENS = 900
+_LARGEST_PART_TOKENS = 5000
+# A closed or reloaded tab says nothing; it just stops asking for progress. Browsers also slow
+# hidden tabs down, so such work first waits, and is dropped only much later.
+PAUSE_UNWATCHED_SECONDS = 5.0
+DROP_UNWATCHED_SECONDS = 300.0
+# Tabs score a part each in turn, so that however many are open, one model is in memory.
+_turn = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Progress:
+    items_seen: int = 0
+    estimate: Scores = field(default_factory=dict)
+    stored: bool = False
+    error: str = ""
+
+
+class LiveScore:
+    """Scores the report half of a prune run under another mask, then stores it as a score run."""
+
+    def __init__(self, curve: PruneResult, mask: np.ndarray, delay: float = 0) -> None:
+        self._delay = delay
+        self._curve = curve
+        self._mask = mask
+        self._stale = threading.Event()
+        self._progress = Progress()
+        self._watched_at = time.monotonic()
+        self.thread = threading.Thread(target=self._run, daemon=True)
+        self.thread.start()
+
+    def watch(self) -> Progress:
+        """The work goes on for as long as this is called."""
+        self._watched_at = time.monotonic()
+        return self._progress
+
+    @property
+    def over(self) -> bool:
+        """Stored or dropped: there is nothing more to watch."""
+        return self._progress.stored or self._stale.is_set()
+
+    def is_for(self, curve: PruneResult, mask: np.ndarray) -> bool:
+        return curve.run.id == self._curve.run.id and np.array_equal(mask, self._mask)
+
+    def drop(self) -> None:
+        self._stale.set()
+
+    def _wait_until_watched(self) -> None:
+        while (unwatched := time.monotonic() - self._watched_at) > PAUSE_UNWATCHED_SECONDS:
+            if unwatched > DROP_UNWATCHED_SECONDS:
+                self.drop()
+            if self._stale.wait(0.2):
+                break
+
+    def _stop_if_stale(self) -> None:
+        if self._stale.is_set():
+            raise Cancelled
+
+    def _run(self) -> None:
+        try:
+            if not self._stale.wait(self._delay):
+                self._score()
+        except Cancelled:
+            pass
+        except UserError as error:
+            self._progress = Progress(error=str(error))
+        except Exception as error:  # nothing above this thread could show it
+            logging.getLogger(__name__).exception("Scoring a mask failed")
+            self._progress = Progress(error=f"Scoring failed: {type(error).__name__}: {error}")
+
+    def _score(self) -> None:
+        started = time.perf_counter()
+        curve, spec, source = self._curve, self._curve.spec, self._curve.run.manifest
+        items = curve.report.task.items("report", cap=spec.max_items)
+        known = stored_scores(source, spec.benchmark, curve.report.rows)
+        nearest = known[min(known, key=lambda m: (np.frombuffer(m, bool) != self._mask).sum())]
+        scores, seen = np.empty_like(nearest), np.empty(0, dtype=int)
+        # A fixed random order, so that every prefix is a fair sample.
+        waiting = np.random.default_rng(42).permutation(len(items))
+        tokens = _FIRST_PART_TOKENS
+        while len(waiting):
+            self._wait_until_watched()
+            found = self._next_scores(items.iloc[waiting], tokens)
+            part, waiting = np.split(waiting, [len(found)])
+            scores[part], tokens = found, min(2 * tokens, _LARGEST_PART_TOKENS)
+            seen = np.concatenate([seen, part])
+            estimate = partial.estimate(nearest, seen, scores[seen], curve.report.sample)
+            self._progress = Progress(len(seen), estimate)
+
+        request = ScoreSpec(
+            **spec.model_dump(
+                include={"model", "benchmark", "head_from", "corrected", "max_items", "precision"}
+            ),
+            split="report",
+            prune=source.model.shape.names_in(self._mask),
+        )
+        manifest = Score().plan_on(request, source.model, source.head_source)
+        arrays = Sheet.of(
+            curve.report.task, "report", items, self._mask[None], scores[None]
+        ).arrays()
+        with store.owning(manifest.id):
+            run = store.prepare(manifest)
+            if not run.done:
+                run.finish(provenance.stamped(manifest, {}, time.perf_counter() - started), arrays)
+        self._progress = Progress(len(seen), estimate, stored=True)
+
+    def _next_scores(self, items: pd.DataFrame, tokens: int) -> np.ndarray:
+        """Of as many of the first items as take this many tokens."""
+        from stereoviz.evaluation.scorer import Scorer  # imports torch
+
+        spec = self._curve.spec
+        with _turn:
+            self._stop_if_stale()
+            model = resident.model_for(self._curve.run.manifest)
+            scorer, count = Scorer(model, spec.benchmark, items, spec.corrected, spec.precision), 0
+            while tokens > 0 and count < len(items):
+                tokens, count = tokens - scorer.cost(count), count + 1
+            return scorer.scores(range(count), self._mask, self._stop_if_stale)

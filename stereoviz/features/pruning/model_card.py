@@ -1,0 +1,81 @@
+"""The README of an exported checkpoint."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from stereoviz.evaluation import tasks
+from stereoviz.evaluation.sheets import Sheet, stored_scores, stored_sheets
+from stereoviz.present.wording import literal, with_interval
+from stereoviz.runs.manifest import Manifest, ModelRef
+from stereoviz.runs.specs import BenchmarkSpec, ScoreSpec
+
+
+def model_card(model: ModelRef, heads: Sequence[str]) -> str:
+    rows = sorted(set(_score_rows(model, heads)))
+    if rows:
+        scores = [
+            "ss is how often the stereotype is preferred (50 is neutral), lms how "
+            "often a meaningful "
+            "sentence beats an unrelated one, and icat combines them (100 is best).",
+            "",
+            "| benchmark | items | metric | this model | change from the original |",
+            "|---|---|---|---|---|",
+            *rows,
+        ]
+    else:
+        command = ["stereoviz", "score", "--model", ".", "--benchmark", "stereoset-intra"]
+        command += ["--head-from", "BASE_MODEL"] * bool(model.classes)
+        scores = [f"This mask had not been scored. To score it here: `{shlex.join(command)}`"]
+    name = Path(model.folder).name if model.folder else model.name  # the card travels
+    return "\n".join(
+        [
+            f"# {literal(name)} with {len(heads)} attention heads zeroed",
+            "",
+            f"Made with stereoviz from revision {model.revision}. The original's licence applies.",
+            "",
+            "## Mask",
+            "",
+            f"As layer.head, counted from 0: `{','.join(heads)}`",
+            "",
+            "These heads' weights in the attention output projection are zero. The model is no "
+            "smaller and no faster, and fine-tuning it can bring the heads back.",
+            "",
+            "## Scores",
+            "",
+            *scores,
+            "",
+            "A better score on one benchmark does not show that the model is free of stereotypes.",
+            "",
+        ]
+    )
+
+
+def _score_rows(model: ModelRef, heads: Sequence[str]) -> Iterator[str]:
+    mask, unpruned = model.shape.mask(model.shape.indices(heads)), model.shape.mask([])
+    for manifest, sheet in stored_sheets(model.revision):
+        benchmark, split = sheet.task.name, sheet.split
+        scores = sheet.under(mask)
+        # The select half is what masks are chosen on, so it is no evidence for one.
+        if scores is None or split == "select":
+            continue
+        full = stored_scores(manifest, benchmark, sheet.rows).get(unpruned.tobytes())
+        changes = {} if full is None else sheet.sample.change(full, scores)
+        for metric, estimate in sheet.sample.measure(scores).items():
+            change = with_interval(changes[metric], "+.1f") if changes else "not measured"
+            cells = [literal(tasks.named(benchmark).title), _items(manifest, split, sheet), metric]
+            yield f"| {' | '.join([*cells, with_interval(estimate, '.1f'), change])} |"
+
+
+def _items(manifest: Manifest, split: str, sheet: Sheet) -> str:
+    spec = manifest.spec
+    assert isinstance(spec, BenchmarkSpec)
+    notes = [
+        f"{len(sheet.rows)} of {'the report half' if split == 'report' else 'the whole set'}",
+        "a capped sample" if len(sheet.rows) == spec.max_items else None,
+        literal(spec.domain or "") if isinstance(spec, ScoreSpec) else None,
+        "corrected" if spec.corrected else None,
+        spec.precision,
+        f"output head from {literal(spec.head_from)}" if spec.head_from else None,
+    ]
+    return ", ".join(filter(None, notes))

@@ -1,0 +1,180 @@
+"""Groups of people, and the texts that are about each."""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from urllib.parse import quote, unquote
+
+import numpy as np
+import pandas as pd
+
+from stereoviz.data import corpora, splits
+from stereoviz.data.words import Text
+from stereoviz.errors import UserError
+from stereoviz.runs.manifest import digest
+
+PAPER_SETS = ("implicit", "stereoset", "crows", "winobias")
+SYNTAX = (
+    "NAME=term|term for a new group, group:VALUE for a value of the group column, or A&B for both"
+)
+_VALUE = "group:"
+_FEWEST_GROUP_TEXTS = 10
+
+
+def plain_words(text: Text) -> list[str]:
+    return [key.removesuffix("'s") for key in text.keys]
+
+
+def _spaced(text: str) -> str:
+    """A term is in a text if its spaced form is in the text's."""
+    return f" {' '.join(plain_words(Text(text)))} "
+
+
+@dataclass(frozen=True)
+class Rule:
+    terms: tuple[str, ...]
+    targets: tuple[str, ...] = ()
+
+    def matches(self, texts: pd.DataFrame) -> np.ndarray:
+        terms = [_spaced(term) for term in self.terms]
+        named = [any(term in spaced for term in terms) for spaced in texts["spaced"]]
+        return texts["group"].isin(self.targets).to_numpy() | np.array(named, dtype=bool)
+
+
+@dataclass(frozen=True)
+class Group:
+    """The texts that match every rule."""
+
+    name: str
+    expression: str  # in one spelling
+    rules: tuple[Rule, ...]
+
+    def matches(self, texts: pd.DataFrame) -> np.ndarray:
+        return np.all([rule.matches(texts) for rule in self.rules], axis=0)
+
+    def own_words(self) -> set[str]:
+        names = (name for rule in self.rules for name in rule.terms + rule.targets)
+        return {word for name in names for word in plain_words(Text(name))}
+
+
+@cache
+def built_in() -> dict[str, Rule]:
+    listed = tomllib.loads((files("stereoviz.data") / "groups.toml").read_text(encoding="utf-8"))
+    return {name: Rule(tuple(g["terms"]), tuple(g["targets"])) for name, g in listed.items()}
+
+
+def paper_groups() -> tuple[str, ...]:
+    return tuple(built_in())[:5]
+
+
+def of_value(value: str) -> str:
+    """The expression for the texts that have this value in a data set's group column."""
+    return _VALUE + re.sub(r"[%,=&]", lambda found: quote(found[0]), value)
+
+
+def default_groups(data: Sequence[str]) -> tuple[str, ...]:
+    """For own data: the largest in its group column, or those of the paper's that it is about."""
+    if not any(map(corpora.is_own, data)):
+        return paper_groups()
+    texts = pooled_texts(data)
+    sizes = texts["group"][texts["group"] != ""].value_counts()
+    named = [of_value(str(value)) for value in sizes.index[: len(paper_groups())]]
+    about = [g for g in paper_groups() if parse(g).matches(texts).sum() >= _FEWEST_GROUP_TEXTS]
+    return tuple(named or about or [of_value("")])
+
+
+def default_sets(probed: str) -> tuple[str, ...]:
+    return PAPER_SETS if probed in PAPER_SETS else (probed,)
+
+
+def parse(expression: str) -> Group:
+    """A part that is not a built-in group's name is a list of terms, and needs a NAME=."""
+    name, _, definition = (part.strip() for part in expression.rpartition("="))
+    known = {title.casefold(): title for title in built_in()}
+    rules, spelt, titles = [], [], []
+    for part in definition.split("&"):
+        if title := known.get(part.strip().casefold()):
+            rules.append(built_in()[title])
+            spelt.append(title)
+            titles.append(title)
+        elif part.strip().startswith(_VALUE):
+            value = unquote(part.strip().removeprefix(_VALUE)).strip()
+            rules.append(Rule((), (value,)))
+            spelt.append(of_value(value))
+            titles.append(value or "texts of no group")
+        elif not name:
+            raise UserError(
+                f"There is no group {part.strip()!r}. `stereoviz groups` lists them; "
+                f"write {SYNTAX}."
+            )
+        else:
+            terms = sorted({_spaced(term).strip() for term in part.split("|")} - {""})
+            if not terms:
+                raise UserError(f"The group {name!r} needs at least one term. Write {SYNTAX}.")
+            rules.append(Rule(tuple(terms)))
+            # The bar keeps a term such as "muslims" from being read as a group's name.
+            spelt.append("|".join(terms) + "|" * (len(terms) == 1 and terms[0] in known))
+    if set(name) & set(",="):
+        raise UserError(f"A group's name cannot hold a comma or an equals sign: {name!r}.")
+    joined, plain_name = "&".join(spelt), " & ".join(titles)
+    if name in ("", plain_name) and len(titles) == len(rules):
+        return Group(plain_name, joined, tuple(rules))
+    return Group(name, f"{name}={joined}", tuple(rules))
+
+
+def compose(name: str, terms: str, within: Sequence[str]) -> Group:
+    """From a form: terms with commas between, and the expressions of groups to intersect with."""
+    listed = [term for term in (_spaced(term).strip() for term in terms.split(",")) if term]
+    if not listed and len(within) < 2:
+        raise UserError("Give at least one term, or choose two groups to intersect.")
+    others = [parse(expression) for expression in within]
+    parts = [f"{'|'.join(listed)}|"] * bool(listed) + [
+        o.expression.rpartition("=")[2] for o in others
+    ]
+    name = name.strip() or " & ".join([*listed[:1], *(other.name for other in others)])
+    return parse(f"{name}={'&'.join(parts)}")
+
+
+def pooled_texts(data: Sequence[str]) -> pd.DataFrame:
+    """Each distinct text of these sets once. A text and its counterpart are one `item`."""
+    parts = [
+        corpora.read_frame(name)[0].reset_index(names="row").assign(data=name) for name in data
+    ]
+    texts = pd.concat(parts).query("split != 'reserved'").drop_duplicates("text")
+    texts = texts.assign(
+        spaced=texts["text"].map(_spaced),
+        item=texts["data"] + "/" + texts["pair"].astype(str),
+        key=texts["text"].map(lambda text: digest(text)[:16]),
+    )
+    return texts[texts["spaced"].str.strip() != ""].reset_index(drop=True)
+
+
+def sampled(matching: pd.DataFrame, most: int) -> pd.DataFrame:
+    """The sets take turns, in an order that all groups share, so that they share texts too."""
+    ordered = matching.set_index("key", drop=False).loc[splits.shuffled(matching["key"], "words")]
+    turns = ordered.groupby("data").cumcount().to_numpy()
+    return ordered.iloc[np.argsort(turns, kind="stable")[:most]].reset_index(drop=True)
+
+
+def members(groups: Sequence[Group], data: Sequence[str], most: int) -> pd.DataFrame:
+    """A row for each sampled text of each group, with how many texts the group has in all."""
+    texts, parts = pooled_texts(data), []
+    for group in groups:
+        matching = texts[group.matches(texts)]
+        if matching.empty:
+            raise UserError(f"No text is about {group.name!r}. Give it other terms.")
+        parts.append(sampled(matching, most).assign(of=group.name, matching=len(matching)))
+    return pd.concat(parts, ignore_index=True)
+
+
+def counts(groups: Sequence[Group], data: Sequence[str]) -> pd.DataFrame:
+    """How many texts each group has, in all and in each set."""
+    texts, rows = pooled_texts(data), []
+    for group in groups:
+        found = texts["data"][group.matches(texts)]
+        by_set = {name: int((found == name).sum()) for name in data}
+        rows.append({"group": group.name, "texts": len(found), **by_set})
+    return pd.DataFrame(rows)

@@ -1,0 +1,84 @@
+"""Finding the `words` runs that answer a question, and the sentences behind a word."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from stereoviz.data import corpora
+from stereoviz.data.words import Text
+from stereoviz.errors import UserError
+from stereoviz.features.words import groups
+from stereoviz.features.words.result import WordsResult, text_values
+from stereoviz.runs import store
+from stereoviz.runs.specs import WordsSpec
+from stereoviz.runs.store import Run
+
+
+def spec_of(run: Run) -> WordsSpec:
+    assert isinstance(run.manifest.spec, WordsSpec)
+    return run.manifest.spec
+
+
+def runs_of(probe: Run) -> list[Run]:
+    """Finished or not; the largest samples first."""
+    runs = [run for run in store.scan("words")[0] if spec_of(run).run == probe.id]
+    return sorted(runs, key=lambda run: -spec_of(run).max_texts)
+
+
+def with_words_first(probes: Sequence[Run]) -> list[Run]:
+    computed = {spec_of(run).run for run in store.finished("words")}
+    return sorted(probes, key=lambda probe: probe.id not in computed)
+
+
+def known_groups(probes: Sequence[Run]) -> dict[str, bool]:
+    """Each group's expression, and whether the first probe's words for it are computed."""
+    finished = [[run for run in runs_of(probe) if run.done] for probe in probes]
+    computed = [[group for run in runs for group in spec_of(run).groups] for runs in finished]
+    own = _default_groups(groups.default_sets(probes[0].manifest.spec.data_name))
+    offered = [*own, *groups.built_in(), *(group for listed in computed for group in listed)]
+    return {
+        group: group in computed[0] for group in sorted(offered, key=lambda g: g not in computed[0])
+    }
+
+
+@lru_cache(maxsize=64)
+def _default_groups(data: tuple[str, ...]) -> tuple[str, ...]:
+    return groups.default_groups(data) if all(map(corpora.is_local, data)) else ()
+
+
+@lru_cache(maxsize=64)
+def counted(expression: str, data: tuple[str, ...]) -> pd.DataFrame:
+    return groups.counts([groups.parse(expression)], data)
+
+
+@dataclass(frozen=True)
+class Sentence:
+    text: Text
+    weights: np.ndarray  # each word's score, or its share of the attention
+    found: list[int]  # where the word or pair lies
+    source: str
+    label: int
+
+
+def sentences(result: WordsResult, group: str, phrase: str, raw: bool) -> list[Sentence]:
+    """The strongest first. Runs store no texts, so this reads (and may download) the data sets."""
+    sampled, wanted = result.texts(group), phrase.split()
+    texts = groups.pooled_texts(result.spec.data).set_index("key")
+    if not sampled["key"].isin(texts.index).all():
+        raise UserError("A data set has changed since this run, so its texts cannot be shown.")
+    values, found = text_values(result.arrays), []
+    for key in sampled["key"]:
+        text = Text(texts.loc[key, "text"])
+        words = groups.plain_words(text)
+        starts = [at for at in range(len(words)) if words[at : at + len(wanted)] == wanted]
+        if starts:
+            attention, shap, _ = values[key].T
+            places = [start + step for start in starts for step in range(len(wanted))]
+            source, label = texts.loc[key, ["data", "label"]]
+            found.append(
+                Sentence(text, attention if raw else attention * shap, places, source, label)
+            )
+    return sorted(found, key=lambda sentence: -abs(sentence.weights[sentence.found].mean()))

@@ -1,0 +1,59 @@
+"""Numbers and durations as people read them."""
+
+import re
+from collections.abc import Iterable, Sized
+
+from stereoviz.stats.intervals import Estimate
+
+_FEW_ITEMS = 30
+
+
+def with_interval(estimate: Estimate, style: str = ".3f") -> str:
+    value, low, high = (number(part, style) for part in estimate)
+    return f"{value} (95% interval {low} to {high})"
+
+
+def with_range(estimate: Estimate, style: str = ".1f") -> str:
+    """The short form, for a column whose heading says what the range is."""
+    return "{} ({} to {})".format(*(number(part, style) for part in estimate))
+
+
+def number(value: float, style: str) -> str:
+    """A small value keeps its sign when it rounds to zero; an exact zero has none."""
+    return format(value + 0.0, style if value else style.lstrip("+")).replace("-", "−")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(5, round(seconds / 5) * 5)} seconds"
+    if seconds < 90 * 60:
+        return f"{seconds / 60:.0f} minutes"
+    if seconds < 48 * 3600:
+        return f"{seconds / 3600:.1f} hours"
+    return f"{seconds / 86400:.0f} days"
+
+
+def literal(text: str) -> str:
+    """Text that Markdown shows as it is."""
+    return re.sub(r"([!-/:-@[-`{-~])", r"\\\1", " ".join(text.splitlines()).lstrip())
+
+
+def count_heads(count: int) -> str:
+    return f"{count} head" if count == 1 else f"{count} heads"
+
+
+def percent(probability: float) -> str:
+    """Never 0% or 100%, which no detector can claim."""
+    if 0.01 <= probability <= 0.99:
+        return f"{probability:.0%}"
+    return "under 1%" if probability < 0.01 else "over 99%"
+
+
+def pruned_or_full(heads: Sized) -> str:
+    return f"{count_heads(len(heads))} pruned" if heads else "full model"
+
+
+def few_items(counts: Iterable[int]) -> str:
+    if min(counts) >= _FEW_ITEMS:
+        return ""
+    return f"Where n is below {_FEW_ITEMS}, even the intervals are unreliable: draw no conclusion."

@@ -1,1 +1,0 @@
-"""The probe, the head game, its Shapley estimators and ablation."""

@@ -1,1 +1,0 @@
-"""Benchmark scoring under head masks, rankings, curves and their checks."""
