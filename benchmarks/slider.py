@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.games import BERT
 from stereoviz import api
-from stereoviz.features.pruning import between
+from stereoviz.features.pruning import estimates
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.runs.specs import PruneSpec, ScoreSpec
 
@@ -25,7 +25,7 @@ def main() -> None:
     assert isinstance(curve, PruneResult)
     stored, rows = curve.curve(), []
     for k in (k + (k in stored) for k in UNMEASURED_K):
-        guess = between.estimate(k, stored, curve.report.sample).scores["icat"]
+        guess = estimates.between(k, stored, curve.report.sample).scores["icat"]
         request = ScoreSpec(model=BERT, benchmark=TASK, split="report", prune=tuple(curve.heads(k)))
         rows.append({"k": k, "exact": api.compute(request).summary()["icat"], **guess._asdict()})
     errors = [abs(row["value"] - row["exact"]) for row in rows]

@@ -20,7 +20,7 @@ from stereoviz.features.detectors import cue_tables, explanation, verdicts
 from stereoviz.features.detectors.catalogue import Catalogue
 from stereoviz.features.detectors.result import DetectResult
 from stereoviz.features.heads.agreement import Agreement
-from stereoviz.features.heads.probes import finished_probe
+from stereoviz.features.heads.related import finished_probe
 from stereoviz.features.heads.result import ProbeResult
 from stereoviz.features.pruning.model_card import model_card
 from stereoviz.features.pruning.result import PruneResult

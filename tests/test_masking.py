@@ -15,7 +15,7 @@ from sklearn.metrics import f1_score
 from stereoviz.data import sample
 from stereoviz.data.words import Text
 from stereoviz.features.detectors import fitting, linear
-from stereoviz.features.detectors.calibration import best_scale
+from stereoviz.features.detectors.fitting import best_scale
 from stereoviz.features.detectors.masking import NO_MASK, choose_mask, word_counts
 from stereoviz.runs.specs import DetectSpec
 from stereoviz.stats.f1 import f1_lead, macro_f1

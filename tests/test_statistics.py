@@ -14,7 +14,7 @@ from stereoviz.evaluation import metrics, tasks
 from stereoviz.evaluation.sheets import Comparison
 from stereoviz.features.downstream.accuracy_result import AccuracyResult
 from stereoviz.features.downstream.glue_result import GlueResult
-from stereoviz.features.pruning import icat_ranking, partial, pruning_text
+from stereoviz.features.pruning import estimates, icat_ranking, pruning_text
 from stereoviz.runs.heads import Shape
 from stereoviz.runs.specs import GlueSpec
 from stereoviz.stats import bootstrap, intervals
@@ -118,10 +118,10 @@ def test_a_partial_estimate_covers_the_final_figure_and_ends_on_it():
     final, covered = measure(scores, targets), []
     for _ in range(200):
         seen = rng.permutation(400)[:40]
-        estimate = partial.estimate(nearest, seen, scores[seen], sample(targets))
+        estimate = estimates.from_items(nearest, seen, scores[seen], sample(targets))
         covered.append({m: e.low <= final[m].value <= e.high for m, e in estimate.items()})
     assert pd.DataFrame(covered).mean().min() >= 0.93
-    for name, estimate in partial.estimate(
+    for name, estimate in estimates.from_items(
         nearest, np.arange(400), scores, sample(targets)
     ).items():
         assert estimate == pytest.approx([final[name].value] * 3)

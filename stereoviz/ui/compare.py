@@ -7,13 +7,13 @@ import streamlit as st
 
 from stereoviz import api
 from stereoviz.data import corpora
-from stereoviz.features.heads import compare_tables, compare_text, probe_charts, probe_text, related
+from stereoviz.features.heads import compare_text, probe_charts, probe_text, related
 from stereoviz.features.heads.agreement import DEFAULT_TOP, Agreement
 from stereoviz.features.heads.checks import AblateResult
 from stereoviz.features.heads.kind import model_title
-from stereoviz.features.heads.probes import is_frozen_probe, probe_spec
+from stereoviz.features.heads.probe_charts import thumbnail
+from stereoviz.features.heads.related import is_frozen_probe, probe_spec
 from stereoviz.features.heads.result import ProbeResult
-from stereoviz.features.heads.thumbnail import thumbnail
 from stereoviz.features.words.groups import PAPER_SETS
 from stereoviz.kinds import plan, plan_pinned, run_title
 from stereoviz.present.heatmap import heatmap
@@ -183,7 +183,7 @@ def _ablation(runs: list[Run]) -> None:
         st.markdown(f"**{probe_text.ablation(result)}**")
         if own.verdict() == "at chance":
             st.warning(probe_text.probe_quality(own))
-        curves = compare_tables.borrowed_ablation(own.ablation(), result.ablation())
+        curves = compare_text.borrowed_ablation(own.ablation(), result.ablation())
         chrome.chart(probe_charts.ablation(curves, "probability"), curves, stored, "borrowed")
         same_texts = run.manifest.data_hash == other.manifest.data_hash
         seen = " That ranking was made on these same texts, which flatters it." * same_texts
@@ -200,7 +200,7 @@ def _stability(runs: list[Run]) -> None:
     result = api.probe_result(run)
     others = [api.probe_result(other) for other in runs if related.is_repeat(run, other)]
     st.markdown(f"**{compare_text.repeats_headline(result, others)}**")
-    table = compare_tables.repeats(result, others)
+    table = compare_text.repeats(result, others)
     chrome.table(table)
     st.caption(
         "Own stability compares two halves of one run's draws, so it understates the whole run's. "

@@ -11,7 +11,7 @@ import pandas as pd
 from stereoviz.data import corpora, splits
 from stereoviz.data.words import Text
 from stereoviz.features.detectors import attention_words, fitting
-from stereoviz.features.detectors.calibration import best_scale
+from stereoviz.features.detectors.fitting import best_scale
 from stereoviz.features.detectors.folds import Fit, fits_of, transformer_passes
 from stereoviz.features.detectors.linear import N_GRAMS, Features, LinearDetector, features_of
 from stereoviz.features.detectors.masking import NO_MASK, choose_mask, word_counts

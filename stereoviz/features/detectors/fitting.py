@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_expit
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -54,3 +56,21 @@ def as_numbers(pipeline: Pipeline, features: Features) -> LinearDetector:
     values = zip(vectoriser.idf_.tolist(), regression.coef_[0].tolist(), strict=True)
     terms = dict(zip(vectoriser.get_feature_names_out(), values, strict=True))
     return LinearDetector(masker.mask_, features, terms, float(regression.intercept_[0]))
+
+
+_SCALES = (0.01, 100.0)
+
+
+def best_scale(log_odds: np.ndarray, labels: np.ndarray) -> float:
+    """Temperature scaling, which changes no verdict. `log_odds` must be of unseen texts."""
+    margins = np.where(labels == 1, log_odds, -log_odds)
+    # Platt's soft targets keep the factor finite when every verdict is right.
+    alike = np.bincount(labels, minlength=2)[labels]
+    doubt = 1 / (alike + 2)
+
+    def loss(log_scale: float) -> float:
+        scaled = np.exp(log_scale) * margins
+        return -float(np.mean((1 - doubt) * log_expit(scaled) + doubt * log_expit(-scaled)))
+
+    low, high = np.log(_SCALES)
+    return float(np.exp(minimize_scalar(loss, bounds=(low, high), method="bounded").x))

@@ -13,7 +13,7 @@ from stereoviz.features.heads import budget, continuation
 from stereoviz.features.heads.ablation import ablate, decoder_turns, end_points, removal_turns
 from stereoviz.features.heads.game import Board, HeadGame
 from stereoviz.features.heads.probe import Probe, baseline_predictions, fit_probe
-from stereoviz.features.heads.probes import finished_probe
+from stereoviz.features.heads.related import finished_probe
 from stereoviz.features.heads.tuning import tune
 from stereoviz.models.batching import Tokens
 from stereoviz.models.decoder import ThroughDecoder

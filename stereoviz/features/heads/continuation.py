@@ -5,7 +5,7 @@ from typing import Any
 
 from stereoviz.attribution.stopping import draws_needed
 from stereoviz.features.heads import budget
-from stereoviz.features.heads.probes import probe_spec
+from stereoviz.features.heads.related import probe_spec
 from stereoviz.runs import store
 from stereoviz.runs.files import read_arrays
 from stereoviz.runs.manifest import Manifest

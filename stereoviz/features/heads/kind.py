@@ -8,10 +8,9 @@ import pandas as pd
 from stereoviz.data import corpora, splits
 from stereoviz.errors import UserError
 from stereoviz.features.heads import budget, continuation, related
-from stereoviz.features.heads.checks import AblateResult, SentimentResult
-from stereoviz.features.heads.probes import finished_probe, frozen_probe, probe_spec
+from stereoviz.features.heads.checks import AblateResult, SentimentResult, VerifyResult
+from stereoviz.features.heads.related import finished_probe, frozen_probe, probe_spec
 from stereoviz.features.heads.result import ProbeResult
-from stereoviz.features.heads.verify_result import VerifyResult
 from stereoviz.features.heads.view import AblateView, ProbeView, SentimentView, VerifyView
 from stereoviz.features.kind import Computed, Job, Kind, Link, require_same_shape
 from stereoviz.features.timing import text_tokens

@@ -6,10 +6,9 @@ import pandas as pd
 
 from stereoviz.data import corpora, shelf
 from stereoviz.features.heads.budget import goal
-from stereoviz.features.heads.checks import SentimentResult
+from stereoviz.features.heads.checks import SentimentResult, VerifyResult
 from stereoviz.features.heads.curves import Curves, Metric
 from stereoviz.features.heads.result import ProbeResult
-from stereoviz.features.heads.verify_result import VerifyResult
 from stereoviz.present.wording import number, with_interval
 from stereoviz.stats.intervals import Estimate
 

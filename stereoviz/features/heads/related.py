@@ -1,10 +1,10 @@
-"""How finished probe runs relate: which fill a grid, which compare, which repeat another."""
+"""Finding probe runs, and how they relate: which fill a grid, compare, or repeat another."""
 
 from collections.abc import Sequence
 
-from stereoviz.features.heads.probes import probe_spec
+from stereoviz.errors import UserError
 from stereoviz.runs import store
-from stereoviz.runs.specs import AblateSpec, VerifySpec
+from stereoviz.runs.specs import AblateSpec, ProbeSpec, VerifySpec
 from stereoviz.runs.store import Run
 
 PAPER_SEEDS = (42, 2022, 2023)
@@ -60,3 +60,30 @@ def verifications(run: Run) -> list[Run]:
         for found in store.scan("verify")[0]
         if isinstance(spec := found.manifest.spec, VerifySpec) and spec.run == run.id
     ]
+
+
+def probe_spec(run: Run) -> ProbeSpec:
+    assert isinstance(run.manifest.spec, ProbeSpec)
+    return run.manifest.spec
+
+
+def finished_probe(run_id: str) -> Run:
+    run = store.find(run_id)
+    if run is None or run.kind != "probe" or not run.done:
+        raise UserError(f"{run_id!r} is not a finished probe run. `stereoviz runs` lists the runs.")
+    return run
+
+
+def is_frozen_probe(run: Run) -> bool:
+    return run.kind == "probe" and probe_spec(run).train is None
+
+
+def frozen_probe(run_id: str) -> Run:
+    """A probe that can read new texts."""
+    run = finished_probe(run_id)
+    if not is_frozen_probe(run):
+        raise UserError(
+            f"Run {run_id} trained its model, and those weights are not stored. "
+            "Name a probe run that was made without --train."
+        )
+    return run

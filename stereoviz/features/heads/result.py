@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.attribution.head_values import HeadValues
+from stereoviz.features.heads.checks import VerifyResult
 from stereoviz.features.heads.curves import METRICS, Curves, Metric
-from stereoviz.features.heads.verify_result import VerifyResult
 from stereoviz.runs import store
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.heads import Shape

@@ -16,7 +16,7 @@ from stereoviz.attribution.game import Game
 from stereoviz.attribution.head_values import HeadValues
 from stereoviz.features.heads import budget
 from stereoviz.features.heads.game import Board, HeadGame
-from stereoviz.features.heads.probes import finished_probe, probe_spec
+from stereoviz.features.heads.related import finished_probe, probe_spec
 from stereoviz.models.gated import GatedModel
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.specs import MAX_SAMPLES, VerifySpec

@@ -3,10 +3,9 @@
 import pandas as pd
 
 from stereoviz.features.heads import probe_charts, probe_text
-from stereoviz.features.heads.checks import AblateResult, SentimentResult
+from stereoviz.features.heads.checks import AblateResult, SentimentResult, VerifyResult
 from stereoviz.features.heads.curves import Curves, Metric
 from stereoviz.features.heads.result import ProbeResult
-from stereoviz.features.heads.verify_result import VerifyResult
 from stereoviz.present.heatmap import LEGEND, heatmap
 from stereoviz.present.view import Block, Chart, Finding, Table, View
 from stereoviz.present.wording import number, with_range

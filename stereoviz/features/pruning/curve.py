@@ -9,7 +9,7 @@ import pandas as pd
 
 from stereoviz.evaluation.sheets import Comparison, same_scorer, stored_scores
 from stereoviz.features.heads.result import ProbeResult
-from stereoviz.features.pruning import between, spacing
+from stereoviz.features.pruning import estimates, spacing
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.runs import store
 from stereoviz.runs.heads import Shape
@@ -50,9 +50,9 @@ class CurveView:
         """The full model against the first k heads removed, if that has been measured."""
         return self.result.compare(self._scores[k]) if k in self._scores else None
 
-    def estimate(self, k: int) -> between.Between:
+    def estimate(self, k: int) -> estimates.Between:
         """For a k that has not been measured. It needs no model."""
-        return between.estimate(k, self._scores, self.result.report.sample)
+        return estimates.between(k, self._scores, self.result.report.sample)
 
     @cached_property
     def measured(self) -> list[int]:

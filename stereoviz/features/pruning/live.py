@@ -10,7 +10,7 @@ import pandas as pd
 
 from stereoviz.errors import UserError
 from stereoviz.evaluation.sheets import Sheet, stored_scores
-from stereoviz.features.pruning import partial
+from stereoviz.features.pruning import estimates
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.kind import Score
 from stereoviz.models import provenance, resident
@@ -106,7 +106,7 @@ class LiveScore:
             part, waiting = np.split(waiting, [len(found)])
             scores[part], tokens = found, min(2 * tokens, _LARGEST_PART_TOKENS)
             seen = np.concatenate([seen, part])
-            estimate = partial.estimate(nearest, seen, scores[seen], curve.report.sample)
+            estimate = estimates.from_items(nearest, seen, scores[seen], curve.report.sample)
             self._progress = Progress(len(seen), estimate)
 
         request = ScoreSpec(

@@ -2,8 +2,8 @@
 
 from stereoviz.evaluation import metrics
 from stereoviz.evaluation.sheets import Comparison
-from stereoviz.features.pruning.between import Between
 from stereoviz.features.pruning.curve import CurveView
+from stereoviz.features.pruning.estimates import Between
 from stereoviz.features.pruning.result import WORTHWHILE_GAIN, PruneResult
 from stereoviz.features.scoring.view import moves
 from stereoviz.present.wording import count_heads, number, with_interval

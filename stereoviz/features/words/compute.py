@@ -14,7 +14,7 @@ from stereoviz.data.languages import stop_words
 from stereoviz.data.words import Text
 from stereoviz.features.words import groups
 from stereoviz.features.words.result import FEWEST_ITEMS
-from stereoviz.features.words.words_work import already_scored, cost
+from stereoviz.features.words.word_runs import already_scored, cost
 from stereoviz.models.gated import GatedModel
 from stereoviz.runs import store
 from stereoviz.runs.files import Arrays, pack_table

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from stereoviz.data import corpora
 from stereoviz.errors import UserError
-from stereoviz.features.heads.probes import frozen_probe, probe_spec
+from stereoviz.features.heads.related import frozen_probe, probe_spec
 from stereoviz.features.kind import Computed, Job, Kind, Link
-from stereoviz.features.words import groups, words_work
+from stereoviz.features.words import groups, word_runs
 from stereoviz.features.words.result import WordsResult
 from stereoviz.features.words.view import WordsView
 from stereoviz.runs.manifest import Manifest, digest
@@ -36,7 +36,7 @@ class Words(Kind[WordsSpec]):
         return digest([texts.to_dict("list"), names, *filter(corpora.is_own, spec.data)])
 
     def tokens(self, spec: WordsSpec, manifest: Manifest) -> float:
-        return words_work.total_cost(spec)
+        return word_runs.total_cost(spec)
 
     def compute(self, spec: WordsSpec, job: Job) -> Computed:
         from stereoviz.features.words.compute import run_words

@@ -1,4 +1,4 @@
-"""Finding the `words` runs that answer a question, and the sentences behind a word."""
+"""What stored `words` runs hold: those that answer a question, their sentences and scores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,12 +7,14 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
+from stereoviz.attribution import shap_values
 from stereoviz.data import corpora
 from stereoviz.data.words import Text
 from stereoviz.errors import UserError
 from stereoviz.features.words import groups
 from stereoviz.features.words.result import WordsResult, text_values
 from stereoviz.runs import store
+from stereoviz.runs.files import Arrays
 from stereoviz.runs.specs import WordsSpec
 from stereoviz.runs.store import Run
 
@@ -82,3 +84,27 @@ def sentences(result: WordsResult, group: str, phrase: str, raw: bool) -> list[S
                 Sentence(text, attention if raw else attention * shap, places, source, label)
             )
     return sorted(found, key=lambda sentence: -abs(sentence.weights[sentence.found].mean()))
+
+
+def cost(text: Text, evaluations: int) -> int:
+    words = len(text.words)
+    return (words + 4) * shap_values.passes(words, evaluations)
+
+
+def already_scored(spec: WordsSpec) -> Arrays:
+    found: Arrays = {}
+    for run in store.finished("words"):
+        other = run.manifest.spec
+        if isinstance(other, WordsSpec) and (other.run, other.evaluations) == (
+            spec.run,
+            spec.evaluations,
+        ):
+            found |= text_values(run.arrays())
+    return found
+
+
+def total_cost(spec: WordsSpec) -> int:
+    wanted = [groups.parse(expression) for expression in spec.groups]
+    texts = groups.members(wanted, spec.data, spec.max_texts).drop_duplicates("key")
+    todo = texts["text"][~texts["key"].isin(list(already_scored(spec)))]
+    return sum(cost(Text(text), spec.evaluations) for text in todo)
