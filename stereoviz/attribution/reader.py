@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import torch
@@ -12,11 +11,8 @@ from torch import Tensor
 from stereoviz.attribution.attention import Attention
 from stereoviz.attribution.windows import Window, windows_of
 from stereoviz.data.words import NO_WORD, Text
-from stereoviz.features.detectors.catalogue import top_heads
-from stereoviz.features.heads.probe import Probe
 from stereoviz.models.batching import Tokens
 from stereoviz.models.gated import GatedModel
-from stereoviz.runs.store import Run
 
 
 @dataclass(frozen=True)
@@ -83,13 +79,3 @@ class Reader:
         firsts = [window.words[window.words != NO_WORD][:1] for window in windows[1:]]
         breaks = tuple(int(word) for first in firsts for word in first)
         return float(np.mean(scores)), Attention.of(received, between, len(windows), breaks)
-
-
-def probe_reader(run: Run) -> Callable[[GatedModel], Reader]:
-    """All that the reader needs of a probe run, in a form that can be sent to a worker."""
-    return partial(_probe_reader, Probe.read(run.arrays()), top_heads(run))
-
-
-def _probe_reader(probe: Probe, heads: Sequence[int], model: GatedModel) -> Reader:
-    weights = model.tensor(probe.weights)
-    return Reader(model, lambda states: states @ weights + probe.bias, heads, model.max_tokens)

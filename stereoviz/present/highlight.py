@@ -6,10 +6,7 @@ from html import escape
 import numpy as np
 
 from stereoviz.data.words import Text
-from stereoviz.features.detectors.verdicts import AttentionCues, MaskingCues
-from stereoviz.features.words.word_runs import Sentence
 from stereoviz.present.style import BLUE, GREY, ORANGE, TEAL, faded
-from stereoviz.present.wording import number
 
 _BOX = (
     "white-space:pre-wrap;overflow-wrap:anywhere;line-height:2;font-size:1.05rem;"
@@ -21,7 +18,6 @@ _WINDOW_START = "border-left:3px dashed;padding-left:4px"
 _DARKEST = 0.7
 # Log-odds below this never get the full colour, so that a text with no cue looks like one.
 _CLEAR_CONTRIBUTION = 0.5
-_CLEAR_SCORE = 0.03
 
 
 def _literal(text: str) -> str:
@@ -29,7 +25,7 @@ def _literal(text: str) -> str:
     return escape(text).replace("\n", "&#10;").replace("\r", "&#13;")
 
 
-def _render(
+def render(
     name: str,
     text: Text,
     colours: Sequence[str],
@@ -48,7 +44,7 @@ def _render(
     return f'<div class="highlight {name}" dir="auto" style="{_BOX}">{"".join(parts)}</div>'
 
 
-def _signed(values: np.ndarray, clear: float = _CLEAR_CONTRIBUTION) -> list[str]:
+def signed(values: np.ndarray, clear: float = _CLEAR_CONTRIBUTION) -> list[str]:
     strengths = _DARKEST * np.abs(values) / max(np.abs(values).max(), clear)
     return [
         f"background:{faded(ORANGE if value > 0 else BLUE, round(strength, 3))}"
@@ -56,43 +52,9 @@ def _signed(values: np.ndarray, clear: float = _CLEAR_CONTRIBUTION) -> list[str]
     ]
 
 
-def _shares(shares: np.ndarray) -> tuple[list[str], list[str]]:
+def as_shares(shares: np.ndarray) -> tuple[list[str], list[str]]:
     strengths = _DARKEST * shares / (shares.max() or 1)
     return (
         [f"background:{faded(TEAL, round(strength, 3))}" for strength in strengths],
         [f"{share:.1%}" for share in shares],
-    )
-
-
-def _log_odds(values: np.ndarray) -> list[str]:
-    return [f"{number(value, '+.2f')} log-odds" for value in values]
-
-
-def masked(cues: MaskingCues, agreed: Collection[int]) -> str:
-    colours, titles, shown = _signed(cues.weights), _log_odds(cues.weights), list(cues.text.words)
-    for at in np.flatnonzero(~cues.kept):
-        colours[at], titles[at] = f"color:{GREY}", f"masked: {shown[at]}"
-        shown[at] = "*" * len(cues.text.keys[at])
-    return _render("masking", cues.text, colours, titles, agreed, shown=shown)
-
-
-def attended(cues: AttentionCues, agreed: Collection[int]) -> str:
-    return _render("attention", cues.text, *_shares(cues.weights), agreed, cues.attention.breaks)
-
-
-def linked(cues: AttentionCues, word: int) -> str:
-    shares = cues.attention.links_of(word)
-    return _render("links", cues.text, *_shares(shares), [word], cues.attention.breaks)
-
-
-def shap(text: Text, values: np.ndarray) -> str:
-    return _render("shap", text, _signed(values), _log_odds(values))
-
-
-def sentence(found: Sentence, raw: bool) -> str:
-    if raw:
-        return _render("sentence", found.text, *_shares(found.weights), found.found)
-    titles = [number(weight, "+.3f") for weight in found.weights]
-    return _render(
-        "sentence", found.text, _signed(found.weights, _CLEAR_SCORE), titles, found.found
     )

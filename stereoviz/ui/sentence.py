@@ -7,7 +7,7 @@ import streamlit as st
 from stereoviz import api
 from stereoviz.data import corpora, languages
 from stereoviz.data.examples import EXAMPLES
-from stereoviz.features.detectors import cue_text, verdicts
+from stereoviz.features.detectors import cue_text, highlights, verdicts
 from stereoviz.features.detectors.catalogue import Catalogue
 from stereoviz.features.detectors.explanation import Explanation, Finding
 from stereoviz.features.detectors.result import DetectResult, Member
@@ -15,7 +15,6 @@ from stereoviz.features.detectors.titles import attention_title, masking_title
 from stereoviz.features.detectors.verdicts import AttentionCues, MaskingCues
 from stereoviz.features.heads import probe_text
 from stereoviz.models import checkpoints
-from stereoviz.present import highlight
 from stereoviz.present.wording import literal, number
 from stereoviz.runs.store import Run
 from stereoviz.ui import access, chrome, new_detector, sentence_checks, url
@@ -99,13 +98,13 @@ def text_view(catalogue: Catalogue, data: str) -> None:
     explanation = Explanation.of(masking, None, catalogue)
     if not masking.familiar:
         warning.warning(cue_text.language_warning(masking))
-    left_slots.fill(explanation.findings["masking"], highlight.masked(masking, []))
+    left_slots.fill(explanation.findings["masking"], highlights.masked(masking, []))
     with right_slots.highlight:
         attention = _attention(source, masking)
     if attention:
         shared = verdicts.agreed(masking, attention)
-        right_slots.fill(Finding(attention.verdict), highlight.attended(attention, shared))
-        left_slots.highlight.html(highlight.masked(masking, shared))
+        right_slots.fill(Finding(attention.verdict), highlights.attended(attention, shared))
+        left_slots.highlight.html(highlights.masked(masking, shared))
         underlined = " They are underlined." * bool(shared)
         st.markdown(literal(cue_text.agreement(masking, attention)) + underlined)
         with headline, st.spinner("Finishing the verdict…"):

@@ -2,9 +2,8 @@
 
 import streamlit as st
 
-from stereoviz.features.detectors import checks, cue_tables
+from stereoviz.features.detectors import checks, cue_tables, highlights
 from stereoviz.features.detectors.verdicts import AttentionCues, Cues, MaskingCues
-from stereoviz.present import highlight
 from stereoviz.present.wording import literal
 from stereoviz.ui import chrome, new_detector
 
@@ -40,7 +39,7 @@ def _links(cues: AttentionCues) -> None:
     )
     with choice:
         chrome.table(cue_tables.links(cues, word))
-    shown.html(highlight.linked(cues, word))
+    shown.html(highlights.linked(cues, word))
     shown.caption(
         "“To it” is the share of the underlined word's attention that goes to the linked word, and "
         "“from it” the share of that word's attention that comes back. Colour shows their mean."
@@ -62,7 +61,7 @@ def _deletion(sides: dict[str, Cues]) -> None:
 def _shap(cues: AttentionCues) -> None:
     with st.spinner("Judging the text many times, with words hidden…", show_time=True):
         values = checks.shap_values(cues.run.id, cues.text)
-    st.html(highlight.shap(cues.text, values))
+    st.html(highlights.shap(cues.text, values))
     other, positive = map(literal, cues.verdict.classes)
     st.caption(
         f"What each word does to the verdict of the model on the right: orange pushes towards "

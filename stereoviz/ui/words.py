@@ -18,7 +18,6 @@ from stereoviz.features.words.result import (
     WordsResult,
 )
 from stereoviz.kinds import plan, run_title
-from stereoviz.present import highlight
 from stereoviz.present.wording import literal
 from stereoviz.runs.specs import WordsSpec
 from stereoviz.runs.store import Run
@@ -201,7 +200,7 @@ def _sentences(results: list[WordsResult], group: str, listed: list[str], raw: b
             st.caption(f"{len(shown)} of {len(found)} sentences, the strongest first.")
             with st.container(height=420, border=False, gap="xsmall"):
                 for sentence in shown:
-                    st.html(highlight.sentence(sentence, raw))
+                    st.html(word_charts.sentence(sentence, raw))
                     described = corpora.describe(sentence.source)
                     label = described.classes[sentence.label]
                     st.caption(literal(f"{described.title}, labelled “{label}”"))

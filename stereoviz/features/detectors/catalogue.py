@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from stereoviz.attribution.head_values import HeadValues
 from stereoviz.data import corpora
 from stereoviz.errors import UserError
 from stereoviz.features.detectors.presets import default_model
@@ -12,7 +11,6 @@ from stereoviz.runs.specs import DetectSpec
 from stereoviz.runs.store import Run
 
 DEFAULT_DATA = "immigrants"
-TOP_HEADS = 5
 
 
 def data_of(run: Run) -> corpora.DataSet:
@@ -99,11 +97,6 @@ class Catalogue:
 def spec_of(run: Run) -> DetectSpec:
     assert isinstance(run.manifest.spec, DetectSpec)
     return run.manifest.spec
-
-
-def top_heads(probe: Run) -> list[int]:
-    values = HeadValues.read(probe.arrays(), probe.manifest.model.shape)
-    return values.ranking[:TOP_HEADS].tolist()
 
 
 def _usable(run: Run) -> Run:

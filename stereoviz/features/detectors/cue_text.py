@@ -1,7 +1,7 @@
 """What the detectors make of one text, in sentences shared by the page and the command line."""
 
 from stereoviz.data import languages
-from stereoviz.features.detectors.catalogue import data_of, spec_of, top_heads
+from stereoviz.features.detectors.catalogue import data_of, spec_of
 from stereoviz.features.detectors.explanation import Explanation, Finding
 from stereoviz.features.detectors.result import DetectResult, Member
 from stereoviz.features.detectors.verdicts import (
@@ -11,6 +11,7 @@ from stereoviz.features.detectors.verdicts import (
     agreed,
     agreed_by_chance,
 )
+from stereoviz.features.heads.related import top_heads
 from stereoviz.present.wording import percent, with_range
 from stereoviz.runs.store import Run
 from stereoviz.stats.intervals import Estimate

@@ -1,18 +1,22 @@
 """The game played by a real model's heads, judged by a frozen probe."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
+from stereoviz.attribution.reader import Reader
 from stereoviz.features.heads.curves import PAYOFFS
 from stereoviz.features.heads.probe import Probe
+from stereoviz.features.heads.related import top_heads
 from stereoviz.models.batching import Tokens
 from stereoviz.models.gated import GatedModel
 from stereoviz.runs.files import Arrays
+from stereoviz.runs.store import Run
 
 
 @dataclass(frozen=True)
@@ -101,3 +105,13 @@ class HeadGame:
 
     def _log_odds(self, pooled: Tensor) -> Tensor:
         return pooled @ self._weights + self._bias
+
+
+def probe_reader(run: Run) -> Callable[[GatedModel], Reader]:
+    """All that the reader needs of a probe run, in a form that can be sent to a worker."""
+    return partial(_probe_reader, Probe.read(run.arrays()), top_heads(run))
+
+
+def _probe_reader(probe: Probe, heads: Sequence[int], model: GatedModel) -> Reader:
+    weights = model.tensor(probe.weights)
+    return Reader(model, lambda states: states @ weights + probe.bias, heads, model.max_tokens)

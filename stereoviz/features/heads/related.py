@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from stereoviz.attribution.head_values import HeadValues
 from stereoviz.errors import UserError
 from stereoviz.runs import store
 from stereoviz.runs.specs import AblateSpec, ProbeSpec, VerifySpec
 from stereoviz.runs.store import Run
 
+TOP_HEADS = 5
 PAPER_SEEDS = (42, 2022, 2023)
 
 
@@ -87,3 +89,8 @@ def frozen_probe(run_id: str) -> Run:
             "Name a probe run that was made without --train."
         )
     return run
+
+
+def top_heads(probe: Run) -> list[int]:
+    values = HeadValues.read(probe.arrays(), probe.manifest.model.shape)
+    return values.ranking[:TOP_HEADS].tolist()

@@ -8,10 +8,11 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from stereoviz.attribution import shap_values
-from stereoviz.attribution.reader import Reader, probe_reader
+from stereoviz.attribution.reader import Reader
 from stereoviz.data import corpora
 from stereoviz.data.languages import stop_words
 from stereoviz.data.words import Text
+from stereoviz.features.heads.game import probe_reader
 from stereoviz.features.words import groups
 from stereoviz.features.words.result import FEWEST_ITEMS
 from stereoviz.features.words.word_runs import already_scored, cost

@@ -6,8 +6,12 @@ from html import escape
 import pandas as pd
 import plotly.graph_objects as go
 
+from stereoviz.features.words.word_runs import Sentence
+from stereoviz.present.highlight import as_shares, render, signed
 from stereoviz.present.style import BLUE, GREY, ORANGE, TEAL, error_bars, faded, figure
+from stereoviz.present.wording import number
 
+_CLEAR_SCORE = 0.03  # a lower score never gets the full colour
 SHARED_MARK = "●"
 _ROW_HEIGHT = 26
 
@@ -46,3 +50,10 @@ def bars(ranked: pd.DataFrame, raw: bool, shared: Collection[str] | None = None)
         },
         yaxis={"autorange": "reversed", "type": "category", "fixedrange": True, "dtick": 1},
     )
+
+
+def sentence(found: Sentence, raw: bool) -> str:
+    if raw:
+        return render("sentence", found.text, *as_shares(found.weights), found.found)
+    titles = [number(weight, "+.3f") for weight in found.weights]
+    return render("sentence", found.text, signed(found.weights, _CLEAR_SCORE), titles, found.found)
