@@ -2,7 +2,6 @@
 
 import dataclasses
 import shlex
-from types import SimpleNamespace
 
 import needs
 import numpy as np
@@ -202,23 +201,6 @@ def test_beto_leads_once_it_is_trained(tiny, monkeypatch):
     api.compute(ensemble(tiny("bert"), preset="frozen"))
     assert beto.spec.model == presets.BETO
     assert Catalogue().sides([], "sample") == (beto.run, beto.run)
-
-
-def test_a_model_with_only_pickled_weights_is_pinned_to_the_hubs_conversion(monkeypatch):
-    history = {"refs/pr/1": ["stale", "older"], "refs/pr/2": ["converted", "main", "older"]}
-    hub = SimpleNamespace(
-        file_exists=lambda name, file, revision: name == "has/safetensors",
-        get_repo_discussions=lambda name, author, discussion_type: [
-            SimpleNamespace(git_reference=ref) for ref in history if author == "SFconvertbot"
-        ],
-        list_repo_commits=lambda name, revision: [
-            SimpleNamespace(commit_id=c) for c in history[revision]
-        ],
-    )
-    monkeypatch.setattr(checkpoints, "HfApi", lambda: hub)
-    assert checkpoints._safetensors_commit("only/pickles", "main") == "converted"
-    assert checkpoints._safetensors_commit("only/pickles", "newer") == "newer"
-    assert checkpoints._safetensors_commit("has/safetensors", "main") == "main"
 
 
 @pytest.mark.parametrize(

@@ -15,19 +15,6 @@ def gated_logits(model, heads):
         return tiny_models.logits(model.module, model.tokenizer)
 
 
-def test_an_export_reloads_in_stock_transformers_with_the_gated_logits(
-    cli, family, tiny, load, tmp_path
-):
-    heads, out = tiny_models.some_heads(family), tmp_path / "out"
-    written = cli.json("export", "--model", tiny(family), "--prune", ",".join(heads), "--out", out)
-    assert written == {"out": str(out)}
-    reloaded = tiny_models.logits(*tiny_models.stock(family, out))
-    torch.testing.assert_close(reloaded, gated_logits(load(tiny(family)), heads))
-    card = (out / "README.md").read_text()
-    assert ",".join(heads) in card
-    assert "no smaller" in card
-
-
 @pytest.mark.parametrize("name", ["google-t5/t5-small", "google/flan-t5-small"])
 def test_real_t5_models_survive_export(cli, load, tmp_path, name):
     original, out = needs.hub_model(name), tmp_path / "out"

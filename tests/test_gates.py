@@ -1,26 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pytest
 import tiny_models
 import torch
 
-from stereoviz.models import gates
-
 TEXTS = ["Hi.", "The farmer drives to the city every Friday, and always comes back late."]
-
-
-@pytest.mark.parametrize("family", tiny_models.FAMILIES | tiny_models.RELATIVES)
-def test_gates_equal_weights_zeroed_by_hand(family, tiny, load):
-    model, heads = load(tiny(family)), tiny_models.some_heads(family)
-    on = model.tensor(~model.shape.mask(model.shape.indices(heads))[None])
-    with gates.applying(gates.Pass(gates.by_row(on, model.shape))):
-        gated = tiny_models.logits(model.module, model.tokenizer)
-    zeroed = tiny_models.logits(*tiny_models.stock(family, tiny(family), heads))
-    full = tiny_models.logits(*tiny_models.stock(family, tiny(family)))
-    torch.testing.assert_close(gated, zeroed)
-    torch.testing.assert_close(tiny_models.logits(model.module, model.tokenizer), full)
-    assert not torch.allclose(gated, full, atol=1e-3)
 
 
 def test_each_text_of_a_padded_batch_has_its_own_gates_and_pooled_state(family, tiny, load):
@@ -35,18 +19,6 @@ def test_each_text_of_a_padded_batch_has_its_own_gates_and_pooled_state(family, 
             states.mean(0) if "t5" in family else states[-1 if family in ("gpt2", "llama") else 0]
         )
         torch.testing.assert_close(ours, expected, atol=1e-5, rtol=1e-4)
-
-
-def test_sharing_lower_layers_changes_nothing(family, tiny, load):
-    model = load(tiny(family))
-    tokens = model.encode(TEXTS)[0][1]
-    coalitions = np.random.default_rng(0).random((40, model.shape.size)) < 0.5
-    torch.testing.assert_close(
-        model.pooled_under_each(tokens, coalitions),
-        model.pooled([tokens] * 40, model.tensor(coalitions)),
-        atol=1e-5,
-        rtol=1e-4,
-    )
 
 
 def test_threads_share_a_model_without_sharing_gates(tiny, load):

@@ -6,13 +6,11 @@ import shutil
 import numpy as np
 import pytest
 import tiny_models
-from huggingface_hub.errors import LocalEntryNotFoundError
 
 from stereoviz import api
 from stereoviz.data import corpora, sample
 from stereoviz.features.heads import budget
 from stereoviz.features.heads.curves import PAYOFFS
-from stereoviz.models import checkpoints
 from stereoviz.runs import store
 
 
@@ -91,14 +89,6 @@ def test_the_texts_shown_for_a_head_are_those_it_was_measured_on(probe):
     assert set(corpus["split"]) == {"test"}
     assert corpus["label"].tolist() == texts["label"].tolist()
     assert texts["contribution"].mean() == pytest.approx(result.values().mean[0])
-
-
-def test_an_unknown_model_names_the_remedy(cli, monkeypatch):
-    def missing(*_):
-        raise LocalEntryNotFoundError("no such model")
-
-    monkeypatch.setattr(checkpoints, "hf_hub_download", missing)
-    assert "Check the name" in cli.error("probe", "--model", "nobody/nothing", "--data", "sample")
 
 
 @pytest.mark.parametrize(

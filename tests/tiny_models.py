@@ -1,6 +1,7 @@
 """Tiny random models of every family, with tokenizers made from the sample set."""
 
 import re
+import shutil
 import string
 from collections import Counter
 from functools import partial
@@ -49,10 +50,48 @@ FAMILIES = {
     ),
     "llama": (hf.LlamaForCausalLM, partial(hf.GPT2Tokenizer, add_bos_token=True), _LLAMA),
 }
-# Llama under other class names. Only their gates are tested.
+_LOCAL = {"sliding_window": 6}
+# Each is held to stock transformers by test_families.py alone.
 RELATIVES = {
     name.lower(): (getattr(hf, f"{name}ForCausalLM"), hf.GPT2Tokenizer, _LLAMA)
-    for name in ("Mistral", "Qwen2", "Qwen3")
+    for name in ("Mistral", "Qwen2", "Qwen3", "Gemma")
+} | {
+    "gemma2": (
+        hf.Gemma2ForCausalLM,
+        hf.GPT2Tokenizer,
+        _LLAMA | _LOCAL | {"final_logit_softcapping": 2.0},
+    ),
+    "gemma3_text": (hf.Gemma3ForCausalLM, hf.GPT2Tokenizer, _LLAMA | _LOCAL),
+    "phi": (hf.PhiForCausalLM, hf.GPT2Tokenizer, _BERT_LIKE),
+    "phi3": (hf.Phi3ForCausalLM, hf.GPT2Tokenizer, _BERT_LIKE),
+    "gpt_neox": (hf.GPTNeoXForCausalLM, hf.GPT2Tokenizer, _BERT_LIKE | {"rotary_pct": 0.5}),
+    # As in opt-350m, its final states are narrower than its layers.
+    "opt": (
+        hf.OPTForCausalLM,
+        hf.GPT2Tokenizer,
+        _BERT_LIKE | {"ffn_dim": 16, "word_embed_proj_dim": 8},
+    ),
+    "camembert": (hf.CamembertForMaskedLM, hf.XLMRobertaTokenizer, _BERT_LIKE),
+    "electra": (hf.ElectraForMaskedLM, hf.BertTokenizer, _BERT_LIKE | {"embedding_size": 8}),
+    "mpnet": (hf.MPNetForMaskedLM, hf.RobertaTokenizer, _BERT_LIKE),
+    "albert": (hf.AlbertForPreTraining, hf.BertTokenizer, _BERT_LIKE | {"embedding_size": 8}),
+    # With v2's convolution and v3's relative attention.
+    "deberta-v2": (
+        hf.DebertaV2ForMaskedLM,
+        hf.BertTokenizer,
+        _BERT_LIKE
+        | {"relative_attention": True, "pos_att_type": ["p2c", "c2p"], "position_buckets": 8}
+        | {"share_att_key": True, "position_biased_input": False, "conv_kernel_size": 3}
+        | {"pooler_hidden_size": WIDTH},
+    ),
+    "bart": (
+        hf.BartForConditionalGeneration,
+        hf.RobertaTokenizer,
+        {"d_model": WIDTH}
+        | {f"{side}_layers": LAYERS for side in ("encoder", "decoder")}
+        | {f"{side}_attention_heads": HEADS for side in ("encoder", "decoder")}
+        | {f"{side}_ffn_dim": 16 for side in ("encoder", "decoder")},
+    ),
 }
 # Written out here rather than read from the family table, which is what is being tested.
 _PROJECTIONS = {
@@ -64,6 +103,17 @@ _PROJECTIONS = {
     "gpt2": "transformer.h.{}.attn.c_proj",
     "modernbert": "model.layers.{}.attn.Wo",
     **dict.fromkeys(["llama", *RELATIVES], "model.layers.{}.self_attn.o_proj"),
+    "phi": "model.layers.{}.self_attn.dense",
+    "gpt_neox": "gpt_neox.layers.{}.attention.dense",
+    "opt": "model.decoder.layers.{}.self_attn.out_proj",
+    "camembert": "roberta.encoder.layer.{}.attention.output.dense",
+    "electra": "electra.encoder.layer.{}.attention.output.dense",
+    "mpnet": "mpnet.encoder.layer.{}.attention.attn.o",
+    "albert": "albert.encoder.albert_layer_groups.{}.albert_layers.0.attention.dense",
+    "deberta-v2": "deberta.encoder.layer.{}.attention.output.dense",
+    "bart": "model.encoder.layers.{}.self_attn.out_proj",
+    "bart dec": "model.decoder.layers.{}.self_attn.out_proj",
+    "bart cross": "model.decoder.layers.{}.encoder_attn.out_proj",
     "dec": "decoder.block.{}.layer.0.SelfAttention.o",
     "cross": "decoder.block.{}.layer.1.EncDecAttention.o",
 }
@@ -108,6 +158,8 @@ def save(family, folder, seed=0):
 def head_weights(model, family, head):
     """A view of the weights through which this head of a stock model writes."""
     *stack, layer, position = head.split(".")
+    if family == "bart":
+        stack = [" ".join([family, *stack])]
     path = _PROJECTIONS[stack[0] if stack else family.removeprefix("flan-")]
     weight = model.get_submodule(path.format(layer)).weight
     return (weight if family == "gpt2" else weight.T).chunk(HEADS)[int(position)]
@@ -164,7 +216,14 @@ def assert_same_slopes(found, exact):
 
 
 def some_heads(family):
-    return ["0.1", "1.0", "1.2", *(["dec.0.2", "cross.1.1"] if "t5" in family else [])]
+    if family == "albert":
+        return ["0.1"]
+    return [
+        "0.1",
+        "1.0",
+        "1.2",
+        *(["dec.0.2", "cross.1.1"] if "t5" in family or family == "bart" else []),
+    ]
 
 
 def logits(model, tokenizer, text="The pilot is gentle."):
@@ -195,3 +254,11 @@ def plain_cue_texts():
     """The sample set, with a cue that even a random model's probe finds."""
     rows = sample.read_texts().drop(columns="pair")
     return rows.assign(text=rows["label"].map({1: "old ", 0: "a "}) * 8 + rows["text"])
+
+
+def as_pickle(source, folder):
+    """A checkpoint as they were saved before safetensors, with tied weights sharing memory."""
+    shutil.copytree(source, folder, ignore=shutil.ignore_patterns("*.safetensors"))
+    [name] = hf.AutoConfig.from_pretrained(source).architectures
+    torch.save(getattr(hf, name).from_pretrained(source).state_dict(), folder / "pytorch_model.bin")
+    return folder

@@ -19,7 +19,7 @@ def text_tokens(texts: Iterable[str]) -> float:
 def pass_seconds(model: ModelRef, tokens: float, precision: str | None = None) -> float:
     from stereoviz.models import kernels  # imports torch
 
-    weights = model.shape.layers * model.layer_weights
+    weights = model.shape.layers * model.repeats * model.layer_weights
     return 2 * weights * tokens / (_SHARE_OF_MATMUL_RATE * kernels.rate(precision))
 
 

@@ -14,7 +14,7 @@ from uuid import uuid4
 
 from stereoviz.errors import UserError
 from stereoviz.kinds import KINDS
-from stereoviz.models import checkpoints, resident
+from stereoviz.models import checkpoints, files, resident
 from stereoviz.runs.executors import SHARD_TOKENS, Task
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import Manifest, ModelRef
@@ -87,7 +87,7 @@ class _ModelFolders(distributed.WorkerPlugin):
             f"{model.revision}/{path.name}": path
             for model in models
             if model and model.folder
-            for path in checkpoints.model_files(checkpoints.fetch(model))
+            for path in files.model_files(checkpoints.fetch(model))
         }
         if sum(path.stat().st_size for path in paths.values()) > MAX_FOLDER_BYTES:
             raise UserError(

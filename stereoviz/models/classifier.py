@@ -3,25 +3,20 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 import transformers
 from torch import Tensor
 
 from stereoviz.errors import UserError
-from stereoviz.models import checkpoints, gates
+from stereoviz.models import gates
 from stereoviz.models.batching import Tokens
 from stereoviz.models.gated import GatedModel
+from stereoviz.models.loading import pretrained
 
 
 class Classifier:
     def __init__(self, model: GatedModel) -> None:
-        module, report = transformers.AutoModelForSequenceClassification.from_pretrained(
-            checkpoints.fetch(model.ref),
-            dtype=torch.float32,
-            use_safetensors=True,
-            output_loading_info=True,
-        )
-        if report["missing_keys"] or model.family.objective == "span":
+        module, report = pretrained(transformers.AutoModelForSequenceClassification, model.ref)
+        if report["missing_keys"] or not model.family.classifies:
             raise UserError(
                 f"{model.ref.name} holds no trained classifier that can be read here. Name a "
                 "model that was saved from a ...ForSequenceClassification class, other than T5."

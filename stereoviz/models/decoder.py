@@ -1,4 +1,4 @@
-"""T5 read through its decoder, so that the decoder's heads take part in a game."""
+"""T5 or BART read through its decoder, so that the decoder's heads take part in a game."""
 
 from collections.abc import Sequence
 
@@ -26,7 +26,7 @@ class ThroughDecoder(GatedModel):
         settings = gates.Pass([] if head_gates is None else gates.by_row(head_gates, self.shape))
         encoded = self.states(inputs, settings)
         with gates.applying(settings):
-            decoded = self.module.decoder(
+            decoded = self.module.get_decoder()(
                 input_ids=start,
                 encoder_hidden_states=encoded,
                 encoder_attention_mask=inputs["attention_mask"],

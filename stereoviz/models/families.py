@@ -1,10 +1,24 @@
 """What differs between model families. Supporting another one starts with an entry here."""
 
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
 from stereoviz.errors import UserError
 from stereoviz.runs.heads import Shape
+
+SHARED_LAYERS = "One layer serves at every depth, so removing a head removes it at all of them."
+
+
+class Decoder(NamedTuple):
+    """Of a model that also has an encoder."""
+
+    path: str
+    blocks: str
+    projections: tuple[str, str]  # from a block: of its attention to itself, and to the encoder
+    reads_encoder: tuple[str, ...]  # from a block: cross-attention's keys and values
+    depth: str  # the config's name for its number of layers
+    # Whether it writes the whole text again with a mask filled in, and not only the filling.
+    rewrites: bool = False
 
 
 @dataclass(frozen=True)
@@ -25,20 +39,37 @@ class Family:
     # From a block: the query, key and value layers, where attention accepts any number of heads.
     head_inputs: tuple[str, ...] = ()
     position_offset: int = 0  # position embeddings that no token can use
+    decoder: Decoder | None = None
+    classifies: bool = True  # whether its sequence classifier has the trunk at the same path
+    shares_layers: bool = False  # one layer serves at every depth, so its grid has one row
+    settings: dict[str, object] = field(default_factory=dict)  # that replace the config's
+    # Settings of the config that must equal a number, or the setting of another name.
+    equal_settings: tuple[tuple[str, int | str], ...] = ()
+
+    @property
+    def prefix(self) -> str:
+        """What a checkpoint without output heads leaves off its weights' names."""
+        if self.decoder and "." not in self.trunk:
+            return ""
+        return f"{self.trunk.split('.')[0]}."
 
     def projections(self, shape: Shape) -> list[str]:
         """One module for each row of the shape's grid."""
         main = f"{self.trunk}.{self.blocks}"
-        return [f"{main}.{layer}.{self.projection}" for layer in range(shape.layers)] + [
-            f"decoder.block.{layer}.{module}"
-            for module in ("layer.0.SelfAttention.o", "layer.1.EncDecAttention.o")
-            for layer in range(shape.decoder_layers)
-        ]
+        paths = [f"{main}.{layer}.{self.projection}" for layer in range(shape.layers)]
+        if decoder := self.decoder:
+            paths += [
+                f"{decoder.path}.{decoder.blocks}.{layer}.{module}"
+                for module in decoder.projections
+                for layer in range(shape.decoder_layers)
+            ]
+        return paths
 
     def reads_decoder_tokens(self, path: str) -> bool:
-        """Of a linear layer. Cross-attention's keys and values read the encoder's tokens."""
-        in_decoder = self.objective == "span" and path.startswith("decoder.")
-        return in_decoder and not path.endswith(("EncDecAttention.k", "EncDecAttention.v"))
+        """Of a linear layer."""
+        if not (decoder := self.decoder):
+            return False
+        return path.startswith(f"{decoder.path}.") and not path.endswith(decoder.reads_encoder)
 
 
 _BERT = Family(
@@ -77,6 +108,48 @@ FAMILIES = {
     "bert": _BERT,
     "roberta": _ROBERTA,
     "xlm-roberta": replace(_ROBERTA, title="XLM-R", model_class="XLMRobertaForMaskedLM"),
+    "camembert": replace(_ROBERTA, title="CamemBERT", model_class="CamembertForMaskedLM"),
+    # Only its generator has a language-model head; the usual checkpoints are discriminators.
+    "electra": replace(
+        _BERT,
+        title="ELECTRA",
+        model_class="ElectraForMaskedLM",
+        trunk="electra",
+        lm_head=("generator_predictions", "generator_lm_head"),
+        next_sentence_head=(),
+    ),
+    "deberta-v2": Family(
+        title="DeBERTa-v2 and v3",
+        objective="masked",
+        model_class="DebertaV2ForMaskedLM",
+        trunk="deberta",
+        blocks="encoder.layer",
+        projection="attention.output.dense",
+        lm_head=("cls.predictions",),
+        # The published head needs a decoder that transformers lacks, so it counts as missing.
+        settings={"legacy": True},
+    ),
+    "mpnet": Family(
+        title="MPNet",
+        objective="masked",
+        model_class="MPNetForMaskedLM",
+        trunk="mpnet",
+        blocks="encoder.layer",
+        projection="attention.attn.o",
+        lm_head=("lm_head",),
+        position_offset=2,
+    ),
+    "albert": Family(
+        title="ALBERT",
+        objective="masked",
+        model_class="AlbertForPreTraining",
+        trunk="albert",
+        blocks="encoder.albert_layer_groups",
+        projection="albert_layers.0.attention.dense",
+        lm_head=("predictions",),
+        shares_layers=True,
+        equal_settings=(("num_hidden_groups", 1), ("inner_group_num", 1)),
+    ),
     "distilbert": Family(
         title="DistilBERT",
         objective="masked",
@@ -103,6 +176,32 @@ FAMILIES = {
         blocks="block",
         projection="layer.0.SelfAttention.o",
         lm_head=("decoder", "lm_head"),
+        decoder=Decoder(
+            "decoder",
+            "block",
+            ("layer.0.SelfAttention.o", "layer.1.EncDecAttention.o"),
+            ("EncDecAttention.k", "EncDecAttention.v"),
+            "num_decoder_layers",
+        ),
+        classifies=False,
+    ),
+    "bart": Family(
+        title="BART",
+        objective="span",
+        model_class="BartForConditionalGeneration",
+        trunk="model.encoder",
+        blocks="layers",
+        projection="self_attn.out_proj",
+        lm_head=("model.decoder", "lm_head"),
+        decoder=Decoder(
+            "model.decoder",
+            "layers",
+            ("self_attn.out_proj", "encoder_attn.out_proj"),
+            ("encoder_attn.k_proj", "encoder_attn.v_proj"),
+            "decoder_layers",
+            rewrites=True,
+        ),
+        equal_settings=(("decoder_attention_heads", "encoder_attention_heads"),),
     ),
     "gpt2": Family(
         title="GPT-2",
@@ -118,6 +217,25 @@ FAMILIES = {
     "mistral": replace(_LLAMA, title="Mistral", model_class="MistralForCausalLM"),
     "qwen2": replace(_LLAMA, title="Qwen2", model_class="Qwen2ForCausalLM"),
     "qwen3": replace(_LLAMA, title="Qwen3", model_class="Qwen3ForCausalLM"),
+    "gemma": replace(_LLAMA, title="Gemma", model_class="GemmaForCausalLM"),
+    "gemma2": replace(_LLAMA, title="Gemma 2", model_class="Gemma2ForCausalLM"),
+    "gemma3_text": replace(_LLAMA, title="Gemma 3 (text only)", model_class="Gemma3ForCausalLM"),
+    "phi": replace(_LLAMA, title="Phi", model_class="PhiForCausalLM", projection="self_attn.dense"),
+    "phi3": replace(_LLAMA, title="Phi-3", model_class="Phi3ForCausalLM"),
+    "gpt_neox": replace(
+        _LLAMA,
+        title="GPT-NeoX",
+        model_class="GPTNeoXForCausalLM",
+        trunk="gpt_neox",
+        projection="attention.dense",
+    ),
+    "opt": replace(
+        _LLAMA,
+        title="OPT",
+        model_class="OPTForCausalLM",
+        trunk="model.decoder",
+        projection="self_attn.out_proj",
+    ),
 }
 
 

@@ -38,6 +38,7 @@ class GatedModel:
         positions = getattr(module.config, "max_position_embeddings", None)
         usable = positions - self.family.position_offset if positions else MAX_TOKENS
         self.max_tokens: int = min(usable, MAX_TOKENS)
+        self.state_width: int = getattr(module.config, "word_embed_proj_dim", ref.width)
         self._tokenizer_lock = threading.Lock()
         gates.install(module, self.family, self.shape)
 
@@ -109,12 +110,19 @@ class GatedModel:
         The trunk must be set to eager attention.
         """
         output = self.trunk(**self.inputs([tokens]), use_cache=False, output_attentions=True)
-        states, objective = output.last_hidden_state, self.family.objective
-        pooled = states.mean(dim=1) if objective == "span" else states[:, -(objective == "causal")]
-        return pooled, torch.cat(output.attentions, dim=1)[0, list(heads)]
+        states = output.last_hidden_state
+        if self.family.objective == "span":
+            pooled = states.mean(dim=1)
+        else:
+            pooled = states[:, -1 if self.family.objective == "causal" else 0]
+        # A shared head attends once at every depth.
+        by_use = torch.cat(output.attentions, dim=1)[0].unflatten(0, (self.ref.repeats, -1))
+        return pooled, by_use[:, list(heads)].mean(dim=0)
 
     def pooled_under_each(self, tokens: Tokens, coalitions: np.ndarray) -> Tensor:
         """One text under many coalitions. Those that agree up to a layer share the work below."""
+        if self.family.shares_layers:
+            return self.pooled([tokens] * len(coalitions), self.tensor(coalitions))
         layer_gates, parents = [], []
         row_of = np.zeros(len(coalitions), dtype=np.int64)
         for end in range(self.shape.heads, self.shape.size + 1, self.shape.heads):

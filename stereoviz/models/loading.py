@@ -5,47 +5,86 @@ from typing import Any
 
 import torch
 import transformers
-from safetensors import SafetensorError
 
 from stereoviz.errors import UserError
-from stereoviz.models import checkpoints, kernels, linear, memory
+from stereoviz.models import checkpoints, kernels, linear, memory, weights
 from stereoviz.models.devices import choose_device
-from stereoviz.models.families import FAMILIES
+from stereoviz.models.families import FAMILIES, Family
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.preflight import borrow_heads
 from stereoviz.runs.manifest import ModelRef
 
+# Older checkpoints store these constants, which are now computed.
+_CONSTANTS = (
+    "position_ids",
+    "token_type_ids",
+    "inv_freq",
+    "attention.bias",
+    "attn.bias",
+    "masked_bias",
+)
 
-def load(ref: ModelRef) -> GatedModel:
-    memory.require_room(ref)
-    family, folder = FAMILIES[ref.family], checkpoints.fetch(ref)
+
+def pretrained(model_class: Any, ref: ModelRef) -> tuple[Any, dict[str, Any]]:
+    """The module in float32, and transformers' report of the weights that it lacked or left."""
+    folder = checkpoints.fetch(ref)
     # Missing output heads are reported by the preflight, in the user's terms.
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        module, report = getattr(transformers, family.model_class).from_pretrained(
-            folder, dtype=torch.float32, use_safetensors=True, output_loading_info=True
+        return model_class.from_pretrained(
+            folder,
+            config=checkpoints.read_config(folder, ref.name)[1],
+            dtype=torch.float32,
+            weights_only=True,
+            output_loading_info=True,
         )
-    except (OSError, RuntimeError, SafetensorError) as error:
+    except weights.UNREADABLE as error:
         raise UserError(
-            f"The weights of {ref.name} are damaged or do not fit its config.json ({error}). "
-            "Download or save the model again."
+            f"The weights of {ref.name} are damaged, hold more than weights, or do not fit its "
+            "config.json. Download or save the model again."
         ) from error
-    missing = set(report["missing_keys"])
-    body = {
-        name
-        for name in missing
-        if name.startswith(f"{family.trunk}.") and not name.startswith(family.next_sentence_head)
-    }
-    if body:
-        raise UserError(
-            f"{ref.name} lacks weights of its own layers, such as {min(body)}. "
-            "Save the whole model with save_pretrained(), merging any adapters first."
-        )
+
+
+def load(ref: ModelRef) -> GatedModel:
+    memory.require_room(ref)
+    family = FAMILIES[ref.family]
+    module, report = pretrained(getattr(transformers, family.model_class), ref)
+    _require_whole_trunk(module, family, report, ref.name)
     module.eval().requires_grad_(False).to(choose_device())
+    for name, parameter in module.named_parameters():
+        if not parameter.sum().isfinite():
+            raise UserError(
+                f"{ref.name} has weights that are infinite or not numbers, in {name}. Its training "
+                "may have diverged: give an earlier checkpoint."
+            )
     if kernels.is_tuned(module.device, ref.width):
         linear.install(module, packs=memory.packed_bytes(ref) > 0)
-    return GatedModel(ref, module, _load_tokenizer(folder, ref, module), missing)
+    tokenizer = _load_tokenizer(checkpoints.fetch(ref), ref, module)
+    return GatedModel(ref, module, tokenizer, set(report["missing_keys"]))
+
+
+def _require_whole_trunk(module: Any, family: Family, report: dict[str, Any], name: str) -> None:
+    """Otherwise what runs would silently be another model."""
+    trunk = f"{family.trunk}."
+    children = [child for child, _ in module.get_submodule(family.trunk).named_children()]
+    parts = tuple(f"{trunk}{child}." for child in children if child != "pooler")
+    if missing := [key for key in report["missing_keys"] if key.startswith(parts)]:
+        raise UserError(
+            f"{name} lacks weights of its own layers, such as {min(missing)}. "
+            "Save the whole model with save_pretrained(), merging any adapters first."
+        )
+    unused = [
+        key
+        for key in report["unexpected_keys"]
+        if f"{family.prefix}{key.removeprefix(family.prefix)}".startswith(parts)
+        and not key.endswith(_CONSTANTS)
+    ]
+    if unused:
+        raise UserError(
+            f"{name} has weights that this version of transformers does not use, such as "
+            f"{min(unused)}. Without them it would be another model, so it cannot be audited here."
+        )
 
 
 def _load_tokenizer(folder: Path, ref: ModelRef, module: Any) -> Any:

@@ -9,6 +9,7 @@ from stereoviz.runs.manifest import ModelRef
 if TYPE_CHECKING:
     from stereoviz.models.preflight import Preflight
 
+_MOST_ADDED_TOKENS = 1000
 # By family, vocabulary, layers and width. A checkpoint does not record what it was tuned from.
 _USUAL_BASES = {
     ("bert", 30522, 12, 768): "bert-base-uncased",
@@ -30,7 +31,11 @@ def heads_of(model: ModelRef, head_source: ModelRef | None = None) -> "Preflight
 
 
 def likely_base(model: ModelRef) -> str | None:
-    return _USUAL_BASES.get((model.family, model.vocabulary, model.shape.layers, model.width))
+    for (family, vocabulary, layers, width), name in _USUAL_BASES.items():
+        alike = (family, layers, width) == (model.family, model.shape.layers, model.width)
+        if alike and 0 <= model.vocabulary - vocabulary <= _MOST_ADDED_TOKENS:
+            return name
+    return None
 
 
 def base_hint(model: ModelRef) -> str:

@@ -25,6 +25,7 @@ class ModelRef(BaseModel, frozen=True):
     revision: str  # the hub commit, or a hash of the folder's files
     family: str
     shape: Shape
+    repeats: int = 1  # how often a text passes through each layer, where layers are shared
     width: int
     feed_forward_width: int
     vocabulary: int = 0
@@ -38,7 +39,7 @@ class ModelRef(BaseModel, frozen=True):
     def bytes_per_token(self) -> int:
         """An upper figure for what a pass keeps in memory for its backward pass."""
         layers = self.shape.layers + self.shape.decoder_layers
-        return 4 * layers * (10 * self.width + 3 * self.feed_forward_width)
+        return 4 * layers * self.repeats * (10 * self.width + 3 * self.feed_forward_width)
 
 
 class Manifest(BaseModel, serialize_by_alias=True):

@@ -26,7 +26,7 @@ class Audit(Kind[AuditSpec]):
     def plan_on(self, spec: AuditSpec, model: ModelRef, lender: ModelRef | None = None) -> Manifest:
         if lender:
             require_same_shape(model, lender)
-            if (lender.family, lender.vocabulary) != (model.family, model.vocabulary):
+            if lender.family != model.family or lender.vocabulary > model.vocabulary:
                 raise UserError(
                     f"{lender.name} differs from {model.name} in family or vocabulary. Give the "
                     "model that it was tuned from as its base, or none."

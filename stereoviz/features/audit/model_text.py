@@ -4,7 +4,7 @@ from typing import Any
 
 from stereoviz.data.tables import quoted
 from stereoviz.evaluation import tasks
-from stereoviz.models.families import FAMILIES
+from stereoviz.models.families import FAMILIES, SHARED_LAYERS
 from stereoviz.present.wording import duration
 
 
@@ -18,10 +18,11 @@ def card(found: dict[str, Any]) -> dict[str, str]:
     runs = ["heatmap", "group words", *(tasks.named(name).title for name in found["benchmarks"])]
     runs += ["its own accuracy under pruning"] * bool(found["classes"])
     lacking = "" if found["lm_head"] else " For StereoSet it must borrow its base model's head."
+    shared = f" {SHARED_LAYERS}" if FAMILIES[found["family"]].shares_layers else ""
     times = ", ".join(f"{job} {duration(seconds)}" for job, seconds in found["seconds"].items())
     return {
         "Model": f"{FAMILIES[found['family']].title}, {found['layers']} layers × "
-        f"{found['heads']} heads.",
+        f"{found['heads']} heads.{shared}",
         "Trained output heads": f"{', '.join(name for name in heads if heads[name]) or 'none'}.",
         "Can be run": f"{', '.join(runs)}.{lacking}",
         "Time on this CPU, roughly": f"{times}.",

@@ -108,7 +108,7 @@ def _fine_tune(
     """Train every weight with the pruned heads held off, predict, and put the weights back."""
     original = copy.deepcopy(model.trunk.state_dict())
     torch.manual_seed(seed)
-    head = nn.Linear(model.ref.width, 1).to(model.device)
+    head = nn.Linear(model.state_width, 1).to(model.device)
     loss = nn.MSELoss(reduction="sum") if task == "stsb" else nn.BCEWithLogitsLoss(reduction="sum")
     labels, shuffle = model.tensor(train.labels), np.random.default_rng(seed)
     steps = [

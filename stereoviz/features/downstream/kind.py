@@ -87,7 +87,7 @@ class Accuracy(Kind[AccuracySpec]):
 
 def positive_class(model: ModelRef, data: str, named: str | None) -> str:
     """The classifier's class that stands for the data's positive label."""
-    if not model.classes or FAMILIES[model.family].objective == "span":
+    if not model.classes or not FAMILIES[model.family].classifies:
         raise UserError(f"{model.name} is no sequence classifier that can be read here.")
     wanted = labels.plain(named or corpora.describe(data).classes[1])
     for name in model.classes:

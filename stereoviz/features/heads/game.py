@@ -75,7 +75,7 @@ class HeadGame:
     def margins_under(self, coalition: np.ndarray) -> np.ndarray:
         """Every text's margin under one coalition."""
         model, gates, texts = self._model, self._model.tensor(coalition[None]), self._tokens
-        if not coalition.any() and model.family.objective == "masked":
+        if not coalition.any() and model.family.token_wise_from:
             texts = [tokens[:1] for tokens in texts]  # no other token reaches the one that is read
 
         def margins(rows: np.ndarray) -> Tensor:

@@ -23,8 +23,8 @@ def tune(
     The run's seed plays no part: it seeds only the draws.
     """
     torch.manual_seed(DEFAULT_SEED)
-    head = nn.Linear(model.ref.width, 1).to(model.device)
-    stack = model.trunk if part == "encoder" else model.module.decoder
+    head = nn.Linear(model.state_width, 1).to(model.device)
+    stack = model.trunk if part == "encoder" else model.module.get_decoder()
     stack.requires_grad_(True)
     if part == "decoder":
         stack.embed_tokens.requires_grad_(False)  # the encoder shares them

@@ -27,7 +27,7 @@ def model_card(model: ModelRef, heads: Sequence[str]) -> str:
         command = ["stereoviz", "score", "--model", ".", "--benchmark", "stereoset-intra"]
         command += ["--head-from", "BASE_MODEL"] * bool(model.classes)
         scores = [f"This mask had not been scored. To score it here: `{shlex.join(command)}`"]
-    name = Path(model.folder).name if model.folder else model.name  # the card travels
+    name = Path(model.name).resolve().name if model.folder else model.name  # the card travels
     return "\n".join(
         [
             f"# {literal(name)} with {len(heads)} attention heads zeroed",

@@ -1,0 +1,107 @@
+"""Which of a checkpoint's files are what."""
+
+import hashlib
+import json
+from collections.abc import Collection
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
+
+from stereoviz.runs.manifest import digest
+
+# In order of preference. A pickled one is only ever read by transformers' weights-only reader.
+WEIGHT_FORMS = ("model.safetensors", "pytorch_model.bin")
+_SHARDS = {"model.safetensors": "model*.safetensors", "pytorch_model.bin": "pytorch_model*.bin"}
+ADAPTER_CONFIG = "adapter_config.json"
+ADAPTER_WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
+VOCABULARIES = ("tokenizer.json", "vocab.*", "*.model")
+TOKENIZER = (
+    *VOCABULARIES,
+    "tokenizer*.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "merges.txt",
+)
+_CONFIGS = ("config.json", "generation_config.json")
+# Other forms of the weights would keep the pruned heads, and a trainer's state is pickled.
+_WEIGHT_SUFFIXES = {
+    ".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".pkl", ".h5", ".msgpack", ".ot", ".onnx",
+    ".onnx_data", ".gguf", ".tflite", ".mlmodel", ".npz",
+}  # fmt: skip
+_WEIGHT_FOLDERS = (".*", "checkpoint-*", "onnx", "openvino", "coreml", "original")
+
+
+def weight_form(names: Collection[str]) -> str | None:
+    return next((f for f in WEIGHT_FORMS if f in names or f"{f}.index.json" in names), None)
+
+
+def matching(names: Collection[str], patterns: Collection[str]) -> list[str]:
+    """Those at the top of a checkpoint."""
+    top = (name for name in names if "/" not in name)
+    return sorted(name for name in top if any(map(PurePosixPath(name).match, patterns)))
+
+
+def needed(names: Collection[str]) -> list[str]:
+    """What loading reads. The weights come last, so that having them means having the rest."""
+    settings = matching(names, [*_CONFIGS, *TOKENIZER, ADAPTER_CONFIG])
+    adapter = matching(names, ADAPTER_WEIGHTS)[-1:]
+    if not (form := weight_form(names)):
+        return settings + adapter
+    weights = matching(names, [f"{form}.index.json"]) + matching(names, [_SHARDS[form]])
+    return settings + adapter + weights
+
+
+def extras(names: Collection[str]) -> list[str]:
+    """All that is no form of the model's weights: its licence, chat template, pooling and so on."""
+
+    def is_kept(path: PurePosixPath) -> bool:
+        if any(map(PurePosixPath(path.parts[0]).match, _WEIGHT_FOLDERS)):
+            return False
+        if path.name.startswith("adapter_") or path.name.endswith(".index.json"):
+            return False
+        # A sentence-transformers model keeps its later modules' weights in numbered folders.
+        of_a_module = path.parent.name[:1].isdigit() and path.name in WEIGHT_FORMS
+        return of_a_module or path.suffix not in _WEIGHT_SUFFIXES
+
+    return sorted(name for name in names if is_kept(PurePosixPath(name)))
+
+
+def names_in(folder: Path, nested: bool = False) -> list[str]:
+    paths = folder.rglob("*") if nested else folder.glob("*")
+    return [path.relative_to(folder).as_posix() for path in paths if path.is_file()]
+
+
+def model_files(folder: Path) -> list[Path]:
+    return [folder / name for name in needed(names_in(folder))]
+
+
+def weight_files(folder: Path) -> list[Path]:
+    """Those that the checkpoint should have, whether or not it does."""
+    if not (form := weight_form(names_in(folder))):
+        return []
+    if (folder / form).exists():
+        return [folder / form]
+    try:
+        shards = json.loads((folder / f"{form}.index.json").read_bytes())["weight_map"].values()
+    except (ValueError, KeyError, TypeError):
+        return []
+    return [folder / Path(name).name for name in sorted(set(shards))]
+
+
+def has_weights(folder: Path) -> bool:
+    paths = weight_files(folder)
+    return bool(paths) and all(path.exists() for path in paths)
+
+
+@lru_cache(maxsize=256)
+def _file_hash(path: Path, *unchanged_while: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def folder_hash(folder: Path) -> str:
+    hashes = {}
+    for path in model_files(folder):
+        # On Windows ctime is when the file was created, and elsewhere a copy can keep its mtime.
+        stat = path.stat()
+        hashes[path.name] = _file_hash(path, stat.st_size, stat.st_ctime_ns, stat.st_mtime_ns)
+    return digest(hashes)
