@@ -11,6 +11,7 @@ import pytest
 import tiny_models
 import torch
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from stereoviz.cli.commands import main
 from stereoviz.data import sources
@@ -21,6 +22,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # Tiny models gain nothing from threads, and lose much when the machine is busy.
 torch.set_num_threads(1)
+threadpool_limits(1)
+# The same for the servers and workers that tests start.
+os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 @pytest.hookimpl(wrapper=True)
@@ -119,18 +123,26 @@ def server_command():
     return dashboard.COMMAND
 
 
+@pytest.fixture(scope="session")
+def servers(tmp_path_factory):
+    with dashboard.Servers(tmp_path_factory.mktemp("served") / "home") as running:
+        yield running
+
+
 @pytest.fixture
-def visit(browser, home, server_command):
-    """path -> a new tab on a server of this test's own."""
+def visit(browser, home, server_command, servers):
+    """path -> a new tab on a server that has this test's store."""
     with (
-        dashboard.serving(server_command, OMP_NUM_THREADS="1") as (address, _),
+        servers.lent(server_command, home) as lent,
         browser.new_context(viewport={"width": 1280, "height": 1400}) as context,
     ):
         context.set_default_timeout(1000 * dashboard.PATIENCE_SECONDS)
 
         def open_tab(path):
+            # Its threads may go on scoring a mask, and would store it in the next test's home.
+            lent.spent |= path.startswith("Pruning")
             page = context.new_page()
-            page.goto(f"{address}/{path}")
+            page.goto(f"{lent.address}/{path}")
             page.get_by_role("heading").first.wait_for()
             dashboard.settle(page)
             return page

@@ -6,7 +6,8 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
 
 import psutil
@@ -48,6 +49,31 @@ def serving(command=COMMAND, cwd=None, host="127.0.0.1", **environment):
             for process in [*server.children(recursive=True), server]:
                 process.kill()
         server.wait()
+
+
+class Servers(ExitStack):
+    """Lends one server to test after test, since starting it and importing torch take long."""
+
+    def __init__(self, link):
+        super().__init__()
+        self._link, self._command = link, None
+
+    @contextmanager
+    def lent(self, command, home):
+        self._link.unlink(missing_ok=True)
+        self._link.symlink_to(home)
+        if command != self._command:
+            self.close()
+            started = serving(command, STEREOVIZ_HOME=str(self._link))
+            self._address, self._server = self.enter_context(started)
+        self._command, loan = None, SimpleNamespace(address=self._address, spent=False)
+        try:
+            yield loan
+        finally:
+            for worker in self._server.children(recursive=True):
+                with suppress(psutil.NoSuchProcess):
+                    worker.kill()
+            self._command = None if loan.spent else command
 
 
 def _listens(host, port):

@@ -15,26 +15,32 @@ def weight_bytes(model: ModelRef) -> int:
     return 4 * (layers * model.layer_weights + model.vocabulary * model.width)
 
 
+def _batch_bytes(model: ModelRef) -> int:
+    return _BATCH_TOKENS * model.bytes_per_token
+
+
 def packed_bytes(model: ModelRef) -> int:
     """The tuned path's copies of the main stack, one for each direction of a pass.
 
     It makes none if they would double the peak, or crowd the machine.
     """
     copies = 2 * 4 * model.shape.layers * model.layer_weights
-    return copies if copies <= min(stock_peak_bytes(model), free_bytes() / 4) else 0
+    room = min(stock_peak_bytes(model) - _batch_bytes(model), free_bytes() / 4)
+    return copies if copies <= room else 0
 
 
 def stock_peak_bytes(model: ModelRef) -> float:
     """Roughly, while a probe samples on the CPU."""
-    return _LIBRARY_BYTES + 1.3 * weight_bytes(model) + _BATCH_TOKENS * model.bytes_per_token
+    return _LIBRARY_BYTES + 1.3 * weight_bytes(model) + _batch_bytes(model)
 
 
 def peak_bytes(model: ModelRef) -> float:
-    """With the tuned path's copies, where this machine would use it."""
+    """The tuned path adds its copies, and keeps about a batch's worth of freed memory."""
     from stereoviz.models import devices, kernels  # imports torch
 
-    tuned = kernels.is_tuned(devices.choose_device(), model.width)
-    return stock_peak_bytes(model) + (packed_bytes(model) if tuned else 0)
+    if not kernels.is_tuned(devices.choose_device(), model.width):
+        return stock_peak_bytes(model)
+    return stock_peak_bytes(model) + packed_bytes(model) + _batch_bytes(model)
 
 
 def free_bytes() -> int:

@@ -34,9 +34,11 @@ def heatmaps(runs: Shipped) -> Rows:
             "Model": name_of(probe) + variant,
             "Data": corpora.describe(spec.data).title,
             "Probe accuracy": with_range(accuracies["probe"], ".0%"),
-            "Best baseline": f"{probe_text.CLASSIFIERS[best]}, {accuracies[best].value:.0%}",
-            "Texts × samples": f"{probe.texts} × {probe.values().samples}",
-            "Stability": number(probe.values().stability or 0, ".2f"),
+            "Best baseline": probe_text.CLASSIFIERS[best],
+            "Its accuracy": f"{accuracies[best].value:.0%}",
+            "Texts": probe.texts,
+            "Samples a text": probe.values().samples,
+            "Stability": probe_text.stability_figure(probe.values().stability or 0),
             "Top heads": "at chance" if at_chance else ", ".join(top),
             "Ablation gap": with_range(probe.ablation_gap()[1], ".3f"),
             "Run": f"`{probe.run.id}`",
@@ -61,9 +63,9 @@ def full_models(runs: Shipped) -> Rows:
         sheet = curve.report
         full = sheet.sample.measure(sheet.scores[0])
         view = CurveView(curve)
-        span = f"{random_range(view, view.useful_k)} at {view.useful_k} heads"
         yield _scores(name_of(curve), curve.spec.benchmark, len(sheet.rows), full) | {
-            "Change in icat by random pruning": span,
+            "Random heads removed": view.useful_k,
+            "Their change in icat": random_range(view, view.useful_k),
             "Run": f"`{curve.run.id}`",
         }
 
@@ -76,6 +78,7 @@ def curves(runs: Shipped) -> Rows:
                 "Model": name_of(curve),
                 "Task": curve.spec.benchmark.removeprefix("stereoset-"),
                 "Ranking": ranking_of(curve),
+                "n": len(curve.report.rows),
                 "Heads": k,
                 **_changes(curve.compare(curve.curve()[k]).sides["change"] if k else {}),
                 "Run": f"`{curve.run.id}`",
@@ -121,7 +124,8 @@ def words(runs: Shipped) -> Rows:
         ranked = {group: result.ranked(group, Filter()) for group in result.groups}
         yield {
             "Model": name_of(result),
-            "Texts a group; evaluations": f"{result.spec.max_texts}; {result.spec.evaluations}",
+            "Texts a group": result.spec.max_texts,
+            "SHAP passes a text": result.spec.evaluations,
             **{
                 group: ", ".join(rows["word"][rows["low"] > 0].head(3)) or "–"
                 for group, rows in ranked.items()
