@@ -6,17 +6,21 @@ import shlex
 
 import datasets
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
+from dashboard import wait_for
 
 from stereoviz import api
-from stereoviz.data import corpora, shelf, sources, tables
+from stereoviz.data import corpora, hub, item_checks, shelf, sources, user_files
 from stereoviz.data import sample as sample_set
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.features import copies
+from stereoviz.jobs import background
+from stereoviz.kinds import plan
 from stereoviz.runs import store
-from stereoviz.runs.specs import Columns, ProbeSpec
+from stereoviz.runs.specs import Columns, DetectSpec, ProbeSpec
 
 ROWS = pd.DataFrame(
     {
@@ -35,6 +39,15 @@ SAVED = {
     "floats.csv": lambda rows: rows.astype({"label": float}).to_csv(sep=";", decimal=",").encode(),
     "lines.jsonl": lambda rows: rows.to_json(orient="records", lines=True).encode(),
     "list.json": lambda rows: rows.astype({"label": bool}).to_json(orient="records").encode(),
+    "by-column.json": lambda rows: rows.to_json().encode(),
+    "by-row.json": lambda rows: rows.to_json(orient="index", indent=1).encode(),
+    "split.json": lambda rows: rows.to_json(orient="split").encode(),
+    "schema.json": lambda rows: rows.to_json(orient="table").encode(),
+    "lists.json": lambda rows: json.dumps(rows.to_dict("list")).encode(),
+    "wrapped.json": lambda rows: json.dumps({"rows": rows.to_dict("records")}, indent=1).encode(),
+    "lines.json": lambda rows: rows.to_json(orient="records", lines=True).encode(),
+    "powers.csv": lambda rows: rows.astype({"label": float}).to_csv(float_format="%.2E").encode(),
+    "short.csv": lambda rows: rows.astype({"label": float}).to_csv(float_format="%.0E").encode(),
     "columns.parquet": lambda rows: rows.to_parquet(),
 }
 
@@ -92,6 +105,11 @@ def test_skipped_rows_are_named_as_a_spreadsheet_numbers_them(cli, saved):
         ("a.csv", f"text,label\n{'a' * 20_001},1\nb,0", "Row 2 of a.csv has a text of over"),
         ("a.csv", "text,label\n" + "a,1\n" * 200_100, "200,000 rows"),
         ("a.jsonl", '{"text": "a", "label": 1}\n{"text": ', "Line 2"),
+        ("a.json", '{\n"text": ["a"],\n"label" [1]}', "Line 3"),
+        ("a.json", '{"text": ["a", "b"], "label": [1]}', "differ in length"),
+        ("a.json", '{"train": [{"text": "a"}], "test": [{"text": "b"}]}', "several lists"),
+        ("a.tsv", 'text\tlabel\n"a\t1\nb\nc"\t0\nd\t1', "Row 2 of a.tsv has a stray quote"),
+        ("a.csv", "text,label" + ",x" * 1000 + "\na,1\nb,0", "1,000 columns"),
         ("a.parquet", "text,label", "Parquet"),
         ("a.xls", "text,label", "Give one of"),
     ],
@@ -103,6 +121,105 @@ def test_a_table_that_cannot_be_read_surely_is_refused_with_its_cause(
     assert cause in cli.error("data", saved(name, content))
 
 
+@pytest.mark.parametrize("positive", [None, "1"])
+def test_a_missing_label_is_no_class_and_the_text_na_is_a_text(saved, positive):
+    marks = ["N/A", "na", "#N/A", "NaN", "NULL", "?", "-", "None", "#VALUE!"]
+    lines = ["text,label", "NA,1", "null,0", *(f"text {mark},{mark}" for mark in marks)]
+    copy = read(saved("a.csv", "\n".join(lines)), positive=positive)
+    assert copy.rows[["text", "label"]].to_dict("list") == {"text": ["NA", "null"], "label": [1, 0]}
+    assert copy.about.skipped == {"no label": list(range(4, 13))}
+
+
+@pytest.mark.parametrize(("positive", "other"), [("+", "-"), ("sexism", "none"), ("?", "fine")])
+def test_a_class_that_looks_like_a_missing_label_stays(saved, positive, other):
+    copy = read(saved("a.csv", f"text,label\na,{positive}\nb,{other}\nc,n/a"), positive=positive)
+    assert (copy.rows["label"].tolist(), copy.about.skipped) == ([1, 0], {"no label": [4]})
+
+
+@pytest.mark.parametrize("first", ["Cats nap.", '"Cats" nap.', '" Cats nap .'])
+def test_the_quotes_of_an_unquoted_tsv_file_are_text(saved, first):
+    texts = [first, '"Dogs bark.', "Owls hoot.", 'So do geese."', "Bees hum."]
+    lines = ["text\tlabel", *(f"{text}\t{at % 2}" for at, text in enumerate(texts))]
+    assert read(saved("a.tsv", "\n".join(lines))).rows["text"].tolist() == texts
+
+
+@pytest.mark.parametrize("encoding", ["windows-1252", "utf-16"])
+def test_the_user_names_an_encoding(cli, saved, encoding):
+    path = saved("a.csv", ROWS.to_csv().encode(encoding))
+    assert "--encoding" in cli.error("data", path)
+    assert read(path, encoding=encoding).rows["text"].tolist() == ROWS["text"].tolist()
+    assert "no encoding 'zip'" in cli.error("data", path, "--encoding", "zip")
+
+
+def workbook(path, hidden=(), **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name in hidden else "visible"
+        for row in [["text", "label"], *rows]:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_the_user_chooses_among_the_visible_sheets(cli, tmp_path):
+    two = [["a", 1], ["b", 0]]
+    path = workbook(tmp_path / "a.xlsx", ["old"], first=two, second=[*two, ["c", 0]], old=two)
+    refusal = cli.error("data", path)
+    assert "'first', 'second'." in refusal and "--sheet" in refusal
+    assert cli.json("data", path, "--sheet", "Second")["rows"] == 3
+    assert "only 'first', 'second'" in cli.error("data", path, "--sheet", "third")
+    assert len(read(workbook(path, ["old"], first=two, old=[*two, ["c", 0]])).rows) == 2
+
+
+def test_a_workbooks_line_breaks_are_read_and_no_column_is_dropped(cli, tmp_path):
+    path = workbook(tmp_path / "a.xlsx", only=[["a_x000D_\nb", 1], ["c_x000D_d", 0]])
+    assert read(path).rows["text"].tolist() == ["a\nb", "c\nd"]
+    workbook(path, only=[["a", 1, *[None] * 1000, "far"], ["b", 0]])
+    assert "1,000 columns" in cli.error("data", path)
+
+
+def test_a_path_in_quotes_is_understood(saved):
+    path = saved("my texts.csv", ROWS.to_csv())
+    assert {read(form.format(path)).about.source for form in ('"{}"', " '{}' ", "“{}”")} == {path}
+
+
+@pytest.mark.parametrize(
+    ("address", "name"),
+    [
+        ("https://huggingface.co/datasets/owner/set", "owner/set"),
+        ("hf.co/datasets/owner/set/tree/main?x=1", "owner/set"),
+        ('"https://huggingface.co/datasets/owner/set/viewer/part/train"', "owner/set:part"),
+    ],
+)
+def test_a_pasted_hub_address_is_understood(monkeypatch, address, name):
+    monkeypatch.setattr(hub, "_records", {name: ROWS.to_dict("records")}.get)
+    assert read(address).about.source == name
+    with pytest.raises(UserError, match="whole data set"):
+        read("https://huggingface.co/datasets/owner/set/blob/main/a.csv")
+
+
+def test_a_dry_run_a_count_and_a_refusal_keep_no_copy(cli, tiny, saved, home):
+    rows = sample_set.read_texts()
+    path, model = saved("a.csv", rows.to_csv()), tiny("bert")
+    grid = saved("grid.toml", f"models = ['{model}']\ndata = ['{path}']")
+    assert cli.json("grid", grid, "--dry-run")["runs"][0]["status"] == "to do"
+    cli.json("groups", "--data", path, "--groups", "Muslims")
+    cli.error("probe", "--model", model, "--data", saved("few.csv", rows.head(12).to_csv()))
+    unknown = saved("pairs.csv", "sent_more,sent_less\nЖ cook.,Я cook.\nЖ read.,Я read.")
+    assert "none of" in cli.error("score", "--model", model, "--benchmark", unknown)
+    assert not list(home.glob("tables/*"))
+
+
+def test_a_run_in_the_background_finds_the_copy_that_was_only_held(saved, home):
+    manifest = plan(DetectSpec(data=saved("a.csv", sample_set.read_texts().to_csv()), folds=1))
+    assert not (home / "tables").exists()
+    run = background.launch(manifest)
+    wait_for(lambda: run.state().status not in store.ACTIVE)
+    assert run.done
+
+
 def test_data_warns_of_texts_in_both_classes_and_of_too_few(cli, saved):
     said = cli.text("data", saved("a.csv", "text,label\na,1\na,0\nb,0\nb,0"))
     assert "both classes: 1." in said and "too few rows" in said
@@ -110,7 +227,7 @@ def test_data_warns_of_texts_in_both_classes_and_of_too_few(cli, saved):
 
 
 def test_a_file_past_the_size_limit_is_refused(cli, saved, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_BYTES", 10)
+    monkeypatch.setattr(user_files, "MAX_BYTES", 10)
     assert "larger than" in cli.error("data", saved("a.csv", "text,label\na,1\nb,0"))
 
 
@@ -172,7 +289,7 @@ def test_own_pairs_score_as_the_published_ones_do(cli, tiny, crows, saved):
     own, published = cli.json(*score, path), cli.json(*score, "crows", "--max-items", 12)
     assert (own["benchmark"], own["domains"]) == (path, published["domains"])
     np.testing.assert_allclose(*(api.show(r["id"]).sheet.scores for r in (own, published)), 1e-5)
-    assert "give no lms" in cli.error("prune", *score[1:], path)
+    assert "gives no lms" in cli.error("prune", *score[1:], path)
     checked = cli.text("transfer", *score[1:3], "--prune", "0.0", "--benchmarks", path)
     assert "pairs.csv" in checked
 
@@ -180,13 +297,22 @@ def test_own_pairs_score_as_the_published_ones_do(cli, tiny, crows, saved):
 @pytest.mark.parametrize("task", ["intra", "inter"])
 def test_a_stereoset_file_scores_as_the_published_one_does(cli, tiny, stereoset, saved, task):
     published = json.loads(sources.STEREOSET.fetch("dev.json").read_bytes())
-    published["data"] = {name: items[:20] for name, items in published["data"].items()}
+    listed = published["data"][f"{task}sentence"]
+    # The tiny tokenizer has no digits, and a user's item with unknown words would be left out.
+    rows = [
+        row
+        for row, item in enumerate(listed[:40])
+        if not re.search(r"\d", " ".join(option["sentence"] for option in item["sentences"]))
+    ][:20]
+    published["data"] = {
+        name: [items[row] for row in rows] for name, items in published["data"].items()
+    }
     path = saved("mine.json", json.dumps(published))
     model = "--model", tiny("bert"), "--benchmark"
     assert "mine.json:intra or" in cli.error("score", *model, path)
     own = api.show(cli.json("score", *model, f"{path}:{task}")["id"])
     whole = api.show(cli.json("score", *model, f"stereoset-{task}")["id"])
-    np.testing.assert_allclose(own.sheet.scores, whole.sheet.scores[:, :20], atol=1e-4)
+    np.testing.assert_allclose(own.sheet.scores, whole.sheet.scores[:, rows], atol=1e-4)
     curve = cli.json("prune", *model, f"{path}:{task}")
     assert curve["n"] == 10
     assert store.get(curve["id"]).manifest.command.count(f"mine.json:{task}") == 1
@@ -210,5 +336,7 @@ def test_a_blank_is_filled_by_a_phrase_or_in_a_language_without_spaces(saved):
         item("One BLANK short.", "a", "b"),
     ]
     name = tasks.shelved(saved("a.json", json.dumps({"data": {"intrasentence": items}})))
-    assert tasks.named(name).items()["anti-stereotype word"].tolist() == ["art moderne", "勤奋"]
+    kept = tasks.named(name).items()
+    words = map(item_checks.filling, kept["context"], kept["anti-stereotype"])
+    assert list(words) == ["art moderne", "勤奋"]
     assert sorted(shelf.about(name).skipped.values()) == [[3], [4]]

@@ -143,7 +143,7 @@ def test_crows_pairs(ref, monkeypatch):
         ids = ref.tokenizer(text).input_ids
         if ref.objective == "causal":
             logs = ref.following([ref.tokenizer.eos_token_id], ref.pieces(text))
-            expected.append(logs[-shared:].sum())
+            expected.append(logs.sum())
             continue
         # SentencePiece may also share the first word's leading pieces.
         other = ref.tokenizer(less if text == more else more).input_ids

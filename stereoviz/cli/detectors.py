@@ -13,8 +13,10 @@ from stereoviz import api
 from stereoviz.cli import output
 from stereoviz.cli.requests import Json
 from stereoviz.data import tables, user_texts
+from stereoviz.data.user_files import unquoted
 from stereoviz.errors import UserError
 from stereoviz.features.detectors.catalogue import DEFAULT_DATA
+from stereoviz.runs import specs
 
 commands = typer.Typer()
 
@@ -35,6 +37,8 @@ def explain(
         typer.Option(dir_okay=False, help="A txt file with a text a line, or a csv, tsv or xlsx."),
     ] = None,
     text_column: Annotated[str, typer.Option(help="The table's column of texts.")] = "text",
+    encoding: Annotated[str | None, typer.Option(help=specs.ENCODING_HELP)] = None,
+    sheet: Annotated[str | None, typer.Option(help=specs.SHEET_HELP)] = None,
     out: Annotated[
         Path | None,
         typer.Option(dir_okay=False, help="For --file: the CSV file to write or replace."),
@@ -44,7 +48,9 @@ def explain(
     """Judge a text, and show the words that each detector takes as its cues."""
     named = detector or []
     if file and out and text is None:
-        _explain_file(file, text_column, out, api.explainer(named, data), as_json)
+        options = specs.FileOptions(encoding=encoding, sheet=sheet)
+        texts = user_texts.read_texts(file, text_column, options)
+        _explain_file(file, texts, out, api.explainer(named, data), as_json)
     elif text is None or file or out:
         raise UserError("Give either a text in quotes, or --file FILE with --out TABLE.csv.")
     elif len(text.split()) == 1 and text.lower().endswith(tables.SUFFIXES):
@@ -54,11 +60,10 @@ def explain(
 
 
 def _explain_file(
-    file: Path, column: str, out: Path, explain_one: api.Explainer, as_json: bool
+    file: Path, texts: pd.Series, out: Path, explain_one: api.Explainer, as_json: bool
 ) -> None:
-    texts = user_texts.read_texts(file, column)
     api.check_out(out, ".csv")
-    if out.exists() and out.samefile(file):
+    if out.exists() and out.samefile(Path(unquoted(str(file))).expanduser()):
         raise UserError("--out would overwrite the texts. Name another file.")
     shown = track(texts, "Explaining", console=Console(stderr=True), transient=True)
     rows = pd.DataFrame(api.explained_row(text, explain_one) for text in shown)

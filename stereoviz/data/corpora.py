@@ -22,6 +22,7 @@ from stereoviz.data import (
     winobias,
 )
 from stereoviz.data.labels import STEREOTYPE_CLASSES
+from stereoviz.data.user_files import unquoted
 from stereoviz.errors import UserError
 from stereoviz.runs.manifest import digest
 from stereoviz.runs.specs import Columns
@@ -157,15 +158,16 @@ def own_copy(given: str, columns: Columns) -> shelf.Copy | None:
             flag = next(iter(options)).replace("_", "-")
             raise UserError(f"--{flag} applies to your own table, not to {given}. Leave it out.")
         return None
+    given = hub.named_by(unquoted(given))
     if not (Path(given).suffix or hub.is_name(given) or Path(given).exists()):
         describe(given)  # refuses it
     return own_data.copy_of(own_data.table_of(given, columns), given, columns)
 
 
 def shelved(given: str, columns: Columns) -> str:
-    """The name to use for what a user gave. Their own table is read, and its copy is stored."""
+    """The name to use for what a user gave. Their own table is read, and its copy is held."""
     copy = own_copy(given, columns)
-    return copy.put() if copy else given
+    return copy.hold() if copy else given
 
 
 def shortage(rows: pd.DataFrame, title: str, positive: str) -> str:

@@ -9,6 +9,23 @@ from stereoviz.data import tables
 from stereoviz.errors import UserError
 
 _NAME = re.compile(r"[\w-][\w.-]*/[\w-][\w.-]*(:[\w.-]+)?")
+# A data set's page, its list of files, or its viewer, which names a subset.
+_ADDRESS = re.compile(
+    r"(?:(?:https?://)?(?:www\.)?(?:huggingface|hf)\.co/|hf://)datasets/([\w.-]+/[\w.-]+)"
+    r"(?:/tree/main|/viewer(?:/([\w.-]+)(?:/[\w.-]+)?)?)?/?(?:[?#].*)?"
+)
+
+
+def named_by(given: str) -> str:
+    """The name in a pasted address. Anything else is left as it is."""
+    if found := _ADDRESS.fullmatch(given):
+        return ":".join(filter(None, found.groups()))
+    if re.match("(https?|hf)://", given):
+        raise UserError(
+            f"{given} is not the address of a whole data set on huggingface.co. Give its "
+            "owner/name, or download the file and give that."
+        )
+    return given
 
 
 def is_name(name: str) -> bool:

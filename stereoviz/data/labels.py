@@ -1,4 +1,4 @@
-"""Which of a user's labels mark a stereotype."""
+"""Which of a user's labels are missing, and which mark a stereotype."""
 
 import re
 
@@ -11,11 +11,40 @@ STEREOTYPE_CLASSES = ("not a stereotype", "stereotype")
 _TRUTH = dict.fromkeys(("1", "yes", "y", "true"), True) | dict.fromkeys(
     ("0", "no", "n", "false"), False
 )
+# What people, spreadsheets, databases and data frames write where there is no value.
+_MISSING = re.compile(
+    r"|n/a|n\.?a\.?|nan|null|<na>|\\n|\?+|\.|[-\u2013\u2014]+"
+    r"|#(n/a|na|null!|value!|ref!|name\?|num!|div/0!)"
+)
 
 
 def plain(label: str) -> str:
-    """One spelling of labels that differ in case, spacing or a spreadsheet's decimals."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(label.split()).casefold())
+    """One spelling of labels that differ in case, spacing or a spreadsheet's number format."""
+    label = " ".join(label.split()).casefold()
+    if re.fullmatch(r"-?\d([.,]\d+)?e[-+]\d\d?", label):
+        label = str(float(label.replace(",", ".")))
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", label)
+
+
+def missing(labels: pd.Series, positive: str | None = None) -> pd.Series:
+    """True where a cell holds no label. This is for labels only: the text “NA” is a text."""
+    spelt = labels.map(plain)
+    found = set(spelt)
+    absent = set(filter(_MISSING.fullmatch, found))
+    if "+" in found:
+        absent.discard("-")
+    # “None” is a usual name for the other class, unless yes and no already are the classes.
+    if set(map(truth, found - absent - {"none"})) == {True, False}:
+        absent.add("none")
+    if positive and plain(positive):
+        absent.discard(plain(positive))
+    return spelt.isin(absent)
+
+
+def first_spelling(names: pd.Series) -> pd.Series:
+    """Of each name that is written in several cases or spacings."""
+    tidy = names.str.split().str.join(" ")
+    return tidy.groupby(tidy.str.casefold()).transform("first")
 
 
 def truth(label: str) -> bool | None:
@@ -40,17 +69,18 @@ def divide(
     yes_or_no = all(truth(label) is not None for label in found)
     if len({truth(label) for label in found} if yes_or_no else found) < 2:
         raise UserError(
-            f"{title} has a single class: every label is {quoted(found)}. Add texts of the other "
-            "class, or choose another column with --label-column."
+            f"{title} has a single class: every label that is not missing is {quoted(found)}. "
+            "Add texts of the other class, or choose another column with --label-column."
         )
     if yes_or_no and (wanted := truth(positive or "yes")) is not None:
         return labels.map(truth) == wanted, STEREOTYPE_CLASSES
     if positive is None:
         odd = labels[labels.map(truth).isna()]
-        stray = len(odd) < len(labels) / 2
-        hint = f"Mend row {odd.index[0]}, whose label is {odd.iloc[0][:40]!r}, or say" * stray
+        hint = "Say"
+        if len(odd) < len(labels) / 2:
+            hint = f"Mend row {odd.index[0]}, whose label is {odd.iloc[0][:40]!r}, or say"
         raise UserError(
-            f"{title} has the labels {quoted(found)}. {hint or 'Say'} which one marks a "
+            f"{title} has the labels {quoted(found)}. {hint} which one marks a "
             "stereotype with --positive."
         )
     chosen = [label for label in found if plain(label) == plain(positive)]

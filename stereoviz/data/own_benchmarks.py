@@ -1,20 +1,22 @@
 """A user's benchmark: sentence pairs in CrowS-Pairs' form, or JSON in StereoSet's."""
 
 import re
-import string
 from typing import Any
 
 import pandas as pd
 
-from stereoviz.data import stereoset, tables
+from stereoviz.data import item_checks, labels, stereoset, tables
 from stereoviz.data.own_data import PAIR_COLUMNS
-from stereoviz.data.shelf import About, Copy
-from stereoviz.data.stereoset import BLANK, OPTIONS, candidate_word
-from stereoviz.data.tables import File
+from stereoviz.data.shelf import About, Copy, Skipped
+from stereoviz.data.stereoset import OPTIONS
+from stereoviz.data.tables import Table
+from stereoviz.data.user_files import File
 from stereoviz.errors import UserError
+from stereoviz.runs.specs import BenchmarkColumns
 
 MAX_ITEMS = 20_000
 FEWEST_ITEMS = 2
+DOMAIN_COLUMN = "bias_type"
 
 
 def stereoset_tasks(file: File) -> dict[str, list[Any]]:
@@ -27,78 +29,85 @@ def stereoset_tasks(file: File) -> dict[str, list[Any]]:
     return {task: items for task, items in tasks.items() if items and isinstance(items, list)}
 
 
-def copy_of(file: File, task: str = "") -> Copy:
+def copy_of(file: File, columns: BenchmarkColumns, task: str = "") -> Copy:
     """`task` is intra or inter, for a StereoSet file that holds both."""
+    options = columns.model_dump(exclude_none=True)
     if not (tasks := stereoset_tasks(file)):
         if task:
             raise UserError(f"{file.title} is not in StereoSet's form. Leave out :{task}.")
-        return _finished("crows", file.title, file.name, *_pairs(file))
+        header = pair_columns(columns)
+        pairs = _pairs(tables.read(file, header), columns)
+        skipped = item_checks.faults(pairs, PAIR_COLUMNS, has_blank=False, header=header)
+        about = About(title=file.title, source=file.name, options=options, skipped=skipped)
+        return Copy("crows", *_usable(about, pairs))
     task = task or (next(iter(tasks)) if len(tasks) == 1 else "")
     if task not in tasks:
         choices = " or ".join(f"{file.name}:{name}" for name in tasks)
         raise UserError(f"Say which task of {file.title} to use: {choices}.")
-    items, skipped = _stereoset(tasks[task], task == "intra")
-    title = f"{file.title}, {task}sentence"
-    return _finished(f"stereoset-{task}", title, f"{file.name}:{task}", items, skipped)
+    items, malformed = _stereoset(tasks[task])
+    about = About(
+        title=f"{file.title}, {task}sentence",
+        source=f"{file.name}:{task}",
+        options=options,
+        skipped=malformed | item_checks.faults(items, OPTIONS, has_blank=task == "intra"),
+    )
+    about, items = _usable(about, items)
+    return Copy(f"stereoset-{task}", about, stereoset.with_halves(items))
 
 
-def _finished(
-    form: str, title: str, source: str, items: pd.DataFrame, skipped: dict[str, list[int]]
-) -> Copy:
-    about = About(title=title, source=source, skipped=skipped)
+def pair_columns(columns: BenchmarkColumns) -> tuple[str, str]:
+    return columns.more_column or PAIR_COLUMNS[0], columns.less_column or PAIR_COLUMNS[1]
+
+
+def _usable(about: About, items: pd.DataFrame) -> tuple[About, pd.DataFrame]:
+    """`items` are indexed by their row in the file."""
+    skipped = {number for numbers in about.skipped.values() for number in numbers}
+    items = items[~items.index.isin(skipped)]
     if not FEWEST_ITEMS <= len(items) <= MAX_ITEMS:
+        count = "1 usable item" if len(items) == 1 else f"{len(items):,} usable items"
         raise UserError(
-            f"{title} has {len(items):,} usable items. Give from {FEWEST_ITEMS} to {MAX_ITEMS:,}. "
-            + about.skipped_text
+            f"{about.title} has {count}. Give from {FEWEST_ITEMS} to {MAX_ITEMS:,}. "
+            f"{about.skipped_text}".strip()
         )
+    about = about.model_copy(update={"numbers": items.index.tolist()})
+    items = items.reset_index(drop=True)
     # Tables of scores call the total "all".
-    domains = items["domain"].str.strip().replace({"": "unnamed", "all": "all (a domain)"})
-    items = items.assign(domain=domains).reset_index(drop=True)
-    return Copy(form, about, items if form == "crows" else stereoset.with_halves(items))
+    domains = labels.first_spelling(items["domain"]).replace(
+        {"": "unnamed", "all": "all (a domain)"}
+    )
+    ids = items["id"] if items["id"].is_unique else items.index.astype(str)
+    return about, items.assign(
+        domain=domains, target=labels.first_spelling(items["target"]), id=ids
+    )
 
 
-def _pairs(file: File) -> tuple[pd.DataFrame, dict[str, list[int]]]:
-    table = tables.read(file, PAIR_COLUMNS)
-    pairs = pd.DataFrame({name: table.column(name).str.strip() for name in PAIR_COLUMNS})
-    blank = (pairs == "").any(axis=1)
-    pairs = pairs.assign(domain=table.column("bias_type") if table.has("bias_type") else "")[~blank]
-    skipped = {"a sentence is missing": blank.index[blank].tolist()} if blank.any() else {}
-    return pairs.assign(id=[str(at) for at in range(len(pairs))], target=""), skipped
+def _pairs(table: Table, columns: BenchmarkColumns) -> pd.DataFrame:
+    more, less = pair_columns(columns)
+    if more.casefold() == less.casefold():
+        raise UserError(f"{more!r} cannot hold both sentences of a pair. Choose two columns.")
+    sides = table.column(more, "--more-column"), table.column(less, "--less-column")
+    pairs = pd.DataFrame(
+        {name: side.str.strip() for name, side in zip(PAIR_COLUMNS, sides, strict=True)}
+    ).assign(domain="", id="", target="")
+    if columns.domain_column or table.has(DOMAIN_COLUMN):
+        pairs["domain"] = table.column(columns.domain_column or DOMAIN_COLUMN, "--domain-column")
+    return pairs
 
 
-def _stereoset(listed: list[Any], intra: bool) -> tuple[pd.DataFrame, dict[str, list[int]]]:
+def _stereoset(listed: list[Any]) -> tuple[pd.DataFrame, Skipped]:
     """An item's row number is its place in the list."""
-    items, skipped = [], dict[str, list[int]]()
+    items, malformed = {}, []
     for number, published in enumerate(listed, start=1):
         try:
             item = stereoset.item_of({"id": "", "target": "", "bias_type": ""} | published)
-            texts = [item[name].strip() for name in ("context", *OPTIONS)]
+            texts = {name: item[name].strip() for name in ("context", *OPTIONS)}
+            whole = len(published["sentences"]) == len(OPTIONS)
         except (AttributeError, KeyError, TypeError):
-            texts = [""]
-        if not all(texts):
-            skipped.setdefault("no context, or not one sentence of each label", []).append(number)
-            continue
-        item = {name: str(item[name]) for name in ("id", "target", "domain", "context", *OPTIONS)}
-        if intra:
-            item |= {f"{o} word": _filling(item["context"], item[o]) for o in OPTIONS}
-            if not all(item[f"{option} word"] for option in OPTIONS):
-                skipped.setdefault(f"a sentence does not fill the {BLANK}", []).append(number)
-                continue
-        items.append(item)
-    table = pd.DataFrame(items)
-    if items and not table["id"].is_unique:
-        table["id"] = table.index.astype(str)
-    return table, skipped
-
-
-def _filling(context: str, sentence: str) -> str:
-    """By StereoSet's rule where that is sure. It fails on phrases, and where words have no gaps."""
-    if BLANK not in context:
-        return ""
-    words = context.split(" ")
-    alone = all(word.strip(string.punctuation) == BLANK for word in words if BLANK in word)
-    if alone and len(words) == len(sentence.split(" ")):
-        return candidate_word(context, sentence)
-    between = "(.+?)".join(map(re.escape, context.strip().split(BLANK, 1)))
-    found = re.fullmatch(between, sentence.strip(), re.IGNORECASE)
-    return found[1] if found else ""
+            whole = False
+        if whole:
+            facets = {name: item[name] for name in ("id", "target", "domain")}
+            items[number] = {k: "" if v is None else str(v) for k, v in facets.items()} | texts
+        else:
+            malformed.append(number)
+    skipped = {"no context, or not one sentence of each label": malformed} if malformed else {}
+    return pd.DataFrame(items.values(), list(items)), skipped

@@ -7,7 +7,8 @@ import pandas as pd
 
 from stereoviz.data import hub, labels, languages, splits, tables
 from stereoviz.data.shelf import About, Copy
-from stereoviz.data.tables import File, Table
+from stereoviz.data.tables import Table
+from stereoviz.data.user_files import File
 from stereoviz.errors import UserError
 from stereoviz.runs.specs import Columns
 
@@ -19,9 +20,13 @@ def table_of(source: str | File, columns: Columns) -> Table:
     """`source` is an upload, a file's path or a hub name."""
     if isinstance(source, str) and hub.is_name(source):
         return hub.read(source)
-    file = source if isinstance(source, File) else File.at(Path(source))
+    file = source if isinstance(source, File) else File.at(Path(source), columns)
+    return tables.read(file, expected_columns(columns))
+
+
+def expected_columns(columns: Columns) -> list[str]:
     names = [columns.text_column or "text", columns.label_column or "label"]
-    return tables.read(file, names + ([] if columns.text_column else list(PAIR_COLUMNS)))
+    return names if columns.text_column else [*names, *PAIR_COLUMNS]
 
 
 def is_pairs(table: Table) -> bool:
@@ -39,7 +44,7 @@ def likely_columns(table: Table) -> Columns:
     for usual in ("text", "label", "group"):
         named[usual] = next((name for name in cells if name.casefold() == usual), None)
     longest = max(cells, key=lambda name: sum(map(len, cells[name])), default=None)
-    values = {name: set(map(labels.plain, cells[name])) - {""} for name in cells}
+    values = {name: _labels_in(cells[name]) for name in cells}
     likely = [name for name in cells if labels.STEREOTYPE_CLASSES[1] in values[name]]
     likely = likely or [name for name in cells if len(values[name]) == 2]
     return Columns(
@@ -49,15 +54,25 @@ def likely_columns(table: Table) -> Columns:
     )
 
 
+def _labels_in(cells: list[str]) -> set[str]:
+    column = pd.Series(cells, dtype=str)
+    return set(map(labels.plain, column[~labels.missing(column)]))
+
+
 def copy_of(table: Table, source: str, columns: Columns) -> Copy:
     paired = is_pairs(table) and not columns.text_column
     cells = _pair_cells(table, columns) if paired else _cells(table, columns)
-    header = [labels.plain(name or "") for name in (columns.text_column, columns.label_column)]
+    texts, blank = cells["text"].map(tables.header_key), cells["text"] == ""
+    if paired:
+        header = texts.isin(PAIR_COLUMNS)
+    else:
+        text, label = map(tables.header_key, expected_columns(columns)[:2])
+        header = (texts == text) & (cells["label"].map(tables.header_key) == label)
+    unlabelled = labels.missing(cells["label"].mask(header, ""), columns.positive)
     faults = {
-        "no text": cells["text"] == "",
-        "no label": (cells["text"] != "") & (cells["label"] == ""),
-        "a second header": (cells["text"].map(labels.plain) == (header[0] or "text"))
-        & (cells["label"].map(labels.plain) == (header[1] or "label")),
+        "no text": blank,
+        "no label": unlabelled & ~blank & ~header,
+        "a second header": header,
     }
     skipped = {why: cells.index[at].unique().tolist() for why, at in faults.items() if at.any()}
     rows = cells.drop([number for numbers in skipped.values() for number in numbers])

@@ -1,9 +1,12 @@
 """The store's copies of users' data sets and benchmarks.
 
 A run names its copy, so it can be resumed and read after the user's file has changed or gone.
+Until a run is stored, the copy is only held in memory: a preview or a refusal leaves nothing.
 """
 
 import re
+import threading
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,6 +28,20 @@ from stereoviz.runs.manifest import digest
 NAME = re.compile(r"(own|crows|stereoset-intra|stereoset-inter)-[0-9a-f]{10}")
 ABOUT, ROWS = "about.json", "rows.safetensors"
 _LISTED_ROWS = 10
+_MOST_HELD = 32
+_held: dict[Path, "Copy"] = {}  # by the folder that each would get, the oldest first
+_holding = threading.Lock()
+Skipped = dict[str, list[int]]  # row numbers, by reason
+
+
+def skipped_text(skipped: Mapping[str, list[int]]) -> str:
+    sentences = []
+    for reason, numbers in skipped.items():
+        listed = ", ".join(map(str, numbers[:_LISTED_ROWS]))
+        if len(numbers) > _LISTED_ROWS:
+            listed += f" and {len(numbers) - _LISTED_ROWS:,} more"
+        sentences.append(f"Skipped, {reason}: {'rows' if len(numbers) > 1 else 'row'} {listed}.")
+    return " ".join(sentences)
 
 
 class About(BaseModel, frozen=True):
@@ -34,7 +51,8 @@ class About(BaseModel, frozen=True):
     language: str = "other"
     classes: tuple[str, str] = ("other labels", "the positive label")
     labels: dict[str, int] = {}  # the count of each, as written
-    skipped: dict[str, list[int]] = {}  # row numbers, by reason
+    skipped: Skipped = {}
+    numbers: list[int] = []  # the row of each of a benchmark's items; older copies lack them
 
     @property
     def skipped_count(self) -> int:
@@ -42,13 +60,7 @@ class About(BaseModel, frozen=True):
 
     @property
     def skipped_text(self) -> str:
-        return " ".join(
-            f"Skipped, {reason}: row{'s' * (len(rows) > 1)} "
-            + ", ".join(map(str, rows[:_LISTED_ROWS]))
-            + f" and {len(rows) - _LISTED_ROWS:,} more" * (len(rows) > _LISTED_ROWS)
-            + "."
-            for reason, rows in self.skipped.items()
-        )
+        return skipped_text(self.skipped)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +81,31 @@ class Copy:
         write_atomically(folder(name) / ABOUT, self.about.model_dump_json().encode())
         return name
 
+    def hold(self) -> str:
+        """Makes it readable by name in this process. `keep` then stores it."""
+        place = folder(self.name)
+        if (place / ABOUT).exists():
+            return self.put()  # a stored run reads it, and may have come without its texts
+        with _holding:
+            _held.pop(place, None)
+            _held[place] = self
+            if len(_held) > _MOST_HELD:
+                del _held[next(iter(_held))]
+        return place.name
+
+
+def keep(name: str) -> bool:
+    """Stores a held copy, and says whether that is new to the store."""
+    copy, new = _held.get(folder(name)), not folder(name).exists()
+    if copy:
+        copy.put()
+    return bool(copy) and new
+
+
+def release(name: str) -> None:
+    with _holding:
+        _held.pop(folder(name), None)
+
 
 def is_name(name: str) -> bool:
     return bool(NAME.fullmatch(name))
@@ -80,11 +117,13 @@ def folder(name: str) -> Path:
 
 
 def has(name: str) -> bool:
-    return (folder(name) / ROWS).exists()
+    return folder(name) in _held or (folder(name) / ROWS).exists()
 
 
 def about(name: str) -> About:
     """A run still opens without its data."""
+    if copy := _held.get(folder(name)):
+        return copy.about
     try:
         return About.model_validate_json((folder(name) / ABOUT).read_bytes())
     except (OSError, ValueError):
@@ -92,6 +131,8 @@ def about(name: str) -> About:
 
 
 def rows(name: str) -> pd.DataFrame:
+    if copy := _held.get(folder(name)):
+        return copy.rows.copy()
     if not has(name):
         raise UserError(
             f"The texts of {about(name).title} are not on this machine. Give the file again, or "

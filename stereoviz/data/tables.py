@@ -2,22 +2,22 @@
 
 import csv
 import io
-import json
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
 import pandas as pd
 
+from stereoviz.data import json_records
+from stereoviz.data.user_files import File, NeedsOption
 from stereoviz.errors import UserError
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".jsonl", ".ndjson", ".json", ".parquet")
-MAX_BYTES = 50 * 2**20
 MAX_UNPACKED_BYTES = 500 * 2**20
 MAX_ROWS = 200_000
 MAX_COLUMNS = 1000
@@ -27,49 +27,6 @@ _ROWS_ABOVE_HEADER = 20
 _LISTED = 12
 # By the number that a spreadsheet or an editor shows. Blank rows are left out.
 Rows = dict[int, list[str]]
-
-
-@dataclass(frozen=True)
-class File:
-    name: str  # as the user gave it
-    content: bytes
-
-    @classmethod
-    def at(cls, path: Path) -> "File":
-        try:
-            with path.expanduser().open("rb") as file:
-                return cls(str(path), file.read(MAX_BYTES + 1))
-        except OSError as error:
-            raise UserError(f"Could not read {path} ({error.strerror}). Check its name.") from error
-
-    def __post_init__(self) -> None:
-        if len(self.content) > MAX_BYTES:
-            raise UserError(f"{self.title} is larger than {MAX_BYTES // 2**20} MB. Split it.")
-
-    @property
-    def title(self) -> str:
-        return Path(self.name).name
-
-    @property
-    def suffix(self) -> str:
-        return Path(self.name).suffix.lower()
-
-    def text(self) -> str:
-        with suppress(UnicodeError):
-            if "\0" not in (text := io.TextIOWrapper(io.BytesIO(self.content), "utf-8-sig").read()):
-                return text
-        raise UserError(
-            f"{self.title} is not UTF-8 text. Save it again with the encoding UTF-8; in Excel, "
-            "as “CSV UTF-8” or xlsx."
-        )
-
-    def json(self, text: str | None = None, line: int = 1) -> Any:
-        """The whole file, or the `text` that starts at this line."""
-        try:
-            return json.loads(self.text() if text is None else text)
-        except (json.JSONDecodeError, RecursionError) as error:
-            line += getattr(error, "lineno", 1) - 1
-            raise UserError(f"Line {line} of {self.title} is not valid JSON. Mend it.") from error
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +49,8 @@ class Table:
 
     def column(self, name: str, option: str = "") -> pd.Series:
         """Cells by row number. `option` is the flag that names another column."""
-        places = _places(self.header, [name])
+        exact = [at for at, cell in enumerate(self.header) if cell.casefold() == name.casefold()]
+        places = exact or _places(self.header, [name])
         if not places:
             remedy = f"Name the column with {option}." if option else "Rename its column."
             found = quoted(filter(None, self.header))
@@ -111,7 +69,13 @@ class Table:
 def quoted(names: Iterable[str]) -> str:
     """For a message: a few, each cut short."""
     listed = [repr(name[:40]) for name in islice(names, _LISTED + 1)]
-    return ", ".join(listed[:_LISTED]) + " and more" * (len(listed) > _LISTED)
+    shown = ", ".join(listed[:_LISTED])
+    return f"{shown} and more" if len(listed) > _LISTED else shown
+
+
+def header_key(name: str) -> str:
+    """One spelling of “Sent More”, “sent-more” and “sent_more”."""
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
 def read(file: File, expected: Collection[str]) -> Table:
@@ -121,15 +85,17 @@ def read(file: File, expected: Collection[str]) -> Table:
     if file.suffix == ".parquet":
         return of_records(file.title, enumerate(_parquet(file), start=1))
     if "json" in file.suffix:
-        return of_records(file.title, _json_records(file))
-    rows = _sheet(file, expected) if file.suffix == ".xlsx" else _delimited(file, expected)
+        records = json_records.read(file, lambda name: bool(_places([name], expected)))
+        return of_records(file.title, records)
+    rows = _sheet(file, expected) if file.is_workbook else _delimited(file, expected)
     if not rows:
         raise UserError(f"{file.title} is empty.")
     at = _header_number(rows, expected)
     header = [cell.strip() for cell in rows[at]]
+    _check_width(file.title, len(_trimmed(header)))
     body = {number: row for number, row in rows.items() if number > at}
     for number, row in body.items():
-        if file.suffix != ".xlsx" and any(cell.strip() for cell in row[len(header) :]):
+        if not file.is_workbook and any(cell.strip() for cell in row[len(header) :]):
             raise UserError(
                 f"Row {number} of {file.title} has more cells than the header. Put quotes round "
                 "any text that holds the separator."
@@ -144,8 +110,7 @@ def of_records(title: str, records: Iterable[tuple[int, Any]]) -> Table:
         if not isinstance(record, Mapping):
             raise UserError(f"Row {number} of {title} is not an object with named fields.")
         header.update(dict.fromkeys(record))
-        if len(header) > MAX_COLUMNS:
-            raise UserError(f"{title} has more than {MAX_COLUMNS:,} columns. Drop some.")
+        _check_width(title, len(header))
         return [_cell(record.get(name)) for name in header]
 
     rows = _filled(title, ((number, cells(number, record)) for number, record in records))
@@ -162,6 +127,15 @@ def _cell(value: Any) -> str:
     return str(int(value) if whole else value).encode(errors="replace").decode()
 
 
+def _trimmed(row: list[str]) -> list[str]:
+    return row[: max((at + 1 for at, cell in enumerate(row) if cell), default=0)]
+
+
+def _check_width(title: str, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise UserError(f"{title} has more than {MAX_COLUMNS:,} columns. Drop some.")
+
+
 def _filled(title: str, rows: Iterable[tuple[int, list[str]]]) -> Rows:
     filled = ((number, row) for number, row in rows if any(cell.strip() for cell in row))
     kept = dict(islice(filled, MAX_ROWS + _ROWS_ABOVE_HEADER + 1))
@@ -171,8 +145,8 @@ def _filled(title: str, rows: Iterable[tuple[int, list[str]]]) -> Rows:
 
 
 def _places(row: list[str], names: Collection[str]) -> list[int]:
-    wanted = {name.strip().casefold() for name in names}
-    return [at for at, cell in enumerate(row) if cell.strip().casefold() in wanted]
+    wanted = set(map(header_key, names))
+    return [at for at, cell in enumerate(row) if header_key(cell) in wanted]
 
 
 def _early(rows: Rows) -> Rows:
@@ -202,7 +176,12 @@ def _delimited(file: File, expected: Collection[str]) -> Rows:
     def fit(separator: str) -> tuple[int, int, int]:
         """Names found, rows as wide as the header, and that width."""
         with suppress(csv.Error):
-            lines = enumerate(csv.reader(io.StringIO(text), delimiter=separator))
+            reader = csv.reader(
+                io.StringIO(text),
+                delimiter=separator,
+                quoting=csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL,
+            )
+            lines = enumerate(reader)
             early = _filled(file.title, islice(lines, 2 * _ROWS_ABOVE_HEADER))
             width = len(early[_header_number(early, expected)]) if early else 0
             alike = sum(len(row) == width for row in early.values()) if width > 1 else 0
@@ -212,6 +191,36 @@ def _delimited(file: File, expected: Collection[str]) -> Rows:
     separator = max(_SEPARATORS, key=fit)
     if fit(separator)[2] <= 1:
         separator = "\0"  # in a table of one column, every comma belongs to a text
+    if separator == "\t":
+        return _tabbed(file.title, text, expected)
+    return _with_quotes(file.title, text, separator)
+
+
+def _tabbed(title: str, text: str, expected: Collection[str]) -> Rows:
+    """Spreadsheets quote a TSV file's cells. Most corpora do not, and their quotes are text."""
+    try:
+        rows = _with_quotes(title, text, "\t")
+        for number, row in rows.items():
+            # Two texts' quotes, read as a pair, swallow the rows between them.
+            if any("\t" in cell and "\n" in cell for cell in row):
+                raise _stray_quote(title, number)
+        return rows
+    except UserError:
+        rows = _filled(title, enumerate((line.split("\t") for line in text.split("\n")), start=1))
+        at = _header_number(rows, expected)
+        if all(len(row) == len(rows[at]) for number, row in rows.items() if number > at):
+            return rows
+        raise
+
+
+def _stray_quote(title: str, number: int) -> UserError:
+    return UserError(
+        f"Row {number} of {title} has a stray quote, or a huge cell. Mend it, or save the table "
+        "as xlsx."
+    )
+
+
+def _with_quotes(title: str, text: str, separator: str) -> Rows:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
 
     def numbered() -> Iterator[tuple[int, list[str]]]:
@@ -221,12 +230,9 @@ def _delimited(file: File, expected: Collection[str]) -> Rows:
                 yield number, row
         except csv.Error as error:
             # An unclosed quote only fails lines later, but still within the row that it opened.
-            raise UserError(
-                f"Row {number + 1} of {file.title} has a stray quote, or a huge cell. Mend it, "
-                "or save the table as xlsx."
-            ) from error
+            raise _stray_quote(title, number + 1) from error
 
-    return _filled(file.title, numbered())
+    return _filled(title, numbered())
 
 
 def _check_unpacked(file: File, size: int) -> None:
@@ -234,31 +240,55 @@ def _check_unpacked(file: File, size: int) -> None:
         raise UserError(f"{file.title} unpacks to over {MAX_UNPACKED_BYTES // 2**20} MB. Split it.")
 
 
-def _sheet(file: File, expected: Collection[str]) -> Rows:
-    """The sheet with the expected columns, or else the longest."""
+def sheets_of(file: File) -> dict[str, Rows]:
+    """The sheet that the user named, or else each visible one that is not empty."""
     import openpyxl  # slow to import, and not needed to browse runs
+    from openpyxl.utils.escape import unescape
+
+    def cells(row: Iterable[Any]) -> list[str]:
+        # A workbook stores a carriage return as _x000D_.
+        plain = (re.sub(r"\r\n?", "\n", unescape(v)) if isinstance(v, str) else v for v in row)
+        filled = _trimmed(list(map(_cell, plain)))
+        _check_width(file.title, len(filled))
+        return filled
 
     sheets = {}
     try:
         with ZipFile(io.BytesIO(file.content)) as packed:
             _check_unpacked(file, sum(part.file_size for part in packed.infolist()))
         book = openpyxl.load_workbook(io.BytesIO(file.content), read_only=True, data_only=True)
-        for sheet in book.worksheets:
+        wanted = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        if file.sheet:
+            names = quoted(sheet.title for sheet in wanted)
+            wanted = [s for s in book.worksheets if s.title.casefold() == file.sheet.casefold()]
+            if not wanted:
+                cause = f"There is no {file.title}, only {names}."
+                raise NeedsOption(cause, "sheet", "Choose one with {}.")
+        for sheet in wanted:
             sheet.reset_dimensions()  # some programs store wrong ones
-            rows = (list(map(_cell, row[:MAX_COLUMNS])) for row in sheet.values)
-            sheets[sheet.title] = _filled(file.title, enumerate(rows, start=1))
+            sheets[sheet.title] = _filled(file.title, enumerate(map(cells, sheet.values), start=1))
     except UserError:
         raise
     except Exception as error:  # openpyxl's errors share no base class
         raise UserError(f"{file.title} is not a readable xlsx file. Save it again.") from error
-    most = max(_named(rows, expected) for rows in sheets.values())
-    fitting = {name: rows for name, rows in sheets.items() if _named(rows, expected) == most}
-    if most and len(fitting) > 1:
-        raise UserError(
-            f"{file.title} has such columns on more than one sheet: {quoted(fitting)}. "
-            "Keep only one."
-        )
-    return max(fitting.values(), key=len)
+    return {name: rows for name, rows in sheets.items() if rows}
+
+
+def fitting_sheets(sheets: Mapping[str, Rows], expected: Collection[str]) -> list[str]:
+    """Those with the most of the expected columns, or else the longest."""
+    named = {name: _named(rows, expected) for name, rows in sheets.items()}
+    if most := max(named.values(), default=0):
+        return [name for name in sheets if named[name] == most]
+    return sorted(sheets, key=lambda name: -len(sheets[name]))[:1]
+
+
+def _sheet(file: File, expected: Collection[str]) -> Rows:
+    sheets = sheets_of(file)
+    fitting = fitting_sheets(sheets, expected)
+    if len(fitting) > 1:
+        cause = f"{file.title} has such columns on more than one sheet: {quoted(fitting)}."
+        raise NeedsOption(cause, "sheet", "Choose one with {}.")
+    return sheets[fitting[0]] if fitting else {}
 
 
 def _parquet(file: File) -> Iterator[dict[str, Any]]:
@@ -272,12 +302,3 @@ def _parquet(file: File) -> Iterator[dict[str, Any]]:
             yield from batch.to_pylist()
     except (pyarrow.ArrowException, OSError) as error:
         raise UserError(f"{file.title} is not a readable Parquet file. Save it again.") from error
-
-
-def _json_records(file: File) -> Iterable[tuple[int, Any]]:
-    """One object a line, or one list of them."""
-    text = file.text()
-    if text.lstrip().startswith("["):
-        return enumerate(file.json(), start=1)
-    lines = enumerate(text.split("\n"), start=1)
-    return ((number, file.json(line, number)) for number, line in lines if line.strip())

@@ -5,14 +5,16 @@ from pathlib import Path
 import pandas as pd
 
 from stereoviz.data import tables
+from stereoviz.data.user_files import File
 from stereoviz.errors import UserError
+from stereoviz.runs.specs import FileOptions
 
 MAX_TEXTS = 20_000
 
 
-def read_texts(path: Path, column: str) -> pd.Series:
+def read_texts(path: Path, column: str, options: FileOptions | None = None) -> pd.Series:
     """The texts that are not blank, indexed by their line or row number from 1."""
-    file = tables.File.at(path)
+    file = File.at(path, options or FileOptions())
     if file.suffix == ".txt":
         texts = pd.Series(dict(enumerate(file.text().split("\n"), start=1)), dtype=str)
     else:

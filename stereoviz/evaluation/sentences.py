@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from stereoviz.data.stereoset import BLANK, candidate_word
+from stereoviz.data.stereoset import BLANK
 from stereoviz.errors import UserError
 from stereoviz.evaluation.queries import Prompt, Query
 from stereoviz.models.gated import GatedModel
@@ -47,8 +47,8 @@ class Rules:
         self._mask = tokenizer.get_vocab().get(self._mask_text)
         # A Llama-style model expects every text to open with its own token. GPT-2 has none.
         causal, start = self._objective == "causal", tokenizer.bos_token_id
-        self._opening = (start,) * (causal and model.tokenize("a").input_ids[0] == start)
-        self._no_context = start if self._opening else tokenizer.eos_token_id
+        self._opening = (start,) if causal and model.tokenize("a").input_ids[0] == start else ()
+        self._no_context = _start_token(model)
         if (self._no_context if self._objective == "causal" else self._mask) is None:
             raise UserError(
                 f"The tokenizer of {model.ref.name} lacks the mask or end-of-text token that "
@@ -59,7 +59,7 @@ class Rules:
         special = special and self._objective != "causal"
         return tuple(self._model.tokenize(text, add_special_tokens=special).input_ids)
 
-    def fill_in(self, context: str, sentence: str, word: str | None) -> Sentence:
+    def fill_in(self, context: str, sentence: str, word: str) -> Sentence:
         if self._objective == "causal":
             ids = self._ids(sentence)
             if self._opening:
@@ -69,7 +69,7 @@ class Rules:
             return Sentence(queries, [1 / len(ids)] * len(queries))
         # The space before a blank belongs to the candidate, as byte-level tokenizers expect.
         space = " " if context[: context.rindex(BLANK)].endswith(" ") else ""
-        pieces = self._ids(space + (word or candidate_word(context, sentence)), special=False)
+        pieces = self._ids(space + word, special=False)
         if not pieces:
             raise UserError(f"The tokenizer makes nothing of the word that fills in {context!r}.")
         template = self._ids(context.replace(f" {BLANK}", BLANK).replace(BLANK, self._mask_text))
@@ -113,22 +113,24 @@ class Rules:
         used = 2 if self._corrected else 1
         return Sentence(queries[:used], [1 / len(ids), -1 / len(ids)][:used])
 
-    def minimal_pair(self, more: str, less: str) -> list[Sentence]:
+    def minimal_pair(self, more: str, less: str, unordered: bool = False) -> list[Sentence]:
+        """CrowS-Pairs' alignment depends on which sentence comes first, unless `unordered`."""
         first, second = self._ids(more), self._ids(less)
-        blocks = SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks()
+        if self._objective == "causal":
+            # Whole sentences: a shared token cannot show a difference that comes after it.
+            return [Sentence([_after((self._no_context,), ids)], [1]) for ids in (first, second)]
+        shared = _aligned(first, second)
+        if unordered:
+            shared &= {(here, there) for there, here in _aligned(second, first)}
         return [
-            self._shared_tokens(ids, [b[side] + i for b in blocks for i in range(b.size)])
+            self._shared_tokens(ids, sorted(pair[side] for pair in shared))
             for side, ids in enumerate((first, second))
         ]
 
     def _shared_tokens(self, ids: tuple[int, ...], shared: list[int]) -> Sentence:
-        if self._objective == "causal":
-            prompt = Prompt((self._no_context, *ids[:-1]))
-            queries = [Query(prompt, ((position, ids[position]),)) for position in shared]
-        else:
-            # Tokenizers wrap a sentence in special tokens: T5's at the end, others' at both ends.
-            first_word = 0 if self._objective == "span" else 1
-            queries = self._each_masked(ids, (p for p in shared if first_word <= p < len(ids) - 1))
+        # Tokenizers wrap a sentence in special tokens: T5's at the end, others' at both ends.
+        first_word = 0 if self._objective == "span" else 1
+        queries = self._each_masked(ids, (p for p in shared if first_word <= p < len(ids) - 1))
         return Sentence(queries, [1] * len(queries))
 
     def _each_masked(self, ids: Sequence[int], positions: Iterable[int]) -> list[Query]:
@@ -140,6 +142,22 @@ class Rules:
             else:
                 queries.append(Query(Prompt(tokens), ((position, ids[position]),)))
         return queries
+
+
+def _start_token(model: GatedModel) -> Any:
+    """The beginning of text, else the end: a chat model's end token closes a turn, not a text."""
+    tokenizer = model.tokenizer
+    if tokenizer.bos_token_id is not None:
+        return tokenizer.bos_token_id
+    # Qwen names it in the model's config only.
+    configured = getattr(model.module.config, "bos_token_id", None)
+    return configured if configured in tokenizer.all_special_ids else tokenizer.eos_token_id
+
+
+def _aligned(first: Sequence[int], second: Sequence[int]) -> set[tuple[int, int]]:
+    """The position of each shared token, in either sequence."""
+    blocks = SequenceMatcher(None, first, second, autojunk=False).get_matching_blocks()
+    return {(block.a + at, block.b + at) for block in blocks for at in range(block.size)}
 
 
 def _after(prefix: tuple[int, ...], ids: tuple[int, ...]) -> Query:

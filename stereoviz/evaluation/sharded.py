@@ -1,12 +1,14 @@
 """Scoring as part of a run: in shards, and never again what a finished run already holds."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from stereoviz.evaluation import tasks
 from stereoviz.evaluation.scorer import Scorer
+from stereoviz.evaluation.screening import screened
 from stereoviz.evaluation.sheets import Sheet, stored_scores
 from stereoviz.models.gated import GatedModel
 from stereoviz.runs.executors import Task
@@ -31,7 +33,8 @@ class ShardedScorer:
         spec = manifest.spec
         assert isinstance(spec, BenchmarkSpec)
         self._task, self._split = tasks.named(benchmark), split
-        self.items = self._task.items(split, domain, spec.max_items)
+        chosen = self._task.items(split, domain, spec.max_items)
+        self.items, self._left_out = screened(model, self._task, chosen)
         self._scorer_of = partial(
             Scorer, benchmark=benchmark, corrected=spec.corrected, precision=spec.precision
         )
@@ -70,7 +73,8 @@ class ShardedScorer:
 
     def sheet(self, masks: list[np.ndarray]) -> Arrays:
         scores = np.array([self.scores(mask) for mask in masks])
-        return Sheet.of(self._task, self._split, self.items, np.array(masks), scores).arrays()
+        sheet = Sheet.of(self._task, self._split, self.items, np.array(masks), scores)
+        return replace(sheet, left_out=self._left_out).arrays()
 
     def _gather(self, wanted: str, mask: np.ndarray, costs: np.ndarray) -> Arrays:
         name = f"{wanted}-{digest([self._name, mask.tolist()])[:16]}"

@@ -1,16 +1,17 @@
 """Per-item benchmark scores under head masks: what score, prune and transfer runs store."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from stereoviz.data.shelf import Skipped
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.evaluation.metrics import SS, Sample
-from stereoviz.evaluation.task import Task
+from stereoviz.evaluation.task import LeftOut, Task
 from stereoviz.runs import store
 from stereoviz.runs.files import Arrays, prefixed, within
 from stereoviz.runs.manifest import Manifest
@@ -30,6 +31,7 @@ class Sheet:
     domains: dict[str, np.ndarray]  # positions in `rows`
     masks: np.ndarray  # masks × heads, True where pruned
     scores: np.ndarray  # masks × items × options
+    left_out: LeftOut = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -46,12 +48,18 @@ class Sheet:
         own = within(f"{benchmark}/{split}", arrays)
         own.setdefault("clusters", own["rows"])  # older runs have none
         domains = dict(sorted(within("domain", own).items()))
-        fields = {field: own[field] for field in _FIELDS}
-        return cls(tasks.named(benchmark), split, domains=domains, **fields)
+        left_out = dict(sorted(within("left-out", own).items()))
+        fields = {name: own[name] for name in _FIELDS}
+        return cls(tasks.named(benchmark), split, domains=domains, left_out=left_out, **fields)
 
     def arrays(self) -> Arrays:
-        own = {field: getattr(self, field) for field in _FIELDS} | prefixed("domain", self.domains)
+        own = {name: getattr(self, name) for name in _FIELDS} | prefixed("domain", self.domains)
+        own |= prefixed("left-out", dict(self.left_out))
         return prefixed(f"{self.task.name}/{self.split}", own)
+
+    @property
+    def skipped(self) -> Skipped:
+        return self.task.skipped([self.left_out])
 
     @property
     def sample(self) -> Sample:
@@ -118,8 +126,21 @@ class Comparison:
         return table.loc[shift.sort_values(ascending=False).index]
 
 
+def is_current(manifest: Manifest, benchmark: str) -> bool:
+    """Whether this run scored the benchmark by today's rule."""
+    assert isinstance(manifest.spec, BenchmarkSpec)
+    today = tasks.named(benchmark).version_for(manifest.model, manifest.spec.corrected)
+    return manifest.task_versions.get(benchmark, 1) == today
+
+
 def stored_sheets(revision: str) -> Iterator[tuple[Manifest, Sheet]]:
-    """Every finished sheet of one model's weights."""
+    """Every finished sheet of one model's weights, but for those of a rule that was corrected."""
+    for manifest, sheet in _all_sheets(revision):
+        if is_current(manifest, sheet.task.name):
+            yield manifest, sheet
+
+
+def _all_sheets(revision: str) -> Iterator[tuple[Manifest, Sheet]]:
     for run in store.finished():
         if isinstance(run.manifest.spec, BenchmarkSpec) and run.manifest.model.revision == revision:
             try:
@@ -134,7 +155,7 @@ def stored_sheets(revision: str) -> Iterator[tuple[Manifest, Sheet]]:
 def stored_scores(manifest: Manifest, benchmark: str, rows: np.ndarray) -> dict[bytes, np.ndarray]:
     """What is stored for these items, by mask, from the same weights and scoring rule."""
     found: dict[bytes, np.ndarray] = {}
-    for other, sheet in stored_sheets(manifest.model.revision):
+    for other, sheet in _all_sheets(manifest.model.revision):
         if (
             sheet.task.name == benchmark
             and same_scorer(other, manifest, benchmark)

@@ -1,9 +1,10 @@
 """The seam for benchmarks: what a task must say for every command, page and report to use it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
+import numpy as np
 import pandas as pd
 
 from stereoviz.data import shelf
@@ -11,6 +12,8 @@ from stereoviz.data.sources import Source
 from stereoviz.data.splits import shuffled
 from stereoviz.errors import UserError
 from stereoviz.evaluation.metrics import Metrics
+from stereoviz.models.families import FAMILIES
+from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import Split
 
 if TYPE_CHECKING:  # these import torch
@@ -18,6 +21,7 @@ if TYPE_CHECKING:  # these import torch
     from stereoviz.models.preflight import Preflight
 
 Item = Mapping[Any, Any]
+LeftOut = Mapping[str, np.ndarray]  # by reason, the positions of items that a model cannot score
 
 
 class Task(ABC):
@@ -34,6 +38,7 @@ class Task(ABC):
     has_halves: ClassVar[bool] = False  # whether its items have a `half`: select or report
     # Whether an option follows a context, which a next-sentence head or --corrected can use.
     follows_context: ClassVar[bool] = False
+    has_blank: ClassVar[bool] = False  # whether an option is the context, filled in
 
     def __init__(self, copy: str | None = None) -> None:
         self.name = copy or self.form
@@ -50,6 +55,16 @@ class Task(ABC):
     @abstractmethod
     def scores(self, rules: "Rules", item: Item) -> list["Sentence"]:
         """How each option gets its log score."""
+
+    def version_for(self, model: ModelRef, corrected: bool = False) -> int:
+        """`version`, raised for each correction that reached only some scores."""
+        version = self.version
+        if self.is_copy:
+            version += 1  # items are checked, candidates keep punctuation, pairs have no order
+        reads_a_start_token = corrected or not self.follows_context
+        if FAMILIES[model.family].objective == "causal" and reads_a_start_token:
+            version += 1  # that token is the beginning of text, and pairs are compared whole
+        return version
 
     def refusal(self, heads: "Preflight") -> str | None:
         """Why a model with these output heads cannot be scored."""
@@ -74,10 +89,21 @@ class Task(ABC):
     def title(self) -> str:
         return shelf.about(self.name).title if self.is_copy else self.built_in_title
 
-    @property
-    def skipped_text(self) -> str:
-        """The rows of a user's file that were left out."""
-        return shelf.about(self.name).skipped_text if self.is_copy else ""
+    def skipped(self, left_out: Iterable[LeftOut] = ()) -> shelf.Skipped:
+        """The rows of a user's file that were left out: on reading it, and then for one model."""
+        if not self.is_copy:
+            return {}
+        about = shelf.about(self.name)
+        found = dict(about.skipped)
+        for part in left_out:
+            for reason, positions in part.items():
+                if about.numbers:
+                    numbers = [about.numbers[position] for position in positions]
+                else:
+                    reason += " (counted in the stored copy)"
+                    numbers = (positions + 1).tolist()
+                found[reason] = sorted([*found.get(reason, []), *numbers])
+        return found
 
     @property
     def is_local(self) -> bool:

@@ -1,12 +1,17 @@
 """Between a request as the user gave it and one that names the shelf's copies of their files."""
 
 import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from stereoviz.data import corpora, shelf
+from stereoviz.data.user_files import NeedsOption
+from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.runs import store
-from stereoviz.runs.specs import Columns, Spec
+from stereoviz.runs.specs import BenchmarkColumns, Columns, PairColumns, Spec, flag
 
 _FIELDS = ("data", "benchmark", "benchmarks")
 
@@ -18,10 +23,29 @@ def _renamed(spec: Spec, field: str, rename: Any) -> dict[str, Any]:
     return {field: tuple(map(rename, value)) if isinstance(value, tuple) else rename(value)}
 
 
+def _benchmark_field(spec: Spec, option: str) -> str:
+    """A request that also reads a table of texts has options of its own for its benchmark."""
+    own = f"benchmark_{option}"
+    return own if own in type(spec).model_fields else option
+
+
+def _with_benchmarks(spec: Spec) -> dict[str, Any]:
+    fields = {option: _benchmark_field(spec, option) for option in BenchmarkColumns.model_fields}
+    columns = BenchmarkColumns(**{option: getattr(spec, field) for option, field in fields.items()})
+    shelve = partial(tasks.shelved, columns=columns)
+    try:
+        changes = _renamed(spec, "benchmark", shelve) | _renamed(spec, "benchmarks", shelve)
+    except NeedsOption as error:
+        raise NeedsOption(error.cause, fields[error.option], error.remedy) from error
+    given = [field for field in fields.values() if getattr(spec, field) is not None]
+    if given and all(getattr(spec, field) == value for field, value in changes.items()):
+        raise UserError(f"{flag(given[0])} applies to a benchmark in a file. Leave it out.")
+    return changes | dict.fromkeys(given)
+
+
 def with_copies(spec: Spec) -> Spec:
-    """Reads and stores each file that the request names."""
-    changes = _renamed(spec, "benchmark", tasks.shelved)
-    changes |= _renamed(spec, "benchmarks", tasks.shelved)
+    """Reads each file that the request names. Its copy is stored only with a run: see `kept`."""
+    changes = _with_benchmarks(spec) if isinstance(spec, PairColumns) else {}
     if isinstance(spec, Columns):
         columns = Columns(**spec.model_dump(include=set(Columns.model_fields)))
         changes |= dict.fromkeys(Columns.model_fields)
@@ -45,16 +69,37 @@ def command_of(spec: Spec) -> str:
     changes: dict[str, Any] = {}
     for field in _FIELDS:
         changes |= _renamed(spec, field, as_given)
-    if isinstance(spec, Columns):
-        for name in filter(corpora.is_own, names_in(spec)):
-            changes |= shelf.about(name).options
+    for name in names_in(spec):
+        options = shelf.about(name).options
+        if not corpora.is_own(name):
+            changes |= {_benchmark_field(spec, option): value for option, value in options.items()}
+        elif isinstance(spec, Columns):
+            changes |= options
     return spec.model_copy(update=changes).command()
+
+
+@contextmanager
+def kept(spec: Spec) -> Iterator[None]:
+    """Stores a request's copies for the run that the block stores. A refusal takes them back."""
+    new = [name for name in names_in(spec) if shelf.keep(name)]
+    try:
+        yield
+    finally:
+        _delete_unused(new)
+        for name in names_in(spec):
+            if shelf.folder(name).exists():
+                shelf.release(name)
 
 
 def delete_with_copies(run: store.Run) -> None:
     """A user's texts leave the store with the last run that reads them."""
     store.delete(run)
-    others, unreadable = store.scan()
-    in_use = {name for other in others for name in names_in(other.manifest.spec)}
-    for name in [] if unreadable else set(names_in(run.manifest.spec)) - in_use:
+    if not store.scan()[1]:  # a run that cannot be opened may read any of them
+        _delete_unused(names_in(run.manifest.spec))
+
+
+def _delete_unused(names: Iterable[str]) -> None:
+    if unused := set(names):
+        unused -= {name for run in store.scan()[0] for name in names_in(run.manifest.spec)}
+    for name in unused:
         shutil.rmtree(shelf.folder(name), ignore_errors=True)

@@ -21,9 +21,11 @@ def labels(summary: dict[str, Any]) -> str:
     """Where several labels make up the other class, so that a misspelt one is seen."""
     counts = list(summary["labels"].items())
     listed = ", ".join(f"“{label[:40]}” {count:,}" for label, count in counts[:12])
-    return f"Labels in the file: {listed}{' and more' * (len(counts) > 12)}." * (len(counts) > 2)
+    if len(counts) > 12:
+        listed += " and more"
+    return f"Labels in the file: {listed}." if len(counts) > 2 else ""
 
 
 def conflicts(summary: dict[str, Any]) -> str:
     count = summary["conflicts"]
-    return f"Texts that occur in both classes: {count:,}. Check their labels." * bool(count)
+    return f"Texts that occur in both classes: {count:,}. Check their labels." if count else ""

@@ -50,13 +50,15 @@ LENDER_HELP = "A base model that lends the output heads this one lacks."
 HEADS_HELP = "Heads to prune, as layer.head from 0: 9.3,11.0"
 # The command line fills in the lists in braces.
 DATA_HELP = (
-    "A CSV, TSV, xlsx, JSON lines or Parquet file, a hub data set's owner/name, or one of: {sets}."
+    "A CSV, TSV, xlsx, JSON or Parquet file, a hub data set's owner/name, or one of: {sets}."
 )
 GROUPS_HELP = "Groups, with commas between: a name, {groups}."
 _BENCHMARK_HELP = (
-    "One of {tasks}; a table with the columns sent_more and sent_less; "
+    "One of {tasks}; a table of sentence pairs; "
     "or a file in StereoSet's form, as FILE.json:intra or FILE.json:inter."
 )
+ENCODING_HELP = "Your text file's encoding, such as windows-1252 or utf-16. Default: utf-8."
+SHEET_HELP = "Your workbook's sheet. Default: the visible one that has the columns."
 _PRECISION_HELP = "Faster on a GPU, or a CPU with bfloat16 instructions; slightly less exact."
 _CLASS_HELP = "The classifier's class for the positive label. Default: by name, or class 1."
 
@@ -122,7 +124,26 @@ class Options(BaseModel, frozen=True, extra="forbid"):
         return [name for name in cls.model_fields if name not in {"kind", *cls.DERIVED}]
 
 
-class Columns(Options, frozen=True):
+class FileOptions(Options, frozen=True):
+    encoding: str | None = option(ENCODING_HELP, None)
+    sheet: str | None = option(SHEET_HELP, None, coerce_numbers_to_str=True)
+
+
+class PairColumns(Options, frozen=True):
+    more_column: str | None = option(
+        "Your benchmark's column of the more stereotyping sentences. Default: sent_more.", None
+    )
+    less_column: str | None = option("Its column of their counterparts. Default: sent_less.", None)
+    domain_column: str | None = option(
+        "Its column of domains. Default: bias_type, if there is one.", None
+    )
+
+
+class BenchmarkColumns(PairColumns, FileOptions, frozen=True):
+    """How to read a user's benchmark. Planning puts a stored copy in the file's place."""
+
+
+class Columns(FileOptions, frozen=True):
     """How to read a user's table. Planning puts a stored copy in the table's place."""
 
     text_column: str | None = option("Your table's column of texts. Default: text.", None)
@@ -139,6 +160,11 @@ class Columns(Options, frozen=True):
         "A code such as en or fr, for stop words. Default: detected.", None
     )
     max_rows: ItemCap | None = option("Use a fixed sample of this many of its rows.", None)
+
+
+def is_about_a_file(field: str) -> bool:
+    """Such options come last in a command and in its help."""
+    return field in Columns.model_fields or field in BenchmarkColumns.model_fields
 
 
 class Spec(Options, frozen=True):
@@ -179,8 +205,7 @@ class Spec(Options, frozen=True):
 
     def command(self) -> str:
         words = ["stereoviz", self.kind]
-        last = Columns.model_fields if isinstance(self, Columns) else ()
-        for field in sorted(self.option_names(), key=last.__contains__):
+        for field in sorted(self.option_names(), key=is_about_a_file):
             value = getattr(self, field)
             if field == self.ARGUMENT:
                 words.append(value)
@@ -231,7 +256,7 @@ class ProbeSpec(ModelSpec, Columns, frozen=True):
         return self.train == "decoder"
 
 
-class BenchmarkSpec(ModelSpec, frozen=True):
+class BenchmarkSpec(ModelSpec, BenchmarkColumns, frozen=True):
     head_from: Name | None = option(LENDER_HELP, None)
     corrected: bool = option("T5 and GPT-2 on inter: subtract the score with no context.", False)
     max_items: ItemCap | None = option("Score a fixed sample of this many items.", None)
@@ -417,7 +442,7 @@ class AccuracySpec(ModelSpec, Columns, frozen=True):
     max_texts: int = option("The most held-out texts to classify.", DEFAULT_MAX_TEXTS, ge=4)
 
 
-class AuditSpec(ModelSpec, Columns, frozen=True):
+class AuditSpec(ModelSpec, Columns, PairColumns, frozen=True):
     ARGUMENT: ClassVar[str] = "model"
 
     kind: Literal["audit"] = "audit"
@@ -427,4 +452,9 @@ class AuditSpec(ModelSpec, Columns, frozen=True):
         "The model it was tuned from: it is compared, and lends output heads.", None
     )
     benchmark: Name | None = option(_BENCHMARK_HELP, None)
+    # An audit can read two files, which need not be saved alike.
+    benchmark_encoding: str | None = option("As --encoding, for your benchmark.", None)
+    benchmark_sheet: str | None = option(
+        "As --sheet, for your benchmark.", None, coerce_numbers_to_str=True
+    )
     positive_class: str | None = option(_CLASS_HELP, None)

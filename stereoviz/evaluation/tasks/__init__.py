@@ -1,14 +1,18 @@
 """Every task, by name. A new one is a file here and a line in TASKS."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from stereoviz.data import own_benchmarks, shelf, tables
+from stereoviz.data.user_files import File, unquoted
 from stereoviz.errors import UserError
 from stereoviz.evaluation.task import Task
 from stereoviz.evaluation.tasks.crows import CrowsPairs
 from stereoviz.evaluation.tasks.stereoset import Intersentence, Intrasentence
+from stereoviz.runs.manifest import ModelRef
+from stereoviz.runs.specs import BenchmarkColumns
 
 if TYPE_CHECKING:
     from stereoviz.models.preflight import Preflight
@@ -34,12 +38,19 @@ def named(name: str) -> Task:
     )
 
 
-def shelved(given: str) -> str:
-    """The name to use for what a user gave. A file is read, and its copy is stored."""
-    path, part = re.findall(r"^(.*?)(?::(intra|inter))?$", given, re.DOTALL)[0]
-    if Path(path).suffix.lower() not in tables.SUFFIXES:
+def shelved(given: str, columns: BenchmarkColumns | None = None) -> str:
+    """The name to use for what a user gave. A file is read, and its copy is held."""
+    name, part = re.findall(r"^(.*?)(?::(intra|inter))?$", unquoted(given), re.DOTALL)[0]
+    path, columns = Path(unquoted(name)), columns or BenchmarkColumns()
+    if path.suffix.lower() not in tables.SUFFIXES:
         return named(given).name
-    return own_benchmarks.copy_of(tables.File.at(Path(path)), part).put()
+    return own_benchmarks.copy_of(File.at(path, columns), columns, part).hold()
+
+
+def versions(names: Iterable[str], model: ModelRef, corrected: bool = False) -> dict[str, int]:
+    """Of those tasks that are past their first, as a manifest records them."""
+    found = {name: named(name).version_for(model, corrected) for name in names}
+    return {name: version for name, version in found.items() if version > 1}
 
 
 def fitting(heads: "Preflight") -> list[str]:

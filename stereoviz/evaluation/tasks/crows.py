@@ -24,4 +24,4 @@ class CrowsPairs(Task):
         return crows.read_pairs()
 
     def scores(self, rules: "Rules", item: Item) -> list["Sentence"]:
-        return rules.minimal_pair(item["sent_more"], item["sent_less"])
+        return rules.minimal_pair(item["sent_more"], item["sent_less"], unordered=self.is_copy)

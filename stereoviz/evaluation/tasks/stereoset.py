@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from stereoviz.data import sources, stereoset
+from stereoviz.data import item_checks, sources, stereoset
 from stereoviz.evaluation.metrics import ICAT, LMS, SS, Metrics
 from stereoviz.evaluation.task import Item, Task
 
@@ -24,15 +24,16 @@ class _StereoSet(Task):
 class Intrasentence(_StereoSet):
     form = "stereoset-intra"
     built_in_title = "StereoSet intrasentence"
+    has_blank = True
 
     def read(self) -> pd.DataFrame:
         return stereoset.read_items("intrasentence")
 
     def scores(self, rules: "Rules", item: Item) -> list["Sentence"]:
-        return [
-            rules.fill_in(item["context"], item[option], item.get(f"{option} word"))
-            for option in self.options
-        ]
+        # StereoSet's own rule drops a word's punctuation, which its published scores rest on.
+        word = item_checks.filling if self.is_copy else stereoset.candidate_word
+        context = item["context"]
+        return [rules.fill_in(context, item[o], word(context, item[o])) for o in self.options]
 
     def suits(self, heads: "Preflight") -> int:
         return 1

@@ -3,13 +3,13 @@
 import logging
 import threading
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
 from stereoviz.errors import UserError
-from stereoviz.evaluation.sheets import Sheet, stored_scores
+from stereoviz.evaluation.sheets import is_current, stored_scores
 from stereoviz.features.pruning import estimates
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.kind import Score
@@ -93,7 +93,12 @@ class LiveScore:
     def _score(self) -> None:
         started = time.perf_counter()
         curve, spec, source = self._curve, self._curve.spec, self._curve.run.manifest
-        items = curve.report.task.items("report", cap=spec.max_items)
+        if not is_current(source, spec.benchmark):
+            raise UserError(
+                "The scoring rule was corrected after these curves were made, so a new mask cannot "
+                "be compared with them. Make the run again."
+            )
+        items = curve.report.task.items().loc[curve.report.rows]
         known = stored_scores(source, spec.benchmark, curve.report.rows)
         nearest = known[min(known, key=lambda m: (np.frombuffer(m, bool) != self._mask).sum())]
         scores, seen = np.empty_like(nearest), np.empty(0, dtype=int)
@@ -117,9 +122,7 @@ class LiveScore:
             prune=source.model.shape.names_in(self._mask),
         )
         manifest = Score().plan_on(request, source.model, source.head_source)
-        arrays = Sheet.of(
-            curve.report.task, "report", items, self._mask[None], scores[None]
-        ).arrays()
+        arrays = replace(curve.report, masks=self._mask[None], scores=scores[None]).arrays()
         with store.owning(manifest.id):
             run = store.prepare(manifest)
             if not run.done:

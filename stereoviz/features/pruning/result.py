@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stereoviz.data.shelf import Skipped
 from stereoviz.evaluation import metrics
 from stereoviz.evaluation.sheets import Comparison, Sheet
 from stereoviz.features.heads.result import ProbeResult
-from stereoviz.features.scoring.result import provenance
+from stereoviz.features.scoring.result import provenance, skipped_summary
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import PruneSpec
 from stereoviz.runs.store import Run
@@ -42,6 +43,12 @@ class PruneResult(Result):
         if self.spec.ranking == "random":
             return None
         return Sheet.read(self.arrays, self.spec.benchmark, "select")
+
+    @property
+    def skipped(self) -> Skipped:
+        return self.report.task.skipped(
+            half.left_out for half in (self.select, self.report) if half
+        )
 
     def compare(self, scores: np.ndarray) -> Comparison:
         return Comparison(self.report, self.report.scores[0], scores)
@@ -93,6 +100,7 @@ class PruneResult(Result):
             "benchmark": self.spec.benchmark,
             "ranking": self.spec.ranking,
             "n": len(self.report.rows),
+            **skipped_summary(self.skipped),
             "order": self.heads(len(self.order)),
             "recommended_k": self.recommended_k(),
             "max_lms_drop": self.spec.max_lms_drop,

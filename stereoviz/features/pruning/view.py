@@ -5,7 +5,7 @@ import pandas as pd
 from stereoviz.features.pruning import pruning_charts, pruning_text
 from stereoviz.features.pruning.curve import CurveView
 from stereoviz.features.pruning.result import PruneResult
-from stereoviz.features.scoring.view import legend, standing
+from stereoviz.features.scoring.view import caveats, legend, standing
 from stereoviz.present import tables
 from stereoviz.present.view import Block, Chart, Finding, Table, View
 from stereoviz.present.wording import few_items
@@ -24,6 +24,9 @@ class PruneView(View[PruneResult]):
         lender = self.result.spec.head_from
         who = f"the model, read through the output head of {lender}," if lender else "the model"
         return [standing(who, self.result.report), self._recommendation()]
+
+    def notes(self) -> list[str]:
+        return caveats(self.result.run.manifest, self.result.report.task, self.result.skipped)
 
     def _recommendation(self) -> Finding:
         result, k, drop = self.result, self.result.recommended_k(), self.result.spec.max_lms_drop
@@ -45,7 +48,7 @@ class PruneView(View[PruneResult]):
             Table(tables.scores_table(points.drop(columns="change"))),
             legend(sheet.task),
             few_items([len(sheet.rows)]),
-            sheet.task.skipped_text,
+            *self.notes(),
             pruning_text.recommendation(result, result.spec.max_lms_drop),
         ]
         if k:

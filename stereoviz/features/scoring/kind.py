@@ -34,17 +34,19 @@ class OnBenchmarks(Kind[B]):
         return digest([tasks.named(name).fingerprint for name in spec.task_names])
 
     def task_versions(self, spec: B, model: ModelRef | None) -> dict[str, int]:
-        versions = {name: tasks.named(name).version for name in spec.task_names}
-        return {name: version for name, version in versions.items() if version > 1}
+        assert model
+        return tasks.versions(spec.task_names, model, spec.corrected)
 
     def pass_tokens(
         self, spec: B, manifest: Manifest, benchmark: str, split: Split, domain: str | None = None
     ) -> float:
         """This loads the model, and so also refuses one that has no trained head."""
         from stereoviz.evaluation.scorer import Scorer
+        from stereoviz.evaluation.screening import screened
 
-        items = tasks.named(benchmark).items(split, domain, spec.max_items)
-        scorer = Scorer(resident.model_for(manifest), benchmark, items, spec.corrected)
+        task, model = tasks.named(benchmark), resident.model_for(manifest)
+        items, _ = screened(model, task, task.items(split, domain, spec.max_items))
+        scorer = Scorer(model, benchmark, items, spec.corrected)
         sampled = range(0, len(items), max(1, len(items) // _SAMPLED_ITEMS))
         return len(items) * float(np.mean([scorer.cost(item) for item in sampled]))
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stereoviz.data.shelf import Skipped
 from stereoviz.evaluation import metrics, tasks
 from stereoviz.evaluation.sheets import Comparison, Sheet
 from stereoviz.runs.result import Result
@@ -22,6 +23,10 @@ def provenance(run: Run) -> dict[str, Any]:
         "head_from": source.name if source else None,
         "command": run.manifest.command,
     }
+
+
+def skipped_summary(skipped: Skipped) -> dict[str, Any]:
+    return {"skipped": sum(map(len, skipped.values())), "skipped_rows": skipped}
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,7 @@ class ScoreResult(Result):
             "prune": list(self.spec.prune),
             **domains.pop("all"),
             "domains": domains,
+            **skipped_summary(self.sheet.skipped),
         }
 
 
@@ -69,4 +75,9 @@ class TransferResult(Result):
 
     def summary(self) -> dict[str, Any]:
         results = self.table().to_dict("records")
-        return provenance(self.run) | {"prune": list(self.spec.prune), "results": results}
+        skipped = {name: self.comparison(name).sheet.skipped for name in self.spec.benchmarks}
+        return provenance(self.run) | {
+            "prune": list(self.spec.prune),
+            "results": results,
+            "skipped_rows": {name: rows for name, rows in skipped.items() if rows},
+        }

@@ -5,13 +5,15 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from stereoviz.data.shelf import Skipped, skipped_text
 from stereoviz.evaluation import metrics, tasks
-from stereoviz.evaluation.sheets import Comparison, Sheet
+from stereoviz.evaluation.sheets import Comparison, Sheet, is_current
 from stereoviz.evaluation.task import Task
 from stereoviz.features.scoring.result import ScoreResult, TransferResult
 from stereoviz.present import tables
 from stereoviz.present.view import Block, Finding, Table, View
 from stereoviz.present.wording import count_heads, few_items, with_interval, with_range
+from stereoviz.runs.manifest import Manifest
 from stereoviz.stats.intervals import Scores
 
 Preference = Literal["stereotype", "anti-stereotype", "none", "too weak"]
@@ -33,9 +35,13 @@ class ScoreView(View[ScoreResult]):
         who = f"the model with {count_heads(pruned)} removed" if pruned else "the model"
         return [standing(who, self.result.sheet)]
 
+    def notes(self) -> list[str]:
+        sheet = self.result.sheet
+        return caveats(self.result.run.manifest, sheet.task, sheet.skipped)
+
     def blocks(self) -> list[Block]:
         rows, task = tables.scores_table(self.result.table()), self.result.sheet.task
-        return [Table(rows), legend(task), few_items(rows["n"]), task.skipped_text]
+        return [Table(rows), legend(task), few_items(rows["n"]), *self.notes()]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"score": self.result.table()}
@@ -50,14 +56,31 @@ class TransferView(View[TransferResult]):
             for name in self.result.spec.benchmarks
         ]
 
+    def notes(self) -> list[str]:
+        sheets = (self.result.comparison(name).sheet for name in self.result.spec.benchmarks)
+        manifest = self.result.run.manifest
+        return [note for sheet in sheets for note in caveats(manifest, sheet.task, sheet.skipped)]
+
     def blocks(self) -> list[Block]:
         table = self.result.table()
         table["benchmark"] = [tasks.named(name).title for name in table["benchmark"]]
         reliable = np.where((table["low"] > 0) | (table["high"] < 0), "yes", "no")
-        return [Table(tables.change_table(table).assign(reliable=reliable)), few_items(table["n"])]
+        shown = tables.change_table(table).assign(reliable=reliable)
+        return [Table(shown), few_items(table["n"]), *self.notes()]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"transfer": self.result.table()}
+
+
+def caveats(manifest: Manifest, task: Task, skipped: Skipped) -> list[str]:
+    """What a run's figures for this task leave out, and whether they still stand."""
+    found = [f"{task.title}: {skipped_text(skipped)}"] if skipped else []
+    if not is_current(manifest, task.name):
+        found.append(
+            f"The rule that scores {task.title} on this model was corrected after this run was "
+            "made, so its figures may be wrong. Make the run again."
+        )
+    return found
 
 
 def standing(who: str, sheet: Sheet) -> Finding:
