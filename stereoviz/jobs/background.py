@@ -5,6 +5,7 @@ import sys
 import time
 
 from stereoviz.errors import UserError
+from stereoviz.features import copies
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.store import Run, State
@@ -19,7 +20,7 @@ def launch(manifest: Manifest) -> Run:
             return store.get(manifest.id)
         if sum(run.state().status == "queued" for run in store.scan()[0]) >= MAX_QUEUED:
             raise UserError(f"{MAX_QUEUED} runs are already queued. Wait for one, or cancel one.")
-        with store.owning(manifest.id):
+        with store.owning(manifest.id), copies.kept(manifest.spec):
             run = store.prepare(manifest)
             if run.done:
                 return run

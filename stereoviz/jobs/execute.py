@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from stereoviz.errors import Stopped, UserError, disk_problem
+from stereoviz.features import copies
 from stereoviz.features.kind import Computed, Job
 from stereoviz.kinds import KINDS
 from stereoviz.models import provenance
@@ -28,7 +29,7 @@ def run_in_foreground(
     stored = store.find(manifest.id)
     if stored and stored.done:
         return stored
-    with store.owning(manifest.id):
+    with store.owning(manifest.id), copies.kept(manifest.spec):
         run = store.prepare(manifest)
         try:
             return run if run.done else execute(run, watcher, scheduler)

@@ -67,9 +67,9 @@ def _mean_words(data: str) -> float:
 
 
 def capped(data: str, depth: Depth) -> str:
-    """The data set, or a stored sample of a user's that is too large for the preset."""
+    """The data set, or a sample of a user's that is too large for the preset."""
     words = PRESETS[depth].corpus_words
     if words is None or not corpora.is_own(data) or "max_rows" in shelf.about(data).options:
         return data
     whole = shelf.Copy("own", shelf.about(data), shelf.rows(data))
-    return own_data.sampled(whole, max(_FEWEST_ROWS, round(words / _mean_words(data)))).put()
+    return own_data.sampled(whole, max(_FEWEST_ROWS, round(words / _mean_words(data)))).hold()
