@@ -4,6 +4,8 @@ import streamlit as st
 
 from stereoviz import api
 from stereoviz.features.pruning.curve import view_of
+from stereoviz.features.pruning.view import PruneView
+from stereoviz.present.wording import literal
 from stereoviz.ui import chrome, mask_checks, pruning, url
 
 with chrome.page("Pruning", "What if I remove these heads?"):
@@ -13,6 +15,8 @@ with chrome.page("Pruning", "What if I remove these heads?"):
             view = view_of(url.choose_run(runs, resets=["k", "toggle", "drop"]))
         with floor_column:
             drop = pruning.choose_drop(view)
+        for note in PruneView(view.result).notes():
+            st.warning(literal(note))
         choice = pruning.choose_mask(view, drop)
         comparison = pruning.outcome(view, choice)
         mask_checks.tabs(view.result, choice.heads, comparison)

@@ -14,7 +14,7 @@ from stereoviz.features.downstream.kind import positive_class
 from stereoviz.features.kind import Computed, Job, Kind, Link, require_same_shape
 from stereoviz.models import resident
 from stereoviz.runs.manifest import Manifest, ModelRef
-from stereoviz.runs.specs import AuditSpec
+from stereoviz.runs.specs import TRANSFER_BENCHMARKS, AuditSpec
 from stereoviz.runs.store import Run
 
 
@@ -39,6 +39,10 @@ class Audit(Kind[AuditSpec]):
     def data_hash(self, spec: AuditSpec) -> str:
         # A copy's name also covers its language and its groups, which an audit uses.
         return spec.data if corpora.is_own(spec.data) else super().data_hash(spec)
+
+    def task_versions(self, spec: AuditSpec, model: ModelRef | None) -> dict[str, int]:
+        assert model
+        return tasks.versions(filter(None, [*TRANSFER_BENCHMARKS, spec.benchmark]), model)
 
     def tokens(self, spec: AuditSpec, manifest: Manifest) -> float:
         return 0  # it has none of its own

@@ -65,7 +65,9 @@ class AuditView(View[AuditResult]):
 
     def notes(self) -> list[str]:
         unchecked = self.result.recommended_k and "random" not in self.result.parts
-        return [*self.result.notes, _UNCHECKED] if unchecked else self.result.notes
+        of_parts = (note for part in self.parts().values() for note in part.notes())
+        notes = list(dict.fromkeys([*self.result.notes, *of_parts]))
+        return [*notes, _UNCHECKED] if unchecked else notes
 
     def blocks(self) -> list[Block]:
         found = self.findings()
