@@ -11,6 +11,10 @@ class Stopped(UserError):
     """A run was cancelled or could not write, and keeps what it had computed."""
 
 
+class Damaged(UserError):
+    """A file of arrays does not hold what was written to it."""
+
+
 def disk_problem(error: OSError) -> str:
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return "The disk is full. Free some space, and try again: finished work is kept."

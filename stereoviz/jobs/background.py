@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from typing import Any
 
 from stereoviz.errors import UserError
 from stereoviz.runs import store
@@ -10,6 +11,14 @@ from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.store import Run, State
 
 MAX_QUEUED = 20  # each is a process that waits
+_CREATE_NEW_PROCESS_GROUP, _CREATE_NO_WINDOW = 0x200, 0x8000000  # subprocess has them on Windows
+
+
+def _detached() -> dict[str, Any]:
+    """Popen's options for a process that neither Ctrl-C nor a closed terminal reaches."""
+    if sys.platform == "win32":
+        return {"creationflags": _CREATE_NEW_PROCESS_GROUP | _CREATE_NO_WINDOW}
+    return {"start_new_session": True}
 
 
 def launch(manifest: Manifest) -> Run:
@@ -31,7 +40,7 @@ def launch(manifest: Manifest) -> Run:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,
+                **_detached(),
             )
         while worker.poll() is None and not store.is_held(store.run_lock(run.id)):
             time.sleep(0.05)

@@ -56,6 +56,8 @@ def execute(run: Run, watcher: Watcher | None = None, scheduler: str | None = No
 
     try:
         work.begin("Starting")
+        if obstacle := run.why_not_resumable():
+            raise UserError(obstacle)
         arrays, details = _compute(run.manifest, work, scheduler)
         seconds = time.perf_counter() - started + work.resumed_seconds
         return run.finish(provenance.stamped(run.manifest, details, seconds), arrays)

@@ -5,10 +5,11 @@ import re
 import shutil
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
-from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from stereoviz import locations
 from stereoviz.data import shelf
@@ -16,22 +17,24 @@ from stereoviz.errors import UserError
 from stereoviz.features import copies
 from stereoviz.kinds import KINDS, run_title
 from stereoviz.runs import store
+from stereoviz.runs.files import patiently
 from stereoviz.runs.store import Run
 
 MAX_UNPACKED_BYTES = 2 * 10**9
 MAX_FILES = 1000
 # No other name is ever read or written, so a file cannot reach outside the store.
 _MEMBER = re.compile(
+    r"(?P<wrapper>(?:[^/]+/)*?)(?P<name>"
     rf"runs/{store.RUN_ID.pattern}/(manifest\.json|result\.safetensors)"
-    rf"|tables/{shelf.NAME.pattern}/(about\.json|rows\.safetensors)"
+    rf"|tables/{shelf.NAME.pattern}/(about\.json|rows\.safetensors))"
 )
+# What macOS and Windows add to a folder that was unzipped, looked at and zipped again.
+_LITTER = re.compile(r"(^|/)(__MACOSX/|(\.DS_Store|\._[^/]*|Thumbs\.db|desktop\.ini)$)")
 
 
 def _family(run: Run) -> Iterator[Run]:
     yield run
-    for other in filter(
-        None, map(store.find, [*run.manifest.spec.named_runs, *run.parts.values()])
-    ):
+    for other in filter(None, map(store.find, run.builds_on)):
         yield from _family(other) if other.done else ()
     yield from (later for later in KINDS[run.kind].companions(run) if later.done)
 
@@ -58,7 +61,7 @@ def pack(run: Run, with_texts: bool = True) -> bytes:
 
 
 def unpack(file: Path | IO[bytes], title: str) -> Run:
-    """Adds the file's runs to the store and returns the first. What is stored already stays."""
+    """Adds the file's runs to the store and returns the saved one. What is stored stays."""
     locations.home().mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=locations.home(), prefix=".opening-") as scratch:
         runs = [
@@ -69,22 +72,35 @@ def unpack(file: Path | IO[bytes], title: str) -> Run:
             shelf.verify(table)
         for table in tables:
             _move_missing(table, shelf.folder(table.name))
-        for run in reversed(runs):  # parts before the run that needs them
+        for run in sorted(runs, key=lambda run: len(run.parts)):  # parts before their whole
             if not ((stored := store.find(run.id)) and stored.done):
                 with store.owning(run.id):
                     shutil.rmtree(store.user_runs() / run.id, ignore_errors=True)
                     _move_missing(run.folder, store.user_runs() / run.id)
-    return store.get(runs[0].id)
+    # Zipping again loses the order, but only the saved run leads to all the others.
+    ids = [run.id for run in runs]
+    return max(map(store.get, ids), key=lambda run: len({m.id for m in _family(run)} & set(ids)))
+
+
+def _members(archive: ZipFile) -> list[ZipInfo]:
+    """Named without any folder that wraps them all. None, if one of them does not belong."""
+    files = [m for m in archive.infolist() if not (m.is_dir() or _LITTER.search(m.filename))]
+    found = list(filter(None, (_MEMBER.fullmatch(member.filename) for member in files)))
+    if len(found) < len(files) or len({match["wrapper"] for match in found}) > 1:
+        return []
+    for member, match in zip(files, found, strict=True):
+        member.filename = match["name"]
+    return files
 
 
 def _extract(file: Path | IO[bytes], title: str, folder: str) -> list[str]:
     """The ids of its runs, in order."""
     try:
         with ZipFile(file) as archive:
-            members = [member for member in archive.infolist() if not member.is_dir()]
+            members = _members(archive)
             names = [member.filename for member in members]
             ids = [name.split("/")[1] for name in names if name.startswith("runs/")]
-            if not ids or not all(map(_MEMBER.fullmatch, names)):
+            if not ids:
                 raise UserError(f"{title} is not a run file. Make one with `stereoviz save`.")
             if len(names) > MAX_FILES or sum(m.file_size for m in members) > MAX_UNPACKED_BYTES:
                 raise UserError(
@@ -112,4 +128,4 @@ def _move_missing(source: Path, target: Path) -> None:
     target.mkdir(parents=True, exist_ok=True)
     for path in sorted(source.iterdir()):  # a result last, since it makes a run done
         if not (target / path.name).exists():
-            path.replace(target / path.name)
+            patiently(partial(path.replace, target / path.name))

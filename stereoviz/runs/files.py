@@ -1,9 +1,14 @@
-"""Writing a run's files so that a reader, or a crash, never sees half of one."""
+"""Writing a run's files so that a reader never sees half of one, and notices a damaged one."""
 
 import json
 import os
-from collections.abc import Callable
+import sys
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from pathlib import Path
+from typing import TypeVar
 from uuid import uuid4
 
 import numpy as np
@@ -11,9 +16,25 @@ import pandas as pd
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from stereoviz.errors import UserError
+from stereoviz.errors import Damaged
 
 Arrays = dict[str, np.ndarray]
+Wanted = Callable[[str], bool]  # given an array's name
+T = TypeVar("T")
+_CHECKSUMS = "crc32"  # the file's metadata entry: a JSON object, by array
+_BUSY_SECONDS = 5.0
+
+
+def patiently(action: Callable[[], T]) -> T:
+    """Windows refuses to replace, delete or open a file while another process is at it."""
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            return action()
+        except PermissionError:
+            if sys.platform != "win32" or time.monotonic() > deadline:
+                raise
+        time.sleep(0.02)
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -24,31 +45,79 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        scratch.replace(path)
+        patiently(lambda: scratch.replace(path))
     finally:
         scratch.unlink(missing_ok=True)
 
 
 def write_arrays(path: Path, arrays: Arrays) -> None:
     # safetensors writes the raw buffer, so a transposed view would be stored scrambled.
-    write_atomically(path, save({key: np.array(a, order="C") for key, a in arrays.items()}))
+    packed = {name: np.array(array, order="C") for name, array in arrays.items()}
+    checksums = {name: _checksum(array) for name, array in packed.items()}
+    write_atomically(path, save(packed, {_CHECKSUMS: json.dumps(checksums, sort_keys=True)}))
 
 
-def read_arrays(path: Path, wanted: Callable[[str], bool] = lambda _name: True) -> Arrays:
+def _checksum(array: np.ndarray) -> int:
+    return zlib.crc32(array.reshape(-1).view(np.uint8).data)
+
+
+def _every(_name: str) -> bool:
+    return True
+
+
+def read_arrays(path: Path, wanted: Wanted = _every) -> Arrays:
+    return dict(_checked_arrays(path, wanted))
+
+
+def _checked_arrays(
+    path: Path, wanted: Wanted, only_checksummed: bool = False
+) -> Iterator[tuple[str, np.ndarray]]:
+    damaged = Damaged(f"{path} is damaged. Delete its run and make it again.")
     try:
         with safe_open(path, "numpy") as file:
-            return {name: file.get_tensor(name) for name in filter(wanted, file.keys())}
-    except SafetensorError as error:
-        raise UserError(f"{path} is damaged. Delete its run and make it again.") from error
+            names, listed = file.keys(), (file.metadata() or {}).get(_CHECKSUMS)
+            if listed is None:
+                # Older files have no checksums. A body of zeros, which a crash can leave, shows.
+                if names and not any(file.get_tensor(name).any() for name in names):
+                    raise damaged
+                if only_checksummed:
+                    return
+            checksums = None if listed is None else json.loads(listed)
+            for name in filter(wanted, names):
+                array = file.get_tensor(name)
+                if checksums is not None and checksums.get(name) != _checksum(array):
+                    raise damaged
+                yield name, array
+    except (SafetensorError, json.JSONDecodeError) as error:
+        raise damaged from error
 
 
-def is_whole(path: Path) -> bool:
-    """Whether a file of arrays exists, and is as long as its header says."""
+def read_if_whole(path: Path) -> Arrays | None:
+    """For a file that can be made again."""
     try:
-        with safe_open(path, "numpy"):
-            return True
-    except (SafetensorError, OSError):
+        return read_arrays(path)
+    except (FileNotFoundError, Damaged):
+        return None
+
+
+def is_whole(path: Path, wanted: Wanted = _every) -> bool:
+    """Whether a file of arrays exists, and the wanted ones are as they were written."""
+    try:
+        stat = path.stat()
+        return _is_whole(path, wanted, (stat.st_ino, stat.st_size, stat.st_mtime_ns))
+    except OSError:
         return False
+
+
+@lru_cache(maxsize=16_384)
+def _is_whole(path: Path, wanted: Wanted, _version: tuple[int, ...]) -> bool:
+    """Pages ask this of every run at each move of a slider, so a file is read once."""
+    try:
+        for _ in _checked_arrays(path, wanted, only_checksummed=True):
+            pass
+    except Damaged:
+        return False
+    return True
 
 
 def prefixed(prefix: str, arrays: Arrays) -> Arrays:

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from stereoviz.errors import UserError
 from stereoviz.runs.files import (
     Arrays,
     is_whole,
+    patiently,
     read_arrays,
     within,
     write_arrays,
@@ -32,6 +34,10 @@ MANIFEST = "manifest.json"
 RESULT = "result.safetensors"
 WEIGHTS = "weights"  # the prefix of a result's trained weights, which browsing does not read
 _DAMAGED = "Its result file is damaged. Resuming computes it again."
+
+
+def _is_browsed(array_name: str) -> bool:
+    return not array_name.startswith(f"{WEIGHTS}/")
 
 
 class State(BaseModel):
@@ -64,19 +70,29 @@ class Run:
 
     @property
     def done(self) -> bool:
-        """A result that was cut short counts as none, so that the run can be made again."""
-        return is_whole(self.folder / RESULT)
+        """A result that is damaged counts as none, so that the run can be made again."""
+        return is_whole(self.folder / RESULT, _is_browsed)
 
     @property
     def parts(self) -> dict[str, str]:
         """The runs that this one consists of, by role, once it is finished."""
         return self.manifest.details.get("runs", {})
 
+    @property
+    def builds_on(self) -> list[str]:
+        """The ids of the runs that it reads."""
+        named = [*self.manifest.spec.named_runs, *self.parts.values()]
+        return list(filter(RUN_ID.fullmatch, dict.fromkeys(named)))
+
+    def lost_sources(self) -> list[str]:
+        return [source for source in self.builds_on if not exists(source)]
+
     def state(self) -> State:
         """A worker holds the run's lock for life, so an active state without it is a dead one."""
         alive = not self.done and (is_held(launch_lock(self.id)) or is_held(run_lock(self.id)))
         try:
-            state = State.model_validate_json((self.work_folder / "state.json").read_bytes())
+            stored = patiently((self.work_folder / "state.json").read_bytes)
+            state = State.model_validate_json(stored)
         except (FileNotFoundError, ValueError):
             state = State(status="queued")
         if self.done:
@@ -95,7 +111,7 @@ class Run:
         return self.work_folder / "cancel"
 
     def arrays(self) -> Arrays:
-        return read_arrays(self.result_file(), lambda name: not name.startswith(f"{WEIGHTS}/"))
+        return read_arrays(self.result_file(), _is_browsed)
 
     def weights(self, member: str) -> Arrays:
         prefix = f"{WEIGHTS}/{member}"
@@ -104,12 +120,22 @@ class Run:
     def result_file(self) -> Path:
         if not self.done:
             state = self.state()
-            raise UserError(
-                f"Run {self.id} has no result yet: its state is {state.status}. "
-                + f"{state.cause} " * bool(state.cause)
-                + f"If it has stopped, finish it with: stereoviz resume {self.id}"
-            )
+            sentences = [
+                f"Run {self.id} has no result yet: its state is {state.status}.",
+                state.cause,
+                self.why_not_resumable()
+                or f"If it has stopped, finish it with: stereoviz resume {self.id}",
+            ]
+            raise UserError(" ".join(dict.fromkeys(filter(None, sentences))))
         return self.folder / RESULT
+
+    def why_not_resumable(self) -> str:
+        if lost := self.lost_sources():
+            return (
+                f"It needs {' and '.join(lost)}, which was deleted. Make that run again, or delete "
+                "this one."
+            )
+        return ""
 
     def finish(self, manifest: Manifest, arrays: Arrays) -> "Run":
         """The result file is written last: its presence is what makes a run done."""
@@ -142,12 +168,31 @@ def launch_lock(run_id: str) -> FileLock:
 
 
 def is_held(which: FileLock) -> bool:
+    """It needs no right to write, so that a read-only store can be listed."""
+    path = Path(which.lock_file)
+    if not path.exists():
+        return False
     try:
         # The short wait outlasts another reader's own check.
         with which.acquire(timeout=0.01, poll_interval=0.005):
             return False
     except Timeout:
         return True
+    except OSError:
+        return _blocks_a_reader(path)
+
+
+def _blocks_a_reader(lock_file: Path) -> bool:
+    if sys.platform == "win32":
+        return True  # there, a lock's file goes when it is released
+    import fcntl
+
+    try:
+        with lock_file.open("rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 @contextmanager
@@ -195,10 +240,15 @@ def read_folder(folder: Path, shown_as: str = "") -> Run:
     return Run(folder, manifest, shipped=folder.parent == shipped_runs())
 
 
+def exists(run_id: str) -> bool:
+    roots = (user_runs(), shipped_runs()) if RUN_ID.fullmatch(run_id) else ()
+    return any((root / run_id / MANIFEST).exists() for root in roots)
+
+
 def find(run_id: str) -> Run | None:
     if RUN_ID.fullmatch(run_id):
         shipped, own = shipped_runs() / run_id, user_runs() / run_id
-        for folder in (shipped, own) if is_whole(shipped / RESULT) else (own, shipped):
+        for folder in (shipped, own) if is_whole(shipped / RESULT, _is_browsed) else (own, shipped):
             if (folder / MANIFEST).exists():
                 return read_folder(folder)
     return None
@@ -228,13 +278,24 @@ def finished(kind: str | None = None) -> list[Run]:
     return [run for run in scan(kind)[0] if run.done]
 
 
-def delete(run: Run) -> None:
+def dependents(run: Run) -> list[Run]:
+    return [other for other in scan()[0] if run.id in other.builds_on]
+
+
+def why_not_deletable(run: Run) -> str:
     if run.shipped:
-        raise UserError(f"Run {run.id} ships with stereoviz and cannot be deleted.")
-    for whole in finished():
-        if run.id in whole.parts.values():
-            raise UserError(
-                f"Run {run.id} is a part of {whole.id}. Delete that {whole.kind} first."
-            )
+        return f"Run {run.id} ships with stereoviz and cannot be deleted."
+    for other in dependents(run):
+        if run.id in other.parts.values():
+            return f"Run {run.id} is a part of {other.id}. Delete that {other.kind} first."
+        if other.state().status in ACTIVE:
+            return f"Run {other.id} is using {run.id}. Wait for it, or cancel it on the Runs page."
+    return ""
+
+
+def delete(run: Run) -> None:
+    """The finished runs that build on it keep their results."""
+    if refusal := why_not_deletable(run):
+        raise UserError(refusal)
     with owning(run.id):
-        shutil.rmtree(run.folder)
+        patiently(lambda: shutil.rmtree(run.folder))

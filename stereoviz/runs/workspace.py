@@ -2,13 +2,12 @@
 
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from typing import Any, Protocol
 
 import numpy as np
 
 from stereoviz.runs.executors import SHARD_TOKENS, Executor, InProcess, Task
-from stereoviz.runs.files import Arrays, read_arrays, write_arrays
+from stereoviz.runs.files import Arrays, read_if_whole, write_arrays
 from stereoviz.runs.store import Run, State, save_manifest
 
 Watcher = Callable[[State], None]
@@ -71,9 +70,9 @@ class Workspace:
         costs: Mapping[str, float],
         executor: Executor | None = None,
     ) -> list[Arrays]:
-        """Each task's result. Only those that no earlier attempt stored are computed."""
+        """Each task's result. Only those that no earlier attempt left whole are computed."""
         paths = {name: self._run.work_folder / f"{name}.safetensors" for name in tasks}
-        results = {name: read_arrays(path) for name, path in paths.items() if path.exists()}
+        results = {name: found for name, path in paths.items() if (found := read_if_whole(path))}
         for name, arrays in results.items():
             self._charge(costs[name], float(arrays.pop(_SECONDS)), stored=True)
         if missing := {name: task for name, task in tasks.items() if name not in results}:
@@ -92,8 +91,7 @@ class Workspace:
         """Take every step, going on from an earlier attempt's last checkpoint."""
         path = self._run.work_folder / f"{name}.safetensors"
         taken, before = 0, self.seconds
-        if path.exists():
-            saved = read_arrays(path)
+        if saved := read_if_whole(path):
             steps.restore(saved)
             taken = int(saved[_STEPS])
             self._charge(steps.costs[:taken].sum(), float(saved[_SECONDS]), stored=True)
@@ -189,9 +187,7 @@ class Workspace:
 
 def read_preview(run: Run) -> Arrays | None:
     """The partial result that an unfinished run last published."""
-    with suppress(FileNotFoundError):
-        return read_arrays(run.work_folder / _PREVIEW)
-    return None
+    return read_if_whole(run.work_folder / _PREVIEW)
 
 
 def has_early(run: Run) -> bool:
@@ -201,6 +197,4 @@ def has_early(run: Run) -> bool:
 
 def read_early(run: Run) -> Arrays | None:
     """What an unfinished run has already made final."""
-    with suppress(FileNotFoundError):
-        return read_arrays(run.work_folder / _EARLY) if has_early(run) else None
-    return None
+    return read_if_whole(run.work_folder / _EARLY) if has_early(run) else None
