@@ -1,5 +1,7 @@
 """Batches and precision. A GPU is simulated: its memory reports and its errors."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
@@ -93,10 +95,50 @@ def test_mixed_precision_is_another_run_with_nearly_the_same_values(cli, tiny):
     )
 
 
+@pytest.fixture
+def working_gpus(monkeypatch):
+    monkeypatch.setattr(torch, "ones", lambda size, device: torch.zeros(size))
+
+
 @pytest.mark.parametrize(
     ("cuda", "mps", "expected"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
 )
-def test_an_accelerator_is_chosen_when_present(monkeypatch, cuda, mps, expected):
+def test_an_accelerator_is_chosen_when_present(monkeypatch, working_gpus, cuda, mps, expected):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     assert devices.choose_device().type == expected
+
+
+def test_a_card_that_torch_has_no_code_for_is_passed_over(monkeypatch, caplog):
+    def no_kernel(_size, device):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    monkeypatch.setattr(torch, "ones", no_kernel)
+    assert devices.choose_device().type == "cpu"
+    assert "no kernel image" in caplog.text
+    monkeypatch.setenv("STEREOVIZ_DEVICE", "cuda")
+    with pytest.raises(UserError, match="cannot be used here"):
+        devices.choose_device()
+
+
+@pytest.mark.parametrize("chosen", ["", "mps"])
+def test_only_the_main_thread_is_given_mps(monkeypatch, working_gpus, chosen):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setenv("STEREOVIZ_DEVICE", chosen)
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(devices.choose_device).result().type == "cpu"
+
+
+@pytest.mark.parametrize("kind", ["cuda", "mps"])
+def test_a_model_that_the_gpu_cannot_hold_is_refused(monkeypatch, kind):
+    monkeypatch.setattr(getattr(torch, kind), "empty_cache", lambda: None)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _device: (2e9, 8e9))
+    monkeypatch.setattr(torch.mps, "recommended_max_memory", lambda: 8e9)
+    monkeypatch.setattr(torch.mps, "driver_allocated_memory", lambda: 6e9)
+    devices.require_room(torch.device(kind), 1e9, "small")
+    devices.require_room(torch.device("cpu"), 3e9, "large")
+    with pytest.raises(UserError, match=r"large needs at least 3\.0 GB.* 2\.0 GB is free"):
+        devices.require_room(torch.device(kind), 3e9, "large")

@@ -7,12 +7,14 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
+import dask
 import numpy as np
 import pytest
 from dashboard import wait_for
-from distributed import Client
+from distributed import Client, LocalCluster
 
 from stereoviz import api
+from stereoviz.jobs import cluster as spreading
 from stereoviz.jobs import grid_file
 from stereoviz.jobs.grid import Grid
 from stereoviz.runs import store
@@ -89,6 +91,40 @@ def test_a_refused_run_holds_up_no_other(tiny, write, tmp_path):
 )
 def test_a_mistake_in_the_file_is_named_before_anything_runs(cli, write, text, cause):
     assert cause in cli.error("grid", write(text))
+
+
+@pytest.mark.parametrize(
+    ("lost", "cause"),
+    [("nothing", "no worker"), ("workers", "no worker"), ("scheduler", "stopped answering")],
+)
+def test_a_cluster_without_workers_or_its_scheduler_ends_in_a_message(
+    tiny, write, monkeypatch, lost, cause
+):
+    monkeypatch.setattr(spreading, "WORKERS_SECONDS", 1)
+    monkeypatch.setattr(spreading, "_CONNECT_SECONDS", 2)
+    requests = grid_file.read(write(f'models = ["{tiny("bert")}"]\ndata = "sample"\nsamples = 2'))
+    monkeypatch.setitem(dask.config.config["distributed"]["comm"]["timeouts"], "connect", "2s")
+    with LocalCluster(
+        n_workers=int(lost != "nothing"),
+        processes=False,
+        protocol="tcp",
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        worker_dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+    ) as local:
+
+        def lose(state):
+            if "Sampling" in state.stage and local.workers:
+                local.scale(0)
+                wait_for(lambda: not local.scheduler.workers)
+                if lost == "scheduler":
+                    local.sync(local.scheduler.close)
+
+        [outcome] = Grid(lose, local.scheduler_address).outcomes(requests)
+    assert outcome.status == "failed"
+    assert cause in outcome.cause
+    assert [outcome.status for outcome in Grid().outcomes(requests)] == ["done"]
 
 
 @pytest.fixture

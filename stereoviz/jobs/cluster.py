@@ -5,14 +5,16 @@ through the scheduler, so workers need no shared disk.
 """
 
 import shutil
+import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from uuid import uuid4
 
-from stereoviz.errors import UserError
+from stereoviz.errors import Stopped, UserError
 from stereoviz.kinds import KINDS
 from stereoviz.models import checkpoints, resident
 from stereoviz.runs.executors import SHARD_TOKENS, Task
@@ -29,6 +31,9 @@ except ModuleNotFoundError:
 # Dask sends a plugin as one message, and a message holds less than 2 GiB.
 MAX_FOLDER_BYTES = 2_000_000_000
 _CONNECT_SECONDS = 10
+WORKERS_SECONDS = 120  # long enough for workers that are starting, or restarting
+_ROLL_CALL_SECONDS = 2.0
+_KEPT = "and run this again: it keeps what was computed."
 
 
 def connect(address: str) -> distributed.Client:
@@ -45,13 +50,37 @@ def connect(address: str) -> distributed.Client:
 def executor(address: str, manifest: Manifest) -> Iterator["OnCluster"]:
     folders = _ModelFolders([manifest.model, manifest.head_source])
     with connect(address) as client:
-        client.wait_for_workers(1)
-        client.register_plugin(folders)
+        with _noticing_loss(client):
+            _await_workers(client)
+            client.register_plugin(folders)
         try:
             yield OnCluster(client, manifest, folders.name)
         finally:
             if client.status == "running":
-                client.unregister_worker_plugin(folders.name)
+                with suppress(OSError):
+                    client.unregister_worker_plugin(folders.name)
+
+
+def _await_workers(client: distributed.Client) -> None:
+    try:
+        client.wait_for_workers(1, timeout=WORKERS_SECONDS)
+    except distributed.exceptions.WorkerStartTimeoutError as error:
+        raise Stopped(
+            f"The Dask scheduler has had no worker for {WORKERS_SECONDS} seconds. Start one with "
+            f"`dask worker`, {_KEPT}"
+        ) from error
+
+
+@contextmanager
+def _noticing_loss(client: distributed.Client) -> Iterator[None]:
+    """A client that has lost its scheduler raises errors of many classes."""
+    try:
+        yield
+    except Exception as error:
+        cut_off = isinstance(error, CancelledError | distributed.comm.CommClosedError)
+        if cut_off or client.status != "running":
+            raise Stopped(f"The Dask scheduler stopped answering. Start it, {_KEPT}") from error
+        raise
 
 
 @dataclass(frozen=True)
@@ -64,18 +93,31 @@ class OnCluster:
     def run(self, tasks: Mapping[str, Task]) -> Iterator[tuple[str, Arrays]]:
         """Dask hands a dead worker's tasks to another, and a task's result depends on no worker."""
         settings = self.manifest, self.folders, _release(self.manifest)
-        names = {
-            self.client.submit(_on_worker, task, *settings, pure=False): name
-            for name, task in tasks.items()
-        }
         try:
-            for future in distributed.as_completed(names, loop=self.client.loop):
-                yield names.pop(future), future.result()
+            with _noticing_loss(self.client):
+                names = {
+                    self.client.submit(_on_worker, task, *settings, pure=False): name
+                    for name, task in tasks.items()
+                }
+                finished = distributed.as_completed(names, loop=self.client.loop)
+                while names:
+                    future = self._next(finished)
+                    yield names.pop(future), future.result()
         except distributed.KilledWorker as error:
             raise UserError(
                 "Several workers died on one shard, most likely for lack of memory. Raise their "
-                "--memory-limit, and run this again: it keeps what was computed."
+                f"--memory-limit, {_KEPT}"
             ) from error
+
+    def _next(self, finished: distributed.as_completed) -> distributed.Future:
+        """Dask itself would wait for ever once the last worker has gone."""
+        roll_call = time.monotonic() + _ROLL_CALL_SECONDS
+        while not finished.has_ready():
+            time.sleep(0.01)
+            if time.monotonic() > roll_call:
+                _await_workers(self.client)
+                roll_call = time.monotonic() + _ROLL_CALL_SECONDS
+        return next(finished)
 
 
 class _ModelFolders(distributed.WorkerPlugin):
