@@ -1,4 +1,4 @@
-# `make run` and `make test` set up .venv on first use. PYTHON must be 3.11 or newer.
+# `make run` and `make test` set up .venv on first use. PYTHON must be 3.11 to 3.14.
 PYTHON ?= python3
 BIN := .venv/bin
 
@@ -20,6 +20,7 @@ wheel: .venv/installed-dev
 	$(BIN)/python -m build --wheel
 
 .venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -I stereoviz/cli/platform_check.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --requirement requirements.txt --editable .
 	touch $@
