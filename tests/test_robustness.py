@@ -14,10 +14,10 @@ from sklearn.preprocessing import StandardScaler
 
 from stereoviz import api
 from stereoviz.data import corpora
-from stereoviz.features.heads import budget
+from stereoviz.features.heads import budget, compare_text, probe_text
 from stereoviz.features.heads.agreement import Agreement
 from stereoviz.models.decoder import ThroughDecoder
-from stereoviz.runs.specs import SENTIMENT_MODEL, AblateSpec, ProbeSpec
+from stereoviz.runs.specs import SENTIMENT_MODEL, AblateSpec, ProbeSpec, VerifySpec
 
 
 @pytest.fixture
@@ -133,6 +133,58 @@ def test_two_runs_agreement_is_scipys_and_a_run_agrees_with_itself(cli, probe):
     assert same.rank_correlation() == pytest.approx((1, 1, 1))
     assert not same.difference()["reliable"].any()
     assert "one shape" in cli.error("compare", one.run.id, "probe-a0d382d05e")
+
+
+def test_the_verdict_on_two_runs_has_no_order_and_quotes_the_figure_within_layers():
+    ids = "probe-1d8a350a92", "probe-1f07d3e922"
+    agreement, swapped = api.compare(*ids), api.compare(*ids[::-1])
+    grids = [result.values().mean.reshape(-1, result.shape.heads) for result in agreement.results]
+    within = np.mean([spearmanr(*layer).statistic for layer in zip(*grids, strict=True)])
+    assert agreement.summary()["within_layers"] == pytest.approx(within)
+    assert f"rank correlation is {within:.2f}" in compare_text.correlation(agreement)
+    assert compare_text.correlation(agreement) == compare_text.correlation(swapped)
+    assert agreement.overlap_by_chance(10) == swapped.overlap_by_chance(10)
+
+
+def test_agreement_is_graded_and_sharing_only_the_layers_that_matter_is_none():
+    shipped, random = api.show("probe-a0d382d05e"), np.random.default_rng(0)
+    shape, shared = shipped.arrays["contributions"].shape, random.normal(size=144)
+
+    def verdict(correlation):
+        def run():
+            heads = correlation**0.5 * shared + (1 - correlation) ** 0.5 * random.normal(size=144)
+            values = 1e-4 * np.broadcast_to(heads + 10 * (np.arange(144) // 12), shape)
+            return dataclasses.replace(shipped, arrays=shipped.arrays | {"contributions": values})
+
+        return Agreement(run(), run()).verdict()
+
+    assert list(map(verdict, [0, 0.3, 0.6, 0.95])) == ["chance", "weak", "moderate", "strong"]
+
+
+def test_intervals_from_four_texts_hold_only_possible_values_and_one_sample_is_singular(cli, probe):
+    result = probe(samples=1, max_texts=4)
+    check = api.compute(VerifySpec(run=result.run.id, top=1, samples=1))
+    assert " · 1 sample · " in (said := cli.text("show", result.run.id))
+    assert "drew 1 coalition for" in said
+    assert "top 1 head of" in cli.text("show", check.run.id)
+
+    def split(array, text_axis):
+        """One pair of texts gains all there is to gain, and the other loses half of that."""
+        pairs = result.arrays["pairs"]
+        by_text = np.where(pairs == pairs[0], 1.0, -0.5)
+        return np.moveaxis(np.ones_like(np.moveaxis(array, text_axis, -1)) * by_text, -1, text_axis)
+
+    margins = split(result.arrays["ablation_margins"], 2)
+    margins[0] *= -1
+    changes = {"contributions": split(result.arrays["contributions"], 0)}
+    result = dataclasses.replace(result, arrays=result.arrays | changes)
+    result.arrays["ablation_margins"] = margins
+    check.arrays.update(estimated=split(check.arrays["estimated"], 0))
+    check.arrays["missed"] = 0 * check.arrays["missed"]
+    assert result.ablation_gap("accuracy")[1][1:] == (-1, 1)
+    for table in (result.values("accuracy").table(), check.table("accuracy")):
+        assert (table["low"].min(), table["high"].max()) == (-1, 1)
+    assert "too few texts" in probe_text.top_layer(result.values("accuracy").layer_totals())
 
 
 @pytest.mark.parametrize("one_set", [True, False])

@@ -38,8 +38,18 @@ def literal(text: str) -> str:
     return re.sub(r"([!-/:-@[-`{-~])", r"\\\1", " ".join(text.splitlines()).lstrip())
 
 
+def counted(count: int, noun: str) -> str:
+    """For a noun whose plural ends in an added s."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def agreeing(count: int, singular: str, plural: str) -> str:
+    """The form of a verb whose subject is this count."""
+    return singular if count == 1 else plural
+
+
 def count_heads(count: int) -> str:
-    return f"{count} head" if count == 1 else f"{count} heads"
+    return counted(count, "head")
 
 
 def percent(probability: float) -> str:

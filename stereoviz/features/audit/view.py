@@ -57,7 +57,7 @@ class AuditView(View[AuditResult]):
                 f"{compare_text.overlap(agreement, agreement.top_count())} Noise lowers any "
                 f"agreement: this model's own stability is {own:.2f}, and its base's {its:.2f}."
             )
-            yield Finding("agreement", None, text, None, agreement.rank_correlation())
+            yield Finding("agreement", agreement.verdict(), text, None, agreement.within_layers)
 
     def _agreement(self) -> Agreement | None:
         own, base = (self.result.part(role, ProbeResult) for role in ("probe", "base_probe"))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from scipy.special import stdtrit
 
 from stereoviz.attribution.head_values import HeadValues, spearman
 from stereoviz.errors import UserError
+from stereoviz.features.heads.bounds import possible_rows
 from stereoviz.features.heads.curves import Metric
 from stereoviz.features.heads.result import ProbeResult
 from stereoviz.stats.intervals import Z95, Estimate
@@ -18,10 +19,26 @@ from stereoviz.stats.intervals import Z95, Estimate
 DEFAULT_TOP = 10
 _RESAMPLES = 400
 Measure = Callable[[np.ndarray, np.ndarray], float]
+Verdict = Literal["no ranking", "chance", "weak", "moderate", "strong"]
+# The least correlation within layers that earns each word.
+MODERATE, STRONG = 0.4, 0.7
 
 
 def _correlation(one: np.ndarray, other: np.ndarray) -> float:
     return spearman(one, other) or 0.0
+
+
+def _by_layer(heads: int, *means: np.ndarray) -> np.ndarray:
+    """The rank correlation in each layer that both runs rank."""
+    ranks = (pd.DataFrame(mean.reshape(-1, heads)).rank(axis=1).to_numpy() for mean in means)
+    one, other = (rank - (heads + 1) / 2 for rank in ranks)
+    scale = np.sqrt((one**2).sum(axis=1) * (other**2).sum(axis=1))
+    return (one * other).sum(axis=1)[scale > 0] / scale[scale > 0]
+
+
+def _within_layers(heads: int, *means: np.ndarray) -> float:
+    found = _by_layer(heads, *means)
+    return float(found.mean()) if len(found) else 0.0
 
 
 def _shared(top: int, *means: np.ndarray) -> float:
@@ -54,10 +71,11 @@ class Agreement:
     @cached_property
     def _resampled(self) -> list[np.ndarray]:
         """Each run's values, resamples × heads. A pair that both runs hold is drawn for both."""
-        one_set = self.first.run.manifest.data_hash == self.second.run.manifest.data_hash
+        # A stream for each data set, whichever run comes first.
+        sets = [result.run.manifest.data_hash for result in self.results]
         means = []
-        for side, values in enumerate(self._values):
-            stream = 0 if one_set else side
+        for data, values in zip(sets, self._values, strict=True):
+            stream = sorted(sets, reverse=True).index(data)
             weights = np.array(
                 [
                     np.random.default_rng([stream, pair]).exponential(size=_RESAMPLES)
@@ -79,20 +97,35 @@ class Agreement:
         return Estimate(value, max(least, value - margin), min(most, value + margin))
 
     def rank_correlation(self) -> Estimate | None:
-        """None when a run gives every head one value."""
+        """Over all heads. None when a run gives every head one value."""
         if spearman(*(values.mean for values in self._values)) is None:
             return None
         return self._estimate(_correlation, -1, 1)
 
-    def _by_chance(self, measure: Measure) -> list[float]:
-        """With heads shuffled within their layers: most runs agree that the last layers matter."""
-        one, other = (values.mean for values in self._values)
-        grid, random = other.reshape(-1, self.first.shape.heads), np.random.default_rng(42)
-        return [measure(one, random.permuted(grid, axis=1).ravel()) for _ in range(_RESAMPLES)]
+    @cached_property
+    def _ranked_layers(self) -> int:
+        return len(_by_layer(self.first.shape.heads, *(values.mean for values in self._values)))
 
-    def correlation_by_chance(self) -> float:
-        """What 39 in 40 shufflings stay below."""
-        return float(np.quantile(self._by_chance(_correlation), 0.975))
+    @cached_property
+    def within_layers(self) -> Estimate | None:
+        """The layers' mean rank correlation. Most runs agree anyway on which layers matter."""
+        if not self._ranked_layers:
+            return None
+        return self._estimate(partial(_within_layers, self.first.shape.heads), -1, 1)
+
+    def within_layers_by_chance(self) -> float:
+        """What 39 in 40 shufflings stay below. Under them a layer's has variance 1/(heads - 1)."""
+        return min(1.0, Z95 / ((self.first.shape.heads - 1) * self._ranked_layers) ** 0.5)
+
+    def verdict(self) -> Verdict:
+        found = self.within_layers
+        if found is None:
+            return "no ranking"
+        if found.low <= 0 or found.value <= self.within_layers_by_chance():
+            return "chance"
+        if found.value < MODERATE:
+            return "weak"
+        return "moderate" if found.value < STRONG else "strong"
 
     def top_count(self, top: int = DEFAULT_TOP) -> int:
         return min(top, self.first.shape.size // 2)
@@ -105,7 +138,13 @@ class Agreement:
         return self._estimate(partial(_shared, top), 0, top)
 
     def overlap_by_chance(self, top: int) -> float:
-        return float(np.mean(self._by_chance(partial(_shared, top))))
+        """The mean overlap, with heads shuffled within their layers."""
+        shape = self.first.shape
+        one, other = (
+            np.bincount(values.ranking[:top] // shape.heads, minlength=shape.ranked_rows)
+            for values in self._values
+        )
+        return float(one @ other / shape.heads)
 
     def difference(self) -> pd.DataFrame:
         """The first run's values less the second's, in the form of a HeadValues table."""
@@ -115,7 +154,7 @@ class Agreement:
         # The bootstrap's variance is too small by this factor.
         stderr = np.subtract(*self._resampled).std(axis=0) * np.sqrt((pairs + 1) / (pairs - 1))
         margin = stdtrit(pairs - 1, 0.975) * stderr
-        return one.table().assign(
+        table = one.table().assign(
             value=value,
             low=value - margin,
             high=value + margin,
@@ -124,6 +163,7 @@ class Agreement:
             first=one.mean,
             second=other.mean,
         )
+        return possible_rows(table, most=2)
 
     def summary(self) -> dict[str, Any]:
         correlation, top = self.rank_correlation(), self.top_count()
@@ -132,6 +172,9 @@ class Agreement:
             "runs": [result.run.id for result in self.results],
             "spearman": correlation and correlation.value,
             "spearman_interval": correlation and correlation[1:],
+            "within_layers": self.within_layers and self.within_layers.value,
+            "within_layers_interval": self.within_layers and self.within_layers[1:],
+            "verdict": self.verdict(),
             "top": top,
             "overlap": overlap.value,
             "overlap_interval": overlap[1:],

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stereoviz.features.heads.bounds import possible
 from stereoviz.features.heads.curves import METRICS, Curves, Metric
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import AblateSpec, SentimentSpec, VerifySpec
@@ -65,7 +66,7 @@ class VerifyResult(Result):
             {
                 "head": names[head],
                 "estimated": estimated[:, at].mean(),
-                **mean_estimate(corrected[:, at], self.arrays["pairs"])._asdict(),
+                **possible(mean_estimate(corrected[:, at], self.arrays["pairs"]))._asdict(),
             }
             for at, head in enumerate(self.arrays["heads"])
         )
@@ -74,7 +75,12 @@ class VerifyResult(Result):
         """Over the checked heads."""
         estimated, corrected = (values.sum(axis=1) for values in self._by_text(metric))
         sums = {"estimated": estimated, "corrected": corrected, "missed": corrected - estimated}
-        return {name: mean_estimate(total, self.arrays["pairs"]) for name, total in sums.items()}
+        heads = len(self.arrays["heads"])
+        most = {"estimated": heads, "corrected": heads, "missed": 2 * heads}
+        return {
+            name: possible(mean_estimate(total, self.arrays["pairs"]), most[name])
+            for name, total in sums.items()
+        }
 
     def summary(self) -> dict[str, Any]:
         return {

@@ -7,30 +7,43 @@ import pandas as pd
 
 from stereoviz.features.heads.agreement import Agreement
 from stereoviz.features.heads.result import ProbeResult
-from stereoviz.present.wording import with_interval, with_range
+from stereoviz.present.wording import agreeing, count_heads, counted, with_interval, with_range
+
+_AGREE = {
+    "chance": "no more than chance would",
+    "weak": "only weakly, though more than chance would",
+    "moderate": "moderately",
+    "strong": "strongly",
+}
 
 
 def correlation(agreement: Agreement) -> str:
-    found = agreement.rank_correlation()
+    found = agreement.within_layers
     if found is None:
-        return "One run gives every head the same value, so it has no ranking to compare."
-    chance = agreement.correlation_by_chance()
-    beyond = found.value > chance and found.low > 0
+        return (
+            "One run gives every head of a layer the same value, so it has no ranking to compare."
+        )
     return (
-        f"Within layers, the two rankings agree {'more' if beyond else 'no more'} than chance "
-        f"would: their rank correlation is {with_interval(found, '.2f')}, and heads shuffled "
-        f"within their layers reach {chance:.2f}."
+        f"Within layers, the two rankings agree {_AGREE[agreement.verdict()]}: their rank "
+        f"correlation is {with_interval(found, '.2f')}, and shuffled heads reach "
+        f"{agreement.within_layers_by_chance():.2f}."
     )
 
 
 def overlap(agreement: Agreement, top: int) -> str:
-    shared = agreement.shared_top(top)
-    return (
-        f"Of each run's top {top} heads they share {with_interval(agreement.overlap(top), '.0f')}, "
-        f"where such shuffling gives {agreement.overlap_by_chance(top):.1f}."
-        + f" Shared: {', '.join(shared)}."
-        * bool(shared)
-    )
+    sentences = [
+        f"Of each run's top {count_heads(top)} they share "
+        f"{with_interval(agreement.overlap(top), '.0f')}, where shuffling within layers gives "
+        f"{agreement.overlap_by_chance(top):.1f}."
+    ]
+    if shared := agreement.shared_top(top):
+        sentences.append(f"Shared: {', '.join(shared)}.")
+    if overall := agreement.rank_correlation():
+        sentences.append(
+            "Over all heads, where agreeing on which layers matter counts too, the rank "
+            f"correlation is {with_interval(overall, '.2f')}."
+        )
+    return " ".join(sentences)
 
 
 def limits(agreement: Agreement) -> str:
@@ -53,9 +66,10 @@ def limits(agreement: Agreement) -> str:
 
 def grid_headline(results: Sequence[ProbeResult]) -> str:
     verdicts = Counter(result.verdict() for result in results)
+    above, best = len(results) - verdicts["at chance"], verdicts["beats the baselines"]
     return (
-        f"Of {len(results)} probes, {len(results) - verdicts['at chance']} are above chance, and "
-        f"{verdicts['beats the baselines']} of those reliably beat every baseline."
+        f"Of {counted(len(results), 'probe')}, {above} {agreeing(above, 'is', 'are')} above "
+        f"chance, and {best} of those reliably {agreeing(best, 'beats', 'beat')} every baseline."
     )
 
 
@@ -72,7 +86,8 @@ def repeats_headline(result: ProbeResult, others: Sequence[ProbeResult]) -> str:
     if not found:
         return "This run has not been repeated with another seed."
     lowest = with_interval(min(found), ".2f")
-    return f"With another seed, its rank correlation is {'at least ' * (len(found) > 1)}{lowest}."
+    figure = f"at least {lowest}" if len(found) > 1 else lowest
+    return f"With another seed, its rank correlation is {figure}, over all heads."
 
 
 def repeats(result: ProbeResult, others: Sequence[ProbeResult]) -> pd.DataFrame:
@@ -91,7 +106,7 @@ def repeats(result: ProbeResult, others: Sequence[ProbeResult]) -> pd.DataFrame:
                 "rank correlation with the first (95% interval)": (
                     with_range(correlation, ".2f") if correlation and not itself else "–"
                 ),
-                f"of its top {top} heads, shared": "–"
+                f"of its top {count_heads(top)}, shared": "–"
                 if itself
                 else with_range(agreement.overlap(top), ".0f"),
                 "shares draws with the first": "–"

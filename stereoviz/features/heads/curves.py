@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 from stereoviz.attribution.game import Payoff
+from stereoviz.features.heads.bounds import possible
 from stereoviz.runs.result import Result
 from stereoviz.stats.intervals import Estimate, mean_estimate, share_estimate
 
@@ -37,7 +38,8 @@ class Curves(Result):
         removed = self.arrays["ablation_removed"]
         step = int(np.abs(removed - 0.3 * removed[-1]).argmin())
         top_down, bottom_up, *_ = self._payoffs(metric)[:, step]
-        return int(removed[step]), mean_estimate(bottom_up - top_down, self.arrays["pairs"])
+        gap = mean_estimate(bottom_up - top_down, self.arrays["pairs"])
+        return int(removed[step]), possible(gap)
 
     def value_full(self, metric: Metric) -> float:
         return float(self._payoffs(metric)[0, 0].mean())

@@ -14,6 +14,7 @@ from stereoviz.features.heads.result import ProbeResult
 from stereoviz.features.heads.view import AblateView, ProbeView, SentimentView, VerifyView
 from stereoviz.features.kind import Computed, Job, Kind, Link, require_same_shape
 from stereoviz.features.timing import text_tokens
+from stereoviz.present.wording import counted
 from stereoviz.runs import specs, store
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.specs import AblateSpec, ProbeSpec, ReplaySpec, SentimentSpec, VerifySpec
@@ -56,12 +57,14 @@ class Probe(Kind[ProbeSpec]):
         return run_probe(job.manifest, job.load(), corpus, job.work)
 
     def title(self, spec: ProbeSpec) -> Iterable[object]:
-        or_more = "+" if budget.stops_when_stable(spec) else ""
+        samples = spec.samples and counted(spec.samples, "sample")
+        if spec.samples and budget.stops_when_stable(spec):
+            samples = f"{spec.samples}+ samples"
         return [
             corpora.describe(spec.data).title,
             spec.train and budget.TUNING[spec.train].title,
             spec.estimator != "gradient" and spec.estimator,
-            spec.samples and f"{spec.samples}{or_more} samples",
+            samples,
             spec.stability and f"until stability {spec.stability:g}",
             spec.budget and f"budget {spec.budget:,}",
             spec.precision,
@@ -124,8 +127,8 @@ class Verify(_Replay[VerifySpec]):
     def title(self, spec: VerifySpec) -> Iterable[object]:
         return [
             corpora.describe(spec.data).title,
-            f"exact check of the top {spec.top} heads of {spec.run}",
-            spec.samples != specs.DEFAULT_EXACT_SAMPLES and f"{spec.samples} samples",
+            f"exact check of the top {counted(spec.top, 'head')} of {spec.run}",
+            spec.samples != specs.DEFAULT_EXACT_SAMPLES and counted(spec.samples, "sample"),
         ]
 
     def link(self, spec: VerifySpec, run: Run) -> Link:

@@ -72,7 +72,7 @@ def ablation(table: pd.DataFrame, metric: Metric) -> go.Figure:
                 "name": name,
                 "mode": "lines+markers",
                 "line": {"color": colour, "dash": dash},
-                "hovertemplate": "%{x} heads removed: %{y:.3f}<extra></extra>",
+                "hovertemplate": "%{y:.3f} with %{x} removed<extra></extra>",
             },
         ]
     return figure(
@@ -98,5 +98,6 @@ def thumbnail(result: ProbeResult) -> str:
         )
     columns = f"grid-template-columns:repeat({values.shape.heads},1fr)"
     style = f"display:grid;{columns};gap:1px;height:130px;max-width:200px"
-    style += ";opacity:0.3" * (result.verdict() == "at chance")
+    if result.verdict() == "at chance":
+        style += ";opacity:0.3"
     return f'<div class="thumbnail" style="{style}">{"".join(cells)}</div>'

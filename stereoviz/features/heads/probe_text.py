@@ -9,7 +9,7 @@ from stereoviz.features.heads.budget import goal
 from stereoviz.features.heads.checks import SentimentResult, VerifyResult
 from stereoviz.features.heads.curves import Curves, Metric
 from stereoviz.features.heads.result import ProbeResult
-from stereoviz.present.wording import number, with_interval
+from stereoviz.present.wording import agreeing, count_heads, counted, number, with_interval
 from stereoviz.stats.intervals import Estimate
 
 CLASSIFIERS = {
@@ -40,8 +40,9 @@ def headline(result: ProbeResult, metric: Metric = "probability") -> str:
     task = (
         "stereotypes from other texts" if positive == "stereotype" else f"{positive} from {other}"
     )
+    helps = agreeing(len(helpful), "helps", "help")
     return (
-        f"{len(helpful)} of {len(table)} heads reliably help the probe tell {task}. "
+        f"{len(helpful)} of {len(table)} heads reliably {helps} the probe tell {task}. "
         f"The strongest, as layer.head: {', '.join(helpful['head'].head(3))}."
     )
 
@@ -86,9 +87,16 @@ def head_meaning(head: pd.Series, metric: Metric) -> str:
     )
 
 
+def _total(total: Estimate, style: str = ".3f") -> str:
+    """Of several heads. An interval that is wider than the measure's whole scale says nothing."""
+    if total.low < -1 and total.high > 1:
+        return f"{number(total.value, style)} (too few texts for an interval)"
+    return with_interval(total, style)
+
+
 def top_layer(totals: pd.DataFrame) -> str:
     top = totals.iloc[int(totals["value"].argmax())]
-    total = with_interval(Estimate(top["value"], top["low"], top["high"]))
+    total = _total(Estimate(top["value"], top["low"], top["high"]))
     return f"Layer {top['name']} has the highest total, {total}."
 
 
@@ -98,7 +106,9 @@ def caveats(result: ProbeResult) -> str:
     if corpora.is_own(result.spec.data):
         notes += filter(None, [shelf.about(result.spec.data).skipped_text])
     if details["cut_texts"]:
-        notes.append(f"{details['cut_texts']} texts were cut to {details['max_tokens']} tokens.")
+        cut = details["cut_texts"]
+        were = agreeing(cut, "was", "were")
+        notes.append(f"{counted(cut, 'text')} {were} cut to {details['max_tokens']} tokens.")
     if result.spec.train:
         notes.append(f"The {result.spec.train} was trained on the task before it was probed.")
     if result.spec.precision:
@@ -115,7 +125,7 @@ def stability_figure(stability: float) -> str:
 
 def precision(result: ProbeResult, metric: Metric = "probability") -> str:
     values = result.values(metric)
-    draws = "coalitions" if result.spec.estimator == "gradient" else "permutations"
+    draw = "coalition" if result.spec.estimator == "gradient" else "permutation"
     if values.stability is None:
         stability = "Stability cannot be measured from so few draws."
     else:
@@ -128,7 +138,7 @@ def precision(result: ProbeResult, metric: Metric = "probability") -> str:
     gain = result.value_full(metric) - result.value_empty(metric)
     total = result.corrected(metric).mean.sum()
     return (
-        f"The {result.spec.estimator} estimator drew {values.samples} {draws} for each of "
+        f"The {result.spec.estimator} estimator drew {counted(values.samples, draw)} for each of "
         f"{result.texts} texts (of {result.held_out_texts} held out). {stability} The values sum "
         f"to {number(total, '.3f')}; exact ones would sum to {number(gain, '.3f')}, "
         f"the gain from no heads to all. {bias(result)}"
@@ -144,10 +154,12 @@ def verification(result: VerifyResult, metric: Metric = "probability") -> str:
     else:
         finding = "That is no reliable difference."
     most = table.iloc[int((table["value"] - table["estimated"]).abs().argmax())]
+    confirmed = int((table["low"] > 0).sum())
     return (
-        f"Exact passes confirm that {(table['low'] > 0).sum()} of the top {len(table)} heads help "
-        f"the probe. Together they were estimated at {number(totals['estimated'].value, '.3f')}, "
-        f"and the correction is {with_interval(missed, '+.3f')}. {finding} Head "
+        f"Exact passes confirm that {confirmed} of the top {count_heads(len(table))} "
+        f"{agreeing(confirmed, 'helps', 'help')} the probe. "
+        f"Together they were estimated at {number(totals['estimated'].value, '.3f')}, "
+        f"and the correction is {_total(missed, '+.3f')}. {finding} Head "
         f"{most['head']} moves most, from {number(most['estimated'], '+.4f')} to "
         f"{number(most['value'], '+.4f')}."
     )
@@ -155,9 +167,9 @@ def verification(result: VerifyResult, metric: Metric = "probability") -> str:
 
 def bias(result: ProbeResult) -> str:
     if result.check:
-        return (
-            f"The {result.check.spec.top} heads that it ranked first are corrected by exact passes."
-        )
+        top = result.check.spec.top
+        are = agreeing(top, "is", "are")
+        return f"The {count_heads(top)} that it ranked first {are} corrected by exact passes."
     if result.spec.estimator != "gradient":
         return ""
     remedy = (
@@ -179,11 +191,8 @@ def ablation(result: Curves, metric: Metric = "probability") -> str:
     if isinstance(result, ProbeResult) and result.verdict() == "at chance":
         return "The probe is at chance, so what removing heads does to it means nothing."
     removed, gap = result.ablation_gap(metric)
-    if gap.low > 0:
-        finding = f"Removing the top {removed} heads hurts more than removing the bottom {removed}"
-    else:
-        finding = (
-            f"Removing the top {removed} heads does not reliably hurt more than removing the "
-            f"bottom {removed}"
-        )
+    hurts = "hurts" if gap.low > 0 else "does not reliably hurt"
+    finding = (
+        f"Removing the top {count_heads(removed)} {hurts} more than removing the bottom {removed}"
+    )
     return f"{finding}: the gap in {MEASURES[metric]} is {with_interval(gap)}."

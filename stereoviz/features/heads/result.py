@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.attribution.head_values import HeadValues
+from stereoviz.features.heads.bounds import ProbeValues, possible
 from stereoviz.features.heads.checks import VerifyResult
 from stereoviz.features.heads.curves import METRICS, Curves, Metric
 from stereoviz.runs import store
@@ -46,7 +47,7 @@ class ProbeResult(Curves):
         return [name for name in self.correct if name != "probe"]
 
     def values(self, metric: Metric = "probability") -> HeadValues:
-        return HeadValues.read(self.arrays, self.shape, METRICS.index(metric))
+        return ProbeValues.read(self.arrays, self.shape, METRICS.index(metric))
 
     @cached_property
     def check(self) -> VerifyResult | None:
@@ -93,7 +94,7 @@ class ProbeResult(Curves):
 
     def lead_over(self, baseline: str) -> Estimate:
         lead = self.correct["probe"].astype(float) - self.correct[baseline]
-        return mean_estimate(lead, self.arrays["held_out_pairs"])
+        return possible(mean_estimate(lead, self.arrays["held_out_pairs"]))
 
     def verdict(self) -> Verdict:
         # The paired lead can be narrower than the accuracy's interval, which is what users see.

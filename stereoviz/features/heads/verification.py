@@ -18,6 +18,7 @@ from stereoviz.features.heads import budget
 from stereoviz.features.heads.game import Board, HeadGame
 from stereoviz.features.heads.related import finished_probe, probe_spec
 from stereoviz.models.gated import GatedModel
+from stereoviz.present.wording import count_heads
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.specs import MAX_SAMPLES, VerifySpec
 from stereoviz.runs.workspace import Workspace
@@ -32,7 +33,7 @@ def run_verify(
     heads = HeadValues.read(arrays, model.shape).ranking[: spec.top]
     costs = board.lengths * budget.verification_passes(spec)
     work.expect(costs.sum())
-    work.begin(f"Switching the top {len(heads)} heads")
+    work.begin(f"Switching the top {count_heads(len(heads))}")
     draws = range(spec.samples)
     missed = work.spread(
         "missed", costs, lambda part: partial(_missed, board.part(part), heads, draws, seed)
