@@ -85,12 +85,17 @@ def test_the_heatmap_shows_the_stored_values_and_a_click_opens_a_head(visit):
     expect(shared.get_by_text(f"{row['rank']} of 144", exact=True)).to_be_visible()
 
 
-def test_a_link_with_nonsense_in_it_still_opens(visit):
+def test_a_link_with_nonsense_in_it_still_opens_and_a_gone_run_has_no_stand_in(visit):
     for name in ("Heads", "Pruning"):
         page = visit(f"{name}?run=![x](x)&head=99.9&metric=f1&k=-3&drop=nan&toggle=a,b")
-        expect(page.get_by_text("Run ![x](x) is missing, unfinished")).to_be_visible()
+        expect(page.get_by_text("Run ![x](x) is gone")).to_be_visible()
+        settle(page)
+        assert page.get_by_test_id("stPlotlyChart").count() == 0
+        page.get_by_role("combobox", name="Run").click()
+        page.get_by_role("option").first.click()
         expect(page.get_by_text("How this run was made")).to_be_visible()
         settle(page)
+        assert page.get_by_text("is gone").count() == 0
 
 
 def test_a_run_on_a_real_model_outlives_its_tab(visit):

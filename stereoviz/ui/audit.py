@@ -10,9 +10,10 @@ from stereoviz.features.pruning import pruning_text, spacing
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.view import legend
 from stereoviz.present.view import conclusion
-from stereoviz.present.wording import count_heads, literal
+from stereoviz.present.wording import count_heads
 from stereoviz.runs import store
-from stereoviz.ui import chrome, export, launcher, run_list, url
+from stereoviz.ui import chrome, export, launcher, pickers, run_list, url
+from stereoviz.ui.remedies import for_page
 
 
 def stored() -> bool:
@@ -20,9 +21,9 @@ def stored() -> bool:
     runs = store.scan("audit")[0]
     if unfinished := [run for run in runs if not run.done]:
         run_list.follow(unfinished)
-    if finished := [run for run in runs if run.done]:
-        with chrome.showing_errors():
-            _finished(AuditResult.read(url.choose_run(finished, [], "Audit")))
+    with chrome.showing_errors():
+        finished = [run for run in runs if run.done]
+        _finished(AuditResult.read(url.choose_run(finished, [], "Audit")))
     return bool(runs)
 
 
@@ -34,9 +35,9 @@ def _finished(audit: AuditResult) -> None:
     with left:
         for finding in found:
             badge = f":{'orange' if finding.reliable else 'gray'}-badge[{finding.standing}]"
-            st.markdown(f"{badge} {literal(finding.text)}")
+            st.markdown(f"{badge} {for_page(finding.text)}")
         for note in view.notes():
-            st.info(literal(note))
+            st.info(for_page(note))
         if curve := audit.part("prune", PruneResult):
             st.caption(legend(curve.report.task))
     with right:
@@ -56,12 +57,8 @@ def _export(audit: AuditResult) -> None:
     model, best = audit.run.manifest.model, audit.recommended_k
     points = spacing.curve_points(model.shape.size)[1:]
     st.subheader("A pruned model", anchor=False)
-    k = st.selectbox(
-        "Heads to remove",
-        points,
-        points.index(best) if best else 0,
-        lambda k: count_heads(k) + " (recommended)" * (k == best),
-    )
+    titles = {k: f"{count_heads(k)} (recommended)" if k == best else count_heads(k) for k in points}
+    k = pickers.kept(st.selectbox, "Heads to remove", titles, audit.run.id, best or points[0])
     if not best:
         st.warning("This audit recommends no pruning.")
     if curve := audit.part("prune", PruneResult):

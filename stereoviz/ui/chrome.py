@@ -15,6 +15,7 @@ from stereoviz.present.view import View
 from stereoviz.present.wording import literal, number
 from stereoviz.runs.store import Run
 from stereoviz.ui import access, url
+from stereoviz.ui.remedies import for_page
 
 PAGES = {
     "Home": "app.py",
@@ -30,6 +31,14 @@ _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 1rem 3rem 4rem; max-width: 1400px; }
 [data-testid="stHeader"] { background: transparent; left: auto; width: 12rem; }
 </style>"""
+# Plotly takes a tap for a click on the point that was last hovered over, which is the tap before.
+# Kept from the touch itself, it gets the browser's mouse events for it: a move, then the click.
+_TAPS_AS_CLICKS = """<script>
+window.keepTouchFromPlotly ??= event => {
+    if (event.target.closest?.(".js-plotly-plot")) event.stopPropagation()
+}
+document.addEventListener("touchstart", window.keepTouchFromPlotly, {capture: true, passive: true})
+</script>"""
 
 
 @contextmanager
@@ -41,6 +50,7 @@ def page(name: str, question: str) -> Iterator[None]:
         st.markdown("**stereoviz**", width="content")
         for label, path in PAGES.items():
             st.page_link(path, label=label)
+        st.html(_TAPS_AS_CLICKS, unsafe_allow_javascript=True, width="content")
     st.header(question, anchor=False)
     with url.keeping_edits(name), showing_errors():
         yield
@@ -50,8 +60,10 @@ def page(name: str, question: str) -> Iterator[None]:
 def showing_errors() -> Iterator[None]:
     try:
         yield
+    except url.NothingChosen:
+        pass
     except UserError as error:
-        st.error(literal(str(error)))
+        st.error(for_page(str(error)))
     except OSError as error:
         st.error(literal(disk_problem(error)))
 
@@ -121,7 +133,7 @@ def table(rows: pd.DataFrame, decimals: int = 1) -> None:
 def blocks(view: View) -> None:
     for block in view.shown_blocks():
         if isinstance(block, str):
-            st.caption(literal(block))
+            st.caption(for_page(block))
         else:
             table(*block)
 

@@ -17,7 +17,7 @@ from stereoviz.features.heads.result import ProbeResult
 from stereoviz.features.words.groups import PAPER_SETS
 from stereoviz.kinds import plan, plan_pinned, run_title
 from stereoviz.present.heatmap import heatmap
-from stereoviz.present.wording import literal
+from stereoviz.present.wording import agreeing, literal
 from stereoviz.runs import specs, store
 from stereoviz.runs.store import Run
 from stereoviz.ui import chrome, heads, launcher, run_list, url
@@ -33,13 +33,14 @@ _MOST_OWN_SETS = 3  # the latest, so that the grid fits the page
 
 def views(runs: list[Run]) -> None:
     view = url.one_of("view", list(_VIEWS), "grid")
-    st.segmented_control(
+    url.pick(
+        st.segmented_control,
         "View",
-        list(_VIEWS),
-        format_func=_VIEWS.__getitem__,
+        _VIEWS,
+        "view",
+        view,
         required=True,
         label_visibility="collapsed",
-        **url.bound("view", view),
     )
     {"grid": _grid, "pair": _pair, "ablation": _ablation, "stability": _stability}[view](runs)
     waiting = [run for run in store.scan()[0] if run.kind in ("probe", "ablate") and not run.done]
@@ -107,6 +108,8 @@ def _choose_two(
         run = url.choose_run(runs, ["other"], labels[0])
     alike = related.comparable(run, others)
     if not alike:
+        if asked := st.query_params.get("other"):
+            url.explain_absence(asked)
         st.info("No other run has this shape. Compute the same model on another data set.")
         names = [name for name in corpora.BUILT_IN if name != probe_spec(run).data]
         data = st.selectbox(
@@ -148,8 +151,10 @@ def _pair(runs: list[Run]) -> None:
             chrome.plot(
                 heatmap(shape, table, height=360, measure=""), title.lower().replace(" ", "-")
             )
+    differing = int(difference["reliable"].sum())
+    differ = agreeing(differing, "differs", "differ")
     st.caption(
-        f"{int(difference['reliable'].sum())} of {shape.size} heads differ reliably; about 1 in 20 "
+        f"{differing} of {shape.size} heads {differ} reliably; about 1 in 20 "
         "would by chance. Dotted heads cannot be told from zero, and each map has its own scale. "
         "A more confident probe has larger values throughout."
     )
@@ -186,7 +191,9 @@ def _ablation(runs: list[Run]) -> None:
         curves = compare_text.borrowed_ablation(own.ablation(), result.ablation())
         chrome.chart(probe_charts.ablation(curves, "probability"), curves, stored, "borrowed")
         same_texts = run.manifest.data_hash == other.manifest.data_hash
-        seen = " That ranking was made on these same texts, which flatters it." * same_texts
+        seen = (
+            " That ranking was made on these same texts, which flatters it." if same_texts else ""
+        )
         st.caption(
             f"Exact passes over {own.texts} held-out texts. Top-down and bottom-up follow "
             f"{literal(run_title(other))}.{seen} Bands are 95% intervals."

@@ -1,5 +1,6 @@
 """Writing a pruned checkpoint from a page."""
 
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from stereoviz.present.wording import literal
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.ui import access, chrome
 
+# A second click starts the page's script again while the first is still writing.
+_writing = threading.Lock()
+
 
 def form(model: ModelRef, heads: Sequence[str]) -> None:
     st.write(
@@ -18,12 +22,28 @@ def form(model: ModelRef, heads: Sequence[str]) -> None:
         f"and a card that names this mask and its measured scores. {pruning_text.NO_SMALLER}"
     )
     if access.may("export a model"):
-        name = f"{Path(model.name).name}-pruned-{len(heads)}"
-        out = st.text_input("Folder", str(locations.home() / "exports" / name))
-        if st.button("Export", type="primary", disabled=not out.strip()):
-            with chrome.showing_errors():
-                with st.spinner("Writing the checkpoint…"):
-                    written = api.export(model, heads, Path(out.strip()))
-                st.success(f"Wrote {literal(str(written))}")
+        _export(model, tuple(heads))
     st.caption("The mask, for `--prune`:")
     st.code(",".join(heads), language=None, wrap_lines=True)
+
+
+def _export(model: ModelRef, heads: tuple[str, ...]) -> None:
+    # The usual folder's name changes with the mask, which must not wipe out a typed one.
+    usual = locations.home() / "exports" / f"{Path(model.name).name}-pruned-{len(heads)}"
+    typed = st.text_input(
+        "Folder", key="export-folder", placeholder=str(usual), persist_state="session"
+    )
+    out, request = typed.strip() or str(usual), (model, heads)
+    # A plain dict, since a script that was overtaken can no longer write to the session's state.
+    written: dict[str, tuple[object, Path]] = st.session_state.setdefault("exported", {})
+
+    def is_written() -> bool:
+        return out in written and written[out][0] == request and any(written[out][1].glob("*"))
+
+    with chrome.showing_errors():
+        if st.button("Export", type="primary"):
+            with st.spinner("Writing the checkpoint…"), _writing:
+                if not is_written():
+                    written[out] = request, api.export(model, heads, Path(out))
+        if is_written():
+            st.success(f"Wrote {literal(str(written[out][1]))}")

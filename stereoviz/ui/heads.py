@@ -12,9 +12,10 @@ from stereoviz.features.heads.result import ProbeResult
 from stereoviz.features.heads.view import VerifyView
 from stereoviz.kinds import plan, plan_pinned
 from stereoviz.present.heatmap import LEGEND, heatmap
-from stereoviz.present.wording import literal, number
+from stereoviz.present.wording import counted, literal, number
 from stereoviz.runs.specs import SentimentSpec, VerifySpec
 from stereoviz.ui import access, chrome, launcher, run_list, url
+from stereoviz.ui.remedies import for_page
 
 
 def choose_metric() -> Metric:
@@ -59,7 +60,7 @@ def overview(result: ProbeResult, metric: Metric) -> None:
         rank.metric("Rank", f"{row['rank']} of {len(table)}")
         st.write(probe_text.head_meaning(row, metric))
         _texts(result, head)
-    st.caption(probe_text.precision(result, metric))
+    st.caption(for_page(probe_text.precision(result, metric)))
 
 
 def _continuing(result: ProbeResult) -> None:
@@ -69,8 +70,8 @@ def _continuing(result: ProbeResult) -> None:
         run_list.follow(unfinished)
     elif later:
         furthest = max(later, key=continuation.size_of)
-        samples = continuation.size_of(furthest)[1]
-        chrome.link("Heads", f"Open it continued to {samples} samples a text", run=furthest.id)
+        samples = counted(continuation.size_of(furthest)[1], "sample")
+        chrome.link("Heads", f"Open it continued to {samples} a text", run=furthest.id)
     elif not access.read_only():
         with st.expander("Continue sampling"), chrome.showing_errors():
             drawn = result.texts * values.samples

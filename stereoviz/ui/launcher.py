@@ -5,16 +5,25 @@ from collections.abc import Callable
 import streamlit as st
 
 from stereoviz import kinds
+from stereoviz.features.kind import Link
 from stereoviz.jobs import background
 from stereoviz.models import checkpoints
-from stereoviz.present.wording import duration
+from stereoviz.present.wording import duration, literal
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.specs import Spec
+from stereoviz.runs.store import Run, State
 from stereoviz.ui import access, chrome
 
+REFRESH_SECONDS = 2
 
-def offer(spec: Spec, plan: Callable[[Spec], Manifest], key: str) -> None:
+
+def offer(
+    spec: Spec,
+    plan: Callable[[Spec], Manifest],
+    key: str,
+    on_launch: Callable[[Run], None] | None = None,
+) -> None:
     """An estimate stands until the request changes."""
     if not access.may("launch runs"):
         return
@@ -37,19 +46,47 @@ def offer(spec: Spec, plan: Callable[[Spec], Manifest], key: str) -> None:
         del st.session_state[key]
         st.rerun()
     if stored and stored.done:
-        st.success(f"This is already computed, as run {manifest.id}.")
+        computed = "already computed" if seconds is None else "now computed"
+        st.success(f"This is {computed}, as run {manifest.id}.")
         result_link(stored)
         return
+    if stored and (status := stored.state().status) in store.ACTIVE:
+        _under_way(stored)
+        return
+    if stored:
+        st.warning(f"Run {stored.id} has stopped ({status}). A launch goes on from where it was.")
     st.info(_estimate_text(manifest, seconds))
     if st.button("Launch run", key=f"{key}-launch", type="primary"):
         with st.spinner("Launching…"):
-            background.launch(manifest)
-        del st.session_state[key]
+            run = background.launch(manifest)
+            if on_launch:
+                on_launch(run)
         st.rerun()
 
 
-def result_link(run: store.Run) -> None:
-    if link := kinds.KINDS[run.kind].link(run.manifest.spec, run):
+@st.fragment(run_every=REFRESH_SECONDS)
+def _under_way(run: Run) -> None:
+    """In the button's place, since the run's card may be out of view."""
+    state = run.state()
+    if state.status not in store.ACTIVE:
+        st.rerun()
+    doing = "Waiting for its turn" if state.status == "queued" else stage_text(state)
+    st.progress(state.fraction, f"Launched as run {run.id}. {doing}")
+
+
+def stage_text(state: State) -> str:
+    left = f" · about {duration(state.seconds_left)} left" if state.seconds_left else ""
+    return literal(state.stage) + left
+
+
+def page_of(run: Run) -> Link | None:
+    """None also if its page would show it through a run that was deleted."""
+    link = kinds.KINDS[run.kind].link(run.manifest.spec, run)
+    return link if link and set(link.query.values()).isdisjoint(run.lost_sources()) else None
+
+
+def result_link(run: Run) -> None:
+    if link := page_of(run):
         chrome.link(link.page, link.label, **link.query)
 
 

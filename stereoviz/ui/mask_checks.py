@@ -14,7 +14,7 @@ from stereoviz.kinds import KINDS, run_title, view_of
 from stereoviz.present import tables
 from stereoviz.present.wording import few_items, literal
 from stereoviz.runs import specs
-from stereoviz.ui import access, chrome, data_picker, export, launcher, run_list
+from stereoviz.ui import access, chrome, data_picker, export, launcher, pickers, run_list
 
 _TABS = [
     "By domain",
@@ -104,11 +104,9 @@ def _transfer(curve: PruneResult, heads: tuple[str, ...]) -> None:
     known = data_picker.known_benchmarks()
     first, second, third = st.columns([2, 3, 1])
     model = first.text_input("Apply the mask to", curve.spec.model).strip()
-    chosen = second.multiselect(
-        "Benchmarks",
-        list(known),
-        [name for name in specs.TRANSFER_BENCHMARKS if name != curve.spec.benchmark],
-        format_func=known.__getitem__,
+    usual = [name for name in specs.TRANSFER_BENCHMARKS if name != curve.spec.benchmark]
+    chosen = pickers.kept(
+        second.multiselect, "Benchmarks", known, f"transfer-{curve.run.id}", usual
     )
     cap = third.number_input("Most items", 10, None, _TRANSFER_ITEMS, placeholder="all")
     with st.expander("Add a benchmark of your own"):

@@ -10,7 +10,7 @@ from stereoviz.models import checkpoints, model_check
 from stereoviz.present.wording import literal
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import AuditSpec, Depth
-from stereoviz.ui import chrome, data_picker, launcher
+from stereoviz.ui import chrome, data_picker, launcher, url
 
 _DEPTHS: dict[Depth, str] = {
     "quick": "Quick: samples of the texts and of the benchmark, so the intervals are wide",
@@ -52,7 +52,7 @@ def form() -> None:
             benchmark=benchmark,
             positive_class=positive_class,
         )
-        launcher.offer(spec, plan, "new-audit")
+        launcher.offer(spec, plan, "new-audit", on_launch=lambda run: url.put("run", run.id))
 
 
 def _card(model: ModelRef) -> bool:
@@ -69,10 +69,9 @@ def _base(model: ModelRef, lacks_head: bool) -> str | None:
     guess = model_check.likely_base(model) if lacks_head else None
     need = "needed for StereoSet's scores" if lacks_head else "optional"
     base = st.text_input(f"The model that it was tuned from ({need})", guess or "").strip()
-    st.caption(
-        "This is a guess from the model's shape: correct it if it is wrong. " * (base == guess)
-        + "The audit compares the two, and borrows the base's language-model head if need be."
-    )
+    use = "The audit compares the two, and borrows the base's language-model head if need be."
+    guessed = "This is a guess from the model's shape: correct it if it is wrong."
+    st.caption(f"{guessed} {use}" if base == guess else use)
     return base or None
 
 

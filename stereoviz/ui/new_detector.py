@@ -20,7 +20,7 @@ from stereoviz.features.detectors.result import DetectResult
 from stereoviz.features.detectors.titles import METHODS
 from stereoviz.jobs import background
 from stereoviz.kinds import plan
-from stereoviz.present.wording import duration, literal
+from stereoviz.present.wording import counted, duration, literal
 from stereoviz.runs import specs, store
 from stereoviz.runs.specs import DetectSpec, Method, Preset
 from stereoviz.runs.store import Run
@@ -104,7 +104,7 @@ def _word_list(start: DetectSpec) -> dict[str, Any]:
 def word_list_editor(run: Run) -> None:
     current, mask = spec_of(run), masking_detector(run.id).linear.mask
     which = "masks" if mask.inverted else "keeps"
-    with st.expander(f"The {len(mask.listed):,} words that this detector {which}"):
+    with st.expander(f"The {counted(len(mask.listed), 'word')} that this detector {which}"):
         st.text(" ".join(sorted(mask.listed)))
     st.write("Another list needs another detector. It is trained and tested like this one.")
     method = _method(st, specs.MASKING_METHODS, current.masking_method)
@@ -154,7 +154,7 @@ def beto_offer(catalogue: Catalogue, data: str) -> None:
         )
         preset = _preset()
         seconds = sum(retraining_seconds(run.manifest, preset) for run in tasks)
-        both = " for both tasks" * (len(tasks) > 1)
+        both = " for both tasks" if len(tasks) > 1 else ""
         st.info(
             f"About {duration(seconds)} on this CPU{both}, after the model and the data are "
             "downloaded. It runs in the background, so you can close this tab."

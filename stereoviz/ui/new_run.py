@@ -10,7 +10,7 @@ from stereoviz.features.heads import budget
 from stereoviz.kinds import plan, run_title
 from stereoviz.models.families import FAMILIES
 from stereoviz.runs import specs
-from stereoviz.ui import access, chrome, data_picker, launcher, new_detector, url
+from stereoviz.ui import access, chrome, data_picker, launcher, new_detector, pickers, url
 
 _KINDS = {"probe": "Head heatmap", "prune": "Pruning curves", "detect": "Sentence detector"}
 _TRAINING: dict[specs.Trained | None, str] = {
@@ -32,13 +32,7 @@ def form() -> None:
     if not access.may("launch runs"):
         return
     kind = url.one_of("new", list(_KINDS), "probe")
-    st.segmented_control(
-        "What to compute",
-        list(_KINDS),
-        format_func=_KINDS.__getitem__,
-        required=True,
-        **url.bound("new", kind),
-    )
+    url.pick(st.segmented_control, "What to compute", _KINDS, "new", kind, required=True)
     with chrome.showing_errors():
         spec = new_detector.form() if kind == "detect" else _heads_form(kind)
         if spec:
@@ -117,14 +111,17 @@ def _prune(model: str, data_column: Any) -> specs.PruneSpec:
         "random": "Random control",
     } | {run.id: f"Shapley values of {run_title(run)}" for run in api.browsable("probe")}
     known = data_picker.known_benchmarks()
-    benchmark = data_column.selectbox(
+    fitting = {name: title for name, title in known.items() if tasks.named(name).can_choose_heads}
+    benchmark = pickers.kept(
+        data_column.selectbox,
         "Benchmark",
-        [name for name in known if tasks.named(name).can_choose_heads],
-        format_func=known.__getitem__,
+        fitting,
+        "curves-benchmark",
+        next(iter(fitting)),
         help="Intrasentence fills in a word. Intersentence judges a next sentence: it is the usual "
         "task for BERT and T5, and is slow for RoBERTa and DistilBERT.",
     )
-    ranking = st.selectbox("Ranking", list(rankings), format_func=rankings.__getitem__)
+    ranking = pickers.kept(st.selectbox, "Ranking", rankings, "curves-ranking", "icat")
     with st.expander("Options"):
         first, second, third = st.columns(3, vertical_alignment="bottom")
         head_from = first.text_input(

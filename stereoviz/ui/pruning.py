@@ -20,7 +20,8 @@ from stereoviz.models import checkpoints
 from stereoviz.present.heatmap import LEGEND, crosses, heatmap
 from stereoviz.present.wording import count_heads, literal, with_range
 from stereoviz.stats.intervals import Scores
-from stereoviz.ui import access, chrome, url
+from stereoviz.ui import access, chrome, pickers, url
+from stereoviz.ui.remedies import for_page
 
 _LIVE = "live-score"
 _POLL_SECONDS = 0.5
@@ -39,10 +40,26 @@ class Choice:
     drop: float
 
 
+def _mask_in_url(view: CurveView, best_k: int) -> tuple[int, list[str]]:
+    """How many heads of the order it takes, and which heads are toggled."""
+    ranked = view.shape.names[: view.shape.size]
+    named = dict.fromkeys(st.query_params.get("toggle", "").split(","))
+    k = url.one_of("k", range(view.shape.size + 1), best_k)
+    return k, [name for name in named if name in ranked]
+
+
 def choose_drop(view: CurveView) -> float:
     default = view.result.spec.max_lms_drop
     drop = url.read("drop", default, float)
     drop = drop if 0 <= drop <= 100 else default
+    best_k = view.result.recommended_k(drop)
+    k, toggled = _mask_in_url(view, best_k)
+
+    def changed(new_drop: float) -> None:
+        """The recommended mask follows the floor, and one that the user made stays."""
+        url.put("drop", new_drop)
+        url.put("k", k if toggled or k != best_k else "")
+
     st.number_input(
         "lms may drop by (points)",
         0.0,
@@ -51,7 +68,7 @@ def choose_drop(view: CurveView) -> float:
         format="%.1f",
         help="The lms floor, in points below the full model. It decides the recommendation.",
         disabled=view.result.select is None,
-        **url.bound("drop", drop, resets=["k", "toggle"]),
+        **pickers.steady("drop", drop, changed),
     )
     return drop
 
@@ -59,24 +76,23 @@ def choose_drop(view: CurveView) -> float:
 def choose_mask(view: CurveView, drop: float) -> Choice:
     result, shape = view.result, view.shape
     best_k = result.recommended_k(drop)
-    k = url.one_of("k", range(shape.size + 1), best_k)
+    k, toggled = _mask_in_url(view, best_k)
     st.slider("Heads pruned", 0, shape.size, **url.bound("k", k, resets=["toggle"]))
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption("Already measured:", width="content")
-        st.pills(
+        url.pick(
+            st.pills,
             "Measured points",
-            view.measured,
-            format_func=lambda point: (
-                f"{point} · recommended" if point == best_k and best_k else str(point)
-            ),
+            {n: f"{n} · recommended" if 0 < n == best_k else str(n) for n in view.measured},
+            "k",
+            # A mask with toggles is none of these points, so a click on any of them goes back.
+            k if k in view.measured and not toggled else None,
+            ["toggle"],
             required=True,
             label_visibility="collapsed",
-            **url.bound("k", k if k in view.measured else None, ["toggle"], widget="points"),
         )
-    ranked = shape.names[: shape.size]
-    toggled = [name for name in st.query_params.get("toggle", "").split(",") if name in ranked]
     mask = shape.mask(result.order[:k]) ^ shape.mask(shape.indices(toggled))
-    return Choice(mask, shape.names_in(mask), list(dict.fromkeys(toggled)), best_k, drop)
+    return Choice(mask, shape.names_in(mask), toggled, best_k, drop)
 
 
 def outcome(view: CurveView, choice: Choice) -> Comparison | None:
@@ -170,7 +186,7 @@ def _watch(live: LiveScore) -> Progress:
     if live.over:
         st.rerun()
     if progress.error:
-        st.error(literal(progress.error))
+        st.error(for_page(progress.error))
         if st.button("Try again"):
             del st.session_state[_LIVE]
             st.rerun()
@@ -251,7 +267,9 @@ def _grid(view: CurveView, choice: Choice) -> None:
     )
     st.caption(pruning_text.ranking(view.result.spec))
     if view.probe:
-        title = run_title(view.probe.run) + ", before its exact check" * bool(view.probe.check)
+        title = run_title(view.probe.run)
+        if view.probe.check:
+            title += ", before its exact check"
         st.caption(f"Colours are the Shapley values of {literal(title)}. {LEGEND}")
     else:
         chrome.link("Runs", "Probe this model to add its Shapley values")

@@ -7,18 +7,18 @@ from functools import partial
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.attribution.head_values import HeadValues
 from stereoviz.features import copies
+from stereoviz.features.heads.bounds import ProbeValues
 from stereoviz.jobs import background, run_file
 from stereoviz.kinds import KINDS, run_title, view_of
 from stereoviz.present.heatmap import heatmap
-from stereoviz.present.wording import duration, literal, number
+from stereoviz.present.wording import counted, literal, number
 from stereoviz.runs import store
 from stereoviz.runs.store import Run, State
 from stereoviz.runs.workspace import has_early, read_preview
 from stereoviz.ui import access, chrome, launcher
+from stereoviz.ui.remedies import for_page
 
-REFRESH_SECONDS = 2
 _COLOURS = {"done": "green", "running": "blue", "queued": "blue", "failed": "red"}
 _STOPPED = {
     "interrupted": "Its process ended before it finished. Resuming keeps what was computed.",
@@ -48,7 +48,7 @@ def all_runs() -> None:
                     card(run)
 
 
-@st.fragment(run_every=REFRESH_SECONDS)
+@st.fragment(run_every=launcher.REFRESH_SECONDS)
 def follow(unfinished: list[Run], preview: bool = True) -> None:
     """Redraws the whole page when one of the runs ends or is deleted."""
     if any(run.done or not run.folder.exists() for run in unfinished):
@@ -72,9 +72,10 @@ def card(run: Run) -> None:
             _actions(run, state)
         if not run.done:
             _progress(run, state)
-        elif not KINDS[run.kind].link(run.manifest.spec, run) and st.toggle(
-            "Show result", key=f"show-{run.id}"
-        ):
+            return
+        if lost := run.lost_sources():
+            st.caption(f"It was made from {' and '.join(lost)}, which was deleted.")
+        if not launcher.page_of(run) and st.toggle("Show result", key=f"show-{run.id}"):
             chrome.blocks(view_of(api.result_of(run)))
 
 
@@ -92,11 +93,26 @@ def _actions(run: Run, state: State) -> None:
             "Cancelling…" if waiting else "Cancel", run, partial(background.cancel, run), waiting
         )
         return
-    if not run.done:
+    if not (run.done or run.why_not_resumable()):
         _button("Resume", run, partial(background.launch, run.manifest))
     if not run.shipped:
-        with st.popover("Delete"):
-            _button("Delete for good", run, partial(copies.delete_with_copies, run))
+        box = st.popover("Delete", key=f"delete-{run.id}", on_change="rerun")
+        if box.open:
+            with box:
+                _confirm_deletion(run)
+
+
+def _confirm_deletion(run: Run) -> None:
+    if refusal := store.why_not_deletable(run):
+        st.warning(for_page(refusal))
+        return
+    if dependents := store.dependents(run):
+        fates = {True: "keeps its result", False: "can no longer be finished"}
+        lines = (f"- {literal(run_title(d))} ({d.id}) {fates[d.done]}." for d in dependents)
+        st.markdown("\n".join(["**Other runs build on this one.**\n", *lines]))
+    if run.parts:
+        st.markdown(f"Its parts stay, as runs of their own: {', '.join(run.parts.values())}.")
+    _button("Delete for good", run, partial(copies.delete_with_copies, run))
 
 
 def report_button(run: Run, primary: bool = False) -> None:
@@ -112,13 +128,15 @@ def report_button(run: Run, primary: bool = False) -> None:
 
 
 def save_button(run: Run) -> None:
+    with_texts = not access.read_only()  # the owner's tables are not a visitor's to take
+    texts = "holds your own data set's texts" if with_texts else "holds no data set's texts"
     st.download_button(
         "Save as one file",
-        lambda: run_file.pack(run),
+        lambda: run_file.pack(run, with_texts),
         f"{run.id}.zip",
         "application/zip",
         key=f"save-{run.id}",
-        help="For a colleague to open on their Runs page. It holds your own data set's texts.",
+        help=f"For a colleague to open on their Runs page. It {texts}.",
         on_click="ignore",
     )
 
@@ -139,13 +157,14 @@ def _button(label: str, run: Run, action: Callable[[], object], disabled: bool =
 
 
 def _progress(run: Run, state: State) -> None:
-    if state.status == "failed":
-        st.error(literal(state.cause))
+    if obstacle := run.why_not_resumable():
+        st.warning(obstacle)
+    elif state.status == "failed":
+        st.error(for_page(state.cause))
     elif state.status == "queued":
         st.caption("Waiting for its turn: background runs go one at a time.")
     elif state.status == "running":
-        left = f" · about {duration(state.seconds_left)} left" if state.seconds_left else ""
-        st.progress(state.fraction, literal(state.stage) + left)
+        st.progress(state.fraction, launcher.stage_text(state))
     else:
         st.progress(state.fraction, _STOPPED[state.status])
 
@@ -155,10 +174,11 @@ def _preview(run: Run) -> None:
         chrome.link("Heads", "The heatmap is ready. Open it", run=run.id)
     elif arrays := read_preview(run):
         shape = run.manifest.ranked_shape
-        values = HeadValues.read(arrays, shape)
+        values = ProbeValues.read(arrays, shape)
         stability = (
             "" if values.stability is None else f", stability {number(values.stability, '.2f')}"
         )
         with st.container(width=620):
-            st.caption(f"Provisional heatmap: {values.samples} draws per text{stability}.")
+            draws = counted(values.samples, "draw")
+            st.caption(f"Provisional heatmap: {draws} per text{stability}.")
             chrome.plot(heatmap(shape, values.table(), height=320), f"preview-{run.id}")

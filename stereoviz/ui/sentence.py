@@ -29,19 +29,25 @@ def choose_view(catalogue: Catalogue) -> tuple[str, str]:
         return f"{languages.NAMES[described.language]} · {described.title}"
 
     names = catalogue.data_sets()
-    data, view = url.one_of("data", names, names[0]), url.one_of("view", list(_VIEWS), "text")
+    asked, view = st.query_params.get("data") or names[0], url.one_of("view", list(_VIEWS), "text")
+    data = asked if asked in names else None
     data_column, view_column = st.columns(2, gap="large")
-    resets = ["run", "masking", "example", "word"]
-    data_column.selectbox(
-        "Detectors trained on", names, format_func=label, **url.bound("data", data, resets)
+    url.pick(
+        data_column.selectbox,
+        "Detectors trained on",
+        {name: label(name) for name in names},
+        "data",
+        data,
+        ["run", "masking", "example", "word"],
+        placeholder="Pick one",
     )
-    view_column.segmented_control(
-        "Look at",
-        list(_VIEWS),
-        format_func=_VIEWS.__getitem__,
-        required=True,
-        **url.bound("view", view),
-    )
+    url.pick(view_column.segmented_control, "Look at", _VIEWS, "view", view, required=True)
+    if data is None:
+        st.warning(
+            f"The detectors of {literal(asked)} are gone: they were deleted, or the link is from "
+            "another machine."
+        )
+        raise url.NothingChosen
     return data, view
 
 
@@ -60,16 +66,16 @@ def _ask_text(language: str) -> str:
         url.put("example", "")
 
     text_column, example_column = st.columns([3, 1], gap="medium")
-    with text_column.form("sentence", border=False):
-        st.text_area("Paste a text", key="sentence-text", height=100)
-        st.form_submit_button("Find the cues", type="primary", on_click=submitted)
-    example_column.selectbox(
+    # Not in a form, which would keep a typed text from the server until its button is pressed.
+    text_column.text_area("Paste a text", key="sentence-text", height=100, on_change=submitted)
+    text_column.button("Find the cues", type="primary")
+    url.pick(
+        example_column.selectbox,
         "Or pick an example",
-        list(examples),
-        None,
-        lambda name: examples[name][0],
+        {name: title for name, (title, _) in examples.items()},
+        "example",
+        example,
         placeholder="Your own text",
-        **url.bound("example", example),
     )
     example_column.caption("The examples are model-written, and some state a stereotype.")
     return str(shown)
@@ -105,7 +111,7 @@ def text_view(catalogue: Catalogue, data: str) -> None:
         shared = verdicts.agreed(masking, attention)
         right_slots.fill(Finding(attention.verdict), highlights.attended(attention, shared))
         left_slots.highlight.html(highlights.masked(masking, shared))
-        underlined = " They are underlined." * bool(shared)
+        underlined = " They are underlined." if shared else ""
         st.markdown(literal(cue_text.agreement(masking, attention)) + underlined)
         with headline, st.spinner("Finishing the verdict…"):
             explanation = Explanation.of(masking, attention, catalogue)

@@ -3,19 +3,24 @@
 Streamlit's own binding would put a run's title there instead of its id.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
-from uuid import uuid4
 
 import streamlit as st
 
 from stereoviz.jobs import replaced
 from stereoviz.kinds import run_title
 from stereoviz.present.wording import literal
+from stereoviz.runs import store
 from stereoviz.runs.store import Run
+from stereoviz.ui import pickers
 
 _UNDRAWN = "url-edits"
+
+
+class NothingChosen(Exception):
+    """The address names something that is gone, so what would show it is left undrawn."""
 
 
 def put(name: str, value: object, resets: Sequence[str] = ()) -> None:
@@ -55,25 +60,26 @@ def read(name: str, default: Any, parse: Callable[[str], Any]) -> Any:
         return default
 
 
-def bound(name: str, value: Any, resets: Sequence[str] = (), widget: str = "") -> dict[str, Any]:
-    """A widget's arguments: it shows `value`, and writes its changes to the URL.
+def bound(name: str, value: Any, resets: Sequence[str] = ()) -> dict[str, Any]:
+    """Arguments for a widget without labelled options: it shows `value`, and writes to the URL."""
+    return pickers.steady(f"url-{name}", value, lambda new: put(name, new, resets))
 
-    `widget` tells apart two widgets of one parameter.
-    """
-    keys = st.session_state.setdefault("url-keys", {})
-    key = keys.get((name, widget))
-    if key is None or key not in st.session_state or st.session_state[key] != value:
-        # A new widget, not a new value in the old one: a polling request already on its way
-        # carries the old value, which Streamlit would report as the user's change.
-        key = keys[name, widget] = f"url-{name}-{uuid4().hex}"
-        st.session_state[key] = value
 
-    def changed() -> None:
-        # Such a request also wakes the callback of the widget that was replaced.
-        if key == keys[name, widget]:
-            put(name, st.session_state[key], resets)
+def pick(
+    widget: pickers.Widget,
+    label: str,
+    titles: Mapping[Any, str],
+    name: str,
+    value: Any,
+    resets: Sequence[str] = (),
+    **options: Any,
+) -> None:
+    """The same for a picker. `titles` are its options' labels, by value."""
 
-    return {"key": key, "on_change": changed}
+    def write(new: Any) -> None:
+        put(name, "" if new is None else new, resets)
+
+    pickers.draw(widget, label, titles, f"url-pick-{name}", value, write, **options)
 
 
 def one_of(name: str, options: Sequence[Any], default: Any) -> Any:
@@ -92,22 +98,31 @@ def choose_run(
     name: str = "run",
     title: Callable[[Run], str] = run_title,
 ) -> Run:
-    """The first run is the default."""
+    """The first run is the default. No run stands in for one that the address names."""
     by_id = {run.id: run for run in runs}
-    asked = st.query_params.get(name)
-    if asked is not None and asked not in by_id:
-        st.warning(
-            f"Run {literal(asked)} is missing, unfinished or does not fit here. Showing another."
-        )
-    titles = [title(run) for run in runs]
-    labels = {
-        run.id: f"{text} · {run.id}" if titles.count(text) > 1 else text
-        for run, text in zip(runs, titles, strict=True)
-    }
-    options = list(by_id)
-    chosen = one_of(name, options, options[0])
-    st.selectbox(label, options, format_func=labels.__getitem__, **bound(name, chosen, resets))
-    if newer := replaced.replacement(by_id[chosen]):
+    asked = st.query_params.get(name) or next(iter(by_id), "")
+    chosen = by_id.get(asked)
+    if runs:
+        titles, value = {run.id: title(run) for run in runs}, chosen and chosen.id
+        pick(st.selectbox, label, titles, name, value, resets, placeholder="Pick one")
+    if chosen is None:
+        if asked:
+            explain_absence(asked)
+        raise NothingChosen
+    if newer := replaced.replacement(chosen):
         note = "A larger run has replaced this one. Open it"
         st.button(note, f"newer-{name}", on_click=put, args=(name, newer, resets), type="tertiary")
-    return by_id[chosen]
+    return chosen
+
+
+def explain_absence(run_id: str) -> None:
+    """Says why a picker does not offer this run."""
+    run, named = store.find(run_id), f"Run {literal(run_id)}"
+    if run is None:
+        st.warning(f"{named} is gone: it was deleted, or the link is from another machine.")
+    elif run.done:
+        st.warning(f"{named} does not fit this view. Pick one that does.")
+    elif (state := run.state()).status in store.ACTIVE:
+        st.info(f"{named} has not finished yet.")
+    else:
+        st.warning(f"{named} has no result: its state is {state.status}. See the Runs page.")

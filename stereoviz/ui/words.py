@@ -18,10 +18,11 @@ from stereoviz.features.words.result import (
     WordsResult,
 )
 from stereoviz.kinds import plan, run_title
-from stereoviz.present.wording import literal
+from stereoviz.present.wording import counted, literal
 from stereoviz.runs.specs import WordsSpec
 from stereoviz.runs.store import Run
-from stereoviz.ui import chrome, launcher, run_list, url
+from stereoviz.ui import chrome, launcher, pickers, run_list, url
+from stereoviz.ui.remedies import for_page
 
 _LISTINGS = {"words": "Stereotype words", "pairs": "Word pairs", "anti": "Anti-stereotype words"}
 _SHOWN_WORDS = 15
@@ -40,13 +41,21 @@ def choose_models() -> list[Run]:
     with left:
         first = url.choose_run(probes, ["word"], "Model, and the data its heads were ranked on")
     others = {run.id: run for run in probes if run.id != first.id}
-    other = url.one_of("other", list(others), "")
-    right.selectbox(
-        "Beside",
-        ["", *others],
-        format_func=lambda name: run_title(others[name]) if name else "No second model",
-        **url.bound("other", other),
-    )
+    asked = st.query_params.get("other", "")
+    other = asked if asked in others else ""
+    absent = asked not in (other, first.id)
+    titles = {"": "No second model"} | {name: run_title(run) for name, run in others.items()}
+    with right:
+        url.pick(
+            st.selectbox,
+            "Beside",
+            titles,
+            "other",
+            None if absent else other,
+            placeholder="Pick one",
+        )
+        if absent:
+            url.explain_absence(asked)
     return [first, *([others[other]] if other else [])]
 
 
@@ -54,30 +63,31 @@ def _choose_group(probes: list[Run]) -> groups.Group:
     known = word_runs.known_groups(probes)
     try:
         group = groups.parse(st.query_params.get("group") or next(iter(known)))
+        known.setdefault(group.expression, False)
     except UserError as error:
-        st.warning(literal(str(error)))
-        group = groups.parse(next(iter(known)))
-    known.setdefault(group.expression, False)
+        st.warning(for_page(str(error)))
+        group = None
+    names = pickers.distinct({expression: groups.parse(expression).name for expression in known})
+    titles = {key: name if known[key] else f"{name} (not computed)" for key, name in names.items()}
     choice, adding = st.columns([2, 1], vertical_alignment="bottom")
-    choice.selectbox(
-        "Group",
-        list(known),
-        format_func=lambda name: groups.parse(name).name + " (not computed)" * (not known[name]),
-        **url.bound("group", group.expression, ["word"]),
-    )
+    chosen = group and group.expression
+    url.pick(choice.selectbox, "Group", titles, "group", chosen, ["word"], placeholder="Pick one")
     with adding.popover("New group", width="stretch"), st.form("new-group", border=False):
         name = st.text_input("Name", placeholder="Nurses")
         terms = st.text_input("Terms, with commas between", placeholder="nurse, nurses")
         within = st.multiselect(
             "Only texts that are also about",
             list(known),
-            format_func=lambda name: groups.parse(name).name,
+            format_func=names.__getitem__,
+            key="new-group-within",
             help="For Muslim women, give no terms and choose Muslims and Females.",
         )
         if st.form_submit_button("Choose this group"):
             with chrome.showing_errors():
                 url.put("group", groups.compose(name, terms, within).expression, ["word"])
                 st.rerun()
+    if group is None:
+        raise url.NothingChosen
     return group
 
 
@@ -103,13 +113,7 @@ def lists(probes: list[Run]) -> None:
     with left:
         group = _choose_group(probes)
     listing = url.one_of("list", LISTINGS, "words")
-    right.segmented_control(
-        "List",
-        LISTINGS,
-        format_func=_LISTINGS.__getitem__,
-        required=True,
-        **url.bound("list", listing, ["word"]),
-    )
+    url.pick(right.segmented_control, "List", _LISTINGS, "list", listing, ["word"], required=True)
     shown = _choose_filter(listing)
     st.caption("Content notice: these words come from stereotypes, and some are offensive.")
     runs = [
@@ -197,7 +201,7 @@ def _sentences(results: list[WordsResult], group: str, listed: list[str], raw: b
         with column, chrome.showing_errors():
             found = word_runs.sentences(result, group, word, raw)
             shown = found[:_SHOWN_SENTENCES]
-            st.caption(f"{len(shown)} of {len(found)} sentences, the strongest first.")
+            st.caption(f"{len(shown)} of {counted(len(found), 'sentence')}, the strongest first.")
             with st.container(height=420, border=False, gap="xsmall"):
                 for sentence in shown:
                     st.html(word_charts.sentence(sentence, raw))

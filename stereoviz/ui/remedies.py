@@ -1,0 +1,66 @@
+"""Messages in a page's terms.
+
+The command line shares them, and so they name its flags and commands. A page names its controls.
+"""
+
+import re
+
+from stereoviz.present.wording import literal
+
+# Any other flag's control is labelled with the flag's own words, as --text-column's is.
+CONTROLS = {
+    "--base": "The model that it was tuned from",
+    "--budget": "Most samples in all",
+    "--by-speech": "Keep each speech within one fold",
+    "--corrected": "Subtract the score with no context",
+    "--drop": "Also mask",
+    "--head-from": "Borrow output heads from",
+    "--k": "Words to keep",
+    "--keep": "Also keep",
+    "--max-items": "Most items",
+    "--max-rows": "Most rows",
+    "--max-texts": "Most held-out texts",
+    "--out": "Folder",
+    "--positive": "The label of a stereotype",
+    "--positive-class": "The classifier's class",
+    "--precision": "In bfloat16",
+    "--preset": "Training",
+    "--prune": "Heads pruned",
+    "--samples": "Samples per text",
+    "--stability": "Stability to reach",
+    "--train": "Before probing",
+    "--train decoder": "Train T5's decoder as the classifier",
+}
+_COMMANDS = {
+    r" with: stereoviz resume \S+": " with “Resume” on the Runs page.",
+    r": stereoviz detect --data \S+": " with “Sentence detector” on the Runs page.",
+    r"`stereoviz runs`": "The Runs page",
+    r"`stereoviz groups`": "The “Group” picker",
+    r"`stereoviz save`": "“Save as one file”",
+    r"`stereoviz transfer`": "the Pruning page's “Transfer check”",
+    r" \(stereoviz verify\)": "",
+    r" \(on the Runs page: [^)]*\)": "",
+}
+# What stands in quotes is the user's own text. A flag may be followed by a placeholder in capitals.
+_QUOTED_OR_FLAG = re.compile(
+    r"""(?<!\w)('[^']*'|"[^"]*"|“[^”]*”)(?!\w)"""
+    r"|(?<![^\s(])(?P<flag>--train decoder|--[a-z]+(?:-[a-z]+)*)(?![\w/-])(?: [A-Z_]{3,}\b)?"
+)
+
+
+def _control(found: re.Match[str]) -> str:
+    flag = found["flag"]
+    if flag is None:
+        return found[0]
+    return f"“{CONTROLS.get(flag) or flag[2:].replace('-', ' ').capitalize()}”"
+
+
+def reworded(message: str) -> str:
+    for command, control in _COMMANDS.items():
+        message = re.sub(command, control, message)
+    return _QUOTED_OR_FLAG.sub(_control, message)
+
+
+def for_page(message: str) -> str:
+    """As Markdown."""
+    return literal(reworded(message))
