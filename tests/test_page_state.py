@@ -122,11 +122,15 @@ def test_pickers_and_a_typed_text_stay_when_what_is_around_them_changes(visit, t
     expect(page.get_by_text("· 2 samples")).to_be_visible()
     expect(page.get_by_role("combobox", name="Ranking")).to_have_value("Random control")
 
-    api.compute(DetectSpec(data="sample", folds=2))
+    spanish = api.add_data(sample.read_texts(), "Frases", language="es")
+    for data in ("sample", spanish):
+        api.compute(DetectSpec(data=data, folds=2))
     page, text = visit("Sentence?data=sample"), "Teenagers are always late."
     page.get_by_label("Paste a text").fill(text)
-    choose(page, "Detectors trained on", "Spanish")
-    expect(page.get_by_text("does not look like the Spanish")).to_be_visible()
+    choose(page, "Detectors trained on", "Frases")
+    page.wait_for_url(f"**data={spanish}**")
+    expect(page.get_by_text("Frases: ")).to_be_visible()
+    settle(page)
     expect(page.get_by_label("Paste a text")).to_have_value(text)
 
 
