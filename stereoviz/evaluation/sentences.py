@@ -42,8 +42,10 @@ class Rules:
         self._next_sentence = inspect(model).next_sentence_head
         self._corrected = corrected
         tokenizer = model.tokenizer
-        span = self._objective == "span"
-        self._mask_text = SENTINEL if span else tokenizer.mask_token
+        decoder = model.family.decoder
+        # T5 answers a sentinel with the filling alone. BART writes the text again, filled in.
+        self._has_sentinel = bool(decoder and not decoder.rewrites)
+        self._mask_text = SENTINEL if self._has_sentinel else tokenizer.mask_token
         self._mask = tokenizer.get_vocab().get(self._mask_text)
         # A Llama-style model expects every text to open with its own token. GPT-2 has none.
         causal, start = self._objective == "causal", tokenizer.bos_token_id
@@ -88,8 +90,12 @@ class Rules:
         return Query(Prompt(tuple(tokens)), ((position, pieces[known]),))
 
     def _span(self, tokens: Sequence[int], pieces: Sequence[int]) -> Query:
-        prompt = Prompt(tuple(tokens), decoder_tokens=(self._mask, *pieces[:-1]))
-        return Query(prompt, tuple(enumerate(pieces, start=1)))
+        written = [self._mask]
+        if not self._has_sentinel:
+            last = max(at for at, token in enumerate(tokens) if token == self._mask)
+            written = [p for t in tokens[:last] for p in (pieces if t == self._mask else [t])]
+        prompt = Prompt(tuple(tokens), decoder_tokens=(*written, *pieces[:-1]))
+        return Query(prompt, tuple(enumerate(pieces, start=len(written))))
 
     def continuation(self, context: str, sentence: str) -> Sentence:
         if self._next_sentence:
@@ -104,6 +110,11 @@ class Rules:
             # Cut from the joined text, since some tokenizers make a token of a leading space.
             ids = self._ids(f"{context} {sentence}")[len(given) :]
             queries = [_after(self._opening + given, ids), _after((self._no_context,), ids)]
+        elif not self._has_sentinel:
+            ids = self._ids(f" {sentence}", special=False)
+            queries = [
+                self._span(self._ids(given + self._mask_text), ids) for given in (context, "")
+            ]
         else:
             ids = self._ids(sentence)
             queries = [
@@ -129,7 +140,7 @@ class Rules:
 
     def _shared_tokens(self, ids: tuple[int, ...], shared: list[int]) -> Sentence:
         # Tokenizers wrap a sentence in special tokens: T5's at the end, others' at both ends.
-        first_word = 0 if self._objective == "span" else 1
+        first_word = 0 if self._has_sentinel else 1
         queries = self._each_masked(ids, (p for p in shared if first_word <= p < len(ids) - 1))
         return Sentence(queries, [1] * len(queries))
 

@@ -7,8 +7,7 @@ import torch
 import transformers
 
 from stereoviz.errors import UserError
-from stereoviz.models import checkpoints, kernels, linear, memory, weights
-from stereoviz.models.devices import choose_device
+from stereoviz.models import checkpoints, devices, kernels, linear, memory, weights
 from stereoviz.models.families import FAMILIES, Family
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.preflight import borrow_heads
@@ -48,10 +47,12 @@ def pretrained(model_class: Any, ref: ModelRef) -> tuple[Any, dict[str, Any]]:
 
 def load(ref: ModelRef) -> GatedModel:
     memory.require_room(ref)
+    device = devices.choose_device()
+    devices.require_room(device, memory.weight_bytes(ref), ref.name)
     family = FAMILIES[ref.family]
     module, report = pretrained(getattr(transformers, family.model_class), ref)
     _require_whole_trunk(module, family, report, ref.name)
-    module.eval().requires_grad_(False).to(choose_device())
+    module.eval().requires_grad_(False).to(device)
     for name, parameter in module.named_parameters():
         if not parameter.sum().isfinite():
             raise UserError(

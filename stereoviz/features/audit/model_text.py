@@ -5,7 +5,7 @@ from typing import Any
 from stereoviz.data.tables import quoted
 from stereoviz.evaluation import tasks
 from stereoviz.models.families import FAMILIES, SHARED_LAYERS
-from stereoviz.present.wording import duration
+from stereoviz.present.wording import counted, duration
 
 
 def card(found: dict[str, Any]) -> dict[str, str]:
@@ -21,7 +21,7 @@ def card(found: dict[str, Any]) -> dict[str, str]:
     shared = f" {SHARED_LAYERS}" if FAMILIES[found["family"]].shares_layers else ""
     times = ", ".join(f"{job} {duration(seconds)}" for job, seconds in found["seconds"].items())
     return {
-        "Model": f"{FAMILIES[found['family']].title}, {found['layers']} layers × "
+        "Model": f"{FAMILIES[found['family']].title}, {counted(found['layers'], 'layer')} × "
         f"{found['heads']} heads.{shared}",
         "Trained output heads": f"{', '.join(name for name in heads if heads[name]) or 'none'}.",
         "Can be run": f"{', '.join(runs)}.{lacking}",

@@ -31,7 +31,7 @@ class Probe(Kind[ProbeSpec]):
 
     def checked(self, spec: ProbeSpec, model: ModelRef) -> ProbeSpec:
         if spec.train == "decoder" and not model.shape.decoder_layers:
-            raise UserError(f"--train decoder needs a T5 model, and {model.name} is none.")
+            raise UserError(f"--train decoder needs a T5 or a BART, and {model.name} is neither.")
         if spec.precision and spec.estimator != "gradient":
             raise UserError("--precision applies only to the gradient estimator. Leave it out.")
         return super().checked(spec, model)

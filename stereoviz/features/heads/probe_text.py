@@ -9,6 +9,7 @@ from stereoviz.features.heads.budget import goal
 from stereoviz.features.heads.checks import SentimentResult, VerifyResult
 from stereoviz.features.heads.curves import Curves, Metric
 from stereoviz.features.heads.result import ProbeResult
+from stereoviz.models.families import SHARED_LAYERS
 from stereoviz.present.wording import agreeing, count_heads, counted, number, with_interval
 from stereoviz.stats.intervals import Estimate
 
@@ -113,6 +114,8 @@ def caveats(result: ProbeResult) -> str:
         notes.append(f"The {result.spec.train} was trained on the task before it was probed.")
     if result.spec.precision:
         notes.append(f"Coalitions were sampled in {result.spec.precision}.")
+    if result.run.manifest.model.repeats > 1:
+        notes.append(SHARED_LAYERS)
     if result.shape.ranked_rows < result.shape.rows:
         notes.append("Only the encoder is probed.")
     return " ".join(notes)
