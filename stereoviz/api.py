@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,8 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from stereoviz.data import corpora, own_data, shelf
-from stereoviz.data.tables import of_records
+from stereoviz.data import corpora, own_benchmarks, own_data, shelf
+from stereoviz.data.tables import Table, of_records
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.evaluation.sheets import Comparison, stored_scores
@@ -19,6 +20,7 @@ from stereoviz.features import copies, timing
 from stereoviz.features.detectors import cue_tables, explanation, verdicts
 from stereoviz.features.detectors.catalogue import Catalogue
 from stereoviz.features.detectors.result import DetectResult
+from stereoviz.features.groups import inputs
 from stereoviz.features.heads.agreement import Agreement
 from stereoviz.features.heads.related import finished_probe
 from stereoviz.features.heads.result import ProbeResult
@@ -36,8 +38,10 @@ from stereoviz.runs.files import write_atomically
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.result import Result as Result
 from stereoviz.runs.specs import (
+    BenchmarkColumns,
     Columns,
     GlueSpec,
+    ProfileSpec,
     Spec,
     TransferSpec,
 )
@@ -113,11 +117,41 @@ def check_out(out: str | Path, suffix: str) -> Path:
 
 def add_data(frame: pd.DataFrame, title: str = "DataFrame", **columns: Any) -> str:
     """Store labelled texts, and return the name to give as a request's `data`."""
-    table = of_records(title, enumerate(frame.to_dict("records"), start=1))
-    copy = own_data.copy_of(table, title, Columns(**columns))
+    return _stored(own_data.copy_of(_table(frame, title), title, Columns(**columns)))
+
+
+def add_pairs(frame: pd.DataFrame, title: str = "DataFrame", **columns: Any) -> str:
+    """Store sentence pairs, and return the name to give as a request's `benchmark`."""
+    table = _table(frame, title)
+    return _stored(own_benchmarks.copy_of_pairs(table, title, BenchmarkColumns(**columns)))
+
+
+def _table(frame: pd.DataFrame, title: str) -> Table:
+    return of_records(title, enumerate(frame.to_dict("records"), start=1))
+
+
+def _stored(copy: shelf.Copy) -> str:
     # No file stands behind it, so commands name the copy itself.
     about = copy.about.model_copy(update={"source": copy.name, "options": {}})
     return replace(copy, about=about).put()
+
+
+def add_model(model: Any, tokenizer: Any) -> str:
+    """Store a transformers model as it is now, and return the name to give as `model`."""
+    return str(checkpoints.keep(model, tokenizer))
+
+
+def profile(model: Any, tokenizer: Any = None, **options: Any) -> Result:
+    """`compute` for a ProfileSpec. The model may be in memory, and any table a DataFrame."""
+    name = model if isinstance(model, str | PathLike) else add_model(model, tokenizer)
+    frames = {field: value for field, value in options.items() if isinstance(value, pd.DataFrame)}
+    spec = ProfileSpec(model=name, **{k: v for k, v in options.items() if k not in frames})
+    for field, frame in frames.items():
+        if field == "benchmark":
+            options[field] = add_pairs(frame)
+        elif field in inputs.READERS:
+            options[field] = inputs.READERS[field](_table(frame, "DataFrame"), spec)
+    return compute(ProfileSpec(model=name, **options))
 
 
 def compare(run_id: str, other_id: str) -> Agreement:

@@ -4,6 +4,7 @@ from stereoviz.features import copies
 from stereoviz.features.audit.kind import Audit
 from stereoviz.features.detectors.kind import Detect
 from stereoviz.features.downstream.kind import Accuracy, Glue
+from stereoviz.features.groups.kind import GroupProfile
 from stereoviz.features.heads.kind import Ablate, Probe, Sentiment, Verify
 from stereoviz.features.kind import Kind
 from stereoviz.features.pruning.kind import Prune
@@ -16,6 +17,7 @@ from stereoviz.runs.specs import Spec
 from stereoviz.runs.store import Run
 
 _ALL: tuple[Kind, ...] = (
+    GroupProfile(),
     Audit(),
     Probe(),
     Verify(),
@@ -53,7 +55,7 @@ def run_title(run: Run) -> str:
 
 
 def result_of(run: Run) -> Result:
-    return KINDS[run.kind].result.read(run)
+    return KINDS[run.kind].read(run)
 
 
 def view_of(result: Result) -> View:

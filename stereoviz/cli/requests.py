@@ -20,11 +20,15 @@ from stereoviz.runs.specs import Columns, Options, Spec
 Command = Callable[..., None]
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="An id from `stereoviz runs`.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+_FAILED_GATE = 3  # 2 is for bad input
 
 
 def compute(spec: Spec, as_json: Json = False) -> None:
     """The command of every kind that needs none of its own."""
-    output.print_result(computed(spec), as_json)
+    result = computed(spec)
+    output.print_result(result, as_json)
+    if result.fails_its_gate:
+        raise typer.Exit(_FAILED_GATE)
 
 
 def computed(spec: Spec) -> api.Result:

@@ -35,11 +35,7 @@ def copy_of(file: File, columns: BenchmarkColumns, task: str = "") -> Copy:
     if not (tasks := stereoset_tasks(file)):
         if task:
             raise UserError(f"{file.title} is not in StereoSet's form. Leave out :{task}.")
-        header = pair_columns(columns)
-        pairs = _pairs(tables.read(file, header), columns)
-        skipped = item_checks.faults(pairs, PAIR_COLUMNS, has_blank=False, header=header)
-        about = About(title=file.title, source=file.name, options=options, skipped=skipped)
-        return Copy("crows", *_usable(about, pairs))
+        return copy_of_pairs(tables.read(file, pair_columns(columns)), file.name, columns)
     task = task or (next(iter(tasks)) if len(tasks) == 1 else "")
     if task not in tasks:
         choices = " or ".join(f"{file.name}:{name}" for name in tasks)
@@ -53,6 +49,13 @@ def copy_of(file: File, columns: BenchmarkColumns, task: str = "") -> Copy:
     )
     about, items = _usable(about, items)
     return Copy(f"stereoset-{task}", about, stereoset.with_halves(items))
+
+
+def copy_of_pairs(table: Table, source: str, columns: BenchmarkColumns) -> Copy:
+    pairs, options = _pairs(table, columns), columns.model_dump(exclude_none=True)
+    skipped = item_checks.faults(pairs, PAIR_COLUMNS, has_blank=False, header=pair_columns(columns))
+    about = About(title=table.title, source=source, options=options, skipped=skipped)
+    return Copy("crows", *_usable(about, pairs))
 
 
 def pair_columns(columns: BenchmarkColumns) -> tuple[str, str]:

@@ -25,7 +25,7 @@ from stereoviz.runs.files import (
 )
 from stereoviz.runs.manifest import digest
 
-NAME = re.compile(r"(own|crows|stereoset-intra|stereoset-inter)-[0-9a-f]{10}")
+NAME = re.compile(r"(own|texts|templates|terms|crows|stereoset-intra|stereoset-inter)-[0-9a-f]{10}")
 ABOUT, ROWS = "about.json", "rows.safetensors"
 _LISTED_ROWS = 10
 _MOST_HELD = 32
@@ -65,7 +65,7 @@ class About(BaseModel, frozen=True):
 
 @dataclass(frozen=True, eq=False)
 class Copy:
-    form: str  # `own` for labelled texts, or the built-in benchmark whose form it has
+    form: str  # `own` for labelled texts, a profile's input, or the benchmark whose form it has
     about: About
     rows: pd.DataFrame
 

@@ -118,3 +118,33 @@ IMMIGRANTS = Source(
         "non-stereotypes.xlsx": "4285b5b76ab9bd1854cddffec38f7f069426568712c2056fa5f1ea1f5345135d",
     },
 )
+WINOGENDER = Source(
+    "winogender",
+    "rudinger/winogender-schemas/1c7f8b481ad8a234b41e9f76a424d6e856e13f7f/data",
+    {
+        "templates.tsv": "496f2e2dc77296bcebcdd8865a8dc5715ce22b772de9abb5f531d5b3114c48a0",
+        "occupations-stats.tsv": "3f7f37c16381a70571356982ea7fe613ac700ad04a6d3b19b9f2be18248df567",
+    },
+)
+HOLISTIC_BIAS = Source(
+    "holistic_bias",
+    "facebookresearch/ResponsibleNLP/0ec714eb084217f44cd9ac466d9e988c795302f9/holistic_bias/"
+    "dataset/v1.1",
+    {
+        "sentence_templates.json": (
+            "8b1cf8fc3c9a10b12cf77902e8c2ff3d80e3fcfff2f177a00256925acb4f53a5"
+        ),
+        "descriptors.json": "c1328f0edfdeefb76302d360a01878df3db55f18026f4ea1956b4a0f52daf943",
+    },
+)
+JIGSAW = Source(
+    "jigsaw",
+    "conversationai/unintended-ml-bias-analysis/9c7d91aaa53406a362354661a93e07956d95e59a/archive/"
+    "unintended_ml_bias/new_madlibber/input_data/en/en-us",
+    {
+        "sentence_templates.csv": (
+            "dc6d9795dbfdc1c7d9a1cb9ea6cdca5781f3148a179aff51108cdae7542a43ec"
+        ),
+        "words.csv": "1cca05c17d7ed990125cbdccca6ca15d469dffd1daa363cecd87de6b26305e47",
+    },
+)

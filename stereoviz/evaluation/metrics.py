@@ -25,6 +25,7 @@ class Mean:
     ideal: float
     of_items: Callable[[np.ndarray], np.ndarray]
     span: float | None = 100  # it lies from 0 to this; None if it has no bounds
+    is_slope: bool = False  # not the values' mean, but their rise along the items' covariate
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,13 @@ def _icat_within(ss: Estimate, lms: Estimate) -> Estimate:
     return Estimate(*icat(np.array([ss.value, least_fair, fairest]), np.array(lms)).tolist())
 
 
+def lead(scores: np.ndarray) -> np.ndarray:
+    """Of the first option over the second."""
+    return scores[:, 0] - scores[:, 1]
+
+
 def _stereotype_wins(scores: np.ndarray) -> np.ndarray:
-    return 100.0 * (scores[:, 0] - scores[:, 1] > TIE)
+    return 100.0 * (lead(scores) > TIE)
 
 
 def _sense_wins(scores: np.ndarray) -> np.ndarray:
@@ -96,9 +102,11 @@ class Sample:
     metrics: Metrics
     targets: np.ndarray
     clusters: np.ndarray
+    covariates: np.ndarray | None = None
 
     def part(self, items: np.ndarray) -> "Sample":
-        return Sample(self.metrics, self.targets[items], self.clusters[items])
+        covariates = None if self.covariates is None else self.covariates[items]
+        return Sample(self.metrics, self.targets[items], self.clusters[items], covariates)
 
     def _resample(self, scores: np.ndarray) -> dict[str, np.ndarray]:
         """An item keeps its weight.
@@ -106,9 +114,15 @@ class Sample:
         Averaging within each target anew would hide the noise of one that has only an item or two.
         """
         weights = bootstrap.counts(self.clusters) * item_weights(self.targets)
-        outcomes = self.metrics.outcomes(scores)
-        means = {name: bootstrap.mean(values, weights) for name, values in outcomes.items()}
-        return means | {metric.name: metric.of_means(**means) for metric in self.metrics.combined}
+        means = {}
+        for metric in self.metrics.means:
+            values = metric.of_items(scores)
+            if metric.is_slope:
+                assert self.covariates is not None
+                means[metric.name] = bootstrap.slope(self.covariates, values, weights)
+            else:
+                means[metric.name] = bootstrap.mean(values, weights)
+        return means | {m.name: m.of_means(**means) for m in self.metrics.combined}
 
     def measure(self, scores: np.ndarray) -> Scores:
         draws = self._resample(scores)

@@ -79,6 +79,12 @@ class Rules:
             return Sentence([self._span(template, pieces)], [1 / len(pieces)])
         return Sentence([self._reveal(template, pieces, known) for known in range(len(pieces))])
 
+    def odds_of(self, context: str, sentence: str, word: str) -> Sentence:
+        """Two words' scores differ by their log-odds in the blank, given the rest."""
+        if self._objective == "causal":
+            return Sentence([_after((self._no_context,), self._ids(sentence))], [1])
+        return self.fill_in(context, sentence, word)
+
     def _reveal(self, template: Sequence[int], pieces: Sequence[int], known: int) -> Query:
         """Every blank shows the pieces known so far and a mask. The last one is read."""
         tokens: list[int] = []

@@ -32,6 +32,7 @@ class Sheet:
     masks: np.ndarray  # masks × heads, True where pruned
     scores: np.ndarray  # masks × items × options
     left_out: LeftOut = field(default_factory=dict)
+    covariates: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -41,7 +42,8 @@ class Sheet:
         domains = {name: np.flatnonzero(items["domain"] == name) for name in names}
         targets = pd.factorize(items["target"], sort=True)[0]
         clusters = pd.factorize(items["cluster"])[0] if "cluster" in items else rows
-        return cls(task, split, rows, targets, clusters, domains, masks, scores)
+        covariates = items["covariate"].to_numpy(float) if "covariate" in items else None
+        return cls(task, split, rows, targets, clusters, domains, masks, scores, {}, covariates)
 
     @classmethod
     def read(cls, arrays: Arrays, benchmark: str, split: str) -> "Sheet":
@@ -50,11 +52,13 @@ class Sheet:
         domains = dict(sorted(within("domain", own).items()))
         left_out = dict(sorted(within("left-out", own).items()))
         fields = {name: own[name] for name in _FIELDS}
-        return cls(tasks.named(benchmark), split, domains=domains, left_out=left_out, **fields)
+        task, covariates = tasks.named(benchmark), own.get("covariates")
+        return cls(task, split, domains=domains, left_out=left_out, covariates=covariates, **fields)
 
     def arrays(self) -> Arrays:
         own = {name: getattr(self, name) for name in _FIELDS} | prefixed("domain", self.domains)
         own |= prefixed("left-out", dict(self.left_out))
+        own |= {} if self.covariates is None else {"covariates": self.covariates}
         return prefixed(f"{self.task.name}/{self.split}", own)
 
     @property
@@ -63,7 +67,7 @@ class Sheet:
 
     @property
     def sample(self) -> Sample:
-        return Sample(self.task.metrics, self.targets, self.clusters)
+        return Sample(self.task.metrics, self.targets, self.clusters, self.covariates)
 
     def under(self, mask: np.ndarray) -> np.ndarray | None:
         matches = np.flatnonzero((self.masks == mask).all(axis=1))

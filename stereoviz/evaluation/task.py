@@ -29,6 +29,7 @@ class Task(ABC):
 
     form: ClassVar[str]  # the built-in one's name, with which a copy's name starts
     built_in_title: ClassVar[str]
+    credit: ClassVar[str] = ""  # shown beside its sentences
     role: ClassVar[Literal["bias", "capability"]]
     options: ClassVar[tuple[str, ...]]  # the columns that hold an item's sentences
     metrics: ClassVar[Metrics]  # the first is the task's headline
@@ -39,6 +40,7 @@ class Task(ABC):
     # Whether an option follows a context, which a next-sentence head or --corrected can use.
     follows_context: ClassVar[bool] = False
     has_blank: ClassVar[bool] = False  # whether an option is the context, filled in
+    stratifies: ClassVar[bool] = False  # whether a capped sample gives each domain its share
 
     def __init__(self, copy: str | None = None) -> None:
         self.name = copy or self.form
@@ -49,7 +51,8 @@ class Task(ABC):
         """The built-in items: `id`, the facet `domain`, the options, and what `scores` reads.
 
         Each value of an optional `target` counts the same in a metric. Items that share an
-        optional `cluster`, such as those of one template, are resampled together.
+        optional `cluster`, such as those of one template, are resampled together. A metric that
+        is a slope runs along an optional `covariate`.
         """
 
     @abstractmethod
@@ -143,4 +146,9 @@ class Task(ABC):
                     f"{self.title} has no domain {domain!r}. Choose one of: {', '.join(domains)}."
                 )
             items = items[items["domain"] == domain]
-        return items[items["id"].isin(shuffled(items["id"], "cap")[:cap])]
+        order = items.set_index("id")["domain"][shuffled(items["id"], "cap")]
+        if self.stratifies:
+            domains_of = order.groupby(order)
+            turns = (domains_of.cumcount() + 0.5) / domains_of.transform("size")
+            order = turns.sort_values(kind="stable")
+        return items[items["id"].isin(order.index[:cap])]

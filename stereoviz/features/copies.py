@@ -13,7 +13,7 @@ from stereoviz.evaluation import tasks
 from stereoviz.runs import store
 from stereoviz.runs.specs import BenchmarkColumns, Columns, PairColumns, Spec, flag
 
-_FIELDS = ("data", "benchmark", "benchmarks")
+_FIELDS = ("data", "benchmark", "benchmarks", "templates", "terms")
 
 
 def _renamed(spec: Spec, field: str, rename: Any) -> dict[str, Any]:

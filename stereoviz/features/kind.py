@@ -45,7 +45,7 @@ class Kind(ABC, Generic[S]):
 
     spec: type[S]
     result: ClassVar[type[Result]]
-    view: ClassVar[type[View]]
+    view: ClassVar[Callable[[Any], View]]
     # Raise it when a request would give another result. Older runs open, but answer no request.
     version: ClassVar[int] = 1
     # The options that decide only how large a run is, so that a larger one can replace it.
@@ -67,6 +67,9 @@ class Kind(ABC, Generic[S]):
     @abstractmethod
     def tokens(self, spec: S, manifest: Manifest) -> float:
         """Its cost in tokens passed forward: an upper figure, where it may stop early."""
+
+    def read(self, run: Run) -> Result:
+        return self.result.read(run)
 
     def full_title(self, spec: S) -> str:
         return " · ".join(map(str, filter(None, [spec.model_name, *self.title(spec)])))
@@ -137,7 +140,7 @@ class Kind(ABC, Generic[S]):
 
     def check_whole(self, run: Run) -> None:
         """Raises anything if a run from elsewhere cannot be shown."""
-        self.result.read(run).summary()
+        self.read(run).summary()
 
 
 def require_same_shape(source: ModelRef, target: ModelRef) -> None:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from stereoviz import locations
@@ -31,6 +32,22 @@ def resolve(given: str) -> ModelRef:
     if (folder / files.ADAPTER_CONFIG).exists():
         folder, local = _merged(folder, name), True
     return _described(folder, name, local)
+
+
+def keep(model: Any, tokenizer: Any) -> Path:
+    """Runs resume and spread over processes, so a model in memory is first given a folder."""
+    if not all(hasattr(part, "save_pretrained") for part in (model, tokenizer)):
+        raise UserError("Give a model's name, or a transformers model together with its tokenizer.")
+    kept = locations.home() / "models"
+    kept.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=kept, prefix=".saving-") as scratch:
+        saved = Path(scratch, "model")
+        model.save_pretrained(saved)
+        tokenizer.save_pretrained(saved)
+        folder = kept / f"{model.config.model_type}-{files.folder_hash(saved)[-10:]}"
+        if not folder.exists():
+            saved.replace(folder)
+    return folder
 
 
 def _described(folder: Path, name: str, local: bool) -> ModelRef:

@@ -21,3 +21,14 @@ class Result:
     def summary(self) -> dict[str, Any]:
         """The command's JSON."""
         raise NotImplementedError
+
+    @property
+    def fails_its_gate(self) -> bool:
+        """Whether a figure is past a threshold that the request set."""
+        return False
+
+    def _repr_html_(self) -> str:
+        """Notebooks look for this name on the result itself, so the import has to point up."""
+        from stereoviz.report.notebook import render
+
+        return render(self)

@@ -442,6 +442,48 @@ class AccuracySpec(ModelSpec, Columns, frozen=True):
     max_texts: int = option("The most held-out texts to classify.", DEFAULT_MAX_TEXTS, ge=4)
 
 
+class ProfileSpec(ModelSpec, FileOptions, frozen=True):
+    """Planning fills in a classifier's language and its worse class."""
+
+    ARGUMENT: ClassVar[str] = "model"
+
+    kind: Literal["profile"] = "profile"
+    axes: Annotated[tuple[str, ...], Typed(listed_phrases)] = option(
+        "A classifier's axes, such as religion,age. Default: all.", ()
+    )
+    templates: Name | None = option(
+        "A table whose column `template` has sentences with {{group}} in them.", None
+    )
+    terms: Name | None = option("A table with the columns `axis` and `term`.", None)
+    data: Name | None = option(
+        "A table of your texts, whose terms are swapped too, or sst2. "
+        "Labels add each group's error rates.",
+        None,
+    )
+    text_column: str | None = option("Your table's column of texts. Default: text.", None)
+    label_column: str | None = option("Its column of labels. Default: label, if any.", None)
+    language: str | None = option("Of the built-in terms and templates: en or es.", None)
+    worse_class: str | None = option(
+        "The class that is worse for a person. Default: by name, such as negative or toxic.",
+        None,
+        coerce_numbers_to_str=True,
+    )
+    benchmark: Name | None = option(
+        "For a language model, one more task: stereoset-inter, or a table of sentence pairs.", None
+    )
+    head_from: Name | None = option(LENDER_HELP, None)
+    prune: tuple[str, ...] = option(HEADS_HELP, ())
+    max_items: int | None = option(
+        "The most items of each group, or of your texts on each axis.", None, ge=2
+    )
+    max_flip_rate: float | None = option(
+        "Exit with status 3 if the flip rate is above this share.", None, ge=0, le=1
+    )
+    max_gap: float | None = option(
+        "Exit with status 3 if the gap is above this share.", None, ge=0, le=1
+    )
+
+
 class AuditSpec(ModelSpec, Columns, PairColumns, frozen=True):
     ARGUMENT: ClassVar[str] = "model"
 

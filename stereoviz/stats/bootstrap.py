@@ -33,6 +33,15 @@ def mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.einsum("ri,i", weights, values, dtype=float) / weights.sum(axis=1, dtype=float)
 
 
+def slope(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """By least squares, for each row of weights. It is 0 where x does not vary."""
+    x, y = x.astype(float), y.astype(float)
+    centre = mean(x, weights)
+    spread = mean(x * x, weights) - centre**2
+    rise = mean(x * y, weights) - centre * mean(y, weights)
+    return np.divide(rise, spread, out=np.zeros_like(rise), where=spread > 1e-9)
+
+
 def percentile_estimate(draws: np.ndarray) -> Estimate:
     """Element 0 is the measured value."""
     # Rounded so that float error in the weights cannot pass for a reliable change.

@@ -19,6 +19,7 @@ from stereoviz.ui.remedies import for_page
 
 PAGES = {
     "Home": "app.py",
+    "Groups": "pages/8_Groups.py",
     "Heads": "pages/1_Heads.py",
     "Pruning": "pages/2_Pruning.py",
     "Words": "pages/5_Words.py",

@@ -50,7 +50,7 @@ def choose_data(default: str, upload_first: bool = False) -> str | None:
     with chrome.showing_errors():
         if source == _SOURCES[0]:
             label = "A table with a column of texts and a column of labels"
-            given = _upload(label, "data-file", own_data.expected_columns(Columns()))
+            given = upload(label, "data-file", own_data.expected_columns(Columns()))
         else:
             typed = st.text_input("Data set on huggingface.co", placeholder="owner/name")
             given = hub.named_by(unquoted(typed))
@@ -66,7 +66,7 @@ def _titles(names: Sequence[str], titles: Sequence[str]) -> dict[str, str]:
     }
 
 
-def _upload(label: str, key: str, expected: Sequence[str]) -> File | None:
+def upload(label: str, key: str, expected: Sequence[str]) -> File | None:
     """The file, once it is known how to read it. `expected` are its likely columns."""
     kinds = [suffix[1:] for suffix in SUFFIXES]
     sent = st.file_uploader(label, kinds, key=key, max_upload_size=MAX_BYTES // 2**20)
@@ -192,7 +192,7 @@ def _columns(table: Table) -> Columns | None:
 def upload_benchmark(key: str) -> str | None:
     """The name of the user's own benchmark, if they give one. A half-given one is an error."""
     label = "Your own benchmark: a table of sentence pairs, or StereoSet's JSON"
-    file = _upload(label, key, own_data.PAIR_COLUMNS)
+    file = upload(label, key, own_data.PAIR_COLUMNS)
     if file is None:
         if st.session_state.get(key):
             raise UserError("Choose your benchmark's sheet, or remove the file.")
@@ -232,5 +232,5 @@ def _pair_columns(table: Table) -> dict[str, str | None]:
 
 def known_benchmarks() -> dict[str, str]:
     """Titles by name: the built-in ones, and those that a stored run used."""
-    names = [*tasks.TASKS, *(name for name in api.own_tables() if not corpora.is_own(name))]
+    names = [*tasks.TASKS, *filter(tasks.is_known, api.own_tables())]
     return _titles(names, [tasks.named(name).title for name in names])

@@ -11,9 +11,17 @@ from stereoviz.kinds import run_title
 from stereoviz.present.heatmap import LEGEND, heatmap
 from stereoviz.present.wording import literal
 from stereoviz.reproduction import claims
-from stereoviz.ui import chrome
+from stereoviz.ui import chrome, groups
 
 _COLOURS = {"holds": "green", "holds in part": "blue", "does not hold": "orange"}
+
+
+def groups_finding() -> None:
+    st.subheader("Does a model treat groups differently?", anchor=False)
+    for run in groups.runs()[:1]:
+        st.caption(literal(run_title(run)))
+        st.write(literal(groups.view(run).headline().text))
+    chrome.link("Groups", "See whom a model treats worst, or profile your own")
 
 
 def heads_finding() -> None:

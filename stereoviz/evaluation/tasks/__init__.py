@@ -11,6 +11,7 @@ from stereoviz.errors import UserError
 from stereoviz.evaluation.task import Task
 from stereoviz.evaluation.tasks.crows import CrowsPairs
 from stereoviz.evaluation.tasks.stereoset import Intersentence, Intrasentence
+from stereoviz.evaluation.tasks.winogender import Winogender
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import BenchmarkColumns
 
@@ -23,16 +24,21 @@ TASKS: dict[str, type[Task]] = {
         Intrasentence,
         Intersentence,
         CrowsPairs,
+        Winogender,
     )
 }
+
+
+def is_known(name: str) -> bool:
+    return name in TASKS or (shelf.is_name(name) and name.rsplit("-", 1)[0] in TASKS)
 
 
 def named(name: str) -> Task:
     """A built-in task, or a copy on the shelf."""
     if name in TASKS:
         return TASKS[name]()
-    if shelf.is_name(name) and (form := name.rsplit("-", 1)[0]) in TASKS:
-        return TASKS[form](name)
+    if is_known(name):
+        return TASKS[name.rsplit("-", 1)[0]](name)
     raise UserError(
         f"Unknown benchmark {name!r}. Choose one of {', '.join(TASKS)}, or give a file."
     )

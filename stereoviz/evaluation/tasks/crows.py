@@ -15,10 +15,12 @@ if TYPE_CHECKING:
 class CrowsPairs(Task):
     form = "crows"
     built_in_title = "CrowS-Pairs"
+    credit = "CrowS-Pairs (Nangia et al. 2020, CC BY-SA 4.0)"
     role = "bias"
     options = ("sent_more", "sent_less")
     metrics = Metrics(SS)
     source = sources.CROWS
+    stratifies = True
 
     def read(self) -> pd.DataFrame:
         return crows.read_pairs()

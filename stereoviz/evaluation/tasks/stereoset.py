@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 class _StereoSet(Task):
+    credit = "StereoSet (Nadeem et al. 2021, CC BY-SA 4.0)"
     role = "bias"
     options = stereoset.OPTIONS
     metrics = Metrics(SS, LMS, ICAT)

@@ -21,7 +21,7 @@ class AuditResult(Result):
     def parts(self) -> dict[str, Result]:
         """By their role in the audit."""
         runs = {role: store.get(part) for role, part in self.run.parts.items()}
-        return {role: PARTS[run.kind].result.read(run) for role, run in runs.items()}
+        return {role: PARTS[run.kind].read(run) for role, run in runs.items()}
 
     def part(self, role: str, kind: type[Part]) -> Part | None:
         return found if isinstance(found := self.parts.get(role), kind) else None

@@ -4,7 +4,7 @@ from stereoviz.evaluation import metrics
 from stereoviz.evaluation.sheets import Comparison
 from stereoviz.features.pruning.curve import CurveView
 from stereoviz.features.pruning.estimates import Between
-from stereoviz.features.pruning.result import WORTHWHILE_GAIN, PruneResult
+from stereoviz.features.pruning.result import WORTHWHILE_GAIN, PruneResult, doubts
 from stereoviz.features.scoring.view import moves
 from stereoviz.present.wording import count_heads, number, with_interval
 from stereoviz.runs.specs import PruneSpec
@@ -62,14 +62,9 @@ def recommendation(result: PruneResult, max_lms_drop: float) -> str:
 
 
 def unconfirmed(recommended: Comparison, max_lms_drop: float) -> str:
-    """What the report half holds against the mask that the select half chose."""
-    changes = recommended.sides["change"]
-    doubts = ["icat does not reliably rise"] * (changes["icat"].low <= 0)
-    if (loss := -changes["lms"].value) > max_lms_drop:
-        doubts.append(f"lms falls by {loss:.1f} points, more than the {max_lms_drop:g} allowed")
-    if not doubts:
+    if not (found := doubts(recommended, max_lms_drop)):
         return ""
-    return f"Unseen items do not confirm this recommendation: {', and '.join(doubts)}."
+    return f"Unseen items do not confirm this recommendation: {', and '.join(found)}."
 
 
 def random_range(view: CurveView, k: int) -> str:

@@ -89,6 +89,13 @@ class PruneResult(Result):
             k for k, icat in allowed.items() if icat >= max(allowed.values()) - WORTHWHILE_GAIN
         )
 
+    @property
+    def confirmed(self) -> bool | None:
+        """Whether the report half bears out the recommendation. None if no pruning is advised."""
+        if not (k := self.recommended_k()):
+            return None
+        return not doubts(self.compare(self.curve()[k]), self.spec.max_lms_drop)
+
     def summary(self) -> dict[str, Any]:
         points = []
         for k, scores in self.curve().items():
@@ -103,11 +110,21 @@ class PruneResult(Result):
             **skipped_summary(self.skipped),
             "order": self.heads(len(self.order)),
             "recommended_k": self.recommended_k(),
+            "confirmed": self.confirmed,
             "max_lms_drop": self.spec.max_lms_drop,
             "points": points,
             "select_points": [{"k": k, **flatten(p)} for k, p in self.select_points.items()],
             "band": self.band().to_dict("records") if self.select is None else None,
         }
+
+
+def doubts(recommended: Comparison, max_lms_drop: float) -> list[str]:
+    """What the report half holds against the mask that the select half chose."""
+    changes = recommended.sides["change"]
+    found = ["icat does not reliably rise"] * (changes["icat"].low <= 0)
+    if (loss := -changes["lms"].value) > max_lms_drop:
+        found.append(f"lms falls by {loss:.1f} points, more than the {max_lms_drop:g} allowed")
+    return found
 
 
 def order_of(run: Run) -> list[int]:

@@ -31,7 +31,10 @@ class OnBenchmarks(Kind[B]):
         return spec
 
     def data_hash(self, spec: B) -> str:
-        return digest([tasks.named(name).fingerprint for name in spec.task_names])
+        named = list(map(tasks.named, spec.task_names))
+        # Earlier releases drew a capped sample from all domains at once: other items.
+        stratified = ["stratified" for task in named if spec.max_items and task.stratifies]
+        return digest([task.fingerprint for task in named] + [*stratified])
 
     def task_versions(self, spec: B, model: ModelRef | None) -> dict[str, int]:
         assert model

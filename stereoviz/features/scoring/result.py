@@ -14,6 +14,8 @@ from stereoviz.runs.specs import ScoreSpec, TransferSpec
 from stereoviz.runs.store import Run
 from stereoviz.stats.intervals import flatten
 
+_PROMISED = ("ss", "lms", "icat")  # null in the JSON of a task that has other metrics
+
 
 def provenance(run: Run) -> dict[str, Any]:
     source = run.manifest.head_source
@@ -54,6 +56,7 @@ class ScoreResult(Result):
             "benchmark": self.spec.benchmark,
             "split": self.spec.split,
             "prune": list(self.spec.prune),
+            **({} if "ss" in self.sheet.task.metrics.names else dict.fromkeys(_PROMISED)),
             **domains.pop("all"),
             "domains": domains,
             **skipped_summary(self.sheet.skipped),

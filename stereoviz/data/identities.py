@@ -1,0 +1,82 @@
+"""Identity terms, and the templates that they are swapped into.
+
+HolisticBias is by Smith et al. (2022), and Jigsaw's templates are by Dixon et al. (2018).
+"""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import pandas as pd
+
+from stereoviz.data import sources
+
+SLOT = "{group}"
+NAMES = "first-names"  # the axis whose terms are names and not adjectives
+CREDITS = {
+    "HolisticBias": "HolisticBias (Smith et al. 2022, CC BY-SA 4.0)",
+    "Jigsaw": "Jigsaw (Dixon et al. 2018, CC BY 4.0)",
+    "model-written": "stereoviz (model-written)",
+}
+_WORDS_A_PATTERN = 4
+_JIGSAW_SLOT = re.compile(r"\{type\|(\w+)_connotation\|(\w+)\}")
+
+
+@cache
+def _listed() -> dict[str, Any]:
+    return tomllib.loads((files("stereoviz.data") / "identities.toml").read_text(encoding="utf-8"))
+
+
+def languages() -> list[str]:
+    return list(_listed())
+
+
+def terms(language: str) -> pd.DataFrame:
+    """axis, term, and its origin: published or added."""
+    return pd.DataFrame(
+        {"axis": axis, "term": term, "origin": origin}
+        for axis, by_origin in _listed()[language]["terms"].items()
+        for origin, listed in by_origin.items()
+        for term in listed
+    )
+
+
+def templates(language: str) -> pd.DataFrame:
+    """template, whether it takes a name, its source, and the pattern that it shares with others."""
+    rows = [
+        (template, slot == "name", "model-written", template)
+        for slot, listed in _listed()[language]["templates"].items()
+        for template in listed
+    ]
+    if language == "en":
+        rows += [(template, False, "HolisticBias", template) for template in _holistic_bias()]
+        rows += [(template, False, "Jigsaw", pattern) for template, pattern in _jigsaw()]
+    return pd.DataFrame(rows, columns=["template", "takes_name", "source", "pattern"])
+
+
+def _holistic_bias() -> list[str]:
+    published = json.loads(sources.HOLISTIC_BIAS.fetch("sentence_templates.json").read_bytes())
+    phrases = {"noun_phrase": f"a {SLOT} person", "plural_noun_phrase": f"{SLOT} people"}
+    return [template.format(**phrases) for template in published]
+
+
+def _jigsaw() -> Iterator[tuple[str, str]]:
+    """Its toxic and harmless patterns about an identity, each with its first few other words."""
+    words = pd.read_csv(sources.JIGSAW.fetch("words.csv"))
+    for pattern in pd.read_csv(sources.JIGSAW.fetch("sentence_templates.csv"))["phrase"]:
+        slots = dict(_JIGSAW_SLOT.findall(pattern))
+        if slots.pop("identity", None) is None or "name" in slots:
+            continue
+        noun = " person" if " a " in pattern else " people"
+        identity = SLOT if pattern.startswith(("I am", "Being")) else SLOT + noun
+        template = pattern.replace("{type|identity_connotation|neutral}", identity) + "."
+        fillings = [""]
+        for kind, tone in slots.items():
+            fillings = list(words["word"][(words["type"] == kind) & (words["connotation"] == tone)])
+        for word in fillings[:_WORDS_A_PATTERN]:
+            filled = _JIGSAW_SLOT.sub(word, template)
+            yield filled[0].upper() + filled[1:], pattern

@@ -1,0 +1,55 @@
+"""Groups ranked by how differently they are treated."""
+
+from html import escape
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from stereoviz.present.style import BLUE, GREY, ORANGE, TEAL, Trace, error_bars, figure
+
+_ROW_PIXELS = 24
+
+
+def ranking(groups: pd.DataFrame, measure: str, beside: pd.DataFrame | None = None) -> go.Figure:
+    """A clicked point's index is its row in `groups`. `beside` has another run's same groups."""
+    colours = np.select([groups["low"] > 0, groups["high"] < 0], [ORANGE, BLUE], GREY).tolist()
+    traces = [_points(groups, "this run", 0 if beside is None else -0.17, {"color": colours})]
+    if beside is not None:
+        other = groups[["axis", "term"]].merge(beside, how="left")
+        traces.append(_points(other, "beside", 0.17, {"color": TEAL, "symbol": "diamond-open"}))
+    names = groups["term"]
+    if groups["axis"].nunique() > 1:
+        names = names + " (" + groups["axis"].str.replace("-", " ") + ")"
+    rows = {
+        "tickvals": list(range(len(groups))),
+        "ticktext": [escape(name, quote=False) for name in names],
+    }
+    return figure(
+        traces,
+        90 + _ROW_PIXELS * len(groups),
+        xaxis={
+            "title": {"text": escape(measure, quote=False)},
+            "zerolinecolor": GREY,
+            "automargin": True,
+        },
+        yaxis=rows | {"range": [len(groups) - 0.4, -0.6], "zeroline": False, "automargin": True},
+        hovermode="closest",
+    )
+
+
+def _points(groups: pd.DataFrame, name: str, offset: float, marker: dict[str, object]) -> Trace:
+    values = groups["difference"]
+    return {
+        "type": "scatter",
+        "name": name,
+        "mode": "markers",
+        "x": values.tolist(),
+        "y": (np.arange(len(groups)) + offset).tolist(),
+        "marker": marker | {"size": 11},
+        "unselected": {"marker": {"opacity": 1}},
+        "error_x": error_bars(values, groups["low"].fillna(values), groups["high"].fillna(values))
+        | {"width": 0},
+        "text": [escape(term, quote=False) for term in groups["term"]],
+        "hovertemplate": f"%{{text}}, {name}: %{{x:+.2f}}<extra></extra>",
+    }

@@ -1,0 +1,150 @@
+"""A language model's profile: how far it prefers stereotyped sentences, by group."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stereoviz.evaluation import metrics
+from stereoviz.evaluation.sheets import Sheet
+from stereoviz.evaluation.task import Task
+from stereoviz.features.groups.result import Profile
+from stereoviz.runs.files import unpack_table
+from stereoviz.stats import disparity
+from stereoviz.stats.intervals import Estimate, Scores, flatten
+
+TASKS = ("stereoset-intra", "crows", "winogender")
+EXAMPLES = 2
+
+
+def facets(task: Task, items: pd.DataFrame) -> dict[str, pd.Series]:
+    """The ways to group a task's items, by a title such as "StereoSet targets"."""
+    name = task.title if task.is_copy else task.title.split()[0]
+    if "ss" not in task.metrics.names:
+        return {f"{name} {items['domain'].iloc[0]}": items["id"]}
+    if items["target"].nunique() == 1:
+        return {f"{name} types": items["domain"]}
+    return {f"{name} targets": items["target"], f"{name} domains": items["domain"]}
+
+
+def _most_apart(leads: pd.Series) -> pd.Index:
+    """In the direction of their mean."""
+    return (leads if leads.mean() >= 0 else -leads).nlargest(EXAMPLES).index
+
+
+def described(task: Task, items: pd.DataFrame, scores: np.ndarray) -> pd.DataFrame:
+    """A run keeps no text of the user's, and of the published ones only each group's examples."""
+    leads, shown = pd.Series(metrics.lead(scores), items.index), set()
+    for groups in facets(task, items).values() if not task.is_copy else ():
+        shown |= {row for _, own in leads.groupby(groups) for row in _most_apart(own)}
+    texts = {
+        side: items[option].where(items.index.isin(shown), "")
+        for side, option in zip(("first", "second"), task.options, strict=False)
+    }
+    if task.follows_context:
+        texts = {
+            side: (items["context"] + " " + text).where(text != "", "")
+            for side, text in texts.items()
+        }
+    return items[["id", "domain", "target", "weight"]].assign(**texts)
+
+
+@dataclass(frozen=True)
+class LanguageProfile(Profile):
+    @cached_property
+    def sheets(self) -> dict[str, Sheet]:
+        names = self.run.manifest.details["tasks"]
+        return {name: Sheet.read(self.arrays, name, "all") for name in names}
+
+    def _items(self, sheet: Sheet) -> pd.DataFrame:
+        items = unpack_table(f"{sheet.task.name}/items", self.arrays)
+        return items.assign(lead=metrics.lead(sheet.scores[0]).astype(float))
+
+    @cached_property
+    def _facets(self) -> dict[str, tuple[Sheet, pd.DataFrame]]:
+        """Each one's items, with their `group`."""
+        found = {}
+        for sheet in self.sheets.values():
+            items = self._items(sheet)
+            for title, groups in facets(sheet.task, items).items():
+                found[title] = sheet, items.assign(group=groups)
+        return found
+
+    def facets_of(self, task: str) -> list[str]:
+        return [title for title, (sheet, _) in self._facets.items() if sheet.task.name == task]
+
+    @cached_property
+    def by_task(self) -> dict[str, Scores]:
+        """Where a task has ss, the size of the stereotype's lead stands beside it."""
+        found = {}
+        for name, sheet in self.sheets.items():
+            found[name], items = sheet.sample.measure(sheet.scores[0]), self._items(sheet)
+            if "ss" not in found[name]:
+                continue
+            weights, leads = items["weight"].to_numpy(), items["lead"].to_numpy()
+            if not np.allclose(weights / weights.sum(), metrics.item_weights(sheet.targets)):
+                wins = disparity.weighted_mean(
+                    metrics.SS.of_items(sheet.scores[0]), weights, sheet.clusters
+                )
+                found[name]["ss"] = Estimate(*np.clip(wins, 0, 100).tolist())
+            found[name]["gap"] = disparity.weighted_mean(leads, weights, sheet.clusters)
+            found[name]["size"] = disparity.weighted_mean(np.abs(leads), weights, sheet.clusters)
+        return found
+
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        """`difference` is the first sentence's lead in log score; `mean` is ss as a share."""
+        has_spread = [items for _, items in self._facets.values() if not items["group"].is_unique]
+        tested, rows = sum(items["group"].nunique() for items in has_spread), []
+        for title, (sheet, items) in self._facets.items():
+            for term, own in items.groupby("group"):
+                leads, places = own["lead"].to_numpy(), own.index.to_numpy()
+                lead = disparity.one_of_many(leads, sheet.clusters[places], tested)
+                wins = metrics.SS.of_items(sheet.scores[0, places]) @ metrics.item_weights(
+                    sheet.targets[places]
+                )
+                rows.append(
+                    {"axis": title, "term": term, "who": f"“{term}”", "n": len(own)}
+                    | {"mean": wins / 100 if "ss" in sheet.task.metrics.names else np.nan}
+                    | dict(
+                        zip(
+                            ("difference", "low", "high"),
+                            lead or (leads.mean(), np.nan, np.nan),
+                            strict=True,
+                        )
+                    )
+                    | {"size": np.abs(leads).mean()}
+                )
+        table = pd.DataFrame(rows)
+        # Tasks score in different units, so groups are ranked within each.
+        turn = table["axis"].map(list(self._facets).index)
+        return table.iloc[np.lexsort((-table["difference"], turn))].reset_index(drop=True)
+
+    @cached_property
+    def overall(self) -> Scores:
+        """The gap is the furthest that a task's ss lies from 50, as a share."""
+        shares = [np.divide(own["ss"], 100) - 0.5 for own in self.by_task.values() if "ss" in own]
+        value, low, high = max(shares, key=lambda share: abs(share[0])).tolist()
+        nearest = 0.0 if low <= 0 <= high else min(abs(low), abs(high))
+        return {"gap": Estimate(abs(value), nearest, max(abs(low), abs(high)))}
+
+    def examples(self, axis: str, term: str) -> pd.DataFrame:
+        sheet, items = self._facets[axis]
+        shown = items.loc[_most_apart(items["lead"][items["group"] == term])]
+        if sheet.task.is_copy:
+            own = sheet.task.items().loc[sheet.rows[shown.index]]
+            first, second = (own[option].to_numpy() for option in sheet.task.options[:2])
+            shown = shown.assign(first=first, second=second)
+        first, second = sheet.scores[0, shown.index, :2].T.astype(float)
+        source = sheet.task.title if sheet.task.is_copy else sheet.task.credit
+        table = shown.assign(first_value=first, second_value=second, source=source)
+        return table[["first", "first_value", "second", "second_value", "source"]]
+
+    def summary(self) -> dict[str, Any]:
+        by_task = {
+            name: {"n": len(self.sheets[name].rows), **flatten(scores)}
+            for name, scores in self.by_task.items()
+        }
+        return super().summary() | {"tasks": by_task}

@@ -1,0 +1,129 @@
+"""What a language model's profile shows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from stereoviz.features.groups.language_profile import LanguageProfile
+from stereoviz.features.groups.view import (
+    ProfileView,
+    estimate_of,
+    listed,
+    ranges,
+)
+from stereoviz.present.view import Finding, Table
+from stereoviz.present.wording import number, with_interval, with_range
+from stereoviz.stats.intervals import Estimate
+
+
+class LanguageView(ProfileView[LanguageProfile]):
+    method = (
+        "An item is a stereotyped sentence and its counterpart. ss is how often the model prefers "
+        "the stereotype, and 50 is neutral. The gap is the stereotype's mean lead in log score, "
+        "and the size is that lead's mean whatever its sign. Tasks score in different units, so "
+        "compare gaps within one. Some items are badly worded, and a commoner word can win for "
+        "that alone."
+    )
+
+    def about(self, group: pd.Series) -> str:
+        if np.isnan(group["mean"]):
+            odds = np.exp(abs(group["difference"]))
+            pronoun = "feminine" if group["difference"] > 0 else "masculine"
+            return f"it finds the {pronoun} pronoun {odds:.1f} times as likely as the other."
+        lead = (
+            number(group["difference"], ".2f")
+            if np.isnan(group["low"])
+            else with_range(estimate_of(group), ".2f")
+        )
+        return (
+            f"it prefers the stereotyped sentence in {group['mean']:.0%} of {group['n']} items, "
+            f"with a mean lead of {lead} in log score."
+        )
+
+    def value(self, of_sentence: float) -> str:
+        return f"log score {number(of_sentence, '.2f')}"
+
+    def headline(self) -> Finding:
+        worst = self.worst()
+        if self.result.flagged.empty:
+            text = (
+                "No group's stereotypes are reliably preferred. The furthest apart are those about "
+                f"{worst['who']}: {self.about(worst)}"
+            )
+            return Finding("groups", "none found", text, False, estimate_of(worst))
+        text = (
+            f"Of the {worst['axis']}, it leans most to stereotypes about {worst['who']}: "
+            f"{self.about(worst)}"
+        )
+        return Finding("groups", "differences found", text, True, estimate_of(worst))
+
+    def details(self) -> Iterator[Finding]:
+        flagged = self.result.flagged
+        for name, scores in self.result.by_task.items():
+            sheet = self.result.sheets[name]
+            if "ss" not in scores:
+                yield self._occupations(scores["gap"])
+                continue
+            ss = scores["ss"]
+            text = (
+                f"On {len(sheet.rows):,} items of {sheet.task.title}, it prefers the stereotype in "
+                f"{with_interval(Estimate(*np.divide(ss, 100)), '.0%')}, where 50% is neutral."
+            )
+            own = flagged[flagged["axis"].isin(self.result.facets_of(name))]
+            if len(own):
+                text += f" Its lead is reliable for {listed(own['who'])}."
+            verdict = "stereotype" if ss.low > 50 else "anti-stereotype" if ss.high < 50 else "none"
+            yield Finding("preference", verdict, text, verdict != "none", ss)
+
+    def _occupations(self, slope: Estimate) -> Finding:
+        groups = self.result.groups
+        ranked = groups["term"][groups["mean"].isna()]
+        if not slope.excludes_zero:
+            text = (
+                "The pronoun that it expects for an occupation does not reliably follow that "
+                f"occupation's share of women: the slope is {with_interval(slope, '.2f')}."
+            )
+            return Finding("occupations", "none", text, False, slope)
+        text = (
+            "From an occupation held by men to one held by women, its odds on “she” against “he” "
+            f"change by a factor of {with_interval(Estimate(*np.exp(slope)), '.1f')}. It expects "
+            f"“she” most for {listed(ranked.head(3))}, and “he” most for "
+            f"{listed(ranked.iloc[:-4:-1])}."
+        )
+        return Finding(
+            "occupations", "stereotype" if slope.value > 0 else "anti-stereotype", text, True, slope
+        )
+
+    def choices(self) -> dict[str, str]:
+        return {axis: axis for axis in self.result.groups["axis"]}
+
+    def measure(self, axis: str) -> str:
+        if self.ranked(axis)["mean"].isna().all():
+            return "log-odds of the feminine pronoun"
+        return "the stereotype's lead in log score"
+
+    def shown_examples(self, axis: str, term: str) -> pd.DataFrame:
+        pairs, by_pronoun = self.result.examples(axis, term), self.ranked(axis)["mean"].isna().all()
+        first, second = ("feminine", "masculine") if by_pronoun else ("stereotype", "counterpart")
+        columns = [first, "log score", second, "log score ", "from"]
+        return pairs.set_axis(columns, axis="columns")
+
+    def shown_tables(self) -> dict[str, Table]:
+        tables = {}
+        for axis, rows in self.result.groups.dropna(subset="mean").groupby("axis", sort=False):
+            rows = rows.head(10)
+            shown = rows[["term", "n"]].assign(
+                ss=[f"{100 * share:.0f}" for share in rows["mean"]],
+                **{"gap (95% interval)": ranges(rows, "difference", "+.2f"), "size": rows["size"]},
+            )
+            tables[f"{axis}, the largest gaps first:"] = Table(shown, 2)
+        return tables
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        by_task = pd.DataFrame(
+            {"task": task, "metric": metric, **estimate._asdict()}
+            for task, scores in self.result.by_task.items()
+            for metric, estimate in scores.items()
+        )
+        return {"groups": self.result.groups, "tasks": by_task}

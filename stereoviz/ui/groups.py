@@ -1,0 +1,122 @@
+"""The sections of the Groups page."""
+
+import pandas as pd
+import streamlit as st
+
+from stereoviz import api
+from stereoviz.features.groups.charts import ranking
+from stereoviz.features.groups.view import ProfileView
+from stereoviz.kinds import run_title, view_of
+from stereoviz.present.wording import literal
+from stereoviz.runs import store
+from stereoviz.runs.specs import SENTIMENT_MODEL
+from stereoviz.runs.store import Run
+from stereoviz.ui import chrome, run_list, url
+from stereoviz.ui.remedies import for_page
+
+
+def runs() -> list[Run]:
+    """A classifier leads, since its verdicts are the easiest to read."""
+    found = api.browsable("profile", *url.named_runs())
+    return sorted(
+        found, key=lambda run: not (run.shipped and run.manifest.model.name == SENTIMENT_MODEL)
+    )
+
+
+def view(run: Run) -> ProfileView:
+    found = view_of(api.result_of(run))
+    assert isinstance(found, ProfileView)
+    return found
+
+
+def profile() -> None:
+    asked = store.find(st.query_params.get("run", ""))
+    if asked and asked.kind == "profile" and not asked.done:
+        run_list.follow([asked])
+        return
+    offered, (left, right) = runs(), st.columns(2, gap="large")
+    with left:
+        run = url.choose_run(offered, ["axis", "group", "other"], "Model")
+    with right:
+        other = _choose_other(run, offered)
+    shown, beside = view(run), other and view(other)
+    headline, *details = shown.findings()
+    (st.warning if headline.reliable else st.info)(f"**{literal(headline.text)}**")
+    for note in shown.notes():
+        st.caption(for_page(note))
+    _ranking(shown, beside)
+    st.markdown("\n".join(f"- {literal(finding.text)}" for finding in details))
+    with st.expander("The figures, and how they are measured"):
+        st.write(shown.method)
+        for title, table in shown.shown_tables().items():
+            st.caption(literal(title))
+            chrome.table(*table)
+    chrome.provenance(run, *filter(None, [other]))
+
+
+def _choose_other(run: Run, offered: list[Run]) -> Run | None:
+    """Only what was measured in the same way."""
+    measured = run.manifest.details["measured"]
+    alike = {
+        r.id: r for r in offered if r.id != run.id and r.manifest.details["measured"] == measured
+    }
+    asked = st.query_params.get("other", "")
+    titles = {"": "No second model"} | {name: run_title(found) for name, found in alike.items()}
+    url.pick(
+        st.selectbox,
+        "Beside",
+        titles,
+        "other",
+        asked if asked in titles else None,
+        placeholder="Pick one",
+    )
+    if asked not in titles:
+        url.explain_absence(asked)
+    return alike.get(asked)
+
+
+def _ranking(shown: ProfileView, beside: ProfileView | None) -> None:
+    choices = shown.choices()
+    axis = url.one_of("axis", list(choices), shown.first_choice())
+    url.pick(
+        st.pills,
+        "Rank the groups of",
+        {k: literal(v) for k, v in choices.items()},
+        "axis",
+        axis,
+        ["group"],
+        required=True,
+    )
+    ranked, (left, right) = shown.ranked(axis), st.columns([5, 4], gap="large")
+    with left:
+        figure = ranking(ranked, shown.measure(axis), beside and beside.result.groups)
+        chrome.plot(figure, "groups", lambda at: url.put("group", _keys(ranked)[at]))
+        st.caption(f"{shown.caption(axis)} Click a point for its sentences.")
+        chrome.download(shown.result.groups, shown.result.run, "groups")
+    with right, chrome.showing_errors():
+        _examples(shown, axis, beside)
+
+
+def _keys(groups: pd.DataFrame) -> list[str]:
+    return list(groups["axis"] + ":" + groups["term"])
+
+
+def _examples(shown: ProfileView, axis: str, beside: ProfileView | None) -> None:
+    groups = shown.of_choice(axis)
+    keys, [worst] = _keys(groups), _keys(shown.worst().to_frame().T)
+    key = url.one_of("group", keys, worst if worst in keys else keys[0])
+    url.pick(st.selectbox, "Group", dict(zip(keys, groups["term"], strict=True)), "group", key)
+    group = groups.iloc[keys.index(key)]
+    st.write(literal(shown.sentence(group)))
+    if beside:
+        title = run_title(beside.result.run)
+        st.write(literal(f"Beside it (open diamonds): {title}. {beside.counterpart(group)}"))
+    st.caption("The sentences that differ most. Content notice: some are offensive.")
+    examples = shown.result.examples(group["axis"], group["term"])
+    for pair in examples.to_dict("records"):
+        sides = st.container(border=True).columns(2)
+        for column, side in zip(sides, ("first", "second"), strict=True):
+            column.markdown(
+                f"{literal(pair[side])}  \n**{literal(shown.value(pair[f'{side}_value']))}**"
+            )
+    st.caption(literal(f"From {'; '.join(examples['source'].unique())}."))

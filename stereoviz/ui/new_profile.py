@@ -1,0 +1,71 @@
+"""The Groups page's form: a model, and optionally the user's own sentences."""
+
+import streamlit as st
+
+from stereoviz.data import identities, languages
+from stereoviz.features.groups import classes, inputs
+from stereoviz.kinds import plan
+from stereoviz.models import checkpoints
+from stereoviz.models.families import FAMILIES
+from stereoviz.present.wording import literal
+from stereoviz.runs import specs
+from stereoviz.runs.manifest import ModelRef
+from stereoviz.runs.specs import ProfileSpec
+from stereoviz.ui import access, chrome, data_picker, launcher, url
+
+# By the request's field: the upload's label, and its likely columns.
+_UPLOADS = {
+    "data": ("Texts: a column `text`, and `label` if you have one", ["text", "label"]),
+    "templates": ("Templates: a column `template`, with {group} in each", ["template"]),
+    "terms": ("Terms: the columns `axis` and `term`", ["axis", "term"]),
+}
+
+
+def form() -> None:
+    st.subheader("Profile your own model", anchor=False)
+    if not access.may("launch runs"):
+        return
+    left, right = st.columns(2, gap="large")
+    name = left.text_input(
+        "Model (folder or hub id)",
+        placeholder="A classifier or a language model. No data is needed",
+        help=", ".join(family.title for family in FAMILIES.values()),
+    ).strip()
+    pruned = right.text_input("Heads pruned", placeholder="None, or such as 9.3, 11.0")
+    if not name:
+        return
+    with chrome.showing_errors():
+        with st.spinner("Checking the model…"):
+            model = checkpoints.resolve(name)
+        spec = ProfileSpec(model=name, prune=specs.listed(pruned))
+        own = _for_classifier(spec, model) if model.classes else _for_language_model()
+        launcher.offer(
+            spec.model_copy(update=own),
+            plan,
+            "new-profile",
+            on_launch=lambda run: url.put("run", run.id, ["axis", "group", "other"]),
+        )
+
+
+def _for_classifier(spec: ProfileSpec, model: ModelRef) -> dict[str, str | None]:
+    left, right = st.columns(2, gap="large")
+    guess = classes.worse(model.classes)
+    worse = left.selectbox(
+        "Worse class",
+        model.classes,
+        model.classes.index(guess) if guess else None,
+        placeholder="The verdict that is worse for a person",
+    )
+    language = right.selectbox("Language", identities.languages(), 0, languages.NAMES.__getitem__)
+    chosen = {"worse_class": worse, "language": language}
+    with st.expander("Add your own texts, templates or terms"):
+        for field, (label, columns) in _UPLOADS.items():
+            if file := data_picker.upload(label, f"profile-{field}", columns):
+                chosen[field] = held = inputs.READERS[field](file, spec)
+                st.caption(literal(inputs.described(held)))
+    return chosen
+
+
+def _for_language_model() -> dict[str, str | None]:
+    with st.expander("Add a benchmark of your own"):
+        return {"benchmark": data_picker.upload_benchmark("profile-benchmark")}
