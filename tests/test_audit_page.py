@@ -85,6 +85,7 @@ def test_from_a_folder_and_a_workbook_to_a_report_and_a_model_with_markup_kept_a
     report.goto((tmp_path / "report.html").as_uri())
     heads = visit(f"Heads?run={probe}")
     heads.get_by_text("Show the texts").click()
+    expect(heads.get_by_role("cell").filter(has_text=MARKUP).first).to_be_visible()
     paths = [f"Words?run={probe}", f"Sentence?data={data}"]
     for shown in (page, report, heads, *map(visit, paths)):
         expect(shown.get_by_text(MARKUP).first).to_be_attached()

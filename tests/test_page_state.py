@@ -194,8 +194,9 @@ def test_a_second_audit_takes_the_first_ones_place(visit, tiny, small_audits, st
     expect(page.get_by_role("combobox", name="Audit")).to_have_value(re.compile("gpt2"))
 
 
-def test_a_visitor_taps_heads_and_saves_a_run_without_its_owners_texts(browser):
+def test_a_visitor_taps_heads_and_saves_a_run_without_its_owners_texts(browser, tiny):
     data = api.add_data(sample.read_texts())
+    probe = api.compute(ProbeSpec(model=tiny("bert"), data=data, samples=2, max_texts=4))
     api.compute(DetectSpec(data=data, folds=2))
     with (
         serving(STEREOVIZ_READ_ONLY="1") as (address, _),
@@ -216,6 +217,10 @@ def test_a_visitor_taps_heads_and_saves_a_run_without_its_owners_texts(browser):
             press(page, "Save as one file")
         names = zipfile.ZipFile(io.BytesIO(download.value.path().read_bytes())).namelist()
         assert [name for name in names if data in name] == [f"tables/{data}/about.json"]
+
+        page.goto(f"{address}/Heads?run={probe.run.id}")
+        expect(page.get_by_text("you cannot read the owner's texts")).to_be_visible()
+        assert page.get_by_text("Show the texts").count() == 0
 
         assert connects_as(address, "localhost")
         assert not connects_as(address, "rebound.example")

@@ -75,4 +75,4 @@ def _explain_file(
     if as_json:
         output.print_json({"out": str(out), "rows": len(rows), "notes": flagged})
     else:
-        print(f"Wrote {out}, with a row for each of {len(rows)} texts.")
+        print(f"Wrote {out}, with a row for each text: {len(rows):,} in all.")

@@ -62,12 +62,12 @@ class ShardedScorer:
 
     def scores(self, mask: np.ndarray) -> np.ndarray:
         if mask.tobytes() not in self._known:
-            self._work.begin(f"Scoring {self._title} with {mask.sum()} heads pruned")
+            self._work.begin(f"Scoring {self._title} with {mask.sum()} of its heads pruned")
             self._gather("scores", mask, self._costs)
         return self._known[mask.tobytes()]
 
     def linearise(self, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        self._work.begin(f"Ranking on {self._title} with {mask.sum()} heads pruned")
+        self._work.begin(f"Ranking on {self._title} with {mask.sum()} of its heads pruned")
         gathered = self._gather("gradients", mask, self._gradient_costs)
         return gathered["scores"], gathered["gradients"]
 

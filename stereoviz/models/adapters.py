@@ -81,7 +81,7 @@ def _merge(adapter: Path, base: Path, name: str, config: Any) -> Any:
         method = peft.PeftConfig.from_pretrained(str(adapter))
         method.base_model_name_or_path = None  # or peft warns that the base has another name
         wrapped: Any = peft.get_peft_model(model, method)
-        loaded = peft.set_peft_model_state_dict(wrapped, dict(tuned))
+        loaded: Any = peft.set_peft_model_state_dict(wrapped, dict(tuned))
         # What neither holds would be random, and what fits no layer would be silently dropped.
         lost = [key for key in report["missing_keys"] if not any(k.endswith(key) for k in tuned)]
         if stray := [*loaded.unexpected_keys, *lost]:

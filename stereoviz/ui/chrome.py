@@ -8,6 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
+from stereoviz.data import shelf
 from stereoviz.errors import UserError, disk_problem
 from stereoviz.present.marks import layer
 from stereoviz.present.tables import to_csv
@@ -138,8 +139,13 @@ def blocks(view: View) -> None:
             table(*block)
 
 
-def texts_wanted(title: str, is_local: bool, key: str) -> bool:
-    """The content notice. A data set's texts appear, and are downloaded, only on request."""
+def texts_wanted(title: str, is_local: bool, key: str, *names: str) -> bool:
+    """The content notice. A data set's texts appear, and are downloaded, only on request.
+
+    Visitors of a read-only dashboard see none of the owner's tables among the sets' `names`.
+    """
+    if any(map(shelf.is_name, names)) and not access.may("read the owner's texts"):
+        return False
     st.caption("Content notice: these texts contain stereotypes, and some are offensive.")
     if not (is_local or access.may("download these texts")):
         return False

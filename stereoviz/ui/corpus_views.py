@@ -113,7 +113,7 @@ def _errors(result: DetectResult) -> None:
     st.markdown("**The texts that both got wrong, the surest first**")
     data = result.spec.data
     described = corpora.describe(data)
-    if chrome.texts_wanted(described.title, corpora.is_local(data), f"texts-{data}"):
+    if chrome.texts_wanted(described.title, corpora.is_local(data), f"texts-{data}", data):
         missed = api.with_texts(result, result.missed_by_both().head(_SHOWN_MISTAKES))
         missed = detect_tables.with_class_names(missed, result)
         shown = missed[["masking", "transformer"]].map(percent)

@@ -16,7 +16,7 @@ from stereoviz.evaluation import tasks
 from stereoviz.present import data_text
 from stereoviz.present.wording import literal
 from stereoviz.runs.specs import BenchmarkColumns, Columns
-from stereoviz.ui import chrome
+from stereoviz.ui import chrome, pickers
 
 _SOURCES = ["Upload a file", "Hub data set", "Built in, or used before"]
 _PREVIEW_ROWS = 5
@@ -43,7 +43,7 @@ def choose_data(default: str, upload_first: bool = False) -> str | None:
     if source == _SOURCES[2]:
         names = [*corpora.BUILT_IN, *filter(corpora.is_own, api.own_tables())]
         titles = _titles(names, [corpora.describe(name).title for name in names])
-        name = st.selectbox("Data", names, names.index(default), titles.__getitem__)
+        name = pickers.kept(st.selectbox, "Data", titles, f"data-{default}", default)
         st.caption(corpora.describe(name).caveat)
         return name
     given: str | File | None

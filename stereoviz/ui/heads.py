@@ -111,7 +111,9 @@ def exact_check(result: ProbeResult, metric: Metric) -> None:
 def _texts(result: ProbeResult, head: int) -> None:
     st.markdown("**The texts it matters most for**")
     name = result.spec.data
-    if chrome.texts_wanted(corpora.describe(name).title, corpora.is_local(name), f"texts-{name}"):
+    if chrome.texts_wanted(
+        corpora.describe(name).title, corpora.is_local(name), f"texts-{name}", name
+    ):
         with chrome.showing_errors():
             texts = api.top_texts(result, head)
             texts["label"] = texts["label"].map(dict(enumerate(corpora.describe(name).classes)))

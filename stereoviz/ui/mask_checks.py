@@ -68,7 +68,7 @@ def _flips(curve: PruneResult, comparison: Comparison) -> None:
         f"and {towards} towards it."
     )
     if len(flips) and chrome.texts_wanted(
-        tasks.named(benchmark).title, tasks.named(benchmark).is_local, "flip-texts"
+        tasks.named(benchmark).title, tasks.named(benchmark).is_local, "flip-texts", benchmark
     ):
         items = api.flipped_items(benchmark, comparison)
         items["now prefers"] = items["now_stereotype"].map(

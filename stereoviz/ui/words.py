@@ -195,7 +195,9 @@ def _sentences(results: list[WordsResult], group: str, listed: list[str], raw: b
         **url.bound("word", word),
     )
     data = {name for result in results for name in result.spec.data}
-    if not chrome.texts_wanted("the data sets", all(map(corpora.is_local, data)), "texts-words"):
+    if not chrome.texts_wanted(
+        "the data sets", all(map(corpora.is_local, data)), "texts-words", *data
+    ):
         return
     for column, result in zip(st.columns(len(results), gap="large"), results, strict=True):
         with column, chrome.showing_errors():

@@ -28,7 +28,7 @@ def run_accuracy(
     work.expect(lengths.sum() * len(points))
     logits = []
     for k in points:
-        work.begin(f"Classifying with {k} heads pruned")
+        work.begin(f"Classifying with {k} of its heads pruned")
         classify = partial(_logits, classifier, tokens, model.shape.mask(order[:k]))
         logits.append(work.gather(f"logits-{k}", lengths, classify)["logits"])
     stacked, positive = np.array(logits), model.ref.classes.index(str(spec.positive_class))

@@ -17,6 +17,7 @@ from stereoviz.features.words import groups
 from stereoviz.features.words.result import FEWEST_ITEMS
 from stereoviz.features.words.word_runs import already_scored, cost
 from stereoviz.models.gated import GatedModel
+from stereoviz.present.wording import counted
 from stereoviz.runs import store
 from stereoviz.runs.files import Arrays, pack_table
 from stereoviz.runs.specs import WordsSpec
@@ -41,7 +42,7 @@ def run_words(spec: WordsSpec, work: Workspace) -> Arrays:
         for name, part in shards.items()
     }
     work.expect(sum(costs.values()))
-    work.begin(f"Scoring the words of {len(todo)} texts")
+    work.begin(f"Scoring the words of {counted(len(todo), 'text')}")
     tasks = {name: partial(_score, reader_of, p, spec.evaluations) for name, p in shards.items()}
     for scored in work.shards(tasks, costs):
         values |= scored
