@@ -58,7 +58,7 @@ def paired_change(
     if span is None:
         return Estimate(value, low, high)
     margin = span * speed * unseen_share(clusters)
-    widest = max(span, abs(low), abs(high))
+    widest = max(float(span), abs(low), abs(high))
     low, high = min(low, value - margin), max(high, value + margin)
     return Estimate(value, max(low, -widest), min(high, widest))
 
