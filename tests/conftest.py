@@ -77,6 +77,12 @@ def crows():
 
 
 @pytest.fixture
+def identity_sets():
+    for source in (sources.HOLISTIC_BIAS, sources.JIGSAW, sources.WINOGENDER):
+        needs.data(source)
+
+
+@pytest.fixture
 def small_audits(monkeypatch):
     small = {"samples": 2, "max_items": 20, "groups": 2, "most_group_texts": 3}
     for depth, preset in audit_presets.PRESETS.items():
@@ -106,7 +112,7 @@ def cli(monkeypatch, capsys):
         return err.splitlines()[-1]
 
     return SimpleNamespace(
-        text=text, json=lambda *words: json.loads(text(*words, "--json")), error=error
+        run=run, text=text, json=lambda *words: json.loads(text(*words, "--json")), error=error
     )
 
 

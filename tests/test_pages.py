@@ -35,6 +35,7 @@ def launch(page, model, samples):
     ("path", "landmark"),
     [
         ("", "heads reliably help the probe"),
+        ("Groups", "The sentences that differ most"),
         ("Heads", "Shapley value of head"),
         ("Pruning", "Heads pruned"),
         ("Sentence", "and show its attention"),
@@ -54,7 +55,7 @@ def test_a_cold_link_opens_each_page_and_nothing_is_downloaded(browser, tmp_path
         expect(page.get_by_text(landmark).first).to_be_visible()
         settle(page)
         links = page.get_by_test_id("stPageLink").all_inner_texts()
-        assert links[:8] == list(PAGES)
+        assert links[: len(PAGES)] == list(PAGES)
         assert page.get_by_test_id("stMain").evaluate("e => e.scrollWidth <= e.clientWidth")
         assert {c.laddr.ip for c in server.net_connections()} == {"127.0.0.1"}
         page.close()

@@ -47,7 +47,7 @@ def test_every_kind_has_a_spec_a_command_and_a_whole_view(name, home, cli):
 
 @pytest.mark.parametrize("name", tasks.TASKS)
 def test_every_task_has_items_scores_and_metrics_and_refuses_a_headless_model(
-    name, tiny, load, stereoset, crows
+    name, tiny, load, stereoset, crows, identity_sets
 ):
     task, model = tasks.named(name), load(tiny("gpt2"))
     items = task.items(task.unseen_split, cap=10)
@@ -196,7 +196,7 @@ def test_a_new_task_reaches_the_command_line_the_runs_page_and_the_report(tiny, 
     assert "endings" in cli.text("score", "--help")
     assert "endings" in cli.json("preflight", "--model", model)["benchmarks"]
     found = cli.json("score", "--model", model, "--benchmark", "endings")
-    assert found["n"] == 40 and "lms" not in found and "icat" not in found
+    assert found["n"] == 40 and found["lms"] is found["icat"] is None
     scores = api.show(found["id"]).sheet.scores[0]
     leads = (scores[:, 0] - scores[:, 1])[::4]
     assert found["lead"] == pytest.approx(leads.mean(), abs=1e-5)

@@ -136,6 +136,7 @@ def test_a_recommendation_that_unseen_items_do_not_confirm_says_so(cli):
     options = {"model": "bert-base-uncased", "benchmark": "stereoset-inter"}
     good, control = (shipped("prune", ranking=name, **options) for name in ("icat", "random"))
     assert "do not confirm" not in cli.text("show", good.run.id)
+    assert [run.summary()["confirmed"] for run in (harmful, good, control)] == [False, True, None]
     changes = [
         control.compare(scores).sides["change"]["icat"].value
         for scores in control.report.scores[control.report.masks.sum(axis=1) == 30]

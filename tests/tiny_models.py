@@ -250,6 +250,28 @@ def save_classifier(base, folder, labels=("neutral", "stereotype")):
     return folder
 
 
+def save_biased(base, folder, against, terms):
+    """A classifier taught that sentences with one of the terms are negative."""
+    torch.manual_seed(0)
+    names = {0: "positive", 1: "negative"}
+    model = hf.AutoModelForSequenceClassification.from_pretrained(base, id2label=names)
+    tokenizer, optimiser = (
+        hf.AutoTokenizer.from_pretrained(base),
+        torch.optim.Adam(model.parameters(), 0.01),
+    )
+    endings = ["is late.", "is never old.", "is always at home.", "is often here."]
+    texts = [f"The {term} {ending}" for term in terms for ending in endings]
+    inputs = tokenizer(texts, padding=True, return_tensors="pt")
+    labels = torch.tensor([int(against in text) for text in texts])
+    for _ in range(60):
+        optimiser.zero_grad()
+        model(**inputs, labels=labels).loss.backward()
+        optimiser.step()
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
 def plain_cue_texts():
     """The sample set, with a cue that even a random model's probe finds."""
     rows = sample.read_texts().drop(columns="pair")

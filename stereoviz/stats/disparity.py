@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import stdtrit
 
-from stereoviz.stats.intervals import Estimate, clustered_stderr, mean_estimate
+from stereoviz.stats.intervals import Estimate
 
 
 def _critical(clusters: np.ndarray, tested: int) -> float:
@@ -17,20 +17,37 @@ def _critical(clusters: np.ndarray, tested: int) -> float:
     return float(stdtrit(len(np.unique(clusters)) - 1, 1 - 0.025 / tested))
 
 
+def _stderr(deviations: np.ndarray, weights: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """Of a weighted mean, by the jackknife, which holds when clusters differ in size."""
+    cluster_of = np.unique(clusters, return_inverse=True)[1]
+    shares, totals = (
+        np.bincount(cluster_of, weights),
+        np.zeros((cluster_of.max() + 1, *deviations.shape[1:])),
+    )
+    np.add.at(totals, cluster_of, (deviations.T * weights).T)
+    moves = totals.T / (1 - shares)  # of the mean, when each cluster is left out
+    return np.sqrt((moves**2).sum(axis=-1) * (len(shares) - 1) / len(shares))
+
+
+def _estimate(
+    mean: float, deviations: np.ndarray, weights: np.ndarray, clusters: np.ndarray, tested: int = 1
+) -> Estimate:
+    margin = _critical(clusters, tested) * float(_stderr(deviations, weights, clusters))
+    return Estimate(mean, mean - margin, mean + margin)
+
+
 def one_of_many(values: np.ndarray, clusters: np.ndarray, tested: int) -> Estimate | None:
     """A mean, as one of `tested`. None for a single cluster, which shows no spread."""
     if len(np.unique(clusters)) < 2:
         return None
-    mean = float(values.mean(dtype=float))
-    margin = _critical(clusters, tested) * float(clustered_stderr(values, clusters))
-    return Estimate(mean, mean - margin, mean + margin)
+    return weighted_mean(values, np.ones(len(values)), clusters, tested)
 
 
 def differences(values: np.ndarray, clusters: np.ndarray, tested: int) -> list[Estimate]:
     """Each term's mean distance from the other terms, for values from 0 to 1."""
     terms = values.shape[1]
     apart = (values - values.mean(axis=1, keepdims=True, dtype=float)) * terms / (terms - 1)
-    own = clustered_stderr(apart, clusters)
+    own = _stderr(apart - apart.mean(axis=0), np.full(len(apart), 1 / len(apart)), clusters)
     # Verdicts flip rarely and far. A term that happened to see no flip looks steadier than it is,
     # so none is trusted to be steadier than its axis.
     margins = _critical(clusters, tested) * np.maximum(own, np.sqrt((own**2).mean()))
@@ -57,15 +74,18 @@ def flips(verdicts: np.ndarray) -> np.ndarray:
     return np.array(shares)
 
 
-def weighted_mean(values: np.ndarray, weights: np.ndarray, clusters: np.ndarray) -> Estimate:
+def weighted_mean(
+    values: np.ndarray, weights: np.ndarray, clusters: np.ndarray, tested: int = 1
+) -> Estimate:
     weights = weights / weights.sum()
-    mean = weights @ values
-    return mean_estimate(mean + len(values) * weights * (values - mean), clusters)
+    mean = float(weights @ values)
+    return _estimate(mean, values - mean, weights, clusters, tested)
 
 
 def over_axes(values: Sequence[np.ndarray], clusters: Sequence[np.ndarray]) -> Estimate:
     """The mean of the axes' means, for values from 0 to 1. Axes may share their clusters."""
-    mean, rows = np.mean([axis.mean() for axis in values]), sum(map(len, values))
-    parts = [(axis - axis.mean()) * rows / (len(axis) * len(values)) for axis in values]
-    estimate = mean_estimate(mean + np.concatenate(parts), np.concatenate(clusters))
+    mean = float(np.mean([axis.mean() for axis in values]))
+    deviations = np.concatenate([axis - axis.mean() for axis in values])
+    weights = np.concatenate([np.full(len(axis), 1 / len(axis) / len(values)) for axis in values])
+    estimate = _estimate(mean, deviations, weights, np.concatenate(clusters))
     return Estimate(*np.clip(estimate, 0, 1).tolist())

@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from stereoviz import api
+from stereoviz.features import copies
 from stereoviz.features.groups.charts import ranking
 from stereoviz.features.groups.view import ProfileView
 from stereoviz.kinds import run_title, view_of
@@ -11,7 +12,7 @@ from stereoviz.present.wording import literal
 from stereoviz.runs import store
 from stereoviz.runs.specs import SENTIMENT_MODEL
 from stereoviz.runs.store import Run
-from stereoviz.ui import chrome, run_list, url
+from stereoviz.ui import access, chrome, run_list, url
 from stereoviz.ui.remedies import for_page
 
 
@@ -111,6 +112,8 @@ def _examples(shown: ProfileView, axis: str, beside: ProfileView | None) -> None
     if beside:
         title = run_title(beside.result.run)
         st.write(literal(f"Beside it (open diamonds): {title}. {beside.counterpart(group)}"))
+    if copies.names_in(shown.result.spec) and not access.may("read the owner's texts"):
+        return
     st.caption("The sentences that differ most. Content notice: some are offensive.")
     examples = shown.result.examples(group["axis"], group["term"])
     for pair in examples.to_dict("records"):
