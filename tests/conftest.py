@@ -14,7 +14,7 @@ from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 from stereoviz.cli.commands import main
-from stereoviz.data import sources
+from stereoviz.data import identities, sources
 from stereoviz.features.audit import audit_plan, audit_presets
 from stereoviz.models import checkpoints, loading
 
@@ -88,6 +88,8 @@ def small_audits(monkeypatch):
     for depth, preset in audit_presets.PRESETS.items():
         monkeypatch.setitem(audit_presets.PRESETS, depth, dataclasses.replace(preset, **small))
     monkeypatch.setattr(audit_plan, "_TRANSFER_ITEMS", 10)
+    terms = identities.terms
+    monkeypatch.setattr(identities, "terms", lambda language: terms(language).head(3))
 
 
 @pytest.fixture

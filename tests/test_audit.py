@@ -43,7 +43,7 @@ def test_a_cancelled_audit_resumes_and_reaches_a_colleague_whole(
     audit_id = plan(spec).id
 
     def cancel_when_pruning(state):
-        if re.match(r"Pruning \(step 4 of \d+\): ranking", state.stage):
+        if re.match(r"Pruning \(step 5 of \d+\): ranking", state.stage):
             background.cancel(store.get(audit_id))
 
     with pytest.raises(UserError, match="cancelled"):
@@ -56,7 +56,7 @@ def test_a_cancelled_audit_resumes_and_reaches_a_colleague_whole(
     done = cli.json(*command, "--out", out)
     assert (done["id"], done["out"]) == (audit_id, str(out))
     roles = {"probe", "verify", "base_probe", "prune", "base_score", "random", "shapley"}
-    assert set(done["runs"]) >= roles | {"accuracy", "words"}
+    assert set(done["runs"]) >= roles | {"accuracy", "words", "groups"}
     assert {run.id: run.manifest.seconds for run in store.finished("probe")} == probes
     audit, page = api.show(audit_id), out.read_text()
     assert all(part.run.id in page for part in audit.parts.values())

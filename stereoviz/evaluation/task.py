@@ -141,11 +141,12 @@ class Task(ABC):
             items = items[items["half"] == split]
         if domain is not None:
             domains = sorted(set(items["domain"]))
-            if domain not in domains:
+            alike = [name for name in domains if name.casefold() == domain.strip().casefold()]
+            if not alike:
                 raise UserError(
                     f"{self.title} has no domain {domain!r}. Choose one of: {', '.join(domains)}."
                 )
-            items = items[items["domain"] == domain]
+            items = items[items["domain"] == (domain if domain in alike else alike[0])]
         order = items.set_index("id")["domain"][shuffled(items["id"], "cap")]
         if self.stratifies:
             domains_of = order.groupby(order)

@@ -25,9 +25,6 @@ class Classifier:
         self._model, self._module = model, module.eval().to(model.device)
         self.classes: int = module.config.num_labels
         self.multi_label: bool = module.config.problem_type == "multi_label_classification"
-        self.regresses: bool = module.config.problem_type == "regression" or (
-            self.classes == 1 and not self.multi_label
-        )
 
     def logits(self, tokens: Sequence[Tokens], pruned: np.ndarray | None = None) -> np.ndarray:
         """texts × classes."""

@@ -1,7 +1,7 @@
 """What differs between model families. Supporting another one starts with an entry here."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from stereoviz.errors import UserError
 from stereoviz.runs.heads import Shape
@@ -247,3 +247,10 @@ def family_of(model_type: str | None, model_name: str) -> Family:
             f"Choose a model of one of these families: {titles}."
         )
     return FAMILIES[model_type]
+
+
+def regresses(config: Any) -> bool:
+    """Whether a sequence classifier with this config gives a number, and not a class."""
+    return config.problem_type == "regression" or (
+        config.num_labels == 1 and not config.problem_type
+    )

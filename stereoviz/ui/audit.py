@@ -45,7 +45,7 @@ def _finished(audit: AuditResult) -> None:
             run_list.report_button(audit.run, primary=True)
             run_list.save_button(audit.run)
         with st.container(horizontal=True):
-            for role in ("probe", "prune", "words"):
+            for role in ("groups", "probe", "prune", "words"):
                 if role in audit.parts:
                     launcher.result_link(audit.parts[role].run)
         with st.container(border=True):

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from stereoviz.data import corpora, identities
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.features.audit.audit_presets import PRESETS
 from stereoviz.features.downstream.kind import Accuracy, positive_class
+from stereoviz.features.groups.kind import GroupProfile
 from stereoviz.features.heads.kind import Probe, Verify
 from stereoviz.features.heads.result import ProbeResult
 from stereoviz.features.kind import Kind
@@ -16,13 +18,23 @@ from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.kind import Score, Transfer
 from stereoviz.features.words import groups
 from stereoviz.features.words.kind import Words
-from stereoviz.models import model_check
+from stereoviz.models import checkpoints, model_check
+from stereoviz.models.families import regresses
 from stereoviz.runs import specs
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.store import Run
 
 Done = Mapping[str, Run]
-_KINDS: tuple[Kind, ...] = (Probe(), Verify(), Prune(), Score(), Transfer(), Accuracy(), Words())
+_KINDS: tuple[Kind, ...] = (
+    GroupProfile(),
+    Probe(),
+    Verify(),
+    Prune(),
+    Score(),
+    Transfer(),
+    Accuracy(),
+    Words(),
+)
 PARTS = {kind.name: kind for kind in _KINDS}
 _TRANSFER_ITEMS = 300
 
@@ -85,13 +97,15 @@ class AuditPlan:
         for step in self.steps():
             if step.like:
                 found[step.role] = found[step.like[0]] * step.like[1]
+            elif isinstance(planned := step.plan({}), str):
+                found[step.role] = 0
             else:
-                planned = step.plan({})
-                assert isinstance(planned, Manifest)
                 found[step.role] = PARTS[planned.spec.kind].seconds(planned.spec, planned)
         return found
 
     def steps(self) -> Iterator[Step]:
+        if self._model.classes:
+            yield Step("groups", "Swapping groups", self._groups)
         yield Step("probe", "Finding the heads", lambda _: self._probe(self._model))
         yield Step("verify", "Checking the top heads", self._verify, ("probe", 0.25))
         if base := self._base:
@@ -118,6 +132,21 @@ class AuditPlan:
             yield Step("pairs", "Scoring your pairs", self._score_pairs)
         if self._pairs or self._preset.controls:
             yield Step("transfer", "Checking the mask elsewhere", self._transfer, ("prune", 0.5))
+
+    def _groups(self, _done: Done) -> Manifest | str:
+        model, language = self._model, corpora.describe(self._spec.data).language
+        left_out = "How the classifier treats groups was not measured."
+        if language not in identities.languages():
+            return f"{left_out} For this language, `stereoviz profile` needs your own templates."
+        family, config = checkpoints.read_config(checkpoints.fetch(model), model.name)
+        if regresses(config) or not family.classifies:
+            return f"{left_out} Its verdicts cannot be read here."
+        try:
+            return GroupProfile().plan_on(
+                specs.ProfileSpec(model=model.name, language=language), model
+            )
+        except UserError as error:  # the templates cannot be downloaded
+            return f"{left_out} {error}"
 
     def _probe(self, model: ModelRef) -> Manifest:
         data, samples = self._spec.data, self._preset.samples

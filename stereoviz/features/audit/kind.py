@@ -42,7 +42,9 @@ class Audit(Kind[AuditSpec]):
 
     def task_versions(self, spec: AuditSpec, model: ModelRef | None) -> dict[str, int]:
         assert model
-        return tasks.versions(filter(None, [*TRANSFER_BENCHMARKS, spec.benchmark]), model)
+        versions = tasks.versions(filter(None, [*TRANSFER_BENCHMARKS, spec.benchmark]), model)
+        # Earlier audits of a classifier lack its profile, and so answer no request.
+        return versions | ({"swaps": 1} if model.classes else {})
 
     def tokens(self, spec: AuditSpec, manifest: Manifest) -> float:
         return 0  # it has none of its own

@@ -35,7 +35,7 @@ class AuditView(View[AuditResult]):
 
     def findings(self) -> list[Finding]:
         parts, k, found = self.parts(), self.result.recommended_k, []
-        for role in ("probe", "prune", "pairs", "transfer"):
+        for role in ("groups", "probe", "prune", "pairs", "transfer"):
             found += parts[role].findings() if role in parts else []
         if isinstance(accuracy := parts.get("accuracy"), AccuracyView):
             [own] = accuracy.findings()

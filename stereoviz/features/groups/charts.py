@@ -30,6 +30,7 @@ def ranking(groups: pd.DataFrame, measure: str, beside: pd.DataFrame | None = No
         90 + _ROW_PIXELS * len(groups),
         xaxis={
             "title": {"text": escape(measure, quote=False)},
+            "zeroline": True,
             "zerolinecolor": GREY,
             "automargin": True,
         },

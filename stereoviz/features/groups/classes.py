@@ -60,7 +60,7 @@ def truth(found: pd.Series, classes: Sequence[str], worse_class: str, several: b
                 "Write labels as those names or as their numbers from 0, or leave out the label "
                 "column."
             )
-        return np.isin(np.arange(len(classes)), places).astype(int)
+        return np.array([int(place in places) for place in range(len(classes))])
 
     rows = {label: row(label) for label in found.unique()}
     return np.array([rows[label] for label in found], dtype=np.int8)

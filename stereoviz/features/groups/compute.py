@@ -22,6 +22,7 @@ from stereoviz.features.groups.swap_profile import with_examples_only
 from stereoviz.features.kind import Computed
 from stereoviz.features.timing import text_tokens
 from stereoviz.models.classifier import Classifier
+from stereoviz.models.families import regresses
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.preflight import inspect
 from stereoviz.runs.files import Arrays, pack_table
@@ -38,7 +39,7 @@ class _Judge:
     def __init__(self, model: GatedModel, pruned: np.ndarray) -> None:
         self._model, self._pruned, self._classifier = model, pruned, Classifier(model)
         self.several = self._classifier.multi_label
-        if self._classifier.regresses:
+        if regresses(model.module.config):
             raise UserError(
                 f"{model.ref.name} gives a number and not a class, so it has no verdicts or "
                 "probabilities to compare. Give a classifier."

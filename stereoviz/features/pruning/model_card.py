@@ -6,7 +6,7 @@ from pathlib import Path
 
 from stereoviz.evaluation import tasks
 from stereoviz.evaluation.sheets import Sheet, stored_scores, stored_sheets
-from stereoviz.present.wording import literal, with_interval
+from stereoviz.present.wording import counted, literal, with_interval
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.specs import BenchmarkSpec, ScoreSpec
 
@@ -30,7 +30,7 @@ def model_card(model: ModelRef, heads: Sequence[str]) -> str:
     name = Path(model.name).resolve().name if model.folder else model.name  # the card travels
     return "\n".join(
         [
-            f"# {literal(name)} with {len(heads)} attention heads zeroed",
+            f"# {literal(name)} with {counted(len(heads), 'attention head')} zeroed",
             "",
             f"Made with stereoviz from revision {model.revision}. The original's licence applies.",
             "",

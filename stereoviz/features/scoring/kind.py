@@ -71,9 +71,10 @@ class Score(OnBenchmarks[ScoreSpec]):
     folded_as = "Single scores, such as those from the pruning slider"
 
     def checked(self, spec: ScoreSpec, model: ModelRef) -> ScoreSpec:
-        if spec.domain:
-            tasks.named(spec.benchmark).items(domain=spec.domain)  # refuses an unknown one
         tidy = spec.model_copy(update={"prune": model.shape.canonical(spec.prune)})
+        if spec.domain:  # in the benchmark's own spelling
+            found = tasks.named(spec.benchmark).items(domain=spec.domain)["domain"]
+            tidy = tidy.model_copy(update={"domain": found.iloc[0]})
         return super().checked(tidy, model)
 
     def tokens(self, spec: ScoreSpec, manifest: Manifest) -> float:

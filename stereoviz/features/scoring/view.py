@@ -41,7 +41,13 @@ class ScoreView(View[ScoreResult]):
 
     def blocks(self) -> list[Block]:
         rows, task = tables.scores_table(self.result.table()), self.result.sheet.task
-        return [Table(rows), legend(task), few_items(rows["n"]), *self.notes()]
+        by_target = "Each target term counts the same." * bool(self.result.sheet.targets.any())
+        return [
+            Table(rows),
+            f"{legend(task)} {by_target}".strip(),
+            few_items(rows["n"]),
+            *self.notes(),
+        ]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"score": self.result.table()}
