@@ -98,8 +98,13 @@ def pin(name: str, branch: str) -> Path:
         if commit_at_hand := _last_downloaded(name, branch):
             return snapshot(name, commit_at_hand)
         raise
-    is_adapter = files.ADAPTER_CONFIG in names
-    return download(name, commit, files.needed(names) if is_adapter else {"config.json"} & {*names})
+    if files.ADAPTER_CONFIG in names:
+        return download(name, commit, files.needed(names))
+    if "config.json" not in names:
+        return snapshot(name, commit)
+    # The commit that files are served from, which a mirror's listing need not name.
+    with _asking(name):
+        return Path(hf_hub_download(name, "config.json", revision=branch)).parent
 
 
 def _last_downloaded(name: str, branch: str) -> str | None:
