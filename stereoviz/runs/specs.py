@@ -191,7 +191,7 @@ class Spec(Options, frozen=True):
 
     @property
     def data_name(self) -> str:
-        data = getattr(self, "data", "")
+        data = getattr(self, "data", None) or ""
         return data if isinstance(data, str) else ",".join(data)
 
     @property
