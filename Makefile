@@ -19,13 +19,12 @@ lint: .venv/installed-dev
 wheel: .venv/installed-dev
 	$(BIN)/python -m build --wheel
 
-# --no-compile: most of the libraries' modules are never imported.
 .venv/installed: requirements.txt pyproject.toml
 	@$(PYTHON) -I stereoviz/cli/platform_check.py
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --no-compile --requirement requirements.txt --editable .
+	$(BIN)/pip install --requirement requirements.txt --editable .
 	touch $@
 
 .venv/installed-dev: .venv/installed requirements-dev.txt
-	$(BIN)/pip install --no-compile --requirement requirements-dev.txt
+	$(BIN)/pip install --requirement requirements-dev.txt
 	touch $@

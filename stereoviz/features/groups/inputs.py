@@ -112,7 +112,7 @@ READERS = {"templates": templates, "terms": terms, "data": texts}  # by a reques
 def read_texts(name: str) -> pd.DataFrame:
     """text and label, which is empty where there is none."""
     if name != SST2:
-        return shelf.rows(name)
+        return shelf.rows(name)[["text", "label"]].astype(str)
     rows = glue.read_task("sst2", _NO_CAP)[1]
     named = rows["label"].map({0.0: "negative", 1.0: "positive"})
     return pd.DataFrame({"text": rows["first"].str.strip(), "label": named})
