@@ -22,9 +22,9 @@ wheel: .venv/installed-dev
 .venv/installed: requirements.txt pyproject.toml
 	@$(PYTHON) -I stereoviz/cli/platform_check.py
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --requirement requirements.txt --editable .
+	$(BIN)/pip install $(PIP_FLAGS) --requirement requirements.txt --editable .
 	touch $@
 
 .venv/installed-dev: .venv/installed requirements-dev.txt
-	$(BIN)/pip install --requirement requirements-dev.txt
+	$(BIN)/pip install $(PIP_FLAGS) --requirement requirements-dev.txt
 	touch $@

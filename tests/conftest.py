@@ -1,4 +1,5 @@
 import dataclasses
+import gc
 import json
 import os
 import sys
@@ -33,6 +34,13 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"No test may skip in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def quick_collections():
+    """Every run collects garbage, which would take a second to walk the libraries' objects."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -137,22 +145,39 @@ def servers(tmp_path_factory):
         yield running
 
 
+@pytest.fixture(scope="session")
+def cached_context(browser, tmp_path_factory):
+    with dashboard.cached_context(browser, tmp_path_factory.mktemp("browser")) as context:
+        yield context
+
+
 @pytest.fixture
-def visit(browser, home, server_command, servers):
+def tabs(cached_context):
+    """A browser context whose tabs are closed after the test."""
+    before = list(cached_context.pages)
+    yield cached_context
+    for page in cached_context.pages:
+        if page not in before:
+            page.close()
+
+
+@pytest.fixture
+def lent(home, server_command, servers):
+    with servers.lent(server_command, home) as loan:
+        yield loan
+
+
+@pytest.fixture
+def visit(lent, tabs):
     """path -> a new tab on a server that has this test's store."""
-    with (
-        servers.lent(server_command, home) as lent,
-        browser.new_context(viewport={"width": 1280, "height": 1400}) as context,
-    ):
-        context.set_default_timeout(1000 * dashboard.PATIENCE_SECONDS)
 
-        def open_tab(path):
-            # Its threads may go on scoring a mask, and would store it in the next test's home.
-            lent.spent |= path.startswith("Pruning")
-            page = context.new_page()
-            page.goto(f"{lent.address}/{path}")
-            page.get_by_role("heading").first.wait_for()
-            dashboard.settle(page)
-            return page
+    def open_tab(path):
+        # Its threads may go on scoring a mask, and would store it in the next test's home.
+        lent.spent |= path.startswith("Pruning")
+        page = tabs.new_page()
+        page.goto(f"{lent.address}/{path}")
+        page.get_by_role("heading").first.wait_for()
+        dashboard.settle(page)
+        return page
 
-        yield open_tab
+    return open_tab

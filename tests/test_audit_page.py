@@ -6,6 +6,7 @@ import weakref
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import tiny_models
 import transformers as hf
@@ -125,6 +126,9 @@ def curves(stereoset, tiny):
 
 def test_five_tabs_on_five_models_get_right_answers_during_a_job(visit, curves, tiny, load):
     job = background.launch(plan(ProbeSpec(model=tiny("bert"), data="sample", samples=10_000)))
+    for worker in psutil.Process().children():
+        if job.id in worker.cmdline():
+            worker.nice(19)  # it goes on running, in the time that the tabs leave
     try:
         tabs = [visit(f"Pruning?run={curve.run.id}&k=5") for curve in curves]
         for tab, curve in zip(tabs, curves, strict=True):

@@ -301,8 +301,8 @@ def test_a_stereoset_file_scores_as_the_published_one_does(cli, tiny, stereoset,
     # The tiny tokenizer has no digits, and a user's item with unknown words would be left out.
     rows = [
         row
-        for row, item in enumerate(listed[:40])
-        if not re.search(r"\d", " ".join(option["sentence"] for option in item["sentences"]))
+        for row in tasks.named(f"stereoset-{task}").items(cap=40).index
+        if not re.search(r"\d", " ".join(option["sentence"] for option in listed[row]["sentences"]))
     ][:20]
     published["data"] = {
         name: [items[row] for row in rows] for name, items in published["data"].items()
@@ -311,8 +311,9 @@ def test_a_stereoset_file_scores_as_the_published_one_does(cli, tiny, stereoset,
     model = "--model", tiny("bert"), "--benchmark"
     assert "mine.json:intra or" in cli.error("score", *model, path)
     own = api.show(cli.json("score", *model, f"{path}:{task}")["id"])
-    whole = api.show(cli.json("score", *model, f"stereoset-{task}")["id"])
-    np.testing.assert_allclose(own.sheet.scores, whole.sheet.scores[:, rows], atol=1e-4)
+    whole = api.show(cli.json("score", *model, f"stereoset-{task}", "--max-items", 40)["id"])
+    same = np.searchsorted(whole.sheet.rows, rows)
+    np.testing.assert_allclose(own.sheet.scores, whole.sheet.scores[:, same], atol=1e-4)
     curve = cli.json("prune", *model, f"{path}:{task}")
     assert curve["n"] == 10
     assert store.get(curve["id"]).manifest.command.count(f"mine.json:{task}") == 1

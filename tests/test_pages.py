@@ -7,7 +7,6 @@ import needs
 import numpy as np
 import pandas as pd
 import psutil
-import pytest
 from dashboard import chart, click_cell, query, serving, settle, traces, wait_for
 from playwright.sync_api import expect
 
@@ -31,34 +30,35 @@ def launch(page, model, samples):
     return run
 
 
-@pytest.mark.parametrize(
-    ("path", "landmark"),
-    [
-        ("", "heads reliably help the probe"),
-        ("Groups", "The sentences that differ most"),
-        ("Heads", "Shapley value of head"),
-        ("Pruning", "Heads pruned"),
-        ("Sentence", "and show its attention"),
-        ("Sentence?view=corpus", "Oracle bound"),
-        ("Words", "strongest reliable cues"),
-        ("Compare", "are above chance"),
-        ("Audit", "Your model"),
-        ("Runs", "Estimate time"),
-    ],
-)
-def test_a_cold_link_opens_each_page_and_nothing_is_downloaded(browser, tmp_path, path, landmark):
+LANDMARKS = {
+    "": "heads reliably help the probe",
+    "Groups": "The sentences that differ most",
+    "Heads": "Shapley value of head",
+    "Pruning": "Heads pruned",
+    "Sentence": "and show its attention",
+    "Sentence?view=corpus": "Oracle bound",
+    "Words": "strongest reliable cues",
+    "Compare": "are above chance",
+    "Audit": "Your model",
+    "Runs": "Estimate time",
+}
+
+
+def test_a_cold_link_opens_each_page_and_nothing_is_downloaded(tabs, tmp_path):
     empty = {"HF_HOME": str(tmp_path / "hub"), "STEREOVIZ_HOME": str(tmp_path / "new")}
+    page, requested = tabs.new_page(), []
+    page.set_viewport_size({"width": 1280, "height": 900})
+    page.on("request", lambda request: requested.append(urlsplit(request.url).hostname))
     with serving(STEREOVIZ_DATA="", **empty) as (address, server):
-        page, requested = browser.new_page(viewport={"width": 1280, "height": 900}), []
-        page.on("request", lambda request: requested.append(urlsplit(request.url).hostname))
-        page.goto(f"{address}/{path}")
-        expect(page.get_by_text(landmark).first).to_be_visible()
-        settle(page)
-        links = page.get_by_test_id("stPageLink").all_inner_texts()
-        assert links[: len(PAGES)] == list(PAGES)
-        assert page.get_by_test_id("stMain").evaluate("e => e.scrollWidth <= e.clientWidth")
-        assert {c.laddr.ip for c in server.net_connections()} == {"127.0.0.1"}
-        page.close()
+        for path, landmark in LANDMARKS.items():
+            page.goto(f"{address}/{path}")
+            expect(page.get_by_text(landmark).first).to_be_visible()
+            settle(page)
+            links = page.get_by_test_id("stPageLink").all_inner_texts()
+            assert links[: len(PAGES)] == list(PAGES), path
+            fits = "e => e.scrollWidth <= e.clientWidth"
+            assert page.get_by_test_id("stMain").evaluate(fits), path
+            assert {c.laddr.ip for c in server.net_connections()} == {"127.0.0.1"}, path
     assert set(requested) <= {"127.0.0.1", None}
     assert not (tmp_path / "hub").exists()
     assert not (tmp_path / "new" / "data").exists()
