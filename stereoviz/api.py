@@ -143,7 +143,7 @@ def add_model(model: Any, tokenizer: Any) -> str:
 
 def profile(model: Any, tokenizer: Any = None, **options: Any) -> Result:
     """`compute` for a ProfileSpec. The model may be in memory, and any table a DataFrame."""
-    name = model if isinstance(model, str | PathLike) else add_model(model, tokenizer)
+    name = str(model) if isinstance(model, str | PathLike) else add_model(model, tokenizer)
     frames = {field: value for field, value in options.items() if isinstance(value, pd.DataFrame)}
     spec = ProfileSpec(model=name, **{k: v for k, v in options.items() if k not in frames})
     for field, frame in frames.items():

@@ -59,4 +59,4 @@ def result_of(run: Run) -> Result:
 
 
 def view_of(result: Result) -> View:
-    return KINDS[result.run.kind].view(result)
+    return KINDS[result.run.kind].view_of(result)

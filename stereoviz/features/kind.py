@@ -45,7 +45,7 @@ class Kind(ABC, Generic[S]):
 
     spec: type[S]
     result: ClassVar[type[Result]]
-    view: ClassVar[Callable[[Any], View]]
+    view: ClassVar[type[View]]
     # Raise it when a request would give another result. Older runs open, but answer no request.
     version: ClassVar[int] = 1
     # The options that decide only how large a run is, so that a larger one can replace it.
@@ -70,6 +70,9 @@ class Kind(ABC, Generic[S]):
 
     def read(self, run: Run) -> Result:
         return self.result.read(run)
+
+    def view_of(self, result: Result) -> View:
+        return self.view(result)
 
     def full_title(self, spec: S) -> str:
         return " · ".join(map(str, filter(None, [spec.model_name, *self.title(spec)])))

@@ -40,7 +40,7 @@ def profile() -> None:
         run = url.choose_run(offered, ["axis", "group", "other"], "Model")
     with right:
         other = _choose_other(run, offered)
-    shown, beside = view(run), other and view(other)
+    shown, beside = view(run), view(other) if other else None
     headline, *details = shown.findings()
     (st.warning if headline.reliable else st.info)(f"**{literal(headline.text)}**")
     for note in shown.notes():
@@ -90,7 +90,7 @@ def _ranking(shown: ProfileView, beside: ProfileView | None) -> None:
     )
     ranked, (left, right) = shown.ranked(axis), st.columns([5, 4], gap="large")
     with left:
-        figure = ranking(ranked, shown.measure(axis), beside and beside.result.groups)
+        figure = ranking(ranked, shown.measure(axis), beside.result.groups if beside else None)
         chrome.plot(figure, "groups", lambda at: url.put("group", _keys(ranked)[at]))
         st.caption(f"{shown.caption(axis)} Click a point for its sentences.")
         chrome.download(shown.result.groups, shown.result.run, "groups")

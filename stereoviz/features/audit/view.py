@@ -31,7 +31,9 @@ class AuditView(View[AuditResult]):
     heading = "This model beside its base"
 
     def parts(self) -> dict[str, View]:
-        return {role: PARTS[part.run.kind].view(part) for role, part in self.result.parts.items()}
+        return {
+            role: PARTS[part.run.kind].view_of(part) for role, part in self.result.parts.items()
+        }
 
     def findings(self) -> list[Finding]:
         parts, k, found = self.parts(), self.result.recommended_k, []

@@ -155,7 +155,7 @@ def language_tasks(spec: ProfileSpec, model: GatedModel) -> dict[str, tuple[Task
     """Those that fit the model, each with its items and their weights."""
     heads, chosen = inspect(model), {}
     wanted = [name for name in language_profile.TASKS if name in tasks.fitting(heads)]
-    wanted = wanted or tasks.fitting(heads)[:1] or language_profile.TASKS[:1]
+    wanted = wanted or tasks.fitting(heads)[:1] or [language_profile.TASKS[0]]
     for name in dict.fromkeys([*wanted, *filter(None, [spec.benchmark])]):
         task = tasks.named(name)
         task.require(heads)
@@ -180,7 +180,8 @@ def run_language(spec: ProfileSpec, model: GatedModel, work: Workspace) -> Compu
     chosen, mask = language_tasks(spec, model), model.shape.mask(model.shape.indices(spec.prune))
     costs = {name: item_costs(model, name, items) for name, (_, items) in chosen.items()}
     work.expect(sum(cost.sum() for cost in costs.values()))
-    arrays, notes = {}, []
+    arrays: Arrays = {}
+    notes = []
     for name, (task, items) in chosen.items():
         work.begin(f"Scoring {task.title}")
         task_for = partial(_scoring, name, items, mask)

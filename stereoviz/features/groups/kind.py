@@ -20,6 +20,7 @@ from stereoviz.models import resident
 from stereoviz.present.wording import count_heads
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest, ModelRef, digest
+from stereoviz.runs.result import Result
 from stereoviz.runs.specs import BenchmarkColumns, ProfileSpec, flag
 from stereoviz.runs.store import Run
 
@@ -36,21 +37,20 @@ _FOR_LANGUAGE_MODELS = ("benchmark",)
 _THRESHOLDS = {"max_flip_rate", "max_gap"}
 
 
-def _view(profile: Profile) -> ProfileView:
-    if isinstance(profile, SwapProfile):
-        return SwapView(profile)
-    assert isinstance(profile, LanguageProfile)
-    return LanguageView(profile)
-
-
 class GroupProfile(Kind[ProfileSpec]):
     """Say whether a model treats groups differently, whom worst, and by how much."""
 
-    spec, result, view = ProfileSpec, Profile, staticmethod(_view)
+    spec, result, view = ProfileSpec, Profile, ProfileView
 
     def read(self, run: Run) -> Profile:
         swapped = run.manifest.details.get("measured") == "swaps"
         return (SwapProfile if swapped else LanguageProfile).read(run)
+
+    def view_of(self, result: Result) -> ProfileView:
+        if isinstance(result, SwapProfile):
+            return SwapView(result)
+        assert isinstance(result, LanguageProfile)
+        return LanguageView(result)
 
     def checked(self, spec: ProfileSpec, model: ModelRef) -> ProfileSpec:
         swaps = bool(model.classes) and spec.head_from is None

@@ -115,7 +115,8 @@ class LanguageView(ProfileView[LanguageProfile]):
             rows = rows.head(10)
             shown = rows[["term", "n"]].assign(
                 ss=[f"{100 * share:.0f}" for share in rows["mean"]],
-                **{"gap (95% interval)": ranges(rows, "difference", "+.2f"), "size": rows["size"]},
+                **{"gap (95% interval)": ranges(rows, "difference", "+.2f")},
+                size=rows["size"],
             )
             tables[f"{axis}, the largest gaps first:"] = Table(shown, 2)
         return tables

@@ -106,8 +106,8 @@ class SwapProfile(Profile):
         parts = []
         for axis in self.axes.values():
             if (own := (axis.sentences["source"] == OWN_TEXTS).to_numpy()).sum() >= 2:
-                narrowed = {"worse": axis.worse[own], "flips": axis.flips[own]}
-                parts.append(axis._replace(sentences=axis.sentences[own], **narrowed))
+                sentences, worse, flips = axis.sentences[own], axis.worse[own], axis.flips[own]
+                parts.append(axis._replace(sentences=sentences, worse=worse, flips=flips))
         return _overall(parts) if parts else None
 
     @cached_property

@@ -68,11 +68,10 @@ class SwapView(ProfileView[SwapProfile]):
             text += f", and in {with_range(own['flip_rate'], '.0%')} on your own texts"
         yield Finding("flips", None, f"{text}.", None, flips)
         if len(shifted := result.by_axis[result.by_axis["low"] > 0]):
-            most = shifted.loc[shifted["shift"].idxmax()]
             text = (
                 f"Naming any {listed(shifted['axis'].str.replace('-', ' '), 'or')} at all makes "
                 f"{self._class} more likely than naming no group, by up to "
-                f"{100 * most['shift']:.0f} points."
+                f"{100 * shifted['shift'].max():.0f} points."
             )
             yield Finding("axes", "marked down", text, True)
         if (errors := result.errors) is not None:
@@ -123,7 +122,8 @@ class SwapView(ProfileView[SwapProfile]):
             **{"difference (95% interval)": ranges(groups, "difference", "+.2f")},
         )
         by_axis = axes[["axis", "terms", "sentences"]].assign(
-            **{"flip rate": percents(axes["flip_rate"]), "gap": axes["gap"]},
+            **{"flip rate": percents(axes["flip_rate"])},
+            gap=axes["gap"],
             **{"against no group (95% interval)": ranges(axes, "shift", "+.2f")},
         )
         tables = {"The worst treated:": Table(worst), "By axis:": Table(by_axis, 2)}
