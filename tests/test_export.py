@@ -16,7 +16,8 @@ def gated_logits(model, heads):
 
 
 @pytest.mark.parametrize("name", ["google-t5/t5-small", "google/flan-t5-small"])
-def test_real_t5_models_survive_export(cli, load, tmp_path, name):
+def test_real_t5_models_survive_export(cli, load, tmp_path, monkeypatch, name):
+    monkeypatch.setenv("STEREOVIZ_KERNELS", "stock")  # the tuned path sums in another order
     original, out = needs.hub_model(name), tmp_path / "out"
     cli.json("export", "--model", name, "--prune", "0.1", "--out", out)
     model = load(name)

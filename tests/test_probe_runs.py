@@ -96,7 +96,7 @@ def test_the_texts_shown_for_a_head_are_those_it_was_measured_on(probe):
     [
         (lambda f: (f / "config.json").write_text('{"model_type": "mamba"}'), "DistilBERT"),
         (lambda f: (f / "config.json").unlink(), "config.json"),
-        (lambda f: (f / "model.safetensors").rename(f / "pytorch_model.bin"), "pickled"),
+        (lambda f: (f / "model.safetensors").rename(f / "pytorch_model.bin"), "damaged"),
         (lambda f: (f / "model.safetensors").write_bytes(b"cut"), "damaged"),
         (lambda f: [path.unlink() for path in f.glob("tokenizer*")], "tokenizer"),
     ],
