@@ -40,7 +40,7 @@ def test_from_a_folder_and_two_files_to_a_profile_with_markup_kept_as_text(visit
     pd.DataFrame({"Template": templates}).to_excel(tmp_path / "templates.xlsx", index=False)
     pd.DataFrame({"axis": MARKUP, "term": terms}).to_csv(tmp_path / "terms.csv", sep=";")
     page = visit("Groups")
-    page.get_by_label("Model (folder or hub id)").first.fill(str(model))
+    page.get_by_role("textbox", name="Model (folder or hub id)").first.fill(str(model))
     page.keyboard.press("Enter")
     page.get_by_text("Add your own texts, templates or terms").click()
     for at, name in ((1, "templates.xlsx"), (2, "terms.csv")):
