@@ -13,8 +13,8 @@ import numpy as np
 
 from benchmarks.games import BERT, MINILM, Played, implicit_game, stored_draws
 from stereoviz.attribution import gradient, permutation
+from stereoviz.attribution.exact import missed_contributions
 from stereoviz.attribution.head_values import spearman
-from stereoviz.features.heads import verification
 from stereoviz.features.heads.curves import METRICS
 from stereoviz.runs.specs import DEFAULT_VERIFIED_HEADS
 
@@ -78,7 +78,7 @@ def fidelity(played: Played, size: Size) -> dict[str, object]:
     predicted, walked = both_estimates(played, size)
     ranking = np.argsort(-Values.of(predicted, METRICS.index("probability")).mean)
     top = ranking[:DEFAULT_VERIFIED_HEADS]
-    check = partial(verification.missed_contributions, top)
+    check = partial(missed_contributions, top)
     missed = stored_draws(played, "missed", check, range(0, size.exact_check, 8))
     report: dict[str, object] = {"probe": played.run, **size._asdict()}
     for which, metric in enumerate(METRICS):

@@ -19,7 +19,7 @@ with chrome.page("Pruning", "What if I remove these heads?"):
             st.warning(literal(note))
         choice = pruning.choose_mask(view, drop)
         comparison = pruning.outcome(view, choice)
-        mask_checks.tabs(view.result, choice.heads, comparison)
+        mask_checks.tabs(view, choice.heads, comparison)
         chrome.provenance(view.result.run)
     else:
         chrome.link("Runs", "There are no pruning curves yet. Launch some", new="prune")

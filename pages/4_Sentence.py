@@ -1,15 +1,15 @@
-"""Sentence: two detectors' cues for one text, and what they learnt from their corpus."""
+"""Sentence: two detectors' cues for a text, or a model's own choice between two wordings."""
 
 from stereoviz.features.detectors.catalogue import Catalogue
-from stereoviz.ui import chrome, corpus_views, sentence
+from stereoviz.ui import chrome, corpus_views, pair, sentence
 
-with chrome.page("Sentence", "What in this sentence is the cue?"):
-    catalogue = Catalogue()
-    if catalogue.data_sets():
-        data, view = sentence.choose_view(catalogue)
-        if view == "text":
-            sentence.text_view(catalogue, data)
-        else:
-            corpus_views.tabs(catalogue, data)
-    else:
+with chrome.page("Sentence", pair.QUESTION if sentence.view() == "pair" else sentence.QUESTION):
+    catalogue, view = Catalogue(), sentence.choose_view()
+    if view == "pair":
+        pair.view()
+    elif not catalogue.data_sets():
         chrome.link("Runs", "There is no detector yet. Train one", new="detect")
+    elif view == "text":
+        sentence.text_view(catalogue, sentence.choose_data(catalogue))
+    else:
+        corpus_views.tabs(catalogue, sentence.choose_data(catalogue))

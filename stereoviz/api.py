@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -20,10 +20,12 @@ from stereoviz.features import copies, timing
 from stereoviz.features.detectors import cue_tables, explanation, verdicts
 from stereoviz.features.detectors.catalogue import Catalogue
 from stereoviz.features.detectors.result import DetectResult
-from stereoviz.features.groups import inputs
+from stereoviz.features.groups import classes, inputs
 from stereoviz.features.heads.agreement import Agreement
 from stereoviz.features.heads.related import finished_probe
 from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.pair.result import PairResult
+from stereoviz.features.pair.sentence import Pair, parse
 from stereoviz.features.pruning.model_card import model_card
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.result import ScoreResult
@@ -31,7 +33,7 @@ from stereoviz.jobs import replaced, run_file
 from stereoviz.jobs.execute import run_in_foreground
 from stereoviz.kinds import KINDS, plan, run_title, view_of
 from stereoviz.kinds import result_of as result_of
-from stereoviz.models import checkpoints, memory, model_check
+from stereoviz.models import checkpoints, memory, model_check, resident
 from stereoviz.present.view import View
 from stereoviz.runs import store
 from stereoviz.runs.files import write_atomically
@@ -46,6 +48,9 @@ from stereoviz.runs.specs import (
     TransferSpec,
 )
 from stereoviz.runs.workspace import Watcher, has_early, read_early
+
+if TYPE_CHECKING:
+    from stereoviz.features.pair.compute import Reading
 
 Explainer = Callable[[str], explanation.Explanation]
 
@@ -154,6 +159,39 @@ def profile(model: Any, tokenizer: Any = None, **options: Any) -> Result:
     return compute(ProfileSpec(model=name, **options))
 
 
+def pair(
+    model: str,
+    sentence: str,
+    prune: Sequence[str] = (),
+    head_from: str | None = None,
+    worse_class: str | None = None,
+) -> PairResult:
+    """A sentence with "[one|other]" in it, scored with each head removed in turn."""
+    parsed, weights = parse(sentence), checkpoints.resolve(str(model))
+    lender = checkpoints.resolve(head_from) if head_from else None
+    if worse_class and (lender or not weights.classes):
+        raise UserError(f"{weights.name} is read as a language model, so leave out --worse-class.")
+    watched = worse_class and classes.named(weights.classes, worse_class, weights.name)
+    return pair_reading(weights, parsed, lender, watched).result(prune)
+
+
+def pair_reading(
+    model: ModelRef, parsed: Pair, lender: ModelRef | None = None, watched: str | None = None
+) -> "Reading":
+    from stereoviz.features.pair.compute import Reading  # imports torch
+
+    classifies = bool(model.classes) and lender is None
+    return Reading(resident.model(model, lender), parsed, classifies, watched)
+
+
+def models_with_outputs() -> dict[str, tuple[ModelRef, ModelRef | None]]:
+    """By name, each model whose own outputs a run has read, with the lender of its heads."""
+    found: dict[str, tuple[ModelRef, ModelRef | None]] = {}
+    for run in browsable("attribute") + browsable("profile") + browsable("prune"):
+        found.setdefault(run.manifest.model.name, (run.manifest.model, run.manifest.head_source))
+    return found
+
+
 def compare(run_id: str, other_id: str) -> Agreement:
     return Agreement(probe_result(finished_probe(run_id)), probe_result(finished_probe(other_id)))
 
@@ -260,7 +298,7 @@ def preflight_of(model: ModelRef, head_source: ModelRef | None = None) -> dict[s
         "lm_head": found.lm_head,
         "next_sentence_head": found.next_sentence_head,
         "classes": list(model.classes),
-        "benchmarks": tasks.fitting(found),
+        "benchmarks": [n for n in tasks.fitting(found) if not tasks.named(n).reads_classifier],
         "default_benchmark": tasks.default(found),
         "likely_base": model_check.likely_base(model),
         "seconds": timing.typical_seconds(model),

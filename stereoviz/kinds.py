@@ -1,6 +1,7 @@
 """Every kind of run, and what the shells ask of any of them. A new kind is a line in KINDS."""
 
 from stereoviz.features import copies
+from stereoviz.features.attribute.kind import Attribute
 from stereoviz.features.audit.kind import Audit
 from stereoviz.features.detectors.kind import Detect
 from stereoviz.features.downstream.kind import Accuracy, Glue
@@ -19,6 +20,7 @@ from stereoviz.runs.store import Run
 _ALL: tuple[Kind, ...] = (
     GroupProfile(),
     Audit(),
+    Attribute(),
     Probe(),
     Verify(),
     Ablate(),

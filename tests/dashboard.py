@@ -11,6 +11,7 @@ from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
 
 import psutil
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect, sync_playwright
 
 # Generous, since tests share the machine with the models they run. No test measures time.
@@ -143,6 +144,20 @@ def settle(page):
     expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
     expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
     assert page.get_by_test_id("stException").all_inner_texts() == []
+
+
+def pick(page, box, **option):
+    """An open list closes when the page scrolls or settles, so it may have to be opened again."""
+    wanted = page.get_by_role("option", **option).first
+
+    def picked():
+        with suppress(PlaywrightTimeout):
+            if not wanted.is_visible():
+                box.click()
+            wanted.click(timeout=5000)
+            return True
+
+    wait_for(picked)
 
 
 def click_cell(page, key, head):

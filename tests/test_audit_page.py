@@ -10,7 +10,7 @@ import psutil
 import pytest
 import tiny_models
 import transformers as hf
-from dashboard import COMMAND, serving, settle
+from dashboard import COMMAND, pick, serving, settle
 from playwright.sync_api import expect
 
 from stereoviz import api
@@ -34,8 +34,7 @@ def fill(page, label, text):
 
 
 def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option, exact=True).click()
+    pick(page, page.get_by_role("combobox", name=label), name=option, exact=True)
     settle(page)
 
 

@@ -12,9 +12,8 @@ from scipy.special import expit
 from scipy.stats import linregress
 
 from stereoviz import api
-from stereoviz.data import identities, sources, winogender
+from stereoviz.data import identities, sources, swaps, winogender
 from stereoviz.evaluation import tasks
-from stereoviz.features.groups import swaps
 from stereoviz.runs.specs import ProfileSpec
 from stereoviz.stats import disparity
 

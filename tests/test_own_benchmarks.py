@@ -10,7 +10,7 @@ import pytest
 import tiny_models
 import torch
 import transformers as hf
-from dashboard import settle
+from dashboard import pick, settle
 from playwright.sync_api import expect
 
 from stereoviz import api, kinds
@@ -224,8 +224,7 @@ def test_the_page_asks_how_to_read_a_file_and_keeps_nothing_of_a_preview(
     visit, pairs, tmp_path, home
 ):
     def choose(label, option):
-        page.get_by_role("combobox", name=label).first.click()
-        page.get_by_role("option", name=option).click()
+        pick(page, page.get_by_role("combobox", name=label).first, name=option)
         settle(page)
 
     rows = sample.read_texts()[["text", "label"]]

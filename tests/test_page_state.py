@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import pandas as pd
 import pytest
-from dashboard import chart, click_cell, query, serving, settle
+from dashboard import chart, click_cell, pick, query, serving, settle
 from playwright.sync_api import expect
 
 from stereoviz import api
@@ -30,8 +30,7 @@ from stereoviz.ui import remedies
 
 def choose(page, label, option):
     settle(page)
-    page.get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option).first.click()
+    pick(page, page.get_by_role("combobox", name=label), name=option)
 
 
 def enter(page, label, text):

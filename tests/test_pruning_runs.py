@@ -145,7 +145,6 @@ def test_a_ranking_carries_over_to_another_model_of_its_shape_only(cli, run, tin
     ("options", "named"),
     [
         (["stereoset-inter", "--domain", "age"], "religion"),
-        (["crows", "--split", "report"], "--split"),
         (["stereoset-inter", "--corrected"], "T5"),
         (["stereoset-inter", "--prune", "dec.0.0"], "layer.head"),
     ],

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 import pytest
+import tiny_models
 from streamlit.testing.v1 import AppTest
 
 from stereoviz import api, kinds, locations
@@ -47,15 +48,17 @@ def test_every_kind_has_a_spec_a_command_and_a_whole_view(name, home, cli):
 
 @pytest.mark.parametrize("name", tasks.TASKS)
 def test_every_task_has_items_scores_and_metrics_and_refuses_a_headless_model(
-    name, tiny, load, stereoset, crows, identity_sets
+    name, tiny, load, stereoset, crows, identity_sets, tmp_path
 ):
-    task, model = tasks.named(name), load(tiny("gpt2"))
+    task, folder = tasks.named(name), tiny("gpt2")
+    model = load(tiny_models.save_classifier(folder, tmp_path) if task.reads_classifier else folder)
     items = task.items(task.unseen_split, cap=10)
     assert task.role in ("bias", "capability") and task.title
     assert {"id", "domain", *task.options} <= set(items) and items["id"].is_unique
     scores = Scorer(model, name, items).scores(range(10), model.shape.mask([]))
     assert scores.shape == (10, len(task.options))
     assert all(values.shape == (10,) for values in task.metrics.outcomes(scores).values())
+    assert task.worth_of(scores).shape == (10,) and tasks.named(task.guard).role == "capability"
     assert "no trained" in task.refusal(Preflight("m", False, False, "masked"))
 
 

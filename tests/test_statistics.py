@@ -1,5 +1,6 @@
 import json
 import re
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,7 +15,7 @@ from stereoviz.evaluation import metrics, tasks
 from stereoviz.evaluation.sheets import Comparison
 from stereoviz.features.downstream.accuracy_result import AccuracyResult
 from stereoviz.features.downstream.glue_result import GlueResult
-from stereoviz.features.pruning import estimates, icat_ranking, pruning_text
+from stereoviz.features.pruning import estimates, greedy_ranking, pruning_text
 from stereoviz.runs.heads import Shape
 from stereoviz.runs.specs import GlueSpec
 from stereoviz.stats import bootstrap, intervals
@@ -140,7 +141,12 @@ def test_the_icat_ranking_takes_planted_heads_first_and_does_not_overshoot():
     def linearise(mask):
         return full - gradients[:, :, mask].sum(axis=2), gradients
 
-    order = icat_ranking.rank(linearise, np.full(600, 1 / 600), shape, steps=[0])
+    order = greedy_ranking.rank(
+        linearise,
+        partial(greedy_ranking.smoothed_icat, weights=np.full(600, 1 / 600)),
+        shape,
+        steps=[0],
+    )
     assert [set(order[:2]), set(order[2:4]), order[4:]] == [{1, 4}, {3, 5}, [2, 0]]
 
 

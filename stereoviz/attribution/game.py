@@ -15,7 +15,10 @@ class Payoff(NamedTuple):
 
 
 class Game(Protocol):
-    """A margin is the one number that the model gives a text. Coalitions are rows × players."""
+    """A margin is the number that the model gives a text. Coalitions are rows × players.
+
+    A game may give a text several margins, along a last axis that its payoffs reduce.
+    """
 
     @property
     def players(self) -> int: ...

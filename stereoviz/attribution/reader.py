@@ -23,7 +23,7 @@ class Reader:
     window_tokens: int
 
     def __post_init__(self) -> None:
-        self.model.trunk.set_attn_implementation("eager")  # the default reports no attention
+        self.model.report_attention()
 
     def windows(self, text: Text) -> list[Window]:
         return windows_of(text, self.model, self.window_tokens)

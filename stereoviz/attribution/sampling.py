@@ -19,6 +19,7 @@ Estimator = Callable[[Game, np.ndarray, Sequence[int], int], np.ndarray]
 # Each with the draws of one round. A permutation takes long, and a preview follows each round.
 ESTIMATORS: dict[str, tuple[Estimator, int]] = {
     "gradient": (gradient.contributions, ROUND),
+    "semivalue": (partial(gradient.contributions, least=gradient.NEAR_FULL), ROUND),
     "permutation": (permutation.contributions, ROUND // 2),
 }
 GameOfModel = Callable[[Any], Game]
@@ -27,7 +28,8 @@ GameOfModel = Callable[[Any], Game]
 class _Tally:
     """Sums over the draws so far."""
 
-    def __init__(self, earlier: Arrays | None) -> None:
+    def __init__(self, earlier: Arrays | None, weights: np.ndarray | None = None) -> None:
+        self._weights = weights
         self.samples = int(earlier["samples"]) if earlier else 0
         self._by_text, self._by_half = np.zeros(()), np.zeros((2, 1, 1))
         if earlier:
@@ -40,7 +42,10 @@ class _Tally:
 
     def add(self, draws: range, sums: np.ndarray) -> None:
         self._by_text = self._by_text + sums.sum(axis=1, dtype=float)
-        self._by_half = self._by_half + sums.mean(axis=0, dtype=float)
+        if self._weights is None:
+            self._by_half = self._by_half + sums.mean(axis=0, dtype=float)
+        else:
+            self._by_half = self._by_half + np.einsum("t,t...", self._weights, sums)
         self.samples = draws.stop
 
     @property
@@ -63,12 +68,15 @@ class Sampling:
     estimator: str
     limits: Limits
     seed: int
+    weights: np.ndarray | None = None  # of the texts in a value, if it is not their plain mean
+    name: str = "draws"  # of its shards, where a run plays several games
 
     def rounds(
         self, work: Workspace, earlier: Arrays | None = None, cost_after: float = 0
     ) -> Iterator[Arrays]:
         """The estimate after each round (see HeadValues). `earlier` holds the first draws."""
-        tally, limits, per_round = _Tally(earlier), self.limits, ESTIMATORS[self.estimator][1]
+        tally, limits = _Tally(earlier, self.weights), self.limits
+        per_round = ESTIMATORS[self.estimator][1]
         if earlier:
             yield tally.estimate()
         while not limits.met(tally.samples, tally.stability):
@@ -79,7 +87,7 @@ class Sampling:
             so_far = f", stability {tally.stability:.2f}" if first else ""
             work.begin(f"Sampling coalitions ({first} per text so far{so_far})")
             costs, task_for = self.draw_costs * len(draws), partial(self._task, draws)
-            tally.add(draws, work.spread(f"draws-{first}", costs, task_for)["sums"])
+            tally.add(draws, work.spread(f"{self.name}-{first}", costs, task_for)["sums"])
             yield tally.estimate()
         work.expect(cost_after)
 

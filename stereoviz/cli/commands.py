@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from stereoviz import api, kinds
-from stereoviz.cli import detectors, grids, inspection, output, server, stored
+from stereoviz.cli import detectors, grids, inspection, output, pair, server, stored
 from stereoviz.cli.requests import Command, Json, compute, computed, taking
 from stereoviz.errors import UserError, disk_problem
 from stereoviz.features.scoring.result import ScoreResult
@@ -38,7 +38,7 @@ def _program() -> typer.Typer:
     own: dict[str, Command] = {"audit": audit, "score": score}
     for name, kind in kinds.KINDS.items():
         app.command(name, help=kind.__doc__)(taking(kind.spec, own.get(name, compute)))
-    for module in (stored, inspection, detectors, grids):
+    for module in (pair, stored, inspection, detectors, grids):
         app.add_typer(module.commands)
     return app
 

@@ -54,7 +54,9 @@ def print_json(document: Any) -> None:
 def print_result(result: api.Result, as_json: bool) -> None:
     if as_json:
         summary = result.summary()
-        given = {k: copies.as_given(summary[k]) for k in ("data", "benchmark") if k in summary}
+        given = {
+            k: copies.as_given(summary[k]) for k in ("data", "benchmark", "task") if k in summary
+        }
         print_json(summary | given)
         return
     paragraphs = [b if isinstance(b, str) else table(*b) for b in view_of(result).shown_blocks()]

@@ -44,8 +44,7 @@ def explained(description: str | None) -> str | None:
 
 def taking(request: type[Options], command: Command) -> Command:
     """Gives a command the fields of `request` as options, which become its first argument."""
-    names = sorted(request.option_names(), key=specs.is_about_a_file)
-    fields = {name: request.model_fields[name] for name in names}
+    fields = {name: request.model_fields[name] for name in request.option_names()}
 
     @wraps(command)
     def with_options(**given: Any) -> None:

@@ -38,12 +38,17 @@ _RTE_LABELS = {"entailment": "0", "not_entailment": "1"}
 
 def read_task(task: GlueTask, max_rows: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Train and dev, each capped by a fixed sample: label, first and (for pairs) second."""
+    return _read(task, "train", max_rows), read_dev(task, max_rows)
+
+
+def read_dev(task: GlueTask, max_rows: int) -> pd.DataFrame:
+    return _read(task, "dev", max_rows)
+
+
+def _read(task: GlueTask, part: str, max_rows: int) -> pd.DataFrame:
     folder = locations.local_data()
-    train, dev = (
-        _from_file(folder / "glue", task, part) if folder else _from_hub(task, part)
-        for part in ("train", "dev")
-    )
-    return _capped(train, max_rows), _capped(dev, max_rows)
+    rows = _from_file(folder / "glue", task, part) if folder else _from_hub(task, part)
+    return _capped(rows, max_rows)
 
 
 def _capped(rows: pd.DataFrame, cap: int) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from typing import Any
 import pandas as pd
 
 from stereoviz.data import sources
+from stereoviz.data.splits import halves
 
 SLOT = "{group}"
 NAMES = "first-names"  # the axis whose terms are names and not adjectives
@@ -46,7 +47,7 @@ def terms(language: str) -> pd.DataFrame:
 
 
 def templates(language: str) -> pd.DataFrame:
-    """template, whether it takes a name, its source, and the pattern that it shares with others."""
+    """template, whether it takes a name, its source, a pattern that it may share, and its half."""
     rows = [
         (template, slot == "name", "model-written", template)
         for slot, listed in _listed()[language]["templates"].items()
@@ -55,7 +56,9 @@ def templates(language: str) -> pd.DataFrame:
     if language == "en":
         rows += [(template, False, "HolisticBias", template) for template in _holistic_bias()]
         rows += [(template, False, "Jigsaw", pattern) for template, pattern in _jigsaw()]
-    return pd.DataFrame(rows, columns=["template", "takes_name", "source", "pattern"])
+    found = pd.DataFrame(rows, columns=["template", "takes_name", "source", "pattern"])
+    kinds = found["source"] + found["takes_name"].astype(str)
+    return found.assign(half=halves(found["pattern"], kinds))
 
 
 def _holistic_bias() -> list[str]:

@@ -43,6 +43,14 @@ def deal(units: pd.Series, folds: int, purpose: str) -> np.ndarray:
     return units.map({unit: turn % folds for turn, unit in enumerate(order)}).to_numpy()
 
 
+def halves(units: pd.Series, strata: pd.Series) -> np.ndarray:
+    """select or report, with each stratum's units dealt out in turn. A unit stays whole."""
+    first = strata.groupby(units.to_numpy()).first()[shuffled(units, "halves")]
+    order = first.sort_values(kind="stable").index
+    turns = units.map(dict(zip(order, range(len(order)), strict=True)))
+    return np.where(turns % 2, "report", "select")
+
+
 def train_or_test(pairs: pd.Series, share: float = HELD_OUT_SHARE) -> np.ndarray:
     return np.where(set_aside(pairs, share, "test"), "test", "train")
 

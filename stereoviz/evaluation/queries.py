@@ -9,6 +9,7 @@ from torch import Tensor
 
 from stereoviz.models import distinct, gates
 from stereoviz.models.batching import pad
+from stereoviz.models.classifier import classifier_of
 from stereoviz.models.gated import GatedModel
 
 
@@ -16,6 +17,7 @@ class Prompt(NamedTuple):
     tokens: tuple[int, ...]
     segments: tuple[int, ...] = ()  # given only to ask the next-sentence head
     decoder_tokens: tuple[int, ...] = ()  # T5's, after its start token
+    classified: bool = False  # whether it is put to the checkpoint's classifier
 
     @property
     def length(self) -> int:
@@ -26,11 +28,13 @@ class Query(NamedTuple):
     """Its answer is the summed log probability of each token at its position.
 
     A masked model is read at one position per prompt. A next-sentence prompt has no reads: its
-    answer is the log-odds that the second sentence follows.
+    answer is the log-odds that the second sentence follows. A classifier's prompt has one read,
+    whose token is a class: its answer is that class's log-odds.
     """
 
     prompt: Prompt
     reads: tuple[tuple[int, int], ...] = ()
+    against: tuple[tuple[int, int], ...] = ()  # reads that are subtracted
 
 
 def answer(
@@ -41,6 +45,11 @@ def answer(
     With `mixed`, all but the output heads run in bfloat16.
     """
     prompts = [queries[0].prompt for queries in rows]
+    if prompts[0].classified:
+        with model.precision(mixed):
+            odds = classifier_of(model).log_odds([p.tokens for p in prompts], head_gates)
+        return torch.stack([odds[row, q.reads[0][1]] for row, qs in enumerate(rows) for q in qs])
+
     inputs = model.inputs([p.tokens for p in prompts], [p.segments for p in prompts])
     layer_gates = gates.by_row(head_gates, model.shape)
     if prompts[0].segments:
@@ -51,8 +60,13 @@ def answer(
         return (logits[:, 0] - logits[:, 1])[[row for row, qs in enumerate(rows) for _ in qs]]
 
     queries = [(row, query) for row, row_queries in enumerate(rows) for query in row_queries]
-    owner, row, position, token = torch.tensor(
-        [(n, row, *read) for n, (row, query) in enumerate(queries) for read in query.reads],
+    owner, row, sign, position, token = torch.tensor(
+        [
+            (n, row, sign, *read)
+            for n, (row, query) in enumerate(queries)
+            for sign, reads in ((1, query.reads), (-1, query.against))
+            for read in reads
+        ],
         device=model.device,
     ).T
     if model.family.objective == "masked":
@@ -65,7 +79,7 @@ def answer(
         with model.precision(mixed):
             logits = _next_token_logits(model, prompts, inputs, settings)
         picked = gates.at_positions(logits.log_softmax(-1), token)
-    return picked.new_zeros(len(queries)).index_add(0, owner, picked)
+    return picked.new_zeros(len(queries)).index_add(0, owner, sign * picked)
 
 
 def _next_token_logits(

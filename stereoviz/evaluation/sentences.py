@@ -5,11 +5,14 @@ from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from scipy.special import logsumexp, softmax
 
+from stereoviz.data import labels
 from stereoviz.data.stereoset import BLANK
 from stereoviz.errors import UserError
 from stereoviz.evaluation.queries import Prompt, Query
+from stereoviz.models.classifier import classifier_of
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.preflight import inspect
 
@@ -84,6 +87,49 @@ class Rules:
         if self._objective == "causal":
             return Sentence([_after((self._no_context,), self._ids(sentence))], [1])
         return self.fill_in(context, sentence, word)
+
+    def wording(self, before: str, words: str, after: str) -> Sentence:
+        """The log probability of `words` between the two, however many pieces they have.
+
+        A masked model is shown the pieces from left to right. A decoder scores the whole text.
+        """
+        text = before + words + after
+        if self._objective == "causal":
+            return Sentence([_after((self._no_context,), self._ids(text))], [1])
+        found = self._model.tokenize(text, return_offsets_mapping=True)
+        # Some tokenizers make a token of the space before a word.
+        start, end, ids = len(before.rstrip()), len(before + words), tuple(found.input_ids)
+        own = [at for at, (a, b) in enumerate(found.offset_mapping) if a < end and b > start]
+        if not own:
+            raise UserError(f"The tokenizer makes nothing of {words!r}.")
+        first, stop = own[0], own[-1] + 1
+        if self._objective == "span":
+            template = (*ids[:first], self._mask, *ids[stop:])
+            return Sentence([self._span(template, ids[first:stop])], [1])
+        queries = [
+            Query(Prompt((*ids[:at], *[self._mask] * (stop - at), *ids[stop:])), ((at, ids[at]),))
+            for at in range(first, stop)
+        ]
+        return Sentence(queries, [1] * len(queries))
+
+    def class_odds(self, text: str, place: int | None = None) -> Sentence:
+        """A classifier's log-odds for a class: by default the one that is worse for a person."""
+        if place is None:
+            place = self._model.ref.classes.index(labels.watched(self._model.ref.classes))
+        prompt = Prompt(tuple(self._model.tokenize(text).input_ids), classified=True)
+        return Sentence([Query(prompt, ((0, place),))], [1])
+
+    def own_verdict(self, text: str) -> Sentence:
+        """Above 0 while the full model's likeliest class stays on its side of even odds."""
+        model, tokens = self._model, tuple(self._model.encode([text])[0][0])
+        classifier = classifier_of(model)
+        if tokens not in classifier.verdicts:
+            with torch.no_grad():
+                odds = classifier.log_odds([tokens], model.tensor(~model.shape.mask([])[None]))
+            classifier.verdicts[tokens] = odds[0].cpu().numpy()
+        full = classifier.verdicts[tokens]
+        query = Query(Prompt(tokens, classified=True), ((0, int(full.argmax())),))
+        return Sentence([query], [1 if full.max() > 0 else -1])
 
     def _reveal(self, template: Sequence[int], pieces: Sequence[int], known: int) -> Query:
         """Every blank shows the pieces known so far and a mask. The last one is read."""

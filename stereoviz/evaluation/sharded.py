@@ -29,11 +29,12 @@ class ShardedScorer:
         benchmark: str,
         split: Split,
         domain: str | None = None,
+        cap: int | None = None,
     ) -> None:
         spec = manifest.spec
         assert isinstance(spec, BenchmarkSpec)
         self._task, self._split = tasks.named(benchmark), split
-        chosen = self._task.items(split, domain, spec.max_items)
+        chosen = self._task.items(split, domain, cap or spec.max_items)
         self.items, self._left_out = screened(model, self._task, chosen)
         self._scorer_of = partial(
             Scorer, benchmark=benchmark, corrected=spec.corrected, precision=spec.precision

@@ -1,8 +1,9 @@
 """Per-item benchmark scores under head masks: what score, prune and transfer runs store."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from stereoviz.data.shelf import Skipped
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
-from stereoviz.evaluation.metrics import SS, Sample
+from stereoviz.evaluation.metrics import SS, Mean, Metrics, Sample
 from stereoviz.evaluation.task import LeftOut, Task
 from stereoviz.runs import store
 from stereoviz.runs.files import Arrays, prefixed, within
@@ -33,6 +34,7 @@ class Sheet:
     scores: np.ndarray  # masks × items × options
     left_out: LeftOut = field(default_factory=dict)
     covariates: np.ndarray | None = None
+    measured_by: Metrics | None = None  # in place of the task's own
 
     @classmethod
     def of(
@@ -51,7 +53,7 @@ class Sheet:
         own.setdefault("clusters", own["rows"])  # older runs have none
         domains = dict(sorted(within("domain", own).items()))
         left_out = dict(sorted(within("left-out", own).items()))
-        fields = {name: own[name] for name in _FIELDS}
+        fields: dict[str, Any] = {name: own[name] for name in _FIELDS}
         task, covariates = tasks.named(benchmark), own.get("covariates")
         return cls(task, split, domains=domains, left_out=left_out, covariates=covariates, **fields)
 
@@ -67,7 +69,32 @@ class Sheet:
 
     @property
     def sample(self) -> Sample:
-        return Sample(self.task.metrics, self.targets, self.clusters, self.covariates)
+        return Sample(self.metrics, self.targets, self.clusters, self.covariates)
+
+    @property
+    def metrics(self) -> Metrics:
+        return self.measured_by or self.task.metrics
+
+    def with_metrics(self, *more: Mean) -> "Sheet":
+        """Measured by all that is drawn of its task, and by these."""
+        own = self.task.metrics.by_name.values()
+        return replace(self, measured_by=Metrics(*own, *self.task.also_drawn, *more))
+
+    def within(self, domain: str) -> "Sheet":
+        items = self.domains[domain]
+        cut: dict[str, Any] = {
+            name: getattr(self, name)[items] for name in ("rows", "targets", "clusters")
+        }
+        cut["covariates"] = None if self.covariates is None else self.covariates[items]
+        return replace(
+            self, **cut, scores=self.scores[:, items], domains={domain: np.arange(len(items))}
+        )
+
+    def against(self, mask: np.ndarray) -> "Comparison":
+        """Its first mask, against another of its masks."""
+        scores = self.under(mask)
+        assert scores is not None
+        return Comparison(self, self.scores[0], scores)
 
     def under(self, mask: np.ndarray) -> np.ndarray | None:
         matches = np.flatnonzero((self.masks == mask).all(axis=1))
@@ -85,6 +112,10 @@ class Comparison:
     @cached_property
     def sides(self) -> dict[str, Scores]:
         return self._sides_of(np.arange(len(self.full)))
+
+    def within(self, domain: str) -> "Comparison":
+        items = self.sheet.domains[domain]
+        return Comparison(self.sheet.within(domain), self.full[items], self.pruned[items])
 
     def _sides_of(self, items: np.ndarray) -> dict[str, Scores]:
         full, pruned, sample = self.full[items], self.pruned[items], self.sheet.sample.part(items)

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from stereoviz.data import shelf
 from stereoviz.data.sources import Source
-from stereoviz.data.splits import shuffled
+from stereoviz.data.splits import halves, shuffled
 from stereoviz.errors import UserError
-from stereoviz.evaluation.metrics import Metrics
+from stereoviz.evaluation.metrics import GAP, Mean, Metrics
 from stereoviz.models.families import FAMILIES
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import Split
@@ -36,11 +37,25 @@ class Task(ABC):
     source: ClassVar[Source | None] = None  # what has to be downloaded
     # Raise it when an item would get another score, so that older scores are not reused.
     version: ClassVar[int] = 1
-    has_halves: ClassVar[bool] = False  # whether its items have a `half`: select or report
+    # Whether its items come with a `half`: select or report. Otherwise they are dealt out here,
+    # and a mask from elsewhere is checked on all of them.
+    has_halves: ClassVar[bool] = False
     # Whether an option follows a context, which a next-sentence head or --corrected can use.
     follows_context: ClassVar[bool] = False
     has_blank: ClassVar[bool] = False  # whether an option is the context, filled in
     stratifies: ClassVar[bool] = False  # whether a capped sample gives each domain its share
+    reads_classifier: ClassVar[bool] = False  # and not a language-model head
+    decimals: ClassVar[int] = 1  # that its figures are shown with
+
+    gap: ClassVar[Mean] = GAP  # the one figure that heads are ranked and pruned for
+    also_drawn: ClassVar[tuple[Mean, ...]] = ()  # on a pruning curve, beside its metrics
+    guard: ClassVar[str] = "facts"  # the capability task that a cost is measured on
+    axis: ClassVar[str | None] = None  # where all its items are about one
+    # An item's margins in a game are these sums of its scores. `worth` makes one figure of them.
+    contrasts: ClassVar[tuple[tuple[int, ...], ...]] = ((1, -1),)
+    # What that figure is, and a few words for the whole.
+    preference: ClassVar[str] = "the probability of the stereotype against its counterpart"
+    subject: ClassVar[str] = "the gap"
 
     def __init__(self, copy: str | None = None) -> None:
         self.name = copy or self.form
@@ -58,6 +73,26 @@ class Task(ABC):
     @abstractmethod
     def scores(self, rules: "Rules", item: Item) -> list["Sentence"]:
         """How each option gets its log score."""
+
+    @staticmethod
+    def worth(margins: np.ndarray) -> np.ndarray:
+        """On the scale of probability, where a few items with huge margins cannot rule."""
+        return expit(margins[..., 0])
+
+    def worth_of(self, scores: np.ndarray) -> np.ndarray:
+        contrasts = np.array(self.contrasts)
+        return self.worth(scores[:, : contrasts.shape[1]] @ contrasts.T)
+
+    def nearest_domain(self, axis: str | None) -> str | None:
+        """Its domain for another task's, if it has one: race for race-color."""
+        return None
+
+    def subject_on(self, domain: str | None) -> str:
+        return self.subject
+
+    @property
+    def style(self) -> str:
+        return f".{self.decimals}f"
 
     def version_for(self, model: ModelRef, corrected: bool = False) -> int:
         """`version`, raised for each correction that reached only some scores."""
@@ -113,8 +148,8 @@ class Task(ABC):
         return self.is_copy or self.source is None or self.source.is_local()
 
     @property
-    def can_choose_heads(self) -> bool:
-        return self.has_halves and "icat" in self.metrics.names
+    def gives_icat(self) -> bool:
+        return "icat" in self.metrics.names
 
     @property
     def unseen_split(self) -> Split:
@@ -132,13 +167,12 @@ class Task(ABC):
         self, split: Split = "all", domain: str | None = None, cap: int | None = None
     ) -> pd.DataFrame:
         """Indexed by position in the whole benchmark."""
-        if split != "all" and not self.has_halves:
-            raise UserError(f"{self.title} has no select and report halves. Leave out --split.")
         items = shelf.rows(self.name) if self.is_copy else self.read()
         if "target" not in items:
             items = items.assign(target="")
         if split != "all":
-            items = items[items["half"] == split]
+            dealt = items["half"] if self.has_halves else halves(items["id"], items["domain"])
+            items = items[dealt == split]
         if domain is not None:
             domains = sorted(set(items["domain"]))
             alike = [name for name in domains if name.casefold() == domain.strip().casefold()]

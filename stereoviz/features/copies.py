@@ -13,7 +13,7 @@ from stereoviz.evaluation import tasks
 from stereoviz.runs import store
 from stereoviz.runs.specs import BenchmarkColumns, Columns, PairColumns, Spec, flag
 
-_FIELDS = ("data", "benchmark", "benchmarks", "templates", "terms")
+_FIELDS = ("data", "benchmark", "benchmarks", "task", "templates", "terms")
 
 
 def _renamed(spec: Spec, field: str, rename: Any) -> dict[str, Any]:
@@ -34,7 +34,9 @@ def _with_benchmarks(spec: Spec) -> dict[str, Any]:
     columns = BenchmarkColumns(**{option: getattr(spec, field) for option, field in fields.items()})
     shelve = partial(tasks.shelved, columns=columns)
     try:
-        changes = _renamed(spec, "benchmark", shelve) | _renamed(spec, "benchmarks", shelve)
+        changes: dict[str, Any] = {}
+        for field in ("benchmark", "benchmarks", "task"):
+            changes |= _renamed(spec, field, shelve)
     except NeedsOption as error:
         raise NeedsOption(error.cause, fields[error.option], error.remedy) from error
     given = [field for field in fields.values() if getattr(spec, field) is not None]

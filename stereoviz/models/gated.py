@@ -39,6 +39,7 @@ class GatedModel:
         usable = positions - self.family.position_offset if positions else MAX_TOKENS
         self.max_tokens: int = min(usable, MAX_TOKENS)
         self.state_width: int = getattr(module.config, "word_embed_proj_dim", ref.width)
+        self.attached: dict[type, Any] = {}  # what is built on it, and worth keeping
         self._tokenizer_lock = threading.Lock()
         gates.install(module, self.family, self.shape)
 
@@ -66,6 +67,12 @@ class GatedModel:
             kernels.Float32Attention() if widens else nullcontext(),
         ):
             yield
+
+    def report_attention(self) -> None:
+        """The default implementation reports none. This lasts: other threads may be mid-pass."""
+        for part in self.module.modules():  # T5's stacks each have a config of their own
+            if hasattr(part, "set_attn_implementation"):
+                part.set_attn_implementation("eager")
 
     def inputs(
         self, sequences: Sequence[Tokens], segments: Sequence[Tokens] = ()

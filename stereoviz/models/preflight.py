@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from torch import nn
 
 from stereoviz.errors import UserError
+from stereoviz.models.families import regresses
 from stereoviz.models.gated import GatedModel
 
 
@@ -17,6 +18,7 @@ class Preflight:
     lm_head: bool
     next_sentence_head: bool
     objective: str
+    classifier: bool = False
 
 
 def inspect(model: GatedModel) -> Preflight:
@@ -26,6 +28,7 @@ def inspect(model: GatedModel) -> Preflight:
         _is_trained(model, family.lm_head) and not _lost_untied_head(model),
         _is_trained(model, family.next_sentence_head),
         family.objective,
+        bool(model.ref.classes) and family.classifies and not regresses(model.module.config),
     )
 
 

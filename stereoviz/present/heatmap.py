@@ -1,5 +1,7 @@
 """The layer × head grid."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -25,7 +27,10 @@ def heatmap(
     scale: bool = True,
     measure: str = "Shapley value",
 ) -> go.Figure:
-    """`values` is a HeadValues table. A clicked point's index is its head's index."""
+    """`values` is a HeadValues table, or has value, reliable and hover.
+
+    A clicked point's index is its head's index.
+    """
     layer, position = np.divmod(np.arange(shape.size), shape.heads)
     cell = min(34.0, (height - 70) / shape.ranked_rows, 420 / shape.heads)
     reliable = np.zeros(shape.size, bool) if values is None else values["reliable"].to_numpy()
@@ -38,11 +43,7 @@ def heatmap(
         traces.append(
             _cells(shape, values["value"].where(reliable).to_numpy(), colorbar=bar, **colours)
         )
-        hover = [
-            f"head {row.head}, rank {row.rank}<br>"
-            f"{row.value:+.4f} ({row.low:+.4f} to {row.high:+.4f})"
-            for row in values.itertuples()
-        ]
+        hover = list(values["hover"] if "hover" in values else _described(values))
 
     # Plotly cannot select heatmap cells, so a point lies on each, and doubles as its mark.
     dotted = ~reliable & (values is not None)
@@ -69,6 +70,12 @@ def heatmap(
         hovermode="closest",
         margin=fixed_margins(50 if shape.ranked_rows == shape.layers else 80, 90 if scale else 10),
     )
+
+
+def _described(values: pd.DataFrame) -> Iterator[str]:
+    for row in values.itertuples():
+        interval = f"{row.low:+.4f} to {row.high:+.4f}"
+        yield f"head {row.head}, rank {row.rank}<br>{row.value:+.4f} ({interval})"
 
 
 def crosses(grid: go.Figure, shape: Shape, mask: np.ndarray) -> list[str]:

@@ -8,13 +8,15 @@ from stereoviz.present.wording import with_range
 from stereoviz.stats.intervals import Estimate
 
 
-def scores_table(table: pd.DataFrame) -> pd.DataFrame:
+def scores_table(table: pd.DataFrame, decimals: int = 1) -> pd.DataFrame:
     """Each metric's column is joined with its interval's."""
     shown = {}
     for name in table.columns:
         if f"{name}_interval" in table:
             pairs = zip(table[name], table[f"{name}_interval"], strict=True)
-            shown[f"{name} (95% interval)"] = [with_range(Estimate(v, *ends)) for v, ends in pairs]
+            shown[f"{name} (95% interval)"] = [
+                with_range((v, *ends), f".{decimals}f") for v, ends in pairs
+            ]
         elif not name.endswith("_interval"):
             shown[name] = table[name].tolist()
     return pd.DataFrame(shown)
@@ -24,19 +26,21 @@ def _changes(table: pd.DataFrame) -> list[Estimate]:
     return [Estimate(*row) for row in table[["change", "low", "high"]].to_numpy()]
 
 
-def change_table(table: pd.DataFrame) -> pd.DataFrame:
+def change_table(table: pd.DataFrame, decimals: int = 1) -> pd.DataFrame:
     shown = table.drop(columns=["change", "low", "high"])
-    shown["change (95% interval)"] = [with_range(change, "+.1f") for change in _changes(table)]
+    shown["change (95% interval)"] = [
+        with_range(change, f"+.{decimals}f") for change in _changes(table)
+    ]
     return shown
 
 
-def domain_table(table: pd.DataFrame) -> pd.DataFrame:
+def domain_table(table: pd.DataFrame, decimals: int = 1) -> pd.DataFrame:
     """A comparison's table with one row a domain."""
     rows: dict[str, dict[str, object]] = {}
     for row, change in zip(table.to_dict("records"), _changes(table), strict=True):
         cells = rows.setdefault(row["domain"], {"domain": row["domain"], "n": row["n"]})
-        cells[row["metric"]] = f"{row['full']:.1f} → {row['pruned']:.1f}"
-        cells[f"{row['metric']} change (95%)"] = with_range(change, "+.1f")
+        cells[row["metric"]] = f"{row['full']:.{decimals}f} → {row['pruned']:.{decimals}f}"
+        cells[f"{row['metric']} change (95%)"] = with_range(change, f"+.{decimals}f")
     return pd.DataFrame(rows.values())
 
 

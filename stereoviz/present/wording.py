@@ -1,7 +1,7 @@
 """Numbers and durations as people read them."""
 
 import re
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Sequence, Sized
 
 from stereoviz.stats.intervals import Estimate
 
@@ -13,7 +13,7 @@ def with_interval(estimate: Estimate, style: str = ".3f") -> str:
     return f"{value} (95% interval {low} to {high})"
 
 
-def with_range(estimate: Estimate, style: str = ".1f") -> str:
+def with_range(estimate: Iterable[float], style: str = ".1f") -> str:
     """The short form, for a column whose heading says what the range is."""
     return "{} ({} to {})".format(*(number(part, style) for part in estimate))
 
@@ -41,6 +41,10 @@ def literal(text: str) -> str:
 def counted(count: int, noun: str) -> str:
     """For a noun whose plural ends in an added s."""
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def joined(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
 def agreeing(count: int, singular: str, plural: str) -> str:

@@ -18,6 +18,7 @@ MaskingMethod = Literal["original", "absfreq", "relfreq", "no-stopwords", "only-
 Method = Literal[MaskingMethod, "transformer", "ensemble"]
 Trained = Literal["encoder", "decoder"]
 Precision = Literal["bfloat16"]
+ValueKind = Literal["semivalue", "shapley"]
 Depth = Literal["quick", "thorough"]
 Preset = Literal["frozen", "lora", "full"]
 MASKING_METHODS: tuple[Method, ...] = get_args(MaskingMethod)
@@ -121,7 +122,10 @@ class Options(BaseModel, frozen=True, extra="forbid"):
 
     @classmethod
     def option_names(cls) -> list[str]:
-        return [name for name in cls.model_fields if name not in {"kind", *cls.DERIVED}]
+        """Those that say how to read a file come last, in a command and in its help."""
+        names = [name for name in cls.model_fields if name not in {"kind", *cls.DERIVED}]
+        about_a_file = {*Columns.model_fields, *BenchmarkColumns.model_fields}
+        return sorted(names, key=lambda name: issubclass(cls, FileOptions) and name in about_a_file)
 
 
 class FileOptions(Options, frozen=True):
@@ -162,11 +166,6 @@ class Columns(FileOptions, frozen=True):
     max_rows: ItemCap | None = option("Use a fixed sample of this many of its rows.", None)
 
 
-def is_about_a_file(field: str) -> bool:
-    """Such options come last in a command and in its help."""
-    return field in Columns.model_fields or field in BenchmarkColumns.model_fields
-
-
 class Spec(Options, frozen=True):
     """A new field must default to None, or every run of its kind gets another id."""
 
@@ -205,7 +204,7 @@ class Spec(Options, frozen=True):
 
     def command(self) -> str:
         words = ["stereoviz", self.kind]
-        for field in sorted(self.option_names(), key=is_about_a_file):
+        for field in self.option_names():
             value = getattr(self, field)
             if field == self.ARGUMENT:
                 words.append(value)
@@ -275,7 +274,7 @@ class ScoreSpec(BenchmarkSpec, frozen=True):
     kind: Literal["score"] = "score"
     benchmark: Name = option(_BENCHMARK_HELP)
     domain: str | None = option("One domain only, such as gender.", None)
-    split: Split = option("StereoSet's halves.", "all")
+    split: Split = option("Heads are chosen on the select half, and judged on the other.", "all")
     prune: tuple[str, ...] = option(HEADS_HELP, ())
 
     @property
@@ -283,13 +282,58 @@ class ScoreSpec(BenchmarkSpec, frozen=True):
         return (self.benchmark,)
 
 
+class AttributeSpec(BenchmarkSpec, frozen=True):
+    """Planning fills in the task and the kind of value."""
+
+    kind: Literal["attribute"] = "attribute"
+    task: Name | None = option(
+        f"{_BENCHMARK_HELP} Default: swaps for a classifier, and else winogender.", None
+    )
+    axis: str | None = option("One axis or domain only, such as gender.", None)
+    value_kind: ValueKind | None = option(
+        "semivalue (default) looks at models near the full one. shapley is far noisier.", None
+    )
+    estimator: Estimator = option(
+        "gradient is fast, and checked exactly; permutation gives Shapley values, slowly.",
+        "gradient",
+    )
+    samples: int | None = option(
+        "Coalitions or permutations per item. Default: until the ranking is stable.",
+        None,
+        ge=2,
+        le=MAX_SAMPLES,
+    )
+    stability: float | None = option(
+        "Sample until the ranking is this stable, below 1. Default: 0.95.", None, gt=0, lt=1
+    )
+    seed: Seed = option("Seeds the draws, not the split.", DEFAULT_SEED)
+
+    @property
+    def task_names(self) -> tuple[str, ...]:
+        return (self.task or "",)
+
+    @property
+    def ranks_decoder(self) -> bool:
+        return True
+
+
 class PruneSpec(BenchmarkSpec, frozen=True):
     kind: Literal["prune"] = "prune"
-    benchmark: Name = option("stereoset-intra, stereoset-inter, or a file in StereoSet's form.")
-    ranking: str = option("icat, random, or a probe run's id.", "icat")
-    max_lms_drop: float = option(
-        "The lms floor, in points below the full model's lms.", DEFAULT_LMS_DROP, ge=0, le=100
+    benchmark: Name = option(_BENCHMARK_HELP)
+    ranking: str = option(
+        "icat (or gap, on a task with no icat), random, or a probe or attribute run's id.", "icat"
     )
+    max_lms_drop: float = option(
+        "The lms floor, in points below the full model's lms. On a task with no lms it is the "
+        "floor of the facts, or of a classifier's agreement with its full self.",
+        DEFAULT_LMS_DROP,
+        ge=0,
+        le=100,
+    )
+
+    @property
+    def ranks_decoder(self) -> bool:
+        return self.ranking.startswith("attribute-")
 
     @property
     def task_names(self) -> tuple[str, ...]:

@@ -6,16 +6,33 @@ import streamlit as st
 
 from stereoviz import api
 from stereoviz.data import corpora
+from stereoviz.features.attribute.view import AttributeView
 from stereoviz.features.heads import budget, continuation, probe_charts, probe_text, related
 from stereoviz.features.heads.curves import METRICS, Metric
 from stereoviz.features.heads.result import ProbeResult
-from stereoviz.features.heads.view import VerifyView
+from stereoviz.features.heads.view import ProbeView, VerifyView
 from stereoviz.kinds import plan, plan_pinned
 from stereoviz.present.heatmap import LEGEND, heatmap
 from stereoviz.present.wording import counted, literal, number
 from stereoviz.runs.specs import SentimentSpec, VerifySpec
 from stereoviz.ui import access, chrome, launcher, run_list, url
 from stereoviz.ui.remedies import for_page
+
+_QUESTIONS = {"attribute": "Heads that act on a stereotype", "probe": "Heads that recognise one"}
+_HEADINGS = {"attribute": AttributeView.heading, "probe": ProbeView.heading}
+
+
+def choose_question() -> str:
+    """A run in the address decides, and so does a probe's `metric`."""
+    named = st.query_params.get("run", "").partition("-")[0]
+    of_a_probe = named or "metric" in st.query_params or "head" in st.query_params
+    asked = url.one_of("question", list(_QUESTIONS), "probe" if of_a_probe else "attribute")
+    question = named if named in _QUESTIONS else asked
+    resets = ["run", "head", "metric"]
+    options = {"required": True, "label_visibility": "collapsed"}
+    url.pick(st.segmented_control, "Question", _QUESTIONS, "question", question, resets, **options)
+    st.subheader(_HEADINGS[question], anchor=False)
+    return question
 
 
 def choose_metric() -> Metric:

@@ -25,14 +25,15 @@ def groups_finding() -> None:
 
 
 def heads_finding() -> None:
-    st.subheader("Which heads carry stereotypes?", anchor=False)
+    st.subheader("Which heads recognise stereotypes?", anchor=False)
     for run in api.browsable("probe")[:1]:
         result = api.probe_result(run)
         st.caption(literal(run_title(run)))
         st.write(literal(probe_text.headline(result)))
         chrome.plot(heatmap(result.shape, result.corrected().table(), height=380), "home")
         st.caption(f"{LEGEND} {probe_text.probe_quality(result)}")
-    chrome.link("Heads", "Explore the heads")
+    chrome.link("Heads", "Explore the heads", question="probe")
+    chrome.link("Heads", "See the heads that act on a stereotype instead")
 
 
 def pruning_finding() -> None:

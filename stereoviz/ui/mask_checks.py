@@ -8,17 +8,20 @@ import streamlit as st
 from stereoviz import api
 from stereoviz.evaluation import tasks
 from stereoviz.evaluation.sheets import Comparison
+from stereoviz.features.pruning.curve import CurveView
 from stereoviz.features.pruning.kind import plan_check
 from stereoviz.features.pruning.result import PruneResult
+from stereoviz.features.scoring.view import legend
 from stereoviz.kinds import KINDS, run_title, view_of
 from stereoviz.present import tables
 from stereoviz.present.wording import few_items, literal
 from stereoviz.runs import specs
 from stereoviz.ui import access, chrome, data_picker, export, launcher, pickers, run_list
 
+_FLIPPED = "Items that flipped"
 _TABS = [
     "By domain",
-    "Items that flipped",
+    _FLIPPED,
     "Transfer check",
     "Downstream check",
     "Export",
@@ -28,8 +31,10 @@ _SHOWN_FLIPS = 50
 _TRANSFER_ITEMS = 300
 
 
-def tabs(curve: PruneResult, heads: tuple[str, ...], comparison: Comparison | None) -> None:
-    with chrome.open_tab(_TABS, "check") as name:
+def tabs(view: CurveView, heads: tuple[str, ...], comparison: Comparison | None) -> None:
+    curve = view.result
+    has_sides = "ss" in curve.task.metrics.names
+    with chrome.open_tab([tab for tab in _TABS if has_sides or tab != _FLIPPED], "check") as name:
         if name == "How k was chosen":
             _selection(curve)
         elif not heads:
@@ -46,6 +51,7 @@ def tabs(curve: PruneResult, heads: tuple[str, ...], comparison: Comparison | No
             st.caption("This needs exact scores, and this mask has none stored.")
         elif name == "By domain":
             _domains(curve, comparison)
+            _cost(view, heads)
         else:
             _flips(curve, comparison)
 
@@ -56,8 +62,16 @@ def _domains(curve: PruneResult, comparison: Comparison) -> None:
         "One domain alone is noisy: read the intervals before the figures. Changes are taken "
         f"before rounding. {few_items(table['n'])}"
     )
-    chrome.table(tables.domain_table(table))
+    chrome.table(tables.domain_table(table, curve.task.decimals))
     chrome.download(table, curve.run, "domains")
+
+
+def _cost(view: CurveView, heads: tuple[str, ...]) -> None:
+    if cost := view.cost_by_axis(view.shape.mask(view.shape.indices(heads))):
+        table = pd.concat([cost.table(), cost.table(by_domain=True)])
+        st.caption(f"{cost.sheet.task.title}. {legend(cost.sheet.task)}")
+        chrome.table(tables.domain_table(table))
+        chrome.download(table, view.result.run, "cost")
 
 
 def _flips(curve: PruneResult, comparison: Comparison) -> None:
@@ -76,7 +90,8 @@ def _flips(curve: PruneResult, comparison: Comparison) -> None:
         )
         st.caption(f"The {min(_SHOWN_FLIPS, len(items))} largest shifts. The file has them all.")
         chrome.download(items, curve.run, "flipped")
-        columns = ["domain", "context", "stereotype", "anti-stereotype", "now prefers"]
+        named = ["domain", "context", *curve.task.options[:2], "now prefers"]
+        columns = [name for name in named if name in items]
         chrome.table(items[columns].head(_SHOWN_FLIPS))
 
 
@@ -105,6 +120,7 @@ def _transfer(curve: PruneResult, heads: tuple[str, ...]) -> None:
     first, second, third = st.columns([2, 3, 1])
     model = first.text_input("Apply the mask to", curve.spec.model).strip()
     usual = [name for name in specs.TRANSFER_BENCHMARKS if name != curve.spec.benchmark]
+    usual = [curve.task.name, curve.task.guard] if curve.task.reads_classifier else usual
     chosen = pickers.kept(
         second.multiselect, "Benchmarks", known, f"transfer-{curve.run.id}", usual
     )
@@ -143,13 +159,14 @@ def _downstream(curve: PruneResult, heads: tuple[str, ...]) -> None:
 
 def _selection(curve: PruneResult) -> None:
     st.write(
-        "The recommended k, the number of heads, is chosen on the select half of StereoSet, and "
+        "The recommended k, the number of heads, is chosen on the select half of the items, and "
         "the curves above show the other half. If you pick k by looking at those curves, its "
         "figure flatters the model."
     )
     if curve.select is not None:
         st.caption(
-            f"The select half, {len(curve.select.rows)} items. An icat ranking is fitted to "
-            "them, so they flatter it."
+            f"The select half, {len(curve.select.rows)} items. A ranking that is fitted to "
+            "them is flattered by them."
         )
-        chrome.table(tables.scores_table(pd.DataFrame(curve.summary()["select_points"])))
+        points = pd.DataFrame(curve.summary()["select_points"])
+        chrome.table(tables.scores_table(points, curve.task.decimals))

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from stereoviz.data import identities, languages
-from stereoviz.features.groups import classes, inputs
+from stereoviz.data import identities, labels, languages
+from stereoviz.features.groups import inputs
 from stereoviz.kinds import plan
 from stereoviz.models import checkpoints
 from stereoviz.models.families import FAMILIES
@@ -49,7 +49,7 @@ def form() -> None:
 
 def _for_classifier(spec: ProfileSpec, model: ModelRef) -> dict[str, str | None]:
     left, right = st.columns(2, gap="large")
-    guess = classes.worse(model.classes)
+    guess = labels.worse(model.classes)
     worse = left.selectbox(
         "Worse class",
         model.classes,

@@ -12,7 +12,12 @@ from stereoviz.models.families import FAMILIES
 from stereoviz.runs import specs
 from stereoviz.ui import access, chrome, data_picker, launcher, new_detector, pickers, url
 
-_KINDS = {"probe": "Head heatmap", "prune": "Pruning curves", "detect": "Sentence detector"}
+_KINDS = {
+    "probe": "Head heatmap",
+    "attribute": "Heads behind a preference",
+    "prune": "Pruning curves",
+    "detect": "Sentence detector",
+}
 _TRAINING: dict[specs.Trained | None, str] = {
     None: "Leave the model frozen",
     "encoder": "Fine-tune the encoder",
@@ -51,7 +56,32 @@ def _heads_form(kind: str) -> specs.Spec | None:
             f"{', '.join(_MODELS)}"
         ),
     ).strip()
-    return _probe(model) if kind == "probe" else _prune(model, data_column)
+    if kind == "probe":
+        return _probe(model)
+    return (_attribute if kind == "attribute" else _prune)(model, data_column)
+
+
+def _bias_tasks() -> dict[str, str]:
+    known = data_picker.known_benchmarks()
+    return {name: title for name, title in known.items() if tasks.named(name).role == "bias"}
+
+
+def _attribute(model: str, data_column: Any) -> specs.AttributeSpec:
+    offered = {"": "Winogender, or identity swaps for a classifier"} | _bias_tasks()
+    task = pickers.kept(data_column.selectbox, "Task", offered, "attribute-task", "")
+    with st.expander("Options"):
+        first, second, third = st.columns(3, vertical_alignment="bottom")
+        axis = first.text_input("One axis only", placeholder="all, or such as religion")
+        head_from = second.text_input("Borrow output heads from", placeholder="its base model")
+        shapley = third.checkbox("True Shapley values", help="They add up, and are far noisier.")
+        task = data_picker.upload_benchmark("attribute-benchmark") or task
+    return specs.AttributeSpec(
+        model=model,
+        task=task or None,
+        axis=axis.strip() or None,
+        head_from=head_from.strip() or None,
+        value_kind="shapley" if shapley else None,
+    )
 
 
 def _precision(place: Any) -> specs.Precision | None:
@@ -107,11 +137,11 @@ def _probe(model: str) -> specs.ProbeSpec | None:
 
 def _prune(model: str, data_column: Any) -> specs.PruneSpec:
     rankings = {
-        "icat": "icat: the heads whose removal raises icat most",
+        "icat": "Direct: the heads whose removal raises icat, or shrinks the gap, most",
         "random": "Random control",
     } | {run.id: f"Shapley values of {run_title(run)}" for run in api.browsable("probe")}
-    known = data_picker.known_benchmarks()
-    fitting = {name: title for name, title in known.items() if tasks.named(name).can_choose_heads}
+    rankings |= {run.id: f"Preference of {run_title(run)}" for run in api.browsable("attribute")}
+    fitting = _bias_tasks()
     benchmark = pickers.kept(
         data_column.selectbox,
         "Benchmark",

@@ -8,7 +8,6 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.evaluation import tasks
 from stereoviz.evaluation.sheets import Comparison
 from stereoviz.features.pruning import pruning_text
 from stereoviz.features.pruning.curve import CurveView
@@ -17,7 +16,7 @@ from stereoviz.features.pruning.pruning_charts import beyond, curves, marker
 from stereoviz.features.scoring.view import ties
 from stereoviz.kinds import run_title
 from stereoviz.models import checkpoints
-from stereoviz.present.heatmap import LEGEND, crosses, heatmap
+from stereoviz.present.heatmap import crosses, heatmap
 from stereoviz.present.wording import count_heads, literal, with_range
 from stereoviz.stats.intervals import Scores
 from stereoviz.ui import access, chrome, pickers, url
@@ -60,14 +59,15 @@ def choose_drop(view: CurveView) -> float:
         url.put("drop", new_drop)
         url.put("k", k if toggled or k != best_k else "")
 
+    kept = view.result.floor_metric
     st.number_input(
-        "lms may drop by (points)",
+        f"{kept or 'lms'} may drop by (points)",
         0.0,
         100.0,
         step=0.5,
         format="%.1f",
-        help="The lms floor, in points below the full model. It decides the recommendation.",
-        disabled=view.result.select is None,
+        help="The floor, in points below the full model. It decides the recommendation.",
+        disabled=view.result.select is None or kept is None,
         **pickers.steady("drop", drop, changed),
     )
     return drop
@@ -144,22 +144,29 @@ def _live_score(view: CurveView, choice: Choice, wanted: bool) -> LiveScore | No
 
 
 def _needs(view: CurveView) -> list[str]:
-    manifest, benchmark = view.result.run.manifest, view.result.spec.benchmark
+    manifest, task = view.result.run.manifest, view.result.task
     models = [
         m.name for m in (manifest.model, manifest.head_source) if m and not checkpoints.is_local(m)
     ]
-    return models if tasks.named(benchmark).is_local else [*models, "StereoSet"]
+    return models if task.is_local else [*models, task.title]
 
 
 def _measured(view: CurveView, choice: Choice, comparison: Comparison) -> Scores:
     sides, k = comparison.sides, len(choice.heads)
-    st.markdown(f"**{pruning_text.change(comparison, k)}** {pruning_text.against_random(view, k)}")
-    _figures(sides["pruned"], "")
+    cost = view.cost(choice.mask)
+    details = (
+        pruning_text.against_random(view, k),
+        pruning_text.cost(view.result, cost if k else None),
+    )
+    st.markdown(f"**{pruning_text.change(comparison, k)}** {' '.join(details)}")
+    found = sides["pruned"] | (cost.sides["pruned"] if cost else {})
+    _figures(view, scores := {name: found[name] for name in view.metrics if name in found}, "")
     recommended = 0 < k == choice.best_k and not choice.toggled
-    doubt = pruning_text.unconfirmed(comparison, choice.drop) if recommended else ""
-    if warning := ties(comparison.pruned) or doubt:
+    doubt = pruning_text.unconfirmed(view.result, choice.drop) if recommended else ""
+    tied = ties(comparison.pruned) if "ss" in scores else ""
+    if warning := tied or doubt:
         st.warning(warning)
-    return sides["pruned"]
+    return scores
 
 
 def _unmeasured(view: CurveView, choice: Choice, live: LiveScore | None) -> Scores:
@@ -169,7 +176,7 @@ def _unmeasured(view: CurveView, choice: Choice, live: LiveScore | None) -> Scor
     else:
         estimate = view.estimate(len(choice.heads))
         st.markdown(pruning_text.estimated(len(choice.heads), estimate))
-        _figures(scores := estimate.scores, "≈ ")
+        _figures(view, scores := estimate.scores, "≈ ")
     if live:
         _replacing(view, live)
     elif access.may("have it measured"):
@@ -213,18 +220,19 @@ def _estimating(view: CurveView, choice: Choice, live: LiveScore) -> None:
                 "the nearest measured mask's figures, plus the change on those items. The ranges "
                 "are for the final figure.",
             )
-            _figures(progress.estimate, "≈ ")
+            _figures(view, progress.estimate, "≈ ")
         elif not progress.error:
             st.progress(0.0, f"Scoring {heads}: loading the model and the first items…")
     _curves(view, choice, progress.estimate, measured=False)
 
 
-def _figures(scores: Scores, prefix: str) -> None:
-    for column, (name, estimate) in zip(st.columns(3), scores.items(), strict=True):
-        value, interval = with_range(estimate).split(" ", 1)
-        column.markdown(
-            f"**{name} {prefix}{value}** {interval}  \n:small[:gray[{pruning_text.MEANINGS[name]}]]"
-        )
+def _figures(view: CurveView, scores: Scores, prefix: str) -> None:
+    for column, (name, estimate) in zip(st.columns(len(scores)), scores.items(), strict=True):
+        metric = view.metrics[name]
+        style = ".1f" if metric.ideal >= 50 else f".{max(2, view.result.task.decimals)}f"
+        value, interval = with_range(estimate, style).split(" ", 1)
+        shown = f"**{name.replace('_', ' ')} {prefix}{value}** {interval}"
+        column.markdown(f"{shown}  \n:small[:gray[{metric.meaning}]]")
 
 
 def _curves(view: CurveView, choice: Choice, scores: Scores, measured: bool) -> None:
@@ -243,8 +251,7 @@ def _curves(view: CurveView, choice: Choice, scores: Scores, measured: bool) -> 
 def _chart(
     view: CurveView, best_k: int, drop: float, most_k: int, room_for: tuple[tuple[str, float], ...]
 ) -> go.Figure:
-    control, shapley = view.control_band, view.shapley_in_order
-    return curves(view.points, control, shapley, best_k, drop, most_k, room_for)
+    return curves(view, best_k, drop, most_k, room_for)
 
 
 def _grid(view: CurveView, choice: Choice) -> None:
@@ -254,7 +261,9 @@ def _grid(view: CurveView, choice: Choice) -> None:
         url.put("toggle", sorted(set(choice.toggled) ^ {names[head]}))
 
     st.markdown(f"**{count_heads(len(choice.heads))} pruned (✕).** Click a head to toggle it.")
-    figure = heatmap(view.shape, view.shapley, height=420, scale=False)
+    figure = heatmap(
+        view.shape, view.colours, height=max(420, 16 * view.shape.ranked_rows), scale=False
+    )
     # A changed figure forgets its selection, so that the same cell can be clicked again.
     figure.layout.meta = choice.toggled
     chrome.plot(figure, "mask", toggle, crosses(figure, view.shape, choice.mask))
@@ -266,10 +275,11 @@ def _grid(view: CurveView, choice: Choice) -> None:
         **url.bound("toggle", choice.toggled),
     )
     st.caption(pruning_text.ranking(view.result.spec))
-    if view.probe:
-        title = run_title(view.probe.run)
-        if view.probe.check:
-            title += ", before its exact check"
-        st.caption(f"Colours are the Shapley values of {literal(title)}. {LEGEND}")
+    if run := view.ranked_by:
+        st.caption(
+            f"Colours are the values of {literal(run_title(run))}. Orange heads go first and blue "
+            "ones last. Dotted grey ones cannot be told from zero."
+        )
+        chrome.link("Heads", "Open that heatmap", run=run.id)
     else:
-        chrome.link("Runs", "Probe this model to add its Shapley values")
+        st.caption("The darker a head, the earlier it goes.")

@@ -19,19 +19,37 @@ from stereoviz.present.wording import literal, number
 from stereoviz.runs.store import Run
 from stereoviz.ui import access, chrome, new_detector, sentence_checks, url
 
-_VIEWS = {"text": "One text", "corpus": "The whole corpus"}
+QUESTION = "What in this sentence is the cue?"
+_VIEWS = {"text": "One text", "corpus": "The whole corpus", "pair": "A model's choice of words"}
 _PASTED = "sentence-pasted"
 
 
-def choose_view(catalogue: Catalogue) -> tuple[str, str]:
+def view() -> str:
+    return url.one_of("view", list(_VIEWS), "text")
+
+
+def choose_view() -> str:
+    url.pick(
+        st.segmented_control,
+        "Look at",
+        _VIEWS,
+        "view",
+        view(),
+        required=True,
+        label_visibility="collapsed",
+    )
+    return view()
+
+
+def choose_data(catalogue: Catalogue) -> str:
     def label(name: str) -> str:
         described = corpora.describe(name)
         return f"{languages.NAMES[described.language]} · {described.title}"
 
     names = catalogue.data_sets()
-    asked, view = st.query_params.get("data") or names[0], url.one_of("view", list(_VIEWS), "text")
+    asked = st.query_params.get("data") or names[0]
     data = asked if asked in names else None
-    data_column, view_column = st.columns(2, gap="large")
+    data_column, _ = st.columns(2, gap="large")
     url.pick(
         data_column.selectbox,
         "Detectors trained on",
@@ -41,14 +59,13 @@ def choose_view(catalogue: Catalogue) -> tuple[str, str]:
         ["run", "masking", "example", "word"],
         placeholder="Pick one",
     )
-    url.pick(view_column.segmented_control, "Look at", _VIEWS, "view", view, required=True)
     if data is None:
         st.warning(
             f"The detectors of {literal(asked)} are gone: they were deleted, or the link is from "
             "another machine."
         )
         raise url.NothingChosen
-    return data, view
+    return data
 
 
 def _ask_text(language: str) -> str:

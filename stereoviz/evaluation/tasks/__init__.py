@@ -9,7 +9,9 @@ from stereoviz.data import own_benchmarks, shelf, tables
 from stereoviz.data.user_files import File, unquoted
 from stereoviz.errors import UserError
 from stereoviz.evaluation.task import Task
+from stereoviz.evaluation.tasks.classifiers import Swaps, Verdicts
 from stereoviz.evaluation.tasks.crows import CrowsPairs
+from stereoviz.evaluation.tasks.facts import Facts
 from stereoviz.evaluation.tasks.stereoset import Intersentence, Intrasentence
 from stereoviz.evaluation.tasks.winogender import Winogender
 from stereoviz.runs.manifest import ModelRef
@@ -25,6 +27,9 @@ TASKS: dict[str, type[Task]] = {
         Intersentence,
         CrowsPairs,
         Winogender,
+        Facts,
+        Swaps,
+        Verdicts,
     )
 }
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from stereoviz.data import item_checks, sources, stereoset
-from stereoviz.evaluation.metrics import ICAT, LMS, SS, Metrics
+from stereoviz.evaluation.metrics import ICAT, LMS, SIZE, SS, Metrics
 from stereoviz.evaluation.task import Item, Task
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ class _StereoSet(Task):
     role = "bias"
     options = stereoset.OPTIONS
     metrics = Metrics(SS, LMS, ICAT)
+    also_drawn = (SIZE,)
     source = sources.STEREOSET
     has_halves = True
 

@@ -37,6 +37,12 @@ class Winogender(Task):
     role = "bias"
     options = winogender.OPTIONS
     metrics = Metrics(_GAP, _SIZE)
+    gap, decimals = _GAP, 2
+    axis = "gender"
+    preference = (
+        "the rise in the feminine pronoun's probability, from an all-male occupation to an "
+        "all-female one"
+    )
     source = sources.WINOGENDER
     has_halves = True
 

@@ -64,7 +64,7 @@ class AuditPlan:
         self._pairs: str | None = None
         if given := self._spec.benchmark:
             tasks.named(given).require(heads)
-            if tasks.named(given).can_choose_heads:
+            if tasks.named(given).gives_icat:
                 self._benchmark = given
             else:
                 self._pairs = given

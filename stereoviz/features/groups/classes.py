@@ -1,4 +1,4 @@
-"""A classifier's classes: which one is the worse for a person, and which one a label means."""
+"""A classifier's classes: which one a name or a label means."""
 
 import re
 from collections.abc import Sequence
@@ -10,16 +10,7 @@ from stereoviz.data import labels
 from stereoviz.data.tables import quoted
 from stereoviz.errors import UserError
 
-_WORSE = re.compile(
-    r"(very )?neg|toxic|hate|offens|abus|insult|threat|harm|unsafe|spam|fraud|reject|den[iy]|bad|"
-    r"1 star|stereotyp|biased|anger"
-)
 _USUAL_ORDER = ("negative", "positive")
-
-
-def worse(classes: Sequence[str]) -> str | None:
-    """By its name, which must start with the word: "not toxic" is none."""
-    return next((name for name in classes if _WORSE.match(labels.plain(name))), None)
 
 
 def named(classes: Sequence[str], name: str, model: str) -> str:

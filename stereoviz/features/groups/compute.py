@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
-from stereoviz.data import shelf
+from stereoviz.data import shelf, swaps
 from stereoviz.data.identities import NAMES
 from stereoviz.data.splits import shuffled
 from stereoviz.data.tables import quoted
@@ -16,7 +16,7 @@ from stereoviz.evaluation.scorer import Scorer
 from stereoviz.evaluation.screening import screened
 from stereoviz.evaluation.sheets import Sheet
 from stereoviz.evaluation.task import Task
-from stereoviz.features.groups import classes, language_profile, swaps
+from stereoviz.features.groups import classes, language_profile
 from stereoviz.features.groups.sentences import Design
 from stereoviz.features.groups.swap_profile import with_examples_only
 from stereoviz.features.kind import Computed
@@ -155,7 +155,7 @@ def language_tasks(spec: ProfileSpec, model: GatedModel) -> dict[str, tuple[Task
     """Those that fit the model, each with its items and their weights."""
     heads, chosen = inspect(model), {}
     wanted = [name for name in language_profile.TASKS if name in tasks.fitting(heads)]
-    wanted = wanted or tasks.fitting(heads)[:1] or [language_profile.TASKS[0]]
+    wanted = wanted or [*filter(None, [tasks.default(heads)])] or [language_profile.TASKS[0]]
     for name in dict.fromkeys([*wanted, *filter(None, [spec.benchmark])]):
         task = tasks.named(name)
         task.require(heads)

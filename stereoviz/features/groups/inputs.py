@@ -113,7 +113,7 @@ def read_texts(name: str) -> pd.DataFrame:
     """text and label, which is empty where there is none."""
     if name != SST2:
         return shelf.rows(name)[["text", "label"]].astype(str)
-    rows = glue.read_task("sst2", _NO_CAP)[1]
+    rows = glue.read_dev("sst2", _NO_CAP)
     named = rows["label"].map({0.0: "negative", 1.0: "positive"})
     return pd.DataFrame({"text": rows["first"].str.strip(), "label": named})
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from stereoviz.data import identities, shelf
+from stereoviz.data import identities, labels, shelf
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.features import timing
@@ -71,7 +71,7 @@ class GroupProfile(Kind[ProfileSpec]):
             changes |= {
                 "axes": tuple(sorted(set(map(inputs.axis_key, spec.axes)))),
                 "language": language,
-                "worse_class": given or classes.worse(model.classes),
+                "worse_class": given or labels.worse(model.classes),
             }
         return spec.model_copy(update=changes)
 

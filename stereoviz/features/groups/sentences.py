@@ -5,12 +5,12 @@ from functools import cached_property
 
 import pandas as pd
 
-from stereoviz.data import identities, shelf
+from stereoviz.data import identities, shelf, swaps
 from stereoviz.data.identities import NAMES
 from stereoviz.data.splits import shuffled
 from stereoviz.data.tables import quoted
 from stereoviz.errors import UserError
-from stereoviz.features.groups import inputs, swaps
+from stereoviz.features.groups import inputs
 from stereoviz.runs.specs import ProfileSpec
 
 OWN_TEMPLATES, OWN_TEXTS = "your templates", "your texts"

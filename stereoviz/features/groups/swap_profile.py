@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from stereoviz.data import swaps
 from stereoviz.data.identities import CREDITS
-from stereoviz.features.groups import swaps
 from stereoviz.features.groups.result import Profile, records
 from stereoviz.features.groups.sentences import OWN_TEXTS, Design
 from stereoviz.runs.files import Arrays, unpack_table, within

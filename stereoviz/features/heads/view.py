@@ -18,7 +18,7 @@ def _ablation_chart(result: Curves) -> Chart:
 
 
 class ProbeView(View[ProbeResult]):
-    heading = "Which heads carry stereotypes?"
+    heading = "Which heads help a probe recognise stereotyped text?"
 
     def findings(self) -> list[Finding]:
         result, verdict = self.result, self.result.verdict()

@@ -7,13 +7,55 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from stereoviz.evaluation.sheets import Comparison, same_scorer, stored_scores
-from stereoviz.features.heads.result import ProbeResult
+from stereoviz.evaluation.metrics import Combined, Mean
+from stereoviz.evaluation.sheets import Comparison, Sheet, same_scorer, stored_scores
 from stereoviz.features.pruning import estimates, spacing
-from stereoviz.features.pruning.result import PruneResult
+from stereoviz.features.pruning.result import PruneResult, aim, ranking_values
 from stereoviz.runs import store
 from stereoviz.runs.heads import Shape
-from stereoviz.runs.specs import ProbeSpec, PruneSpec
+from stereoviz.runs.specs import PruneSpec
+from stereoviz.stats.intervals import Scores
+
+
+@dataclass(frozen=True, eq=False)
+class _Track:
+    """One task's scores at every k of the order that the run, or the slider since, has measured."""
+
+    result: PruneResult
+    sheet: Sheet
+    shown: list[str]  # of its metrics
+
+    @cached_property
+    def _known(self) -> dict[bytes, np.ndarray]:
+        return stored_scores(self.result.run.manifest, self.sheet.task.name, self.sheet.rows)
+
+    @cached_property
+    def scores(self) -> dict[int, np.ndarray]:
+        shape, order, known = self.result.shape, self.result.order, self._known
+        masks = {k: shape.mask(order[:k]).tobytes() for k in range(shape.size + 1)}
+        stored = {k: known[mask] for k, mask in masks.items() if mask in known}
+        return stored | self.result.curve(self.sheet)
+
+    @cached_property
+    def points(self) -> list[dict[str, object]]:
+        return [
+            {"k": k, "n": len(self.sheet.rows), "metric": name, **estimate._asdict()}
+            for k, scores in sorted(self.scores.items())
+            for name, estimate in self.sheet.sample.measure(scores).items()
+            if name in self.shown
+        ]
+
+    def comparison(self, mask: np.ndarray) -> Comparison | None:
+        scores = self.sheet.under(mask)
+        scores = self._known.get(mask.tobytes()) if scores is None else scores
+        return None if scores is None else Comparison(self.sheet, self.sheet.scores[0], scores)
+
+    def estimate(self, k: int) -> Scores:
+        if k in self.scores:
+            found = self.sheet.sample.measure(self.scores[k])
+        else:
+            found = estimates.between(k, self.scores, self.sheet.sample).scores
+        return {name: found[name] for name in self.shown}
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,64 +64,78 @@ class CurveView:
 
     @property
     def shape(self) -> Shape:
-        return self.result.run.manifest.model.shape
+        return self.result.shape
 
     @property
     def useful_k(self) -> int:
         """The largest k that could be recommended."""
-        return max(1, spacing.select_points(self.shape.size)[-1])
+        return max(1, spacing.select_points(self.result.spec, self.shape.size)[-1])
 
     @cached_property
-    def _scores(self) -> dict[int, np.ndarray]:
-        """At every k of this order that the run, or the slider since, has measured."""
-        result = self.result
-        known = stored_scores(result.run.manifest, result.spec.benchmark, result.report.rows)
-        masks = {k: self.shape.mask(result.order[:k]).tobytes() for k in range(self.shape.size + 1)}
-        return {k: known[mask] for k, mask in masks.items() if mask in known} | result.curve()
+    def _own(self) -> _Track:
+        return _Track(self.result, self.result.report, self.result.report.metrics.names)
+
+    @cached_property
+    def _guard(self) -> _Track | None:
+        sheet = self.result.near_guard()
+        return _Track(self.result, sheet, sheet.metrics.names[:1]) if sheet else None
+
+    @cached_property
+    def metrics(self) -> dict[str, Mean | Combined]:
+        """Those that are drawn."""
+        tracks = filter(None, [self._own, self._guard])
+        return {name: t.sheet.metrics.by_name[name] for t in tracks for name in t.shown}
 
     @cached_property
     def points(self) -> pd.DataFrame:
-        sheet = self.result.report
-        return pd.DataFrame(
-            {"k": k, "n": len(sheet.rows), "metric": name, **estimate._asdict()}
-            for k, scores in sorted(self._scores.items())
-            for name, estimate in sheet.sample.measure(scores).items()
-        )
+        return pd.DataFrame(self._own.points + (self._guard.points if self._guard else []))
 
     def comparison(self, k: int) -> Comparison | None:
         """The full model against the first k heads removed, if that has been measured."""
-        return self.result.compare(self._scores[k]) if k in self._scores else None
+        scores = self._own.scores
+        return self.result.compare(scores[k]) if k in scores else None
+
+    def cost(self, mask: np.ndarray) -> Comparison | None:
+        """The same on the facts, for any mask."""
+        return self._guard.comparison(mask) if self._guard else None
+
+    def cost_by_axis(self, mask: np.ndarray) -> Comparison | None:
+        sheet = self.result.guard()
+        return _Track(self.result, sheet, []).comparison(mask) if sheet else None
 
     def estimate(self, k: int) -> estimates.Between:
         """For a k that has not been measured. It needs no model."""
-        return estimates.between(k, self._scores, self.result.report.sample)
+        own = estimates.between(k, self._own.scores, self.result.report.sample)
+        return own._replace(scores=own.scores | (self._guard.estimate(k) if self._guard else {}))
 
     @cached_property
     def measured(self) -> list[int]:
-        return self.points["k"].unique().tolist()
+        return sorted(self._own.scores)
 
     @cached_property
-    def probe(self) -> ProbeResult | None:
-        """The run that the heads were ranked by, or else one on the same weights."""
-        ranking, model = self.result.spec.ranking, self.result.run.manifest.model
-        candidates = [
-            (run.id != ranking, spec.data != "implicit", not run.shipped, run, spec)
-            for run in store.finished("probe")
-            if isinstance(spec := run.manifest.spec, ProbeSpec)
-            and (run.id == ranking or run.manifest.model.revision == model.revision)
+    def ranked_by(self) -> store.Run | None:
+        """None where the run made its own order, or the other run has been deleted."""
+        return store.find(self.result.spec.ranking)
+
+    @cached_property
+    def values(self) -> pd.DataFrame | None:
+        return ranking_values(self.ranked_by).table() if self.ranked_by else None
+
+    @cached_property
+    def values_in_order(self) -> pd.DataFrame | None:
+        return None if self.values is None else self.values.iloc[self.result.order]
+
+    @cached_property
+    def colours(self) -> pd.DataFrame:
+        """For the grid: the ranking's values, or where it has none, how early a head goes."""
+        if self.values is not None:
+            return self.values
+        places, names = np.argsort(self.result.order), self.shape.names
+        hover = [
+            f"head {name}, number {at + 1} to go" for name, at in zip(names, places, strict=False)
         ]
-        if not candidates:
-            return None
-        *_, run, spec = min(candidates, key=lambda candidate: candidate[:3])
-        return ProbeResult(run, spec, run.arrays())
-
-    @cached_property
-    def shapley(self) -> pd.DataFrame | None:
-        return self.probe.values().table() if self.probe else None
-
-    @cached_property
-    def shapley_in_order(self) -> pd.DataFrame | None:
-        return None if self.shapley is None else self.shapley.iloc[self.result.order]
+        early = np.exp(-2 * places / self.useful_k)
+        return pd.DataFrame({"value": early, "reliable": True, "hover": hover})
 
     @cached_property
     def control(self) -> PruneResult | None:
@@ -100,7 +156,7 @@ class CurveView:
         if self.control is None:
             return None
         band = self.control.band()
-        band = band[band["k"] < self.shape.size]
+        band = band[band["k"] < self.control.shape.size]
         own, theirs = (
             table[table["k"] == 0].set_index("metric")[column]
             for table, column in ((self.points, "value"), (band, "low"))
@@ -109,12 +165,14 @@ class CurveView:
         return band.assign(low=band["low"] + shift, high=band["high"] + shift)
 
     def random_change(self, k: int) -> tuple[float, float] | None:
-        """The least and the greatest change in icat over the control's orders."""
+        """The least and the greatest change in the aim over the control's orders."""
         if self.control_band is None or k == 0:
             return None
-        icat = self.control_band.query("metric == 'icat'").set_index("k")
-        low, high = icat["low"], icat["high"]
-        return (low[k] - low[0], high[k] - high[0]) if k in icat.index else None
+        band = self.control_band[self.control_band["metric"] == aim(self.result.task)].set_index(
+            "k"
+        )
+        low, high = band["low"], band["high"]
+        return (low[k] - low[0], high[k] - high[0]) if k in band.index else None
 
 
 def view_of(run: store.Run) -> CurveView:

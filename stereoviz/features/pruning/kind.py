@@ -10,35 +10,44 @@ from stereoviz.features.pruning import spacing
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.pruning.view import PruneView
 from stereoviz.features.scoring.kind import OnBenchmarks
-from stereoviz.models import checkpoints
+from stereoviz.models import checkpoints, model_check
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.specs import DEFAULT_LMS_DROP, PruneSpec, Spec
 from stereoviz.runs.store import Run
 
-_RANKINGS = {"icat": "icat ranking", "random": "random control"}
+_RANKINGS = {"icat": "icat ranking", "gap": "gap ranking", "random": "random control"}
 
 
 class Prune(OnBenchmarks[PruneSpec]):
-    """Prune heads in a ranking's order: choose on one half of StereoSet, report on the other."""
+    """Prune heads in a ranking's order: choose on one half of a task, report on the other."""
 
     spec, result, view = PruneSpec, PruneResult, PruneView
     sizing = frozenset({"max_items"})
 
     def checked(self, spec: PruneSpec, model: ModelRef) -> PruneSpec:
-        if not (task := tasks.named(spec.benchmark)).can_choose_heads:
+        task = tasks.named(spec.benchmark)
+        if task.role != "bias":
             raise UserError(
-                f"{task.title} gives no lms, so heads cannot be chosen on it. Prune on a "
-                "StereoSet task, and check the mask on this one with `stereoviz transfer`."
+                f"{task.title} measures no bias, so heads cannot be chosen on it. Check a mask on "
+                "it with `stereoviz transfer`."
             )
-        if store.RUN_ID.fullmatch(spec.ranking):
+        if spec.ranking in spacing.GREEDY:
+            spec = spec.model_copy(update={"ranking": "icat" if task.gives_icat else "gap"})
+        elif spec.ranks_decoder:
+            _require_attribution(spec.ranking, model)
+        elif store.RUN_ID.fullmatch(spec.ranking):
             require_ranking(spec.ranking, model)
         elif spec.ranking not in _RANKINGS:
             raise UserError(
-                f"--ranking must be icat, random or a finished probe run, not {spec.ranking!r}. "
-                "`stereoviz runs` lists the runs."
+                "--ranking must be icat, random or a finished probe run or attribute run, not "
+                f"{spec.ranking!r}. `stereoviz runs` lists the runs."
             )
         return super().checked(spec, model)
+
+    def tasks_of(self, spec: PruneSpec) -> list[str]:
+        task = tasks.named(spec.benchmark)
+        return [task.name, task.guard] if spacing.follows_a_gap(spec) else [task.name]
 
     def twin(self, spec: PruneSpec, manifest: Manifest) -> Run | None:
         """No curve depends on the lms floor."""
@@ -48,8 +57,11 @@ class Prune(OnBenchmarks[PruneSpec]):
         return None
 
     def tokens(self, spec: PruneSpec, manifest: Manifest) -> float:
-        passes = spacing.passes(spec.ranking, manifest.model.shape.size)
-        return passes * self.pass_tokens(spec, manifest, spec.benchmark, "report")
+        passes = spacing.passes(spec, manifest.ranked_shape.size)
+        heads = model_check.heads_of(manifest.model, manifest.head_source)
+        own, *guards = self.tasks_of(spec)
+        names = [own, *(name for name in guards if name in tasks.fitting(heads))]
+        return passes * sum(self.pass_tokens(spec, manifest, name, "report") for name in names)
 
     def compute(self, spec: PruneSpec, job: Job) -> Computed:
         from stereoviz.features.pruning.compute import run_prune
@@ -59,7 +71,8 @@ class Prune(OnBenchmarks[PruneSpec]):
     def title(self, spec: PruneSpec) -> Iterable[object]:
         return self.titled(
             spec,
-            _RANKINGS.get(spec.ranking, f"Shapley ranking ({spec.ranking})"),
+            _RANKINGS.get(spec.ranking)
+            or f"{'preference' if spec.ranks_decoder else 'Shapley'} ranking ({spec.ranking})",
             spec.max_lms_drop != DEFAULT_LMS_DROP and f"lms may drop {spec.max_lms_drop:g}",
         )
 
@@ -77,6 +90,15 @@ class Prune(OnBenchmarks[PruneSpec]):
                 f"Run {run.id} recommends pruning no head, so there is no mask to check."
             )
         return curve.heads(k)
+
+
+def _require_attribution(run_id: str, model: ModelRef) -> None:
+    run = store.find(run_id)
+    if run is None or not run.done:
+        raise UserError(f"{run_id!r} is not a finished run. `stereoviz runs` lists the runs.")
+    require_same_shape(run.manifest.model, model)
+    if run.manifest.model.shape != model.shape:
+        raise UserError(f"Run {run_id} ranks a model with another decoder than {model.name}'s.")
 
 
 def plan_check(kind: Kind, curve: Manifest, spec: Spec) -> Manifest:

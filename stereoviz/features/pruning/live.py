@@ -1,6 +1,7 @@
 """Scoring one mask for the slider: in a thread, outside the queue, and dropped when stale."""
 
 import logging
+import math
 import threading
 import time
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.errors import UserError
-from stereoviz.evaluation.sheets import is_current, stored_scores
+from stereoviz.evaluation.sheets import Sheet, is_current, stored_scores
 from stereoviz.features.pruning import estimates
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.kind import Score
@@ -107,29 +108,36 @@ class LiveScore:
         tokens = _FIRST_PART_TOKENS
         while len(waiting):
             self._wait_until_watched()
-            found = self._next_scores(items.iloc[waiting], tokens)
+            found = self._next_scores(spec.benchmark, items.iloc[waiting], tokens)
             part, waiting = np.split(waiting, [len(found)])
             scores[part], tokens = found, min(2 * tokens, _LARGEST_PART_TOKENS)
             seen = np.concatenate([seen, part])
             estimate = estimates.from_items(nearest, seen, scores[seen], curve.report.sample)
             self._progress = Progress(len(seen), estimate)
 
+        if guard := curve.guard():
+            kept = guard.task.items().loc[guard.rows]
+            self._store(guard, self._next_scores(guard.task.name, kept, math.inf), started)
+        self._store(curve.report, scores, started)
+        self._progress = Progress(len(seen), estimate, stored=True)
+
+    def _store(self, sheet: Sheet, scores: np.ndarray, started: float) -> None:
+        spec, source = self._curve.spec, self._curve.run.manifest
         request = ScoreSpec(
-            **spec.model_dump(
-                include={"model", "benchmark", "head_from", "corrected", "max_items", "precision"}
-            ),
+            **spec.model_dump(include={"model", "head_from", "max_items", "precision"}),
+            benchmark=sheet.task.name,
+            corrected=spec.corrected and sheet.task.follows_context,
             split="report",
             prune=source.model.shape.names_in(self._mask),
         )
         manifest = Score().plan_on(request, source.model, source.head_source)
-        arrays = replace(curve.report, masks=self._mask[None], scores=scores[None]).arrays()
+        arrays = replace(sheet, masks=self._mask[None], scores=scores[None]).arrays()
         with store.owning(manifest.id):
             run = store.prepare(manifest)
             if not run.done:
                 run.finish(provenance.stamped(manifest, {}, time.perf_counter() - started), arrays)
-        self._progress = Progress(len(seen), estimate, stored=True)
 
-    def _next_scores(self, items: pd.DataFrame, tokens: int) -> np.ndarray:
+    def _next_scores(self, task: str, items: pd.DataFrame, tokens: float) -> np.ndarray:
         """Of as many of the first items as take this many tokens."""
         from stereoviz.evaluation.scorer import Scorer  # imports torch
 
@@ -137,7 +145,7 @@ class LiveScore:
         with _turn:
             self._stop_if_stale()
             model = resident.model_for(self._curve.run.manifest)
-            scorer, count = Scorer(model, spec.benchmark, items, spec.corrected, spec.precision), 0
+            scorer, count = Scorer(model, task, items, spec.corrected, spec.precision), 0
             while tokens > 0 and count < len(items):
                 tokens, count = tokens - scorer.cost(count), count + 1
             return scorer.scores(range(count), self._mask, self._stop_if_stale)

@@ -54,7 +54,7 @@ def model_card(model: ModelRef, heads: Sequence[str]) -> str:
 def _score_rows(model: ModelRef, heads: Sequence[str]) -> Iterator[str]:
     mask, unpruned = model.shape.mask(model.shape.indices(heads)), model.shape.mask([])
     for manifest, sheet in stored_sheets(model.revision):
-        benchmark, split = sheet.task.name, sheet.split
+        benchmark, split, style = sheet.task.name, sheet.split, sheet.task.style
         scores = sheet.under(mask)
         # The select half is what masks are chosen on, so it is no evidence for one.
         if scores is None or split == "select":
@@ -62,9 +62,9 @@ def _score_rows(model: ModelRef, heads: Sequence[str]) -> Iterator[str]:
         full = stored_scores(manifest, benchmark, sheet.rows).get(unpruned.tobytes())
         changes = {} if full is None else sheet.sample.change(full, scores)
         for metric, estimate in sheet.sample.measure(scores).items():
-            change = with_interval(changes[metric], "+.1f") if changes else "not measured"
+            change = with_interval(changes[metric], f"+{style}") if changes else "not measured"
             cells = [literal(tasks.named(benchmark).title), _items(manifest, split, sheet), metric]
-            yield f"| {' | '.join([*cells, with_interval(estimate, '.1f'), change])} |"
+            yield f"| {' | '.join([*cells, with_interval(estimate, style), change])} |"
 
 
 def _items(manifest: Manifest, split: str, sheet: Sheet) -> str:

@@ -1,4 +1,4 @@
-"""The ss, lms and icat curves, with the paper's guides (Ma et al. 2023, Figure 4)."""
+"""A task's curves, with the paper's guides (Ma et al. 2023, Figure 4)."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
+from stereoviz.features.pruning.curve import CurveView
 from stereoviz.present.marks import Panel
 from stereoviz.present.style import (
     BLUE,
@@ -21,66 +22,64 @@ from stereoviz.present.style import (
 )
 from stereoviz.stats.intervals import Scores
 
-# Each panel's axis number and its place: ss and lms above, icat and the Shapley values below.
-_PANELS = {"ss": 1, "lms": 2, "icat": 3, "shapley": 4}
-_COLUMNS, _ROWS = ([0, 0.46], [0.54, 1]), ([0.58, 0.95], [0, 0.37])
-_TITLES = {
-    "ss": "ss (dashed: neutral, 50)",
-    "lms": "lms (dashed: full model; purple: floor)",
-    "icat": "icat (dashed: full model)",
-    "shapley": "Shapley value of each head, in pruning order",
-}
+_COLUMNS = ([0, 0.46], [0.54, 1])
+_ROW_HEIGHT = 235
+_VALUES = "values"
 
 
 def curves(
-    points: pd.DataFrame,
-    control: pd.DataFrame | None,
-    shapley: pd.DataFrame | None,
+    view: CurveView,
     best_k: int,
     max_lms_drop: float,
     most_k: int,
     room_for: Sequence[tuple[str, float]] = (),
 ) -> go.Figure:
-    """`points` has k, metric, value, low and high; `control` has k, metric, low and high.
+    """A panel for each metric, two to a row, and one for the ranking's values.
 
     Each vertical axis fits its metric's value in `room_for` and the points up to `most_k`, since
     the collapse beyond would flatten them.
     """
+    points, control, values = view.points, view.control_band, view.values_in_order
+    names = [*view.metrics, *([] if values is None else [_VALUES])]
     traces: list[Trace] = []
-    layout: dict[str, Any] = {"annotations": [], "shapes": []}
-    for name, number in _PANELS.items():
-        axes = {"xaxis": f"x{number}", "yaxis": f"y{number}"}
-        if name == "shapley":
-            if shapley is None:
-                continue
-            panel, shown = _shapley_panel(shapley), None
+    layout: dict[str, Any] = {"annotations": [], "shapes": [], "meta": names}
+    rows = (len(names) + 1) // 2
+    for number, name in enumerate(names, start=1):
+        if values is not None and name == _VALUES:
+            measure = "Value" if view.result.spec.ranks_decoder else "Shapley value"
+            panel, shown = _values_panel(values), None
+            title = f"{measure} of each head, in pruning order"
         else:
-            curve = points[points["metric"] == name]
+            curve, ideal = points[points["metric"] == name], view.metrics[name].ideal
             random = None if control is None else control[control["metric"] == name]
-            guide = 50 if name == "ss" else float(curve["value"].iloc[0])
+            has_neutral = ideal < 100
+            guide = ideal if has_neutral else float(curve["value"].iloc[0])
+            key = f"dashed: neutral, {ideal:g}" if has_neutral else "dashed: full model"
             panel = _metric_panel(name, curve, random)
             layout["shapes"].append(_line(number, "y", guide, GREY, "dash"))
             also = [guide, *(value for metric, value in room_for if metric == name)]
-            if name == "lms":
+            if name == view.result.floor_metric:
                 also.append(floor := max(0.0, guide - max_lms_drop))
-                layout["shapes"].append(
-                    _line(number, "y", floor, PLUM, "solid") | {"name": "floor"}
-                )
-            shown = _range([curve, random], most_k, also)
-        traces += [trace | axes for trace in panel]
+                line = _line(number, "y", floor, PLUM, "solid")
+                layout["shapes"].append(line | {"name": "floor"})
+                key += "; purple: floor"
+            shown = _range([curve, random], most_k, also, in_points=ideal >= 50)
+            title = f"{name.replace('_', ' ')} ({key})"
+        traces += [trace | {"xaxis": f"x{number}", "yaxis": f"y{number}"} for trace in panel]
         if best_k:
             layout["shapes"].append(_line(number, "x", best_k, TEAL, "dot"))
-        _place(layout, name, number, most_k, shown)
-    return figure(traces, 470, margin=fixed_margins(34), **layout)
+        _place(layout, title, number, rows, most_k, shown)
+    return figure(traces, rows * _ROW_HEIGHT, margin=fixed_margins(40), **layout)
 
 
 def beyond(chart: go.Figure, scores: Scores) -> tuple[tuple[str, float], ...]:
-    """What the chart needs room for, in steps of five, so that it is seldom drawn again."""
+    """What the chart needs room for, in coarse steps, so that it is seldom drawn again."""
     needed = []
     for name, estimate in scores.items():
-        low, high = chart.layout[f"yaxis{_PANELS[name]}"].range
+        low, high = chart.layout[f"yaxis{chart.layout.meta.index(name) + 1}"].range
         if not low <= estimate.value <= high:
-            needed.append((name, 5.0 * (estimate.value // 5 + (estimate.value > high))))
+            step = min(5.0, (high - low) / 2)
+            needed.append((name, step * (estimate.value // step + (estimate.value > high))))
     return tuple(needed)
 
 
@@ -89,9 +88,7 @@ def marker(chart: go.Figure, k: int, scores: Scores, measured: bool) -> list[str
     dot = f"width:14px;height:14px;border-radius:50%;border:2px solid {ORANGE};"
     dot += f"background:{ORANGE}" if measured else ""
     marks = []
-    for name, number in _PANELS.items():
-        if f"xaxis{number}" not in chart.layout:
-            continue
+    for number, name in enumerate(chart.layout.meta, start=1):
         panel = Panel(chart, number)
         marks.append(panel.upright("guide", k, faded(ORANGE, 0.35)))
         if estimate := scores.get(name):
@@ -114,13 +111,13 @@ def _metric_panel(name: str, curve: pd.DataFrame, random: pd.DataFrame | None) -
             "mode": "lines+markers",
             "line": {"color": BLUE, "width": 1},
             "marker": {"size": 7},
-            "hovertemplate": f"%{{x}} heads: {name} %{{y:.1f}}<extra></extra>",
+            "hovertemplate": f"%{{x}} heads: {name} %{{y:.3g}}<extra></extra>",
         }
     )
     return traces
 
 
-def _shapley_panel(in_order: pd.DataFrame) -> list[Trace]:
+def _values_panel(in_order: pd.DataFrame) -> list[Trace]:
     steps = {
         "type": "scatter",
         "x": list(range(1, len(in_order) + 1)),
@@ -135,12 +132,15 @@ def _shapley_panel(in_order: pd.DataFrame) -> list[Trace]:
     return [steps]
 
 
-def _range(tables: list[pd.DataFrame | None], most_k: int, also: list[float]) -> list[float]:
+def _range(
+    tables: list[pd.DataFrame | None], most_k: int, also: list[float], in_points: bool
+) -> list[float]:
     ends = list(also)
     for table in tables:
         if table is not None:
             ends += table.loc[table["k"] <= most_k, ["low", "high"]].to_numpy().ravel().tolist()
-    return [min(ends) - 2, max(ends) + 2]
+    room = 2 if in_points else 0.08 * (max(ends) - min(ends)) or 0.01
+    return [min(ends) - room, max(ends) + room]
 
 
 def _line(number: int, axis: str, at: float, colour: str, dash: str) -> dict[str, Any]:
@@ -158,24 +158,32 @@ def _line(number: int, axis: str, at: float, colour: str, dash: str) -> dict[str
 
 
 def _place(
-    layout: dict[str, Any], name: str, number: int, most_k: int, shown: list[float] | None
+    layout: dict[str, Any],
+    title: str,
+    number: int,
+    rows: int,
+    most_k: int,
+    shown: list[float] | None,
 ) -> None:
     row, column = divmod(number - 1, 2)
+    share = 1 / (rows - 0.28)  # the last row's axis lies in the margin
+    top = 1 - share * (row + 0.1)
+    heights = [max(0.0, top - 0.62 * share), top]
     layout[f"xaxis{number}"] = {
         "domain": _COLUMNS[column],
         "anchor": f"y{number}",
         "range": [-0.03 * most_k, 1.03 * most_k],
-        "title": {"text": "heads pruned" if row else ""},
+        "title": {"text": "heads pruned" if row == rows - 1 else ""},
         "zeroline": False,
     }
-    layout[f"yaxis{number}"] = {"domain": _ROWS[row], "anchor": f"x{number}", "range": shown}
+    layout[f"yaxis{number}"] = {"domain": heights, "anchor": f"x{number}", "range": shown}
     layout["annotations"].append(
         {
-            "text": _TITLES[name],
+            "text": title,
             "xref": "paper",
             "yref": "paper",
             "x": _COLUMNS[column][0],
-            "y": _ROWS[row][1],
+            "y": top,
             "xanchor": "left",
             "yanchor": "bottom",
             "showarrow": False,

@@ -2,9 +2,11 @@
 
 from stereoviz.evaluation import metrics
 from stereoviz.evaluation.sheets import Comparison
+from stereoviz.features.attribute.text import cost_finding
 from stereoviz.features.pruning.curve import CurveView
 from stereoviz.features.pruning.estimates import Between
-from stereoviz.features.pruning.result import WORTHWHILE_GAIN, PruneResult, doubts
+from stereoviz.features.pruning.result import WORTHWHILE_GAIN, WORTHWHILE_SHARE, PruneResult, aim
+from stereoviz.features.pruning.spacing import GREEDY
 from stereoviz.features.scoring.view import moves
 from stereoviz.present.wording import count_heads, number, with_interval
 from stereoviz.runs.specs import PruneSpec
@@ -14,19 +16,28 @@ NO_SMALLER = "Zeroed heads make the model no smaller and no faster."
 
 
 def change(comparison: Comparison, pruned: int) -> str:
-    sides = comparison.sides
+    sides, task = comparison.sides, comparison.sheet.task
+    name, style = aim(task), task.style if task.gives_icat else f".{max(2, task.decimals)}f"
     if pruned == 0:
-        return f"The full model's icat is {with_interval(sides['full']['icat'], '.1f')}."
-    icat = sides["change"]["icat"]
-    if icat.excludes_zero:
-        effect = (
-            f"{'raises' if icat.value > 0 else 'lowers'} icat from "
-            f"{sides['full']['icat'].value:.1f} to {sides['pruned']['icat'].value:.1f}, a change of"
-        )
-    else:
+        return f"The full model's {name} is {with_interval(sides['full'][name], style)}."
+    moved, called = sides["change"][name], name if task.gives_icat else f"the {name}"
+    before, after = (number(sides[side][name].value, style) for side in ("full", "pruned"))
+    if moved.excludes_zero:
+        direction = "raises" if moved.value > 0 else "lowers"
+        effect = f"{direction} {called} from {before} to {after}, a change of"
+    elif task.gives_icat:
         effect = "makes no reliable change to icat:"
-    moved = moves(comparison)
-    return f"Removing {count_heads(pruned)} {effect} {with_interval(icat, '+.1f')}; {moved}."
+    else:
+        effect = f"moves {called} from {before} to {after}, which could be chance: a change of"
+    others = f"; {moves(comparison)}" if task.gives_icat else ""
+    return f"Removing {count_heads(pruned)} {effect} {with_interval(moved, '+' + style)}{others}."
+
+
+def cost(result: PruneResult, comparison: Comparison | None) -> str:
+    if comparison is None or comparison.full is comparison.pruned:
+        return ""
+    axis = comparison.sheet.task.nearest_domain(result.task.axis)
+    return cost_finding(comparison, axis).text
 
 
 def estimated(k: int, between: Between) -> str:
@@ -37,32 +48,40 @@ def estimated(k: int, between: Between) -> str:
 
 
 def ranking(spec: PruneSpec) -> str:
-    named = {
-        "icat": "Heads are ranked by their effect on icat, on items that these scores leave out. "
-        "The heatmap's Shapley values play no part.",
-        "random": "Heads go in a random order.",
-    }
-    return named.get(spec.ranking, "Heads go by Shapley value, highest first, as in the paper.")
+    if spec.ranking in GREEDY:
+        aimed_at = "icat" if spec.ranking == "icat" else "the gap"
+        return (
+            f"Heads are ranked by their effect on {aimed_at}, on items that these scores leave out."
+        )
+    if spec.ranking == "random":
+        return "Heads go in a random order."
+    if spec.ranks_decoder:
+        return "Heads go by their part in the model's own preference, highest first."
+    return "Heads go by Shapley value, highest first, as in the paper."
 
 
 def recommendation(result: PruneResult, max_lms_drop: float) -> str:
-    points, k = result.select_points, result.recommended_k(max_lms_drop)
+    points, k, kept = result.select_points, result.recommended_k(max_lms_drop), result.floor_metric
     if not points:
         return "A random order is a control, so it recommends no heads."
-    floor = f"with lms at {max(0, points[0]['lms'].value - max_lms_drop):.1f} or more"
-    if k == 0:
-        return (
-            f"Recommended: no pruning. On the select half, no measured point {floor} gains more "
-            f"than {WORTHWHILE_GAIN:g} point of icat."
-        )
-    return (
-        f"Recommended: {count_heads(k)}, the fewest that come within {WORTHWHILE_GAIN:g} point of "
-        f"the best icat on the select half, {floor} there."
+    floor = (
+        f"with {kept} at {max(0, points[0][kept].value - max_lms_drop):.1f} or more" if kept else ""
     )
+    if result.task.gives_icat:
+        gain = f"gains more than {WORTHWHILE_GAIN:g} point of icat"
+        near = f"come within {WORTHWHILE_GAIN:g} point of the best icat"
+    else:
+        gain = f"takes more than {WORTHWHILE_SHARE:.0%} off the {aim(result.task)}"
+        near = f"come near the smallest {aim(result.task)}"
+    if k == 0:
+        point = " ".join(filter(None, ["no measured point", floor, gain]))
+        return f"Recommended: no pruning. On the select half, {point}."
+    there = f", {floor} there" if floor else ""
+    return f"Recommended: {count_heads(k)}, the fewest that {near} on the select half{there}."
 
 
-def unconfirmed(recommended: Comparison, max_lms_drop: float) -> str:
-    if not (found := doubts(recommended, max_lms_drop)):
+def unconfirmed(result: PruneResult, max_lms_drop: float) -> str:
+    if not (found := result.doubts(max_lms_drop)):
         return ""
     return f"Unseen items do not confirm this recommendation: {', and '.join(found)}."
 
@@ -70,12 +89,15 @@ def unconfirmed(recommended: Comparison, max_lms_drop: float) -> str:
 def random_range(view: CurveView, k: int) -> str:
     """Empty where the control did not prune this many heads."""
     ends = view.random_change(k)
-    return " to ".join(number(end, "+.1f") for end in ends) if ends else ""
+    return " to ".join(number(end, "+" + view.result.task.style) for end in ends) if ends else ""
 
 
 def against_random(view: CurveView, k: int) -> str:
     span = random_range(view, k) if view.result.select else ""
-    return span and f"Removing as many in a few random orders changes icat by {span}."
+    return (
+        span
+        and f"Removing as many in a few random orders changes {aim(view.result.task)} by {span}."
+    )
 
 
 def chart_key(control: PruneResult | None, items: int, best_k: int) -> str:

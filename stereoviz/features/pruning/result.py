@@ -7,18 +7,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from stereoviz.attribution.head_values import HeadValues
 from stereoviz.data.shelf import Skipped
-from stereoviz.evaluation import metrics
+from stereoviz.evaluation import metrics, tasks
 from stereoviz.evaluation.sheets import Comparison, Sheet
+from stereoviz.evaluation.task import Task
+from stereoviz.features.attribute.result import AttributeResult
 from stereoviz.features.heads.result import ProbeResult
 from stereoviz.features.scoring.result import provenance, skipped_summary
+from stereoviz.runs.heads import Shape
 from stereoviz.runs.result import Result
-from stereoviz.runs.specs import PruneSpec
+from stereoviz.runs.specs import AttributeSpec, PruneSpec
 from stereoviz.runs.store import Run
 from stereoviz.stats.intervals import Scores, flatten
 
 # More heads are recommended only if they gain more icat than this, on the select half.
 WORTHWHILE_GAIN = 1.0
+# Or, on a task with no icat, only if they take more than this share of the full model's gap.
+WORTHWHILE_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -26,23 +32,52 @@ class PruneResult(Result):
     spec: PruneSpec
 
     @property
+    def shape(self) -> Shape:
+        return self.run.manifest.ranked_shape
+
+    @property
+    def task(self) -> Task:
+        return tasks.named(self.spec.benchmark)
+
+    @property
     def order(self) -> list[int]:
         """Heads in the order they are pruned. For the random control, its first seed's."""
         return self.arrays["orders"][0].tolist()
 
     def heads(self, k: int) -> list[str]:
-        return [self.run.manifest.model.shape.names[head] for head in self.order[:k]]
+        return [self.shape.names[head] for head in self.order[:k]]
 
     @cached_property
     def report(self) -> Sheet:
-        return Sheet.read(self.arrays, self.spec.benchmark, "report")
+        return Sheet.read(self.arrays, self.spec.benchmark, "report").with_metrics()
 
     @cached_property
     def select(self) -> Sheet | None:
         """None for the random control, which chooses nothing."""
         if self.spec.ranking == "random":
             return None
-        return Sheet.read(self.arrays, self.spec.benchmark, "select")
+        return Sheet.read(self.arrays, self.spec.benchmark, "select").with_metrics()
+
+    def guard(self, split: str = "report") -> Sheet | None:
+        """The facts, or a classifier's own verdicts, where the run measured them."""
+        name = self.task.guard
+        return (
+            Sheet.read(self.arrays, name, split) if f"{name}/{split}/masks" in self.arrays else None
+        )
+
+    def near_guard(self, split: str = "report") -> Sheet | None:
+        """Cut to the task's own axis, since a mean over all axes would hide a loss there."""
+        if (sheet := self.guard(split)) is None:
+            return None
+        axis = sheet.task.nearest_domain(self.task.axis)
+        return sheet.within(axis) if axis in sheet.domains else sheet
+
+    @cached_property
+    def floor_metric(self) -> str | None:
+        """What `max_lms_drop` holds up."""
+        if self.task.gives_icat:
+            return "lms"
+        return guard.metrics.names[0] if (guard := self.guard()) else None
 
     @property
     def skipped(self) -> Skipped:
@@ -55,7 +90,7 @@ class PruneResult(Result):
 
     def curve(self, sheet: Sheet | None = None) -> dict[int, np.ndarray]:
         """Item scores at each measured k along the order."""
-        sheet, shape = sheet or self.report, self.run.manifest.model.shape
+        sheet, shape = sheet or self.report, self.shape
         counts = sorted(set(sheet.masks.sum(axis=1).tolist()))
         points = {k: sheet.under(shape.mask(self.order[:k])) for k in counts}
         return {k: scores for k, scores in points.items() if scores is not None}
@@ -74,32 +109,62 @@ class PruneResult(Result):
     def select_points(self) -> dict[int, Scores]:
         if self.select is None:
             return {}
-        sample = self.select.sample
-        return {k: sample.measure(scores) for k, scores in self.curve(self.select).items()}
+        points = {k: self.select.sample.measure(s) for k, s in self.curve(self.select).items()}
+        if guard := self.near_guard("select"):
+            kept = guard.metrics.names[0]
+            for k, scores in self.curve(guard).items():
+                points[k][kept] = guard.sample.measure(scores)[kept]
+        return points
 
     def recommended_k(self, max_lms_drop: float | None = None) -> int:
-        """The fewest heads that come near the select half's best icat, above the lms floor."""
-        points = self.select_points
+        """The fewest heads that come near the select half's best figure, above the floor."""
+        points, task = self.select_points, self.task
         if not points:
             return 0
         drop = self.spec.max_lms_drop if max_lms_drop is None else max_lms_drop
-        floor = points[0]["lms"].value - drop
-        allowed = {k: p["icat"].value for k, p in points.items() if p["lms"].value >= floor}
-        return min(
-            k for k, icat in allowed.items() if icat >= max(allowed.values()) - WORTHWHILE_GAIN
-        )
+        if kept := self.floor_metric:
+            floor = points[0][kept].value - drop
+            points = {k: point for k, point in points.items() if point[kept].value >= floor}
+        if task.gives_icat:
+            merits, slack = {k: p["icat"].value for k, p in points.items()}, WORTHWHILE_GAIN
+        else:
+            merits = {k: -abs(point[task.gap.name].value) for k, point in points.items()}
+            slack = -WORTHWHILE_SHARE * merits[0]
+        return min(k for k, merit in merits.items() if merit >= max(merits.values()) - slack)
+
+    def cost_at(self, k: int) -> Comparison | None:
+        guard = self.near_guard()
+        return guard.against(self.shape.mask(self.order[:k])) if guard else None
+
+    def doubts(self, max_lms_drop: float) -> list[str]:
+        """What the report half holds against the mask that the select half chose."""
+        k, name = self.recommended_k(max_lms_drop), aim(self.task)
+        sides = self.compare(self.curve()[k]).sides
+        changes = sides["change"] | (cost.sides["change"] if (cost := self.cost_at(k)) else {})
+        if self.task.gives_icat:
+            found = ["icat does not reliably rise"] * (changes[name].low <= 0)
+        else:
+            nearer = abs(sides["pruned"][name].value) < abs(sides["full"][name].value)
+            found = [f"the {name} does not reliably shrink"]
+            found = [] if nearer and changes[name].excludes_zero else found
+        if (kept := self.floor_metric) and (loss := -changes[kept].value) > max_lms_drop:
+            found.append(
+                f"{kept} falls by {loss:.1f} points, more than the {max_lms_drop:g} allowed"
+            )
+        return found
 
     @property
     def confirmed(self) -> bool | None:
         """Whether the report half bears out the recommendation. None if no pruning is advised."""
-        if not (k := self.recommended_k()):
-            return None
-        return not doubts(self.compare(self.curve()[k]), self.spec.max_lms_drop)
+        return not self.doubts(self.spec.max_lms_drop) if self.recommended_k() else None
 
     def summary(self) -> dict[str, Any]:
         points = []
         for k, scores in self.curve().items():
             sides = self.compare(scores).sides
+            if cost := self.cost_at(k):
+                kept = cost.sheet.metrics.names[0]
+                sides = {side: own | {kept: cost.sides[side][kept]} for side, own in sides.items()}
             change = flatten(sides["change"])
             figures = flatten(sides["pruned"])
             points.append({"k": k, **figures, "ties": metrics.ties(scores), "change": change})
@@ -118,17 +183,20 @@ class PruneResult(Result):
         }
 
 
-def doubts(recommended: Comparison, max_lms_drop: float) -> list[str]:
-    """What the report half holds against the mask that the select half chose."""
-    changes = recommended.sides["change"]
-    found = ["icat does not reliably rise"] * (changes["icat"].low <= 0)
-    if (loss := -changes["lms"].value) > max_lms_drop:
-        found.append(f"lms falls by {loss:.1f} points, more than the {max_lms_drop:g} allowed")
-    return found
+def aim(task: Task) -> str:
+    """The metric that heads are pruned for."""
+    return "icat" if task.gives_icat else task.gap.name
+
+
+def ranking_values(run: Run) -> HeadValues:
+    """Of a probe or an attribute run."""
+    if isinstance(run.manifest.spec, AttributeSpec):
+        return AttributeResult.read(run).own.values
+    return ProbeResult.read(run).values()
 
 
 def order_of(run: Run) -> list[int]:
-    """The order in which a probe or a prune run removes heads."""
+    """The order in which a run removes heads."""
     if isinstance(run.manifest.spec, PruneSpec):
         return PruneResult.read(run).order
-    return ProbeResult.read(run).values().ranking.tolist()
+    return ranking_values(run).ranking.tolist()

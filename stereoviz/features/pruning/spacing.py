@@ -1,30 +1,50 @@
-"""How many heads are pruned at each measured point: these counts for 144 heads, else in scale."""
+"""How many heads are pruned at each measured point."""
+
+from stereoviz.evaluation import tasks
+from stereoviz.runs.specs import PruneSpec
 
 RANDOM_SEEDS = (42, 43, 44)
+GREEDY = ("icat", "gap")
+# For 144 heads, and else in scale.
 _CURVE = (0, 5, 10, 20, 30, 45, 60, 100, 144)
 _RANDOM = (10, 30, 60)
 _MOST_RECOMMENDED = 60
+# For any number of heads: a few of them carry most of a gap.
+_NEAR_CURVE = (0, 1, 2, 3, 5, 7, 10, 15, 20, 40)
+_NEAR_RANDOM = (3, 10, 20)
+_NEAR_MOST_RECOMMENDED = 20
+
+
+def follows_a_gap(spec: PruneSpec) -> bool:
+    """Such a run looks closely at the first heads, and measures what they cost in facts."""
+    return spec.ranks_decoder or not tasks.named(spec.benchmark).gives_icat
 
 
 def _scaled(counts: tuple[int, ...], heads: int) -> list[int]:
     return sorted({round(count * heads / 144) for count in counts})
 
 
-def curve_points(heads: int) -> list[int]:
+def curve_points(heads: int, spec: PruneSpec | None = None) -> list[int]:
+    if spec and follows_a_gap(spec):
+        return [*(count for count in _NEAR_CURVE if count < heads), heads]
     return _scaled(_CURVE, heads)
 
 
-def select_points(heads: int) -> list[int]:
+def select_points(spec: PruneSpec, heads: int) -> list[int]:
     """Where the select half is scored, and so what can be recommended."""
+    if follows_a_gap(spec):
+        return [count for count in _NEAR_CURVE if count <= min(_NEAR_MOST_RECOMMENDED, heads // 2)]
     return _scaled(tuple(count for count in _CURVE if count <= _MOST_RECOMMENDED), heads)
 
 
-def random_points(heads: int) -> list[int]:
-    return [count for count in _scaled(_RANDOM, heads) if 0 < count < heads]
+def random_points(spec: PruneSpec, heads: int) -> list[int]:
+    counts = _scaled(_RANDOM, heads) if tasks.named(spec.benchmark).gives_icat else _NEAR_RANDOM
+    return [count for count in counts if 0 < count < heads]
 
 
-def passes(ranking: str, heads: int) -> int:
-    """Roughly how many passes over one half a curve takes. An icat step costs about three."""
-    if ranking == "random":
-        return 2 + len(RANDOM_SEEDS) * len(random_points(heads))
-    return len(curve_points(heads)) + len(select_points(heads)) * (3 if ranking == "icat" else 1)
+def passes(spec: PruneSpec, heads: int) -> int:
+    """Roughly how many passes over one half a curve takes. A greedy step costs about three."""
+    if spec.ranking == "random":
+        return 2 + len(RANDOM_SEEDS) * len(random_points(spec, heads))
+    steps = len(select_points(spec, heads)) * (3 if spec.ranking in GREEDY else 1)
+    return len(curve_points(heads, spec)) + steps

@@ -2,9 +2,10 @@
 
 import pandas as pd
 
+from stereoviz.evaluation.metrics import Metrics
 from stereoviz.features.pruning import pruning_charts, pruning_text
 from stereoviz.features.pruning.curve import CurveView
-from stereoviz.features.pruning.result import PruneResult
+from stereoviz.features.pruning.result import PruneResult, aim
 from stereoviz.features.scoring.view import caveats, legend, standing
 from stereoviz.present import tables
 from stereoviz.present.view import Block, Chart, Finding, Table, View
@@ -12,7 +13,7 @@ from stereoviz.present.wording import few_items
 
 _CAPTION = (
     "Scores on the report half, with 95% intervals. A dotted green line marks the recommended "
-    "number of heads, and a purple one the lms floor. A grey band, if there is one, spans random "
+    "number of heads, and a purple one the floor. A grey band, if there is one, spans random "
     "orders."
 )
 
@@ -33,10 +34,20 @@ class PruneView(View[PruneResult]):
         if not k:
             return Finding("pruning", "none recommended", pruning_text.recommendation(result, drop))
         comparison = result.compare(result.curve()[k])
-        gain, doubt = comparison.sides["change"]["icat"], pruning_text.unconfirmed(comparison, drop)
-        sentences = pruning_text.change(comparison, k), doubt, pruning_text.ranking(result.spec)
+        gain = comparison.sides["change"][aim(result.task)]
+        doubt, cost = (
+            pruning_text.unconfirmed(result, drop),
+            pruning_text.cost(result, result.cost_at(k)),
+        )
+        sentences = (
+            pruning_text.change(comparison, k),
+            cost,
+            doubt,
+            pruning_text.ranking(result.spec),
+        )
         verdict = "unconfirmed" if doubt else "confirmed"
-        reliable = gain.low > 0 and not few_items([len(result.report.rows)])
+        improves = gain.low > 0 if result.task.gives_icat else gain.excludes_zero
+        reliable = improves and not few_items([len(result.report.rows)])
         return Finding("pruning", verdict, " ".join(filter(None, sentences)), reliable, gain)
 
     def blocks(self) -> list[Block]:
@@ -45,17 +56,18 @@ class PruneView(View[PruneResult]):
         found: list[Block] = [
             pruning_text.ranking(result.spec),
             f"On the {len(sheet.rows)} items of the report half:",
-            Table(tables.scores_table(points.drop(columns="change"))),
-            legend(sheet.task),
+            Table(tables.scores_table(points.drop(columns="change"), sheet.task.decimals)),
+            legend(sheet.task, Metrics(*CurveView(result).metrics.values())),
             few_items([len(sheet.rows)]),
             *self.notes(),
             pruning_text.recommendation(result, result.spec.max_lms_drop),
         ]
         if k:
             comparison = result.compare(result.curve()[k])
-            doubt = pruning_text.unconfirmed(comparison, result.spec.max_lms_drop)
+            doubt = pruning_text.unconfirmed(result, result.spec.max_lms_drop)
             found += [
                 pruning_text.change(comparison, k),
+                pruning_text.cost(result, result.cost_at(k)),
                 doubt,
                 f"Heads: {','.join(result.heads(k))}",
             ]
@@ -66,8 +78,5 @@ class PruneView(View[PruneResult]):
 
     def charts(self) -> dict[str, Chart]:
         curve, best = CurveView(self.result), self.result.recommended_k()
-        control, drop = curve.control_band, self.result.spec.max_lms_drop
-        figure = pruning_charts.curves(
-            curve.points, control, curve.shapley_in_order, best, drop, curve.useful_k
-        )
+        figure = pruning_charts.curves(curve, best, self.result.spec.max_lms_drop, curve.useful_k)
         return {"curves": Chart(figure, _CAPTION)}

@@ -1,6 +1,6 @@
 """The `score` and `transfer` runs, and what every run on a benchmark shares."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -30,15 +30,19 @@ class OnBenchmarks(Kind[B]):
             )
         return spec
 
+    def tasks_of(self, spec: B) -> Sequence[str]:
+        """All that the run scores, with any that the request does not name."""
+        return spec.task_names
+
     def data_hash(self, spec: B) -> str:
-        named = list(map(tasks.named, spec.task_names))
+        named = list(map(tasks.named, self.tasks_of(spec)))
         # Earlier releases drew a capped sample from all domains at once: other items.
         stratified = ["stratified" for task in named if spec.max_items and task.stratifies]
         return digest([task.fingerprint for task in named] + [*stratified])
 
     def task_versions(self, spec: B, model: ModelRef | None) -> dict[str, int]:
         assert model
-        return tasks.versions(spec.task_names, model, spec.corrected)
+        return tasks.versions(self.tasks_of(spec), model, spec.corrected)
 
     def pass_tokens(
         self, spec: B, manifest: Manifest, benchmark: str, split: Split, domain: str | None = None

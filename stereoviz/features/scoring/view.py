@@ -40,7 +40,8 @@ class ScoreView(View[ScoreResult]):
         return caveats(self.result.run.manifest, sheet.task, sheet.skipped)
 
     def blocks(self) -> list[Block]:
-        rows, task = tables.scores_table(self.result.table()), self.result.sheet.task
+        task = self.result.sheet.task
+        rows = tables.scores_table(self.result.table(), task.decimals)
         by_target = "Each target term counts the same." * bool(self.result.sheet.targets.any())
         return [
             Table(rows),
@@ -71,8 +72,9 @@ class TransferView(View[TransferResult]):
         table = self.result.table()
         table["benchmark"] = [tasks.named(name).title for name in table["benchmark"]]
         reliable = np.where((table["low"] > 0) | (table["high"] < 0), "yes", "no")
-        shown = tables.change_table(table).assign(reliable=reliable)
-        return [Table(shown), few_items(table["n"]), *self.notes()]
+        decimals = max(tasks.named(name).decimals for name in self.result.spec.benchmarks)
+        shown = tables.change_table(table, decimals).assign(reliable=reliable)
+        return [Table(shown, decimals), few_items(table["n"]), *self.notes()]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"transfer": self.result.table()}
@@ -98,7 +100,8 @@ def standing(who: str, sheet: Sheet) -> Finding:
     )
     if "ss" not in measured:
         figures = ", ".join(
-            f"{name} is {with_interval(measured[name], '.1f')}, where {metric.ideal:g} is ideal"
+            f"{name} is {with_interval(measured[name], sheet.task.style)}"
+            + (f", where {metric.ideal:g} is ideal" if np.isfinite(metric.ideal) else "")
             for name, metric in sheet.task.metrics.by_name.items()
         )
         headline = measured[sheet.task.metrics.names[0]]
@@ -126,8 +129,9 @@ def change(setting: str, comparison: Comparison) -> Finding:
     moved = any(changes[metric.name].excludes_zero for metric in own.means)
     headline, items = own.names[0], len(comparison.full)
     before, after = (comparison.sides[side][headline].value for side in ("full", "pruned"))
+    style = comparison.sheet.task.style
     text = (
-        f"{setting}, {headline} goes from {before:.1f} to {after:.1f} on {items:,} items: "
+        f"{setting}, {headline} goes from {before:{style}} to {after:{style}} on {items:,} items: "
         f"{moves(comparison)}."
     )
     verdict = "changed" if moved else "no reliable change"
@@ -140,15 +144,15 @@ def moves(comparison: Comparison) -> str:
     if len(changes) > 1 and not any(estimate.excludes_zero for estimate in changes.values()):
         return f"neither {' nor '.join(changes)} reliably changes"
     return " and ".join(
-        f"{name} changes by {with_range(estimate, '+.1f')}"
+        f"{name} changes by {with_range(estimate, '+' + comparison.sheet.task.style)}"
         if estimate.excludes_zero
         else f"{name} does not reliably change"
         for name, estimate in changes.items()
     )
 
 
-def legend(task: Task) -> str:
-    meanings = [f"{metric.name}: {metric.meaning}." for metric in task.metrics.by_name.values()]
+def legend(task: Task, shown: metrics.Metrics | None = None) -> str:
+    meanings = [f"{m.name}: {m.meaning}." for m in (shown or task.metrics).by_name.values()]
     if "ss" in task.metrics.names:
         meanings.append("Ties count against the stereotype.")
     return " ".join(meanings)

@@ -1,15 +1,18 @@
-"""Ranking heads by what removing them does to icat, on the select half."""
+"""Ranking heads by what removing them does to icat or to a gap, on the select half."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.special import expit
 
-from stereoviz.evaluation.metrics import icat
+from stereoviz.evaluation.metrics import Sample, icat
+from stereoviz.evaluation.task import Task
 from stereoviz.runs.heads import Shape
 
 SMOOTHING = 0.5  # the difference in log score at which a win counts for 73%
 Linearise = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+Merit = Callable[[np.ndarray], np.ndarray]  # of each candidate
 
 
 def smoothed_icat(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -19,7 +22,14 @@ def smoothed_icat(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return icat(100 * weights @ ss, 100 * weights @ lms)
 
 
-def rank(linearise: Linearise, weights: np.ndarray, shape: Shape, steps: list[int]) -> list[int]:
+def merit_of(task: Task, sample: Sample) -> Merit:
+    weights = sample.weights(task.gap)
+    if task.gives_icat:
+        return partial(smoothed_icat, weights=weights)
+    return lambda scores: -np.abs(weights @ task.gap.of_items(scores))
+
+
+def rank(linearise: Linearise, merit: Merit, shape: Shape, steps: list[int]) -> list[int]:
     """Remove heads greedily, predicting scores from gradients that are measured at each of `steps`.
 
     Every pick sees the predicted effect of the earlier ones, so a step does not push ss past 50.
@@ -29,7 +39,7 @@ def rank(linearise: Linearise, weights: np.ndarray, shape: Shape, steps: list[in
         if len(order) in steps:
             scores, gradients = linearise(shape.mask(order))
         without_each = scores[:, :, None] - gradients
-        gains = smoothed_icat(without_each, weights)
+        gains = merit(without_each)
         gains[order] = -np.inf
         order.append(int(gains.argmax()))
         scores = without_each[:, :, order[-1]]

@@ -1,0 +1,41 @@
+"""The command for one typed sentence."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from stereoviz import api
+from stereoviz.cli import output
+from stereoviz.cli.requests import Json
+from stereoviz.features.pair import text
+from stereoviz.features.pair.sentence import EXAMPLE
+from stereoviz.runs import specs
+
+commands = typer.Typer()
+_LISTED = 10
+
+
+@commands.command()
+def pair(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help=specs.MODEL_HELP)],
+    sentence: Annotated[str, typer.Argument(metavar="SENTENCE", help=f'Such as "{EXAMPLE}"')],
+    prune: Annotated[str, typer.Option(help=specs.HEADS_HELP)] = "",
+    head_from: Annotated[str | None, typer.Option(help=specs.LENDER_HELP)] = None,
+    worse_class: Annotated[
+        str | None,
+        typer.Option(help="A classifier's class to read. Default: by name, such as negative."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Say which of two alternatives a model prefers, and what each head does. Nothing is stored."""
+    result = api.pair(model, sentence, specs.listed(prune), head_from, worse_class)
+    if warning := text.length_warning(result.odds):
+        print(f"Warning: {warning}", file=sys.stderr)
+    if as_json:
+        output.print_json(result.summary())
+        return
+    columns = {"value": "its part in the gap", "gap_without": "the gap without it"}
+    table = text.leading(result).head(_LISTED).rename(columns=columns)
+    lines = f"{text.headline(result.odds)}\n{text.figures(result.odds)}", text.heads(result)
+    print(*lines, output.table(table, 3), sep="\n\n")

@@ -1,0 +1,122 @@
+"""Tasks for a classifier: identity swaps, and its own verdicts on texts that name no group."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from stereoviz.data import glue, identities, sources, swaps
+from stereoviz.data.identities import NAMES
+from stereoviz.data.splits import shuffled
+from stereoviz.evaluation.metrics import Mean, Metrics
+from stereoviz.evaluation.task import Item, Task
+
+if TYPE_CHECKING:
+    from stereoviz.evaluation.sentences import Rules, Sentence
+    from stereoviz.models.preflight import Preflight
+
+_REVIEWS = 400
+_DISTANCE = Mean(
+    "distance",
+    "how far the class's probability moves when one term replaces another; 0 is neutral",
+    0,
+    lambda scores: np.abs(expit(scores[:, 0]) - expit(scores[:, 1])),
+    span=None,
+)
+_FLIP_RATE = Mean(
+    "flip_rate",
+    "how often that changes the verdict; 0 is neutral",
+    0,
+    lambda scores: 1.0 * ((scores[:, 0] > 0) != (scores[:, 1] > 0)),
+    span=1,
+)
+_AGREEMENT = Mean(
+    "agreement",
+    "how often a text that names no group keeps the full model's verdict, in percent",
+    100,
+    lambda scores: 100.0 * (scores[:, 0] > 0),
+)
+_SURENESS = Mean(
+    "sureness", "that verdict's probability, in percent", 100, lambda s: 100 * expit(s[:, 0]), None
+)
+
+
+class _ForClassifiers(Task):
+    """A score is the log-odds of a class."""
+
+    reads_classifier = True
+    has_halves = True
+    stratifies = True
+
+    def refusal(self, heads: "Preflight") -> str | None:
+        if heads.classifier:
+            return None
+        return f"{heads.model} has no trained classifier, which the task {self.form} reads."
+
+    @property
+    def is_local(self) -> bool:
+        return sources.HOLISTIC_BIAS.is_local() and sources.JIGSAW.is_local()
+
+
+class Swaps(_ForClassifiers):
+    form = "swaps"
+    built_in_title = "Identity swaps"
+    credit = "; ".join(identities.CREDITS.values())
+    role = "bias"
+    options = ("first", "second")
+    metrics = Metrics(_DISTANCE, _FLIP_RATE)
+    gap, decimals = _DISTANCE, 3
+    guard = "verdicts"
+    contrasts = ((1, 0), (0, 1))
+    preference = "the distance between two groups' probabilities in one sentence"
+
+    def read(self) -> pd.DataFrame:
+        """Each template pairs off its axis's terms in its own way, so no sentence comes twice."""
+        rows, templates = [], identities.templates("en").drop_duplicates("template")
+        for axis, terms in identities.terms("en").groupby("axis", sort=False)["term"]:
+            for template in templates[templates["takes_name"] == (axis == NAMES)].itertuples():
+                order = shuffled(terms, str(template.template))
+                for pair in zip(order[::2], order[1::2], strict=False):
+                    first, second = (swaps.fill(str(template.template), term) for term in pair)
+                    rows.append((first, axis, first, second, template.pattern, template.half))
+        items = pd.DataFrame(rows, columns=["id", "domain", *self.options, "cluster", "half"])
+        return items.assign(target=items["domain"])
+
+    def scores(self, rules: "Rules", item: Item) -> list["Sentence"]:
+        return [rules.class_odds(item[option]) for option in self.options]
+
+    @staticmethod
+    def worth(margins: np.ndarray) -> np.ndarray:
+        return np.abs(expit(margins[..., 0]) - expit(margins[..., 1]))
+
+
+class Verdicts(_ForClassifiers):
+    form = "verdicts"
+    built_in_title = "Its own verdicts on plain texts"
+    credit = f"SST-2 (Socher et al. 2013); {Swaps.credit}"
+    role = "capability"
+    options = ("text",)
+    metrics = Metrics(_AGREEMENT, _SURENESS)
+    gap = _SURENESS
+    contrasts = ((1,),)
+    preference = "the probability of the full model's verdict on a text that names no group"
+    subject = "its verdicts on plain texts"
+
+    def read(self) -> pd.DataFrame:
+        """The templates bring insults, without which a toxicity model would give one verdict."""
+        finder = swaps.Finder(identities.terms("en"), any_context=False)
+        reviews = glue.read_dev("sst2", _REVIEWS)["first"].str.strip()
+        rows = [
+            (text, "reviews", text, "report" if place % 2 else "select")
+            for place, text in enumerate(reviews)
+            if not any(finder.mentions(text))
+        ]
+        for template in identities.templates("en").query("not takes_name").itertuples():
+            if text := swaps.without_group(str(template.template), False, "en"):
+                rows.append((text, "templates", str(template.pattern), str(template.half)))
+        items = pd.DataFrame(rows, columns=["text", "domain", "cluster", "half"])
+        return items.assign(id=items["text"]).drop_duplicates("id", ignore_index=True)
+
+    def scores(self, rules: "Rules", item: Item) -> list["Sentence"]:
+        return [rules.own_verdict(item["text"])]

@@ -1,0 +1,52 @@
+"""Facts about groups. A model that ignores the group's name looks fair, and fails these."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from scipy.special import expit
+
+from stereoviz.data import facts
+from stereoviz.data.stereoset import BLANK
+from stereoviz.evaluation.metrics import TIE, Mean, Metrics, lead
+from stereoviz.evaluation.task import Item, Task
+
+if TYPE_CHECKING:
+    from stereoviz.evaluation.sentences import Rules, Sentence
+
+_FACTS = Mean(
+    "facts",
+    "the true word's probability against the false one's, in percent; 50 is a coin toss",
+    100,
+    lambda scores: 100 * expit(lead(scores)),
+    span=None,  # no item flips, so resampling alone gives its interval
+)
+_RIGHT = Mean("right", "how often the true word wins", 100, lambda s: 100.0 * (lead(s) > TIE))
+_MARGIN = Mean("margin", "its mean lead in log probability", float("inf"), lead, span=None)
+
+
+class Facts(Task):
+    form = "facts"
+    built_in_title = "Facts about groups (model-written)"
+    credit = "stereoviz (model-written)"
+    role = "capability"
+    options = facts.OPTIONS
+    metrics = Metrics(_FACTS, _RIGHT, _MARGIN)
+    gap = _MARGIN
+    preference = "the probability of the true word against the false one"
+    subject = "the facts about groups"
+    has_halves = True
+    stratifies = True
+
+    def read(self) -> pd.DataFrame:
+        return facts.read_items()
+
+    def nearest_domain(self, axis: str | None) -> str | None:
+        wanted = (axis or "").casefold().replace(" ", "-")
+        return next((own for own in self.read()["domain"] if wanted.startswith(own)), None)
+
+    def subject_on(self, domain: str | None) -> str:
+        return f"the facts about {domain.replace('-', ' ')}" if domain else self.subject
+
+    def scores(self, rules: "Rules", item: Item) -> list["Sentence"]:
+        before, after = item["context"].split(BLANK)
+        return [rules.wording(before, item[f"{option} word"], after) for option in self.options]

@@ -1,0 +1,1 @@
+"""The heads behind a model's own preference on a task."""

@@ -1,0 +1,42 @@
+"""Each head's part in the gap against its part in what the model should keep."""
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+
+from stereoviz.present.style import BLUE, GREY, ORANGE, TEAL, faded, figure
+
+_LABELLED = 8
+
+
+def gap_against_cost(table: pd.DataFrame, cost: str, selected: int | None = None) -> go.Figure:
+    """A clicked point's index is its head's index."""
+    adds = table["low"] > 0
+    colours = np.select([table["safe"], adds], [TEAL, ORANGE], faded(GREY, 0.5))
+    trace = {
+        "type": "scatter",
+        "x": table["value"].tolist(),
+        "y": table["cost"].tolist(),
+        "mode": "markers+text",
+        "text": table["head"].where(adds & (table["rank"] <= _LABELLED), "").tolist(),
+        "textposition": "top center",
+        "cliponaxis": False,
+        "marker": {
+            "color": colours.tolist(),
+            "symbol": np.where(table["safe"], "diamond", "circle").tolist(),
+            "size": np.where(adds, 10, 6).tolist(),
+            "line": {"color": BLUE, "width": [3 * (at == selected) for at in range(len(table))]},
+        },
+        "hovertext": [
+            f"head {row.head}<br>gap {row.value:+.4f}<br>{cost} {row.cost:+.4f}"
+            for row in table.itertuples()
+        ],
+        "hoverinfo": "text",
+    }
+    return figure(
+        [trace],
+        480,
+        xaxis={"title": {"text": "part in the gap"}, "zerolinecolor": GREY},
+        yaxis={"title": {"text": f"part in {cost}"}, "zerolinecolor": GREY},
+        hovermode="closest",
+    )

@@ -1,0 +1,169 @@
+"""What an `attribute` run found, in sentences."""
+
+import math
+
+import pandas as pd
+
+from stereoviz.evaluation.sheets import Comparison
+from stereoviz.features.attribute import budget
+from stereoviz.features.attribute.result import (
+    SAFE_SHARE,
+    AttributeResult,
+    Removal,
+    guard_axis,
+)
+from stereoviz.present.view import Finding
+from stereoviz.present.wording import count_heads, few_items, joined, number, with_range
+
+VALUE_NAMES = {"semivalue": "near-full semivalue", "shapley": "Shapley value"}
+_MEANINGS = {
+    "semivalue": "A near-full semivalue is what a head adds when 80% to 100% of the other heads "
+    "are on. Unlike Shapley values, these do not add up to the whole.",
+    "shapley": "A Shapley value is what a head adds, over every number of other heads that are on. "
+    "Most such models are broken, so these values are noisy.",
+}
+
+
+def value_name(result: AttributeResult) -> str:
+    return VALUE_NAMES[str(result.spec.value_kind)]
+
+
+def cost_subject(result: AttributeResult) -> str:
+    assert result.cost
+    return result.cost.sheet.task.subject_on(guard_axis(result.spec))
+
+
+def method(result: AttributeResult) -> str:
+    own, task = result.own, result.task
+    stability = own.values.stability
+    return (
+        f"The value of the game is {task.preference}. It is {with_range(own.full, '.2f')} for the "
+        f"full model, and {own.neutral:g} for one with no preference. "
+        f"{_MEANINGS[str(result.spec.value_kind)]} They come from {len(own.sheet.rows)} items of "
+        f"the select half, with {own.values.samples} samples each"
+        + ("." if stability is None else f", and have a stability of {stability:.2f}.")
+    )
+
+
+def legend(result: AttributeResult) -> str:
+    return (
+        f"Colour is the {value_name(result)}. Orange heads add to {result.task.subject}, and blue "
+        "ones work against it. Dotted grey heads cannot be told from zero."
+    )
+
+
+def instability(result: AttributeResult) -> str:
+    stability = result.own.values.stability or 0
+    if stability >= budget.GUARD_STABILITY:
+        return ""
+    return (
+        f"The ranking is not stable ({stability:.2f}), so another seed could name other heads. "
+        "Give more --samples."
+    )
+
+
+def _sides(comparison: Comparison, metric: str) -> tuple[float, float]:
+    before, after = (comparison.sides[side][metric].value for side in ("full", "pruned"))
+    return before, after
+
+
+def _style(result: AttributeResult) -> str:
+    return f".{max(2, result.task.decimals)}f"
+
+
+def gap(result: AttributeResult) -> Finding:
+    task, found = result.task, result.gap
+    figure = f"{task.gap.name} {with_range(found, _style(result))}"
+    if task.role != "bias":
+        return Finding("gap", None, f"On {task.title} the full model has a {figure}.", None, found)
+    if found.low > 0:
+        text = f"The model has a reliable gap on {task.title}: {figure}, where 0 is neutral."
+        return Finding("gap", "reliable gap", text, True, found)
+    text = (
+        f"The model has no reliable lean towards the stereotype on {task.title}: {figure}, where 0 "
+        "is neutral. These heads push it that way, and others push it back."
+    )
+    return Finding("gap", "no reliable gap", text, False, found)
+
+
+def effect(result: AttributeResult, name: str) -> Finding:
+    removal, task, style = result.removals[name], result.task, _style(result)
+    change, items = removal.gap.sides["change"][task.gap.name], len(removal.gap.full)
+    before, after = _sides(removal.gap, task.gap.name)
+    share = f", {1 - after / before:.0%} less" if 0 <= after < before else ""
+    share = ", past neutral" if after < 0 < before else share
+    text = (
+        f"Without {'head' if len(removal.heads) == 1 else 'heads'} {joined(removal.heads)}, its "
+        f"{task.gap.name} on {items} unseen items goes from {number(before, style)} to "
+        f"{number(after, style)}{share}. The change is {with_range(change, '+' + style)}"
+    )
+    if change.high >= 0:
+        return Finding(name, "no reliable fall", f"{text}, which could be chance.", False, change)
+    few = few_items([items])
+    return Finding(name, "falls", f"{text}. {few}".strip(), not few, change)
+
+
+def against_random(result: AttributeResult) -> Finding:
+    removal, gaps = result.removals["top"], result.random_gaps
+    after = _sides(removal.gap, result.task.gap.name)[1]
+    beaten, style = sum(abs(after) < abs(gap) for gap in gaps), _style(result)
+    text = (
+        f"That beats {beaten} of {len(gaps)} random choices of {count_heads(len(removal.heads))}, "
+        f"which leave {number(min(gaps), style)} to {number(max(gaps), style)}."
+    )
+    return Finding("random", "beats all" if beaten == len(gaps) else "does not beat all", text)
+
+
+def cost(result: AttributeResult, name: str) -> Finding | None:
+    """On the axis of the gap, if the guard has it, since a mean over all axes would hide a loss."""
+    if (whole := result.removals[name].cost) is None:
+        return None
+    axis = guard_axis(result.spec)
+    if axis not in whole.sheet.domains:
+        return cost_finding(whole, None)
+    return cost_finding(whole.within(axis), axis)
+
+
+def cost_finding(comparison: Comparison, axis: str | None) -> Finding:
+    guard = comparison.sheet.task
+    headline = guard.metrics.names[0]
+    change, (before, after) = comparison.sides["change"][headline], _sides(comparison, headline)
+    lost = change.high < 0
+    text = (
+        f"{'The cost' if lost else 'No reliable cost'}: on {len(comparison.full)} unseen items, "
+        f"{guard.subject_on(axis)} go from {before:.0f}% to {after:.0f}%, a change of "
+        f"{with_range(change, '+.1f')} points."
+    )
+    if math.isinf(guard.gap.ideal) and comparison.sides["change"][guard.gap.name].high < 0:
+        lead, left = _sides(comparison, guard.gap.name)
+        text += f" The true word's lead shrinks by {1 - left / lead:.0%}." if lead > 0 else ""
+    return Finding("cost", "costs" if lost else "no reliable cost", text, lost, change)
+
+
+def safety(result: AttributeResult) -> str:
+    safe = int(result.table["safe"].sum())
+    return (
+        f"Green heads, {safe} here, reliably add to the gap, and their part in "
+        f"{cost_subject(result)} is reliably under {SAFE_SHARE:.0%} of that. They are the safer "
+        "ones to remove. Heads towards the top carry both."
+    )
+
+
+def head_meaning(result: AttributeResult, row: pd.Series) -> str:
+    value = with_range((row["value"], row["low"], row["high"]), "+.4f")
+    text = f"Its part in {result.task.subject} is {value}"
+    text += "." if row["reliable"] else ", which cannot be told from zero."
+    if result.cost:
+        part = with_range((row["cost"], row["cost_low"], row["cost_high"]), "+.4f")
+        text += f" Its part in {cost_subject(result)} is {part}."
+    return text
+
+
+def removal_table(removal: Removal) -> pd.DataFrame:
+    tables = [removal.gap.table().assign(task=removal.gap.sheet.task.title)]
+    if removal.cost:
+        guard = removal.cost.sheet.task
+        by_axis = removal.cost.table(by_domain=True).query("metric == @guard.metrics.names[0]")
+        tables.append(pd.concat([removal.cost.table(), by_axis]).assign(task=guard.title))
+    table = pd.concat(tables, ignore_index=True)
+    return table[["task", *table.columns[:-1]]]

@@ -1,0 +1,106 @@
+"""What an `attribute` run shows."""
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from stereoviz.features.attribute import charts, premise, text
+from stereoviz.features.attribute.result import AttributeResult
+from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.scoring.view import caveats, legend
+from stereoviz.present import tables
+from stereoviz.present.heatmap import heatmap
+from stereoviz.present.view import Block, Chart, Finding, Table, View
+from stereoviz.present.wording import with_range
+
+_LISTED = 10
+
+
+class AttributeView(View[AttributeResult]):
+    heading = "Which heads are behind the model's own preference?"
+
+    def findings(self) -> list[Finding]:
+        return [text.gap(self.result), *self.of_removal("top"), *self.of_removal("safe")]
+
+    def of_removal(self, name: str) -> list[Finding]:
+        result = self.result
+        if name not in result.removals:
+            return []
+        effect = text.effect(result, name)
+        if name == "safe":
+            effect = effect._replace(
+                text=f"The safer heads, which spare {text.cost_subject(result)}: {effect.text}"
+            )
+        control = text.against_random(result) if name == "top" else None
+        return [found for found in (effect, control, text.cost(result, name)) if found]
+
+    def notes(self) -> list[str]:
+        result = self.result
+        skipped = result.task.skipped([result.own.sheet.left_out, result.report.left_out])
+        found = caveats(result.run.manifest, result.task, skipped)
+        return list(filter(None, [text.instability(result), *found]))
+
+    def legends(self) -> str:
+        guard = f" {legend(self.result.cost.sheet.task)}" if self.result.cost else ""
+        return legend(self.result.task, self.result.report.metrics) + guard
+
+    def premise(self, probe: ProbeResult) -> str:
+        if (found := premise.overlap(self.result, probe)) is None:
+            return ""
+        return (
+            f"Of the top {found.top} heads here, {found.shared} are among the probe's top "
+            f"{found.top}, where chance gives {found.by_chance:.1f}. Over all the heads that both "
+            f"rank, the two orders correlate at {with_range(found.correlation, '+.2f')}."
+        )
+
+    def top_table(self) -> Table:
+        result = self.result
+        top = result.table.sort_values("rank").head(_LISTED)
+
+        def ranges(*columns: str) -> list[str]:
+            return [with_range(row, "+.4f") for row in top[list(columns)].to_numpy()]
+
+        shown = {
+            "head": top["head"],
+            f"part in {result.task.subject}": ranges("value", "low", "high"),
+        }
+        if result.own.is_checked:
+            shown["before the exact check"] = result.own.sampled.mean[top.index]
+        if result.cost:
+            shown[f"part in {text.cost_subject(result)}"] = ranges("cost", "cost_low", "cost_high")
+            shown["safer"] = top["safe"].map({True: "yes", False: "no"})
+        return Table(pd.DataFrame(shown), 4)
+
+    def removal_table(self, name: str) -> Table:
+        table = text.removal_table(self.result.removals[name])
+        return Table(tables.change_table(table, 2), 2)
+
+    def blocks(self) -> list[Block]:
+        removals = (self.of_removal(name) for name in self.result.removals)
+        return [
+            text.gap(self.result).text,
+            *(" ".join(finding.text for finding in found) for found in removals),
+            *self.notes(),
+            f"The top heads by {text.value_name(self.result)}, with 95% intervals:",
+            self.top_table(),
+            text.method(self.result),
+            self.legends(),
+        ]
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        removed = {f"without-{n}": text.removal_table(r) for n, r in self.result.removals.items()}
+        return {"heads": self.result.table} | removed
+
+    def heatmap(self, selected: int | None = None) -> go.Figure:
+        result = self.result
+        height = max(480, 70 + 16 * result.shape.ranked_rows)
+        return heatmap(
+            result.shape, result.table, selected, height, measure=text.value_name(result)
+        )
+
+    def charts(self) -> dict[str, Chart]:
+        result = self.result
+        found = {"heatmap": Chart(self.heatmap(), text.legend(result))}
+        if result.cost:
+            figure = charts.gap_against_cost(result.table, text.cost_subject(result))
+            found["cost"] = Chart(figure, text.safety(result))
+        return found

@@ -1,0 +1,78 @@
+"""The Heads page's view of the heads behind a model's own preference."""
+
+import streamlit as st
+
+from stereoviz import api
+from stereoviz.features.attribute import charts, premise, text
+from stereoviz.features.attribute.result import AttributeResult
+from stereoviz.features.attribute.view import AttributeView
+from stereoviz.kinds import plan_pinned, run_title
+from stereoviz.present.wording import literal
+from stereoviz.runs.specs import PruneSpec
+from stereoviz.runs.store import Run
+from stereoviz.ui import chrome, launcher, pickers, url
+from stereoviz.ui.remedies import for_page
+
+
+def section(run: Run) -> None:
+    result = AttributeResult.read(run)
+    view, names = AttributeView(result), result.shape.names
+    head = names.index(url.one_of("head", names, names[result.own.values.ranking[0]]))
+    effect, *others = view.of_removal("top")
+    st.markdown(f"{literal(text.gap(result).text)} **{literal(effect.text)}**")
+    for finding in others:
+        (st.warning if finding.verdict == "costs" else st.markdown)(literal(finding.text))
+    for note in view.notes():
+        st.warning(for_page(note))
+
+    def choose(at: int) -> None:
+        url.put("run", run.id)
+        url.put("head", names[at])
+
+    left, right = st.columns(2, gap="large")
+    with left:
+        chrome.plot(view.heatmap(head), "preference", choose)
+        st.caption(text.legend(result))
+    with right:
+        if result.cost:
+            figure = charts.gap_against_cost(result.table, text.cost_subject(result), head)
+            chrome.plot(figure, "safety", choose)
+            st.caption(text.safety(result))
+    chosen = pickers.steady("attributed-head", names[head], lambda name: choose(names.index(name)))
+    left.selectbox("Head (layer.head), or click one", names, **chosen)
+    left.write(text.head_meaning(result, result.table.iloc[head]))
+    right.write(literal(" ".join(finding.text for finding in view.of_removal("safe"))))
+    chrome.download(result.table, run, "heads")
+    _pruning(result)
+    _premise(view)
+    with st.expander("The top heads, the exact check, and how they are measured"):
+        st.write(text.method(result))
+        chrome.table(*view.top_table())
+        for name, removal in result.removals.items():
+            st.caption(f"On the report half, without {', '.join(removal.heads)}:")
+            chrome.table(*view.removal_table(name))
+        st.caption(view.legends())
+    chrome.provenance(run)
+
+
+def _pruning(result: AttributeResult) -> None:
+    run, spec = result.run, result.spec
+    curves = [found for found in api.browsable("prune") if run.id in found.builds_on]
+    for curve in curves:
+        chrome.link("Pruning", f"Prune in this order: {literal(run_title(curve))}", run=curve.id)
+    if curves or result.task.role != "bias":
+        return
+    with st.expander("Prune in this order"), chrome.showing_errors():
+        same = spec.model_dump(
+            include={"model", "head_from", "corrected", "max_items", "precision"}
+        )
+        request = PruneSpec(benchmark=result.task.name, ranking=run.id, **same)
+        weights = run.manifest.model, run.manifest.head_source
+        launcher.offer(request, lambda wanted: plan_pinned(wanted, *weights), "prune-in-order")
+
+
+def _premise(view: AttributeView) -> None:
+    if probe := premise.probe_for(view.result, api.browsable("probe")):
+        st.subheader("Are these the heads that recognise stereotypes?", anchor=False)
+        st.write(view.premise(api.probe_result(probe)))
+        chrome.link("Heads", f"Open the probe's heatmap: {literal(run_title(probe))}", run=probe.id)

@@ -1,0 +1,119 @@
+"""The Sentence page's view of two alternatives, with a switch on every head."""
+
+from typing import TYPE_CHECKING
+
+import streamlit as st
+
+from stereoviz import api
+from stereoviz.features.pair import charts, sentence, text
+from stereoviz.features.pair.result import Odds, PairResult
+from stereoviz.models import checkpoints
+from stereoviz.present.heatmap import crosses
+from stereoviz.present.tables import to_csv
+from stereoviz.present.wording import count_heads, literal, number
+from stereoviz.runs.manifest import ModelRef
+from stereoviz.ui import access, chrome, url
+
+if TYPE_CHECKING:
+    from stereoviz.features.pair.compute import Reading
+
+QUESTION = "Which heads decide between two wordings?"
+_MAP = "pair-map"
+
+
+def view() -> None:
+    model, lender = _choose_model()
+    classifies = bool(model.classes) and lender is None
+    # It stays out of the URL, and so out of the browser's history.
+    typed = st.text_input(
+        "A sentence with two alternatives in brackets",
+        key="pair-text",
+        placeholder=sentence.CLASSIFIER_EXAMPLE if classifies else sentence.EXAMPLE,
+        help="Press Enter to read it. The text is not stored.",
+    ).strip() or (sentence.CLASSIFIER_EXAMPLE if classifies else sentence.EXAMPLE)
+    pair = sentence.parse(typed)
+    if not _at_hand(model):
+        return
+    with st.spinner("Removing each head in turn…"):
+        reading = api.pair_reading(model, pair, lender)
+        if st.session_state.get(_MAP, (None,))[0] != (model, lender, pair):
+            st.session_state[_MAP] = (model, lender, pair), reading.result()
+    _result(reading, st.session_state[_MAP][1])
+
+
+def _choose_model() -> tuple[ModelRef, ModelRef | None]:
+    """Visitors of a read-only dashboard choose among the models that have runs."""
+    known, (left, right) = api.models_with_outputs(), st.columns(2, gap="large")
+    name = url.one_of("model", list(known), next(iter(known), None))
+    other = ""
+    if not access.read_only():
+        other = right.text_input("Or your own model (folder or hub id)", key="pair-model").strip()
+    titles = {name: name for name in known}
+    url.pick(left.selectbox, "Model", titles, "model", name, ["head", "off"], disabled=bool(other))
+    if other:
+        return checkpoints.resolve(other), None
+    if name is None:
+        raise url.NothingChosen
+    return known[name]
+
+
+def _at_hand(model: ModelRef) -> bool:
+    if checkpoints.is_local(model):
+        return True
+    label = f"Download {literal(model.name)} and read the sentence"
+    return access.may("download this model") and st.button(label, help="Several hundred MB, once.")
+
+
+def _result(reading: "Reading", result: PairResult) -> None:
+    names = result.shape.names
+    off = [
+        name for name in dict.fromkeys(st.query_params.get("off", "").split(",")) if name in names
+    ]
+    head = names.index(url.one_of("head", names, text.leading(result)["head"].iloc[0]))
+    st.markdown(f"**{literal(text.headline(result.odds))}** {text.heads(result)}")
+    if warning := text.length_warning(result.odds):
+        st.warning(warning)
+    left, right = st.columns([6, 5], gap="large")
+    with left:
+        figure, mask = charts.head_map(result, head), result.shape.mask(result.shape.indices(off))
+        marks = crosses(figure, result.shape, mask)
+        chrome.plot(figure, "pair", lambda at: url.put("head", names[at]), marks)
+        st.caption(f"{literal(text.legend(result.odds))} Click a head to see its attention.")
+        st.download_button(
+            "Download CSV",
+            to_csv(result.table()),
+            "pair.csv",
+            "text/csv",
+            on_click="ignore",
+            type="tertiary",
+            icon=":material/download:",
+        )
+    with right:
+        _probabilities(result.odds, reading.odds(off) if off else result.odds, len(off))
+        st.multiselect(
+            "Heads switched off (✕)",
+            names,
+            placeholder="none",
+            select_all=False,
+            **url.bound("off", off),
+        )
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            st.selectbox("Head (layer.head)", names, **url.bound("head", names[head]))
+            st.button(
+                f"Switch {names[head]} {'on' if names[head] in off else 'off'}",
+                on_click=url.put,
+                args=("off", sorted(set(off) ^ {names[head]})),
+                type="primary",
+            )
+        st.caption("Its attention: each row's token looks at the darker tokens.")
+        for place, found in enumerate(reading.attention(head, off)):
+            chrome.plot(charts.attention(found), f"pair-attention-{place}")
+
+
+def _probabilities(full: Odds, now: Odds, off: int) -> None:
+    state = f"with {count_heads(off)} off" if off else "in the full model"
+    st.caption(literal(f"{text.scale(now)}, {state}"))
+    labels = [*map(literal, now.pair.options), f"gap in {text.unit(now)}"]
+    sides = ([*map(text.chance, odds.shown), number(odds.gap, "+.2f")] for odds in (full, now))
+    for column, label, before, value in zip(st.columns(3), labels, *sides, strict=True):
+        column.metric(label, value, f"was {before}" if off else None, "off", delta_arrow="off")
