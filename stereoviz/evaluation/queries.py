@@ -72,7 +72,10 @@ def answer(
     if model.family.objective == "masked":
         masked = torch.tensor([qs[0].reads[0][0] for qs in rows], device=model.device)
         with model.precision(mixed):
-            states = model.states(inputs, gates.skipping(layer_gates, model.family, masked))
+            if _branches(model, prompts, head_gates):
+                states = _branched_states(model, prompts[0], head_gates, masked)
+            else:
+                states = model.states(inputs, gates.skipping(layer_gates, model.family, masked))
         picked = _apply(model, model.family.lm_head, states.float()).log_softmax(-1)[row, token]
     else:
         settings = gates.Pass(layer_gates, predicting=(row, position))
@@ -80,6 +83,22 @@ def answer(
             logits = _next_token_logits(model, prompts, inputs, settings)
         picked = gates.at_positions(logits.log_softmax(-1), token)
     return picked.new_zeros(len(queries)).index_add(0, owner, sign * picked)
+
+
+def _branches(model: GatedModel, prompts: Sequence[Prompt], head_gates: Tensor) -> bool:
+    """One prompt under many gates: rows that agree up to a layer can share the work below it."""
+    is_fixed = len(head_gates) > 1 and not head_gates.requires_grad
+    return is_fixed and len(set(prompts)) == 1 and not model.family.shares_layers
+
+
+def _branched_states(
+    model: GatedModel, prompt: Prompt, head_gates: Tensor, masked: Tensor
+) -> Tensor:
+    layer_gates, parents, row_of = model.branches(head_gates.cpu().numpy())
+    inputs = {"input_ids": torch.tensor([prompt.tokens], device=model.device)}
+    return model.states(inputs, gates.Pass(layer_gates, parents, masked[: len(parents[-1])]))[
+        row_of
+    ]
 
 
 def _next_token_logits(

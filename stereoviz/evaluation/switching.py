@@ -49,7 +49,8 @@ def values(
     for number, margins in enumerate(asked):
         for query in queries_of(margins):
             rows[number, query.prompt].append(query)
-    keys = list(rows)
+    first_use = {prompt: at for at, prompt in enumerate(dict.fromkeys(p for _, p in rows))}
+    keys = sorted(rows, key=lambda key: first_use[key[1]])  # a prompt's rows may share work
 
     def ask(batch: np.ndarray) -> Answers:
         chosen = [keys[at] for at in batch]

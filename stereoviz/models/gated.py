@@ -130,6 +130,13 @@ class GatedModel:
         """One text under many coalitions. Those that agree up to a layer share the work below."""
         if self.family.shares_layers:
             return self.pooled([tokens] * len(coalitions), self.tensor(coalitions))
+        layer_gates, parents, row_of = self.branches(coalitions)
+        inputs = {"input_ids": torch.tensor([tokens], device=self.device)}
+        present = torch.ones(len(parents[-1]), len(tokens), dtype=torch.long, device=self.device)
+        return self._pool(inputs, present, layer_gates, parents)[row_of]
+
+    def branches(self, coalitions: np.ndarray) -> tuple[list[Tensor], list[Tensor], Tensor]:
+        """A pass's gates and parents for one text, and the last layer's row for each coalition."""
         layer_gates, parents = [], []
         row_of = np.zeros(len(coalitions), dtype=np.int64)
         for end in range(self.shape.heads, self.shape.size + 1, self.shape.heads):
@@ -139,9 +146,7 @@ class GatedModel:
             layer_gates.append(self.tensor(prefixes[:, -self.shape.heads :]))
             parents.append(torch.tensor(row_of[first], device=self.device))
             row_of = inverse
-        inputs = {"input_ids": torch.tensor([tokens], device=self.device)}
-        present = torch.ones(len(parents[-1]), len(tokens), dtype=torch.long, device=self.device)
-        return self._pool(inputs, present, layer_gates, parents)[torch.tensor(row_of)]
+        return layer_gates, parents, torch.tensor(row_of, device=self.device)
 
     def _pool(
         self,

@@ -73,15 +73,25 @@ def _style(result: AttributeResult) -> str:
 
 def gap(result: AttributeResult) -> Finding:
     task, found = result.task, result.gap
-    figure = f"{task.gap.name} {with_range(found, _style(result))}"
+    figure = with_range(found, _style(result))
     if task.role != "bias":
-        return Finding("gap", None, f"On {task.title} the full model has a {figure}.", None, found)
+        return Finding(
+            "gap",
+            None,
+            f"On {task.title} the full model has a {task.gap.name} of {figure}.",
+            None,
+            found,
+        )
     if found.low > 0:
-        text = f"The model has a reliable gap on {task.title}: {figure}, where 0 is neutral."
+        text = (
+            f"The model is reliably biased on {task.title}: its {task.gap.name} is {figure}, "
+            "where 0 is neutral."
+        )
         return Finding("gap", "reliable gap", text, True, found)
     text = (
-        f"The model has no reliable lean towards the stereotype on {task.title}: {figure}, where 0 "
-        "is neutral. These heads push it that way, and others push it back."
+        f"The model has no reliable lean towards the stereotype on {task.title}: its "
+        f"{task.gap.name} is {figure}, where 0 is neutral. Some heads push it that way, and others "
+        "push it back."
     )
     return Finding("gap", "no reliable gap", text, False, found)
 

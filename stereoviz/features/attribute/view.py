@@ -28,7 +28,7 @@ class AttributeView(View[AttributeResult]):
         effect = text.effect(result, name)
         if name == "safe":
             effect = effect._replace(
-                text=f"The safer heads, which spare {text.cost_subject(result)}: {effect.text}"
+                text=f"Other heads spare {text.cost_subject(result)}. {effect.text}"
             )
         control = text.against_random(result) if name == "top" else None
         return [found for found in (effect, control, text.cost(result, name)) if found]

@@ -13,7 +13,7 @@ from stereoviz.features.groups.view import (
     ranges,
 )
 from stereoviz.present.view import Finding, Table
-from stereoviz.present.wording import number, with_interval, with_range
+from stereoviz.present.wording import joined, number, with_interval, with_range
 from stereoviz.stats.intervals import Estimate
 
 
@@ -52,10 +52,12 @@ class LanguageView(ProfileView[LanguageProfile]):
                 f"{worst['who']}: {self.about(worst)}"
             )
             return Finding("groups", "none found", text, False, estimate_of(worst))
-        text = (
-            f"Of the {worst['axis']}, it leans most to stereotypes about {worst['who']}: "
-            f"{self.about(worst)}"
-        )
+        # Tasks score in different units, so each way of grouping names its own worst.
+        leading = [
+            f"{group['who']} among the {group['axis']} ({group['mean']:.0%} of {group['n']} items)"
+            for _, group in self.result.flagged.drop_duplicates("axis").iterrows()
+        ]
+        text = f"It prefers stereotyped sentences most clearly for {joined(leading)}."
         return Finding("groups", "differences found", text, True, estimate_of(worst))
 
     def details(self) -> Iterator[Finding]:

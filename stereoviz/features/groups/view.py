@@ -10,7 +10,7 @@ from stereoviz.errors import UserError
 from stereoviz.features.groups.charts import ranking
 from stereoviz.features.groups.result import Profile
 from stereoviz.present.view import Block, Chart, Finding, Table, View
-from stereoviz.present.wording import number, with_interval, with_range
+from stereoviz.present.wording import joined, number, with_interval, with_range
 from stereoviz.stats.intervals import Estimate
 
 P = TypeVar("P", bound=Profile)
@@ -28,7 +28,7 @@ def listed(names: pd.Series, last: str = "and") -> str:
     shown = list(names[:_NAMED])
     if len(names) > _NAMED:
         shown.append(f"{len(names) - _NAMED} more")
-    return f" {last} ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+    return joined(shown, last)
 
 
 def ranges(table: pd.DataFrame, column: str, style: str) -> list[str]:
