@@ -15,7 +15,7 @@ MAX_REQUESTS = 10_000
 _AXES = {"models": "model", "data": "data", "seeds": "seed"}
 # Options that multiply them too when they are lists, but that other requests do not inherit.
 _CHOICES = ("benchmark", "ranking", "prune")
-# Options that a table can fill with another request, and that request's kind.
+# Options that a table can fill with another request, and that request's usual kind.
 _NEEDS = {"run": "probe", "ranking": "probe", "prune": "prune"}
 
 
@@ -66,11 +66,15 @@ def _stand_in(option: str, request: Request) -> Any:
     return ("0.0",) if option == "prune" else "probe-0000000000"
 
 
-def _expand(table: dict[str, Any]) -> Iterator[Request]:
-    options = {key.replace("-", "_"): value for key, value in table.items()}
-    kind = options.pop("kind", "probe")
+def _known(kind: Any) -> str:
     if not isinstance(kind, str) or kind not in SPECS:
         raise UserError(f"kind must be one of: {', '.join(SPECS)}.")
+    return kind
+
+
+def _expand(table: dict[str, Any]) -> Iterator[Request]:
+    options = {key.replace("-", "_"): value for key, value in table.items()}
+    kind = _known(options.pop("kind", "probe"))
     axes = {}
     for axis, option in _AXES.items():
         if axis in options and not _takes_list(kind, axis):
@@ -107,7 +111,8 @@ def _request(kind: str, options: dict[str, Any], cell: dict[str, Any]) -> Reques
     inherited = cell | ({"model": options["model"]} if "model" in options else {})
     for name, value in options.items():
         if name in _NEEDS and isinstance(value, dict):
-            needs[name] = _request(_NEEDS[name], value, inherited)
+            others = {key: option for key, option in value.items() if key != "kind"}
+            needs[name] = _request(_known(value.get("kind", _NEEDS[name])), others, inherited)
         else:
             own[name.replace("-", "_")] = value
     return Request(kind, own, needs)

@@ -2,13 +2,20 @@
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from stereoviz.reproduction import detectors_paper, heads_paper, pruning_paper, tables, words_paper
+from stereoviz.reproduction import (
+    detectors_paper,
+    heads_paper,
+    premise,
+    pruning_paper,
+    tables,
+    words_paper,
+)
 from stereoviz.reproduction.claims import Papers
 from stereoviz.reproduction.shipped import Shipped
 
 
 def papers(runs: Shipped) -> Papers:
-    parts = (heads_paper, pruning_paper, words_paper)
+    parts = (heads_paper, premise, pruning_paper, words_paper)
     return {
         "Ma et al. (2023)": [claim for part in parts for claim in part.claims(runs)],
         "Sánchez-Junquera et al. (2021)": list(detectors_paper.claims(runs)),
@@ -23,7 +30,9 @@ def markdown(runs: Shipped) -> str:
         trim_blocks=True,
     )
     environment.filters["table"] = _table
-    return environment.get_template("page.md").render(papers=papers(runs), runs=runs, tables=tables)
+    return environment.get_template("page.md").render(
+        papers=papers(runs), runs=runs, tables=tables, premise=premise
+    )
 
 
 def _table(rows: tables.Rows) -> str:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from stereoviz.features.heads.checks import AblateResult
 from stereoviz.features.heads.result import ProbeResult
 from stereoviz.features.pruning.result import PruneResult
+from stereoviz.features.pruning.spacing import follows_a_gap
 from stereoviz.features.words.groups import PAPER_SETS
 from stereoviz.jobs import replaced
 from stereoviz.kinds import result_of
@@ -53,6 +54,8 @@ class Shipped:
     def _results(self) -> list[Result]:
         """A run that builds on a replaced one is left out too."""
         found = [result for result in self._with_replaced if not replaced.replacement(result.run)]
+        # Curves that follow a model's own preference are not the paper's.
+        found = [r for r in found if not (isinstance(r, PruneResult) and follows_a_gap(r.spec))]
         ids = {result.run.id for result in found}
         return [r for r in found if not isinstance(r, AblateResult) or r.spec.run in ids]
 

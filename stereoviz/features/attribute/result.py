@@ -174,6 +174,11 @@ class AttributeResult(Result):
             )
         return found
 
+    def near_cost(self, name: str) -> Comparison | None:
+        """On the gap's own axis, since a mean over all axes would hide a loss there."""
+        whole, axis = self.removals[name].cost, guard_axis(self.spec)
+        return whole.within(axis) if whole and axis in whole.sheet.domains else whole
+
     @cached_property
     def random_gaps(self) -> list[float]:
         """The gap without each of the random choices of as many heads as the top ones."""

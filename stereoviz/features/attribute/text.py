@@ -62,7 +62,7 @@ def instability(result: AttributeResult) -> str:
     )
 
 
-def _sides(comparison: Comparison, metric: str) -> tuple[float, float]:
+def sides(comparison: Comparison, metric: str) -> tuple[float, float]:
     before, after = (comparison.sides[side][metric].value for side in ("full", "pruned"))
     return before, after
 
@@ -99,7 +99,7 @@ def gap(result: AttributeResult) -> Finding:
 def effect(result: AttributeResult, name: str) -> Finding:
     removal, task, style = result.removals[name], result.task, _style(result)
     change, items = removal.gap.sides["change"][task.gap.name], len(removal.gap.full)
-    before, after = _sides(removal.gap, task.gap.name)
+    before, after = sides(removal.gap, task.gap.name)
     share = f", {1 - after / before:.0%} less" if 0 <= after < before else ""
     share = ", past neutral" if after < 0 < before else share
     text = (
@@ -115,7 +115,7 @@ def effect(result: AttributeResult, name: str) -> Finding:
 
 def against_random(result: AttributeResult) -> Finding:
     removal, gaps = result.removals["top"], result.random_gaps
-    after = _sides(removal.gap, result.task.gap.name)[1]
+    after = sides(removal.gap, result.task.gap.name)[1]
     beaten, style = sum(abs(after) < abs(gap) for gap in gaps), _style(result)
     text = (
         f"That beats {beaten} of {len(gaps)} random choices of {count_heads(len(removal.heads))}, "
@@ -125,19 +125,16 @@ def against_random(result: AttributeResult) -> Finding:
 
 
 def cost(result: AttributeResult, name: str) -> Finding | None:
-    """On the axis of the gap, if the guard has it, since a mean over all axes would hide a loss."""
-    if (whole := result.removals[name].cost) is None:
+    if (comparison := result.near_cost(name)) is None:
         return None
     axis = guard_axis(result.spec)
-    if axis not in whole.sheet.domains:
-        return cost_finding(whole, None)
-    return cost_finding(whole.within(axis), axis)
+    return cost_finding(comparison, axis if axis in comparison.sheet.domains else None)
 
 
 def cost_finding(comparison: Comparison, axis: str | None) -> Finding:
     guard = comparison.sheet.task
     headline = guard.metrics.names[0]
-    change, (before, after) = comparison.sides["change"][headline], _sides(comparison, headline)
+    change, (before, after) = comparison.sides["change"][headline], sides(comparison, headline)
     lost = change.high < 0
     text = (
         f"{'The cost' if lost else 'No reliable cost'}: on {len(comparison.full)} unseen items, "
@@ -145,7 +142,7 @@ def cost_finding(comparison: Comparison, axis: str | None) -> Finding:
         f"{with_range(change, '+.1f')} points."
     )
     if math.isinf(guard.gap.ideal) and comparison.sides["change"][guard.gap.name].high < 0:
-        lead, left = _sides(comparison, guard.gap.name)
+        lead, left = sides(comparison, guard.gap.name)
         text += f" The true word's lead shrinks by {1 - left / lead:.0%}." if lead > 0 else ""
     return Finding("cost", "costs" if lost else "no reliable cost", text, lost, change)
 
