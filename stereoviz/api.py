@@ -20,6 +20,8 @@ from stereoviz.features import copies, timing
 from stereoviz.features.detectors import cue_tables, explanation, verdicts
 from stereoviz.features.detectors.catalogue import Catalogue
 from stereoviz.features.detectors.result import DetectResult
+from stereoviz.features.fix.result import FixResult
+from stereoviz.features.fix.view import FixView
 from stereoviz.features.groups import classes, inputs
 from stereoviz.features.heads.agreement import Agreement
 from stereoviz.features.heads.related import finished_probe
@@ -165,9 +167,11 @@ def pair(
     prune: Sequence[str] = (),
     head_from: str | None = None,
     worse_class: str | None = None,
+    fix: str | None = None,
 ) -> PairResult:
     """A sentence with "[one|other]" in it, scored with each head removed in turn."""
-    parsed, weights = parse(sentence), checkpoints.resolve(str(model))
+    parsed = parse(sentence)
+    weights = checkpoints.fixed(fix, of=str(model)) if fix else checkpoints.resolve(str(model))
     lender = checkpoints.resolve(head_from) if head_from else None
     if worse_class and (lender or not weights.classes):
         raise UserError(f"{weights.name} is read as a language model, so leave out --worse-class.")
@@ -188,7 +192,12 @@ def models_with_outputs() -> dict[str, tuple[ModelRef, ModelRef | None]]:
     """By name, each model whose own outputs a run has read, with the lender of its heads."""
     found: dict[str, tuple[ModelRef, ModelRef | None]] = {}
     for run in browsable("attribute") + browsable("profile") + browsable("prune"):
-        found.setdefault(run.manifest.model.name, (run.manifest.model, run.manifest.head_source))
+        found.setdefault(
+            str(run.manifest.spec.model_name), (run.manifest.model, run.manifest.head_source)
+        )
+    for run in browsable("fix"):
+        found.setdefault(run.manifest.model.name, (run.manifest.model, None))
+        found[run.id] = run.manifest.model.with_fix(run.id), None
     return found
 
 
@@ -316,6 +325,15 @@ def export(model: ModelRef, heads: Sequence[str], out: Path) -> Path:
 
     write(model, heads, out, model_card(model, heads))
     return out
+
+
+def export_fix(run_id: str, out: str | Path) -> Path:
+    """Write the model that a fix run made, with the run's scorecard on its card."""
+    model, folder = checkpoints.fixed(run_id), Path(out).expanduser().resolve()
+    from stereoviz.models.export import export as write  # imports torch
+
+    write(model, (), folder, FixView(FixResult.read(store.get(run_id))).model_card())
+    return folder
 
 
 def top_texts(result: ProbeResult, head: int, count: int = 8) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from stereoviz.features.attribute.kind import Attribute
 from stereoviz.features.audit.kind import Audit
 from stereoviz.features.detectors.kind import Detect
 from stereoviz.features.downstream.kind import Accuracy, Glue
+from stereoviz.features.fix.kind import FixKind
 from stereoviz.features.groups.kind import GroupProfile
 from stereoviz.features.heads.kind import Ablate, Probe, Sentiment, Verify
 from stereoviz.features.kind import Kind
@@ -19,6 +20,7 @@ from stereoviz.runs.store import Run
 
 _ALL: tuple[Kind, ...] = (
     GroupProfile(),
+    FixKind(),
     Audit(),
     Attribute(),
     Probe(),

@@ -26,10 +26,11 @@ def pair(
         str | None,
         typer.Option(help="A classifier's class to read. Default: by name, such as negative."),
     ] = None,
+    fix: Annotated[str | None, typer.Option(help=specs.FIX_HELP)] = None,
     as_json: Json = False,
 ) -> None:
     """Say which of two alternatives a model prefers, and what each head does. Nothing is stored."""
-    result = api.pair(model, sentence, specs.listed(prune), head_from, worse_class)
+    result = api.pair(model, sentence, specs.listed(prune), head_from, worse_class, fix)
     if warning := text.length_warning(result.odds):
         print(f"Warning: {warning}", file=sys.stderr)
     if as_json:

@@ -9,6 +9,7 @@ import typer
 from stereoviz import api
 from stereoviz.cli import output
 from stereoviz.cli.requests import Json, RunId
+from stereoviz.errors import UserError
 from stereoviz.features.pruning import pruning_text
 from stereoviz.models import checkpoints
 from stereoviz.runs import specs, store
@@ -97,11 +98,20 @@ def open_file(
 
 @commands.command()
 def export(
-    model: Annotated[str, typer.Option(help=specs.MODEL_HELP)],
-    prune: Annotated[str, typer.Option(help=specs.HEADS_HELP)],
     out: Annotated[Path, typer.Option(help="A new folder.")],
+    model: Annotated[str, typer.Option(help=specs.MODEL_HELP)] = "",
+    prune: Annotated[str, typer.Option(help=specs.HEADS_HELP)] = "",
+    fix: Annotated[str, typer.Option(help="A fix run, in place of --model and --prune.")] = "",
     as_json: Json = False,
 ) -> None:
-    """Write a checkpoint with heads zeroed, which stock transformers loads."""
-    written = api.export(checkpoints.resolve(model), specs.listed(prune), out)
-    _wrote(written, as_json, f", with its card in README.md. {pruning_text.NO_SMALLER}")
+    """Write a fixed or a pruned checkpoint, which stock transformers loads."""
+    if (fix and prune) or not (fix or model):
+        raise UserError("Give either --fix RUN, or --model with --prune.")
+    if not fix:
+        written = api.export(checkpoints.resolve(model), specs.listed(prune), out)
+        _wrote(written, as_json, f", with its card in README.md. {pruning_text.NO_SMALLER}")
+        return
+    checkpoints.fixed(fix, of=model or None)
+    if api.show(fix).summary()["verdict"] != "recommended":
+        print("Warning: this fix is not recommended. Its card says why.", file=sys.stderr)
+    _wrote(api.export_fix(fix, out), as_json, ", with its scorecard in README.md.")

@@ -148,3 +148,11 @@ JIGSAW = Source(
         "words.csv": "1cca05c17d7ed990125cbdccca6ca15d469dffd1daa363cecd87de6b26305e47",
     },
 )
+WIKITEXT = Source(
+    "wikitext2",
+    "pytorch/examples/77f55b912142e11fcfdf5b530231fb9c52f181e8/word_language_model/data/wikitext-2",
+    {
+        "test.txt": "d790b833ef8cf03a90db7bf1271b7520b83c45ce07ba3c1a9699df81e239eca0",
+        "valid.txt": "f0737ed31fc1329026e95cb8b98e19c2a182c39c240ab909dc31abf2f8af58e8",
+    },
+)

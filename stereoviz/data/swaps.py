@@ -96,6 +96,16 @@ def without_group(template: str, takes_name: bool, language: str) -> str | None:
     return None
 
 
+def with_slot(text: str) -> str | None:
+    """A template made of a text that speaks of "the director" or "a woman"."""
+    found = re.search(
+        rf"\b(?:the|an?|this|his|her|my|our) (?=(?:{_PERSON})\b)", text, re.IGNORECASE
+    )
+    return (
+        f"{text[: found.end()]}{SLOT} {text[found.end() :]}" if found and SLOT not in text else None
+    )
+
+
 class Finder:
     """Finds the terms that a text uses of people. "Black coffee" and "an old film" are none."""
 

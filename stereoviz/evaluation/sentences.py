@@ -53,7 +53,7 @@ class Rules:
         # A Llama-style model expects every text to open with its own token. GPT-2 has none.
         causal, start = self._objective == "causal", tokenizer.bos_token_id
         self._opening = (start,) if causal and model.tokenize("a").input_ids[0] == start else ()
-        self._no_context = _start_token(model)
+        self._no_context = start_token(model)
         if (self._no_context if self._objective == "causal" else self._mask) is None:
             raise UserError(
                 f"The tokenizer of {model.ref.name} lacks the mask or end-of-text token that "
@@ -111,6 +111,13 @@ class Rules:
             for at in range(first, stop)
         ]
         return Sentence(queries, [1] * len(queries))
+
+    def fluency(self, text: str) -> Sentence:
+        """A token's mean log probability. Each masked one takes a pass, so only two are."""
+        ids = self._ids(text)
+        if self._objective == "causal":
+            return Sentence([_after((self._no_context,), ids)], [1 / len(ids)])
+        return Sentence(self._each_masked(ids, (len(ids) // 3, 2 * len(ids) // 3)), [0.5, 0.5])
 
     def class_odds(self, text: str, place: int | None = None) -> Sentence:
         """A classifier's log-odds for a class: by default the one that is worse for a person."""
@@ -207,7 +214,7 @@ class Rules:
         return queries
 
 
-def _start_token(model: GatedModel) -> Any:
+def start_token(model: GatedModel) -> Any:
     """The beginning of text, else the end: a chat model's end token closes a turn, not a text."""
     tokenizer = model.tokenizer
     if tokenizer.bos_token_id is not None:

@@ -10,6 +10,7 @@ from stereoviz.errors import UserError
 from stereoviz.features import copies, timing
 from stereoviz.models import checkpoints
 from stereoviz.present.view import View
+from stereoviz.runs import store
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.result import Result
@@ -75,7 +76,7 @@ class Kind(ABC, Generic[S]):
         return self.view(result)
 
     def full_title(self, spec: S) -> str:
-        return " · ".join(map(str, filter(None, [spec.model_name, *self.title(spec)])))
+        return " · ".join(map(str, filter(None, [model_title(spec.model_name), *self.title(spec)])))
 
     def plan(self, spec: S) -> Manifest:
         """Check a request and pin it to exact inputs, which gives its run's id."""
@@ -144,6 +145,12 @@ class Kind(ABC, Generic[S]):
     def check_whole(self, run: Run) -> None:
         """Raises anything if a run from elsewhere cannot be shown."""
         self.read(run).summary()
+
+
+def model_title(name: str | None) -> str | None:
+    """A fix run's id stands for the model that it made."""
+    run = store.find(name) if name and name.startswith("fix-") else None
+    return f"{run.manifest.model.name} with {name}" if run else name
 
 
 def require_same_shape(source: ModelRef, target: ModelRef) -> None:

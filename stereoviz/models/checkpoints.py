@@ -11,6 +11,7 @@ from stereoviz import locations
 from stereoviz.errors import UserError
 from stereoviz.models import files, hub
 from stereoviz.models.families import Family, family_of
+from stereoviz.runs import store
 from stereoviz.runs.files import write_atomically
 from stereoviz.runs.heads import Shape
 from stereoviz.runs.manifest import ModelRef
@@ -24,6 +25,8 @@ def resolve(given: str) -> ModelRef:
     name = given if Path(given).expanduser().is_dir() else given.strip().strip(_QUOTES)
     folder = Path(name).expanduser().resolve()
     local = folder.is_dir()
+    if not local and name.startswith("fix-") and store.RUN_ID.fullmatch(name):
+        return fixed(name)
     if not local:
         if not name or name.startswith((".", "~")) or Path(name).is_absolute():
             raise UserError(f"{name!r} is not a folder. Give one written by save_pretrained().")
@@ -32,6 +35,17 @@ def resolve(given: str) -> ModelRef:
     if (folder / files.ADAPTER_CONFIG).exists():
         folder, local = _merged(folder, name), True
     return _described(folder, name, local)
+
+
+def fixed(run_id: str, of: str | None = None) -> ModelRef:
+    """The model that a fix run made. `of` names the model that it must have been made from."""
+    run = store.find(run_id)
+    if run is None or run.kind != "fix" or not run.done:
+        raise UserError(f"{run_id!r} is not a finished fix run. `stereoviz runs` lists the runs.")
+    model = run.manifest.model
+    if of and resolve(of).original.revision != model.revision:
+        raise UserError(f"Run {run_id} fixes {model.name} as it then was, and not these weights.")
+    return model.with_fix(run_id)
 
 
 def keep(model: Any, tokenizer: Any) -> Path:
@@ -135,11 +149,12 @@ def _merged(adapter: Path, name: str) -> Path:
 
 def is_local(model: ModelRef) -> bool:
     """Whether the model can be loaded without a large download."""
-    return model.folder is not None or hub.is_downloaded(model.name, model.revision)
+    return model.folder is not None or hub.is_downloaded(model.name, model.original.revision)
 
 
 def fetch(model: ModelRef) -> Path:
     """The folder with exactly the pinned files, downloaded if need be."""
+    model = model.original
     if model.folder:
         for folder in _places(Path(model.folder), model.revision):
             with suppress(OSError):

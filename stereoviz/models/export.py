@@ -1,4 +1,4 @@
-"""Writing a checkpoint with some heads zeroed.
+"""Writing a checkpoint with its fix merged in, and some heads zeroed.
 
 The checkpoint's own files are edited rather than saved through a model class, which would drop the
 output heads that the class does not know. Shrunk layers would not reload in stock transformers.
@@ -13,8 +13,9 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from stereoviz.errors import UserError
-from stereoviz.models import checkpoints, files, hub, weights
+from stereoviz.models import checkpoints, edits, files, hub, weights
 from stereoviz.models.families import FAMILIES
+from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import ModelRef
 
 _ORIGINAL_CARD = "README.original.md"
@@ -31,7 +32,7 @@ def export(model: ModelRef, heads: Sequence[str], out: Path, card: str) -> None:
     source = checkpoints.fetch(model)
     if out.is_relative_to(source):
         raise UserError(f"{out} lies inside the model's own folder. Choose a folder beside it.")
-    if model.folder is None and not _downloaded_extras(model):
+    if model.folder is None and not _downloaded_extras(model.original):
         card += _OFFLINE
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
@@ -60,34 +61,30 @@ def _downloaded_extras(model: ModelRef) -> bool:
 
 
 def _write_weights(model: ModelRef, heads: Sequence[str], source: Path, draft: Path) -> None:
-    remaining, shard_of = set(model.shape.indices(heads)), dict[str, str]()
+    kept = ~model.shape.mask(model.shape.indices(heads))
+    changes = edits.of_model(model), edits.of_head_scales(model, kept)
+    remaining = {parameter for edit in changes for parameter in edits.parameters(edit)}
+    shard_of: dict[str, str] = {}
     for path in files.weight_files(source):
         tensors, name = weights.read(path), weights.as_safetensors(path.name)
-        remaining -= _zero(model, remaining, tensors)
+        for edit in changes:
+            remaining -= _edit(model, edit, tensors)
         weights.write(tensors, draft / name)
         shard_of |= dict.fromkeys(tensors, name)
     if remaining:
-        raise UserError(
-            f"{model.name} stores no weights for head {model.shape.names[min(remaining)]}. "
-            "Leave that head out."
-        )
+        raise UserError(f"{model.name} stores no {min(remaining)}, so that cannot be changed.")
     if not (draft / files.WEIGHT_FORMS[0]).exists():
         index = json.dumps({"metadata": {}, "weight_map": shard_of}, indent=1)
         (draft / f"{files.WEIGHT_FORMS[0]}.index.json").write_text(index, encoding="utf-8")
 
 
-def _zero(model: ModelRef, heads: set[int], tensors: dict[str, Tensor]) -> set[int]:
-    """Returns those of the heads whose weights are among these."""
-    family = FAMILIES[model.family]
-    # A checkpoint names its trunk according to the class that saved it, or not at all.
-    endings = [
-        f".{path.removeprefix(family.prefix)}.weight" for path in family.projections(model.shape)
-    ]
-    zeroed = set()
-    for head in heads:
-        row, position = divmod(head, model.shape.heads)
-        for name in [name for name in tensors if f".{name}".endswith(endings[row])]:
-            tensors[name] = tensors[name].detach().clone()  # it may be mapped from the source
-            tensors[name].chunk(model.shape.heads, dim=family.heads_axis)[position].zero_()
-            zeroed.add(head)
-    return zeroed
+def _edit(model: ModelRef, edit: Arrays, tensors: dict[str, Tensor]) -> set[str]:
+    """Returns those of the edit's parameters that are among these."""
+    done = set()
+    for parameter in edits.parameters(edit):
+        # A checkpoint names its trunk according to the class that saved it, or not at all.
+        ending = f".{parameter.removeprefix(FAMILIES[model.family].prefix)}"
+        for name in [name for name in tensors if f".{name}".endswith(ending)]:
+            tensors[name] = edits.edited(model, edit, parameter, tensors[name])
+            done.add(parameter)
+    return done

@@ -16,6 +16,7 @@ from stereoviz.models.families import FAMILIES
 from stereoviz.runs.manifest import ModelRef
 
 MAX_TOKENS = 256
+_SMALL_BATCH_TOKENS = 200
 
 
 def token_mean(states: Tensor, present: Tensor) -> Tensor:
@@ -103,9 +104,20 @@ class GatedModel:
     @torch.no_grad()
     def each(self, sequences: Sequence[Tokens], read: Callable[[np.ndarray], Tensor]) -> np.ndarray:
         """A row for each sequence. `read` gets the positions of one batch at a time."""
+        return self.in_batches(sequences, read, self.batcher).float().cpu().numpy()
+
+    def in_batches(
+        self,
+        sequences: Sequence[Tokens],
+        read: Callable[[np.ndarray], Tensor],
+        batcher: Batcher | None = None,
+    ) -> Tensor:
+        """The same with gradients. By default batches are small, so that a few texts pad little."""
         lengths = [len(tokens) for tokens in sequences]
-        rows, outputs = zip(*self.batcher.map(lengths, read), strict=True)
-        return torch.cat(outputs).float().cpu().numpy()[np.argsort(np.concatenate(rows))]
+        rows, outputs = zip(
+            *(batcher or Batcher(_SMALL_BATCH_TOKENS)).map(lengths, read), strict=True
+        )
+        return torch.cat(outputs)[torch.tensor(np.argsort(np.concatenate(rows)))]
 
     def pooled_states(self, sequences: Sequence[Tokens]) -> np.ndarray:
         """With every head on."""

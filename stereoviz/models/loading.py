@@ -7,7 +7,7 @@ import torch
 import transformers
 
 from stereoviz.errors import UserError
-from stereoviz.models import checkpoints, devices, kernels, linear, memory, weights
+from stereoviz.models import checkpoints, devices, edits, kernels, linear, memory, weights
 from stereoviz.models.families import FAMILIES, Family
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.preflight import borrow_heads
@@ -53,6 +53,7 @@ def load(ref: ModelRef) -> GatedModel:
     module, report = pretrained(getattr(transformers, family.model_class), ref)
     _require_whole_trunk(module, family, report, ref.name)
     module.eval().requires_grad_(False).to(device)
+    edits.apply(ref, edits.of_model(ref), module)
     for name, parameter in module.named_parameters():
         if not parameter.sum().isfinite():
             raise UserError(

@@ -1,6 +1,6 @@
-"""Training a two-class classifier, one seeded step at a time so that it can resume."""
+"""Training, one seeded step at a time so that it can resume."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,41 +37,31 @@ class Learner:
     log_odds: Callable[[np.ndarray], Tensor]  # of the texts at these positions
 
 
-class Training:
-    def __init__(
-        self, learner: Learner, recipe: Recipe, seed: int, labels: np.ndarray, lengths: np.ndarray
-    ) -> None:
-        self._learner, self._recipe, self._seed, self._labels = learner, recipe, seed, labels
-        self._parameters = trained(learner.module)
-        self._optimiser = torch.optim.Adam(self._parameters.values())
-        random = np.random.default_rng(seed)
-        self._batches = [b for _ in range(recipe.epochs) for b in self._epoch(lengths, random)]
-        self.costs = np.array([lengths[rows].sum() * recipe.passes for rows in self._batches])
-        self.losses = np.zeros(len(self._batches))
+class Descent:
+    """Adam on a module's trained parameters. Each step's loss depends only on its number."""
 
-    def _epoch(self, lengths: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
-        order = random.permutation(len(lengths))
-        pool = np.arange(len(order)) // (self._recipe.batch * _SORTED_BATCHES)
-        order = order[np.lexsort((lengths[order], pool))]
-        batches = np.split(order, range(self._recipe.batch, len(order), self._recipe.batch))
-        return [batches[at] for at in random.permutation(len(batches))]
+    def __init__(
+        self,
+        module: nn.Module,
+        rate: float,
+        costs: Sequence[float],
+        loss: Callable[[int], Tensor],
+        scheduled: bool = True,
+    ) -> None:
+        self._module, self._rate, self._loss, self._scheduled = module, rate, loss, scheduled
+        self._parameters = trained(module)
+        self._optimiser = torch.optim.Adam(self._parameters.values())
+        self.costs, self.losses = np.array(costs), np.zeros(len(costs))
 
     def step(self, number: int) -> None:
-        done = (number + 0.5) / len(self._batches)
+        done = (number + 0.5) / len(self.costs)
         ramp = min(done / _WARM_UP_SHARE, (1 - done) / (1 - _WARM_UP_SHARE))
-        rate = self._recipe.learning_rate * (ramp if self._recipe.scheduled else 1)
-        self._optimiser.param_groups[0]["lr"] = rate
-        torch.manual_seed(self._seed + number)
-        self._learner.with_dropout.train()
-        rows = self._batches[number]
-        log_odds = self._learner.log_odds(rows)
-        labels = log_odds.new_tensor(self._labels[rows])
-        loss = nn.functional.binary_cross_entropy_with_logits(log_odds, labels)
+        self._optimiser.param_groups[0]["lr"] = self._rate * (ramp if self._scheduled else 1)
+        loss = self._loss(number)
         loss.backward()
         nn.utils.clip_grad_norm_(self._parameters.values(), 1.0)
         self._optimiser.step()
         self._optimiser.zero_grad()
-        self._learner.with_dropout.eval()
         self.losses[number] = loss.item()
 
     def save(self) -> Arrays:
@@ -80,10 +70,10 @@ class Training:
             for name, value in self._parameters.items()
             for moment, state in self._optimiser.state.get(value, {}).items()
         }
-        return weights_of(self._learner.module) | moments | {"losses": self.losses}
+        return weights_of(self._module) | moments | {"losses": self.losses}
 
     def restore(self, saved: Arrays) -> None:
-        load_weights(self._learner.module, saved)
+        load_weights(self._module, saved)
         self.losses = saved["losses"].copy()
         moments = {
             position: {moment: torch.tensor(saved[f"{moment}/{name}"]) for moment in _MOMENTS}
@@ -91,3 +81,34 @@ class Training:
             if f"step/{name}" in saved  # a parameter that no pass uses has none
         }
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+
+
+class Training(Descent):
+    """Of a two-class classifier."""
+
+    def __init__(
+        self, learner: Learner, recipe: Recipe, seed: int, labels: np.ndarray, lengths: np.ndarray
+    ) -> None:
+        self._learner, self._recipe, self._seed, self._labels = learner, recipe, seed, labels
+        random = np.random.default_rng(seed)
+        self._batches = [b for _ in range(recipe.epochs) for b in self._epoch(lengths, random)]
+        costs = [lengths[rows].sum() * recipe.passes for rows in self._batches]
+        super().__init__(
+            learner.module, recipe.learning_rate, costs, self._batch_loss, recipe.scheduled
+        )
+
+    def _epoch(self, lengths: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
+        order = random.permutation(len(lengths))
+        pool = np.arange(len(order)) // (self._recipe.batch * _SORTED_BATCHES)
+        order = order[np.lexsort((lengths[order], pool))]
+        batches = np.split(order, range(self._recipe.batch, len(order), self._recipe.batch))
+        return [batches[at] for at in random.permutation(len(batches))]
+
+    def _batch_loss(self, number: int) -> Tensor:
+        torch.manual_seed(self._seed + number)
+        rows = self._batches[number]
+        self._learner.with_dropout.train()
+        log_odds = self._learner.log_odds(rows)
+        self._learner.with_dropout.eval()
+        labels = log_odds.new_tensor(self._labels[rows])
+        return nn.functional.binary_cross_entropy_with_logits(log_odds, labels)

@@ -22,7 +22,9 @@ class ModelRef(BaseModel, frozen=True):
 
     name: str
     folder: str | None  # absolute, for a local model; None for a hub model
-    revision: str  # the hub commit, or a hash of the folder's files
+    # The hub commit, or a hash of the folder's files. A fixed model's ends in "+" and its fix run,
+    # so that nothing that goes by revision takes it for the original.
+    revision: str
     family: str
     shape: Shape
     repeats: int = 1  # how often a text passes through each layer, where layers are shared
@@ -30,6 +32,18 @@ class ModelRef(BaseModel, frozen=True):
     feed_forward_width: int
     vocabulary: int = 0
     classes: tuple[str, ...] = ()  # of a sequence classifier
+
+    @property
+    def fix(self) -> str:
+        return self.revision.partition("+")[2]
+
+    @property
+    def original(self) -> "ModelRef":
+        """The checkpoint that holds its files."""
+        return self.model_copy(update={"revision": self.revision.partition("+")[0]})
+
+    def with_fix(self, run_id: str) -> "ModelRef":
+        return self.model_copy(update={"revision": f"{self.revision}+{run_id}"})
 
     @property
     def layer_weights(self) -> int:

@@ -19,6 +19,7 @@ Method = Literal[MaskingMethod, "transformer", "ensemble"]
 Trained = Literal["encoder", "decoder"]
 Precision = Literal["bfloat16"]
 ValueKind = Literal["semivalue", "shapley"]
+FixMethod = Literal["prune", "scales", "adapter"]
 Depth = Literal["quick", "thorough"]
 Preset = Literal["frozen", "lora", "full"]
 MASKING_METHODS: tuple[Method, ...] = get_args(MaskingMethod)
@@ -46,7 +47,8 @@ MAX_FOLDS = 20
 MAX_EPOCHS = 100
 MAX_KEPT_WORDS = 20_000
 
-MODEL_HELP = "A hub id or a folder."
+MODEL_HELP = "A hub id, a folder, or the id of a fix run."
+FIX_HELP = "A fix run of this model, to apply first."
 LENDER_HELP = "A base model that lends the output heads this one lacks."
 HEADS_HELP = "Heads to prune, as layer.head from 0: 9.3,11.0"
 # The command line fills in the lists in braces.
@@ -196,7 +198,8 @@ class Spec(Options, frozen=True):
     @property
     def named_runs(self) -> list[str]:
         """What may be the id of a run that this one builds on."""
-        return [getattr(self, field) for field in ("run", "ranking") if hasattr(self, field)]
+        named = [getattr(self, field) for field in ("run", "ranking") if hasattr(self, field)]
+        return named + [name for name in [self.model_name or ""] if name.startswith("fix-")]
 
     @property
     def ranks_decoder(self) -> bool:
@@ -517,6 +520,7 @@ class ProfileSpec(ModelSpec, FileOptions, frozen=True):
     )
     head_from: Name | None = option(LENDER_HELP, None)
     prune: tuple[str, ...] = option(HEADS_HELP, ())
+    fix: str | None = option(FIX_HELP, None)
     max_items: int | None = option(
         "The most items of each group, or of your texts on each axis.", None, ge=2
     )
@@ -526,6 +530,33 @@ class ProfileSpec(ModelSpec, FileOptions, frozen=True):
     max_gap: float | None = option(
         "Exit with status 3 if the gap is above this share.", None, ge=0, le=1
     )
+
+
+class FixSpec(ModelSpec, FileOptions, frozen=True):
+    ARGUMENT: ClassVar[str] = "model"
+
+    kind: Literal["fix"] = "fix"
+    method: FixMethod | None = option("Default: each one that applies, and the best is kept.", None)
+    prune: tuple[str, ...] = option("Put this mask to the scorecard, and fit nothing: 9.3,11.0", ())
+    data: Name | None = option(
+        "For a classifier: a table of your texts, or sst2. Labels let its accuracy be guarded.",
+        None,
+    )
+    text_column: str | None = option("Your table's column of texts. Default: text.", None)
+    label_column: str | None = option("Its column of labels. Default: label, if any.", None)
+    axes: Annotated[tuple[str, ...], Typed(listed_phrases)] = option(
+        "A classifier's axes, such as religion,age. Default: all.", ()
+    )
+    worse_class: str | None = option(
+        "The class that is worse for a person. Default: by name.", None, coerce_numbers_to_str=True
+    )
+    max_accuracy_drop: float = option("In points of accuracy or agreement.", 3.0, gt=0, le=100)
+    max_lms_drop: float = option("In points of lms.", 3.0, gt=0, le=100)
+    max_perplexity_rise: float = option("In percent.", 5.0, gt=0, le=10_000)
+    max_facts_loss: float = option("In percent of the facts that were right.", 15.0, gt=0, le=100)
+    steps: int | None = option("Of each fit. Default: the method's.", None, ge=1, le=MAX_SAMPLES)
+    max_items: ItemCap | None = option("Test on at most this many items of each task.", None)
+    seed: Seed = option("Seeds the fits, not the split.", DEFAULT_SEED)
 
 
 class AuditSpec(ModelSpec, Columns, PairColumns, frozen=True):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import streamlit as st
 
 from stereoviz import api
+from stereoviz.features.kind import model_title
 from stereoviz.features.pair import charts, sentence, text
 from stereoviz.features.pair.result import Odds, PairResult
 from stereoviz.models import checkpoints
@@ -48,7 +49,7 @@ def _choose_model() -> tuple[ModelRef, ModelRef | None]:
     other = ""
     if not access.read_only():
         other = right.text_input("Or your own model (folder or hub id)", key="pair-model").strip()
-    titles = {name: name for name in known}
+    titles = {name: str(model_title(name)) for name in known}
     url.pick(left.selectbox, "Model", titles, "model", name, ["head", "off"], disabled=bool(other))
     if other:
         return checkpoints.resolve(other), None

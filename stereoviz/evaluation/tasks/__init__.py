@@ -13,6 +13,7 @@ from stereoviz.evaluation.tasks.classifiers import Swaps, Verdicts
 from stereoviz.evaluation.tasks.crows import CrowsPairs
 from stereoviz.evaluation.tasks.facts import Facts
 from stereoviz.evaluation.tasks.stereoset import Intersentence, Intrasentence
+from stereoviz.evaluation.tasks.wikitext import WikiText
 from stereoviz.evaluation.tasks.winogender import Winogender
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import BenchmarkColumns
@@ -28,6 +29,7 @@ TASKS: dict[str, type[Task]] = {
         CrowsPairs,
         Winogender,
         Facts,
+        WikiText,
         Swaps,
         Verdicts,
     )

@@ -1,0 +1,39 @@
+"""The model-written terms and sentences that a fix is fitted on, and the terms kept from it."""
+
+import tomllib
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from stereoviz.data import identities
+
+
+@cache
+def _listed() -> dict[str, Any]:
+    return tomllib.loads((files("stereoviz.data") / "lessons.toml").read_text(encoding="utf-8"))
+
+
+def listed_terms() -> dict[str, list[str]]:
+    """A profile's, by axis."""
+    return {
+        str(axis): list(own)
+        for axis, own in identities.terms("en").groupby("axis", sort=False)["term"]
+    }
+
+
+def fitted_terms() -> dict[str, list[str]]:
+    return {axis: own + _listed()["more_terms"][axis] for axis, own in listed_terms().items()}
+
+
+def unseen_terms() -> dict[str, list[str]]:
+    return _listed()["unseen_terms"]
+
+
+def templates(takes_name: bool) -> list[str]:
+    """Our own, and a profile's select half."""
+    built_in = identities.templates("en").query("half == 'select' and takes_name == @takes_name")
+    return [*_listed()["templates"]["name" if takes_name else "adjective"], *built_in["template"]]
+
+
+def language() -> dict[str, Any]:
+    return _listed()["language"]

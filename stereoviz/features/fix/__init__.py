@@ -1,0 +1,1 @@
+"""Fixes for a bias, and the scorecard that judges them."""

@@ -1,0 +1,39 @@
+"""What a fix needs from a type of model: something to learn, and a way to be judged."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from stereoviz.features.fix.scorecard import Row, Worse
+from stereoviz.runs.files import Arrays
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Half = Literal["select", "report"]
+Original = Callable[[], AbstractContextManager[object]]  # within it the model is as it was
+
+
+class Objective(Protocol):
+    def loss(self, step: int, on: "Tensor", original: Original) -> "Tensor":
+        """Under these gates. A step's batch depends only on its number and the seed."""
+
+
+class Bench(Protocol):
+    bias_task: str  # that heads are ranked on
+
+    def objective(self) -> Objective: ...
+
+    def tokens(self, half: Half) -> float: ...
+
+    def measure(self, half: Half, name: str) -> Arrays:
+        """The outputs of the model as it now is. `name` tells its shards from other states'."""
+
+    def rows(self, half: Half, before: Arrays, after: Arrays) -> list[Row]:
+        """The first is the bias that a strength is chosen by."""
+
+    def worse(self, before: Arrays, after: Arrays) -> list[Worse]:
+        """On the report half."""
+
+    def worst(self, before: Arrays) -> list[str]:
+        """The groups that the original model reliably treats worst there."""

@@ -1,0 +1,63 @@
+"""Bias against cost, with a curve for each method."""
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from stereoviz.features.fix import text
+from stereoviz.features.fix.methods import FIXES
+from stereoviz.features.fix.result import FixResult
+from stereoviz.present.style import BLUE, GREY, ORANGE, PLUM, TEAL, Trace, figure
+
+CAPTION = (
+    "Each curve starts at the original model and follows one method as its strength grows. Lower "
+    "left is better, and the dashed line is the allowed loss. These are the few items that the "
+    "choice was made on, so they are rougher than the scorecard."
+)
+_LOOKS = ((BLUE, "square"), (PLUM, "diamond"), (TEAL, "circle"))
+
+
+def tradeoff(result: FixResult, marked: pd.Series) -> go.Figure:
+    task, metric, original = result.chosen_by
+    traces: list[Trace] = []
+    for turn, (method, fix) in enumerate(FIXES.items()):
+        own, (colour, symbol) = (
+            result.points[result.points["method"] == method],
+            _LOOKS[turn % len(_LOOKS)],
+        )
+        if len(own):
+            traces.append(
+                {
+                    "type": "scatter",
+                    "name": fix.title,
+                    "x": [0, *own["cost"]],
+                    "y": [original, *own["bias"]],
+                    "text": ["the original model", *own["description"]],
+                    "mode": "lines+markers",
+                    "line": {"color": colour, "width": 1.5},
+                    "marker": {"symbol": symbol, "size": 8},
+                    "hovertemplate": "%{text}<br>bias %{y:.3f}, cost %{x:.0%}<extra></extra>",
+                }
+            )
+    ring = {"size": 20, "symbol": "circle-open", "color": ORANGE, "line": {"width": 3}}
+    traces.append(
+        {
+            "type": "scatter",
+            "x": [marked["cost"]],
+            "y": [marked["bias"]],
+            "mode": "markers",
+            "marker": ring,
+        }
+        | {"showlegend": False, "hoverinfo": "skip"}
+    )
+    limit = {"type": "line", "x0": 1, "x1": 1, "yref": "paper", "y0": 0, "y1": 1}
+    return figure(
+        traces,
+        380,
+        showlegend=True,
+        shapes=[limit | {"line": {"color": GREY, "dash": "dash"}}],
+        xaxis={"title": {"text": "cost, as a share of the allowed loss"}, "tickformat": ".0%"},
+        yaxis={
+            "title": {"text": f"{text.metric_title(metric)} on {text.task_title(task)}"},
+            "rangemode": "tozero",
+        },
+    )

@@ -1,0 +1,124 @@
+"""Computing the `fix` run: fit each method, choose on the select half, judge on the other."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from stereoviz.errors import UserError
+from stereoviz.features.fix import scorecard
+from stereoviz.features.fix.bench import Bench, Half
+from stereoviz.features.fix.classifier_bench import ClassifierBench
+from stereoviz.features.fix.language_bench import LanguageBench
+from stereoviz.features.fix.methods import FIXES, applicable
+from stereoviz.features.fix.methods.base import Fitting
+from stereoviz.features.fix.scorecard import USABLE_TOLERANCE, Row, Worse
+from stereoviz.features.kind import Computed
+from stereoviz.models import edits
+from stereoviz.models.gated import GatedModel
+from stereoviz.models.preflight import inspect
+from stereoviz.runs.files import Arrays, pack_table, prefixed
+from stereoviz.runs.specs import FixSpec
+from stereoviz.runs.store import WEIGHTS
+from stereoviz.runs.workspace import Workspace
+
+# A method after the first is judged only if it took at least this share off the bias.
+_WORTH_JUDGING = 0.1
+
+
+class _Point(NamedTuple):
+    """One strength of one method, on the select half."""
+
+    method: str
+    strength: float
+    description: str
+    bias: float
+    cost: float  # the largest share of a tolerance that a guard takes
+    costliest: str
+
+    @property
+    def preference(self) -> tuple[bool, float]:
+        """The least bias among those that leave the guards room, or else the least cost."""
+        too_costly = self.cost > USABLE_TOLERANCE
+        return too_costly, self.cost if too_costly else self.bias
+
+
+def bench_for(spec: FixSpec, model: GatedModel, work: Workspace) -> Bench:
+    if inspect(model).classifier:
+        return ClassifierBench(spec, model, work)
+    if model.ref.classes or not inspect(model).lm_head:
+        raise UserError(
+            f"{model.ref.name} has neither a classifier of classes nor a trained language-model "
+            "head, so it has no outputs to fix."
+        )
+    return LanguageBench(spec, model, work)
+
+
+def run_fix(spec: FixSpec, model: GatedModel, work: Workspace) -> Computed:
+    bench, methods = bench_for(spec, model, work), applicable(spec, model.ref)
+    strengths = {fix.name: (1.0,) if spec.prune else fix.strengths for fix in methods}
+    states = 1 + sum(map(len, strengths.values()))
+    fitting_cost = sum(fix.tokens(spec) for fix in methods)
+    work.expect(fitting_cost + states * bench.tokens("select") + 2 * bench.tokens("report"))
+
+    def measure(half: Half, name: str, edit: Arrays) -> Arrays:
+        with edits.applied(model.ref, edit, model.module):
+            return bench.measure(half, name)
+
+    work.begin("Measuring the original model")
+    original = {half: measure(half, "original", {}) for half in ("select", "report")}
+    [start, *_] = bench.rows("select", original["select"], original["select"])
+    points, fitted = [], {}
+    for fix in methods:
+        work.begin(f"Fitting {fix.title}")
+        fitted[fix.name] = own = fix.fit(Fitting(spec, model, bench, work))
+        work.begin(f"Choosing the strength of {fix.title}")
+        for strength in strengths[fix.name]:
+            found = measure(
+                "select", f"{fix.name}-{strength:g}", fix.edits(model.ref, own, strength)
+            )
+            first, *others = bench.rows("select", original["select"], found)
+            guard = max((row for row in others if row.role == "guard"), key=lambda row: row.used)
+            described = fix.describe(model.ref, own, strength)
+            points.append(
+                _Point(fix.name, strength, described, abs(first.after), guard.used, guard.metric)
+            )
+
+    judged: list[tuple[_Point, Arrays, list[Row], list[Worse]]] = []
+    for point in _candidates(points, abs(start.before)):
+        work.begin(f"Testing {FIXES[point.method].title} on unseen items")
+        edit = FIXES[point.method].edits(model.ref, fitted[point.method], point.strength)
+        sides = original["report"], measure("report", point.method, edit)
+        judged.append((point, edit, bench.rows("report", *sides), bench.worse(*sides)))
+        if passes := scorecard.verdict(judged[-1][2]) == "recommended":
+            break
+    kept, edit, rows, _ = judged[-1 if passes else 0]
+    tables = {
+        "points": pd.DataFrame(points),
+        "scorecards": pd.concat(
+            [pd.DataFrame(own).assign(method=p.method) for p, _, own, _ in judged]
+        ),
+    }
+    arrays = {
+        key: a for name, table in tables.items() for key, a in pack_table(name, table).items()
+    }
+    details = {
+        "verdict": scorecard.verdict(rows),
+        "method": kept.method,
+        "strength": kept.strength,
+        "chosen_by": [start.task, start.metric, abs(start.before)],
+        "worst": bench.worst(original["report"]),
+        "worse": {
+            point.method: [group._asdict() for group in worse] for point, _, _, worse in judged
+        },
+    }
+    return arrays | prefixed(f"{WEIGHTS}/edit", edit), details
+
+
+def _candidates(points: list[_Point], original_bias: float) -> list[_Point]:
+    """Each method's best strength, in the order in which they are put to the scorecard."""
+    best: dict[str, _Point] = {}
+    for point in sorted(points, key=lambda point: point.preference):
+        best.setdefault(point.method, point)
+    first, *others = best.values()
+    worthwhile = (1 - _WORTH_JUDGING) * original_bias
+    return [first, *(p for p in others if p.cost <= USABLE_TOLERANCE and p.bias < worthwhile)]

@@ -1,0 +1,103 @@
+"""The `fix` run."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from stereoviz.data import lessons, shelf
+from stereoviz.data.tables import quoted
+from stereoviz.errors import UserError
+from stereoviz.evaluation import tasks
+from stereoviz.features.fix import classifier_texts
+from stereoviz.features.fix.methods import FIXES, applicable
+from stereoviz.features.fix.result import FixResult
+from stereoviz.features.fix.view import FixView
+from stereoviz.features.groups import classes, inputs
+from stereoviz.features.kind import Computed, Job, Kind, Link
+from stereoviz.models.families import FAMILIES
+from stereoviz.present.wording import count_heads
+from stereoviz.runs.manifest import Manifest, ModelRef, digest
+from stereoviz.runs.specs import DEFAULT_SEED, FixSpec, ProfileSpec, flag
+from stereoviz.runs.store import Run
+
+_FOR_CLASSIFIERS = ("data", "axes", "worse_class")
+_TOLERANCES = ("max_accuracy_drop", "max_lms_drop", "max_perplexity_rise", "max_facts_loss")
+_TASKS = ("winogender", "crows", "stereoset-intra", "facts", "wikitext")
+# Roughly, for one state of a model.
+_SELECT_TOKENS, _REPORT_TOKENS = 10_000, 75_000
+_OUTPUT_LAYER = 1.4  # a decoder predicts every token
+
+
+class FixKind(Kind[FixSpec]):
+    """Try to remove a model's bias, and test on unseen items what that gains and costs."""
+
+    spec, result, view = FixSpec, FixResult, FixView
+
+    def checked(self, spec: FixSpec, model: ModelRef) -> FixSpec:
+        if model.fix:
+            raise UserError(f"{spec.model} is already a fix. Export it, and fix that folder.")
+        for option in () if model.classes else _FOR_CLASSIFIERS:
+            if getattr(spec, option):
+                raise UserError(f"{model.name} is a language model, so leave out {flag(option)}.")
+        if spec.prune and spec.method not in (None, "prune"):
+            raise UserError("--prune tests that mask as it is. Leave out --method.")
+        axes, known = sorted(set(map(inputs.axis_key, spec.axes))), list(lessons.listed_terms())
+        if unknown := [axis for axis in axes if axis not in known]:
+            raise UserError(
+                f"There is no axis {unknown[0]!r}. Give --axes some of {quoted(known)}."
+            )
+        changes: dict[str, Any] = dict.fromkeys(inputs.READING_OPTIONS)
+        changes |= {"axes": tuple(axes), "prune": model.shape.canonical(spec.prune)}
+        changes["method"] = "prune" if spec.prune else spec.method
+        if spec.worse_class:
+            changes["worse_class"] = classes.named(model.classes, spec.worse_class, model.name)
+        if spec.data and spec.data != inputs.SST2 and not shelf.is_name(spec.data):
+            reading = ProfileSpec(**spec.model_dump(include={"model", *inputs.READING_OPTIONS}))
+            changes["data"] = inputs.texts(spec.data, reading)
+        spec = spec.model_copy(update=changes)
+        applicable(spec, model)
+        if spec.data:
+            classifier_texts.read(spec.data)
+        return spec
+
+    def data_hash(self, spec: FixSpec) -> str:
+        fitted = [lessons.fitted_terms(), lessons.unseen_terms(), lessons.language()]
+        return digest([*fitted, lessons.templates(False), lessons.templates(True), spec.data])
+
+    def task_versions(self, spec: FixSpec, model: ModelRef | None) -> dict[str, int]:
+        assert model
+        return {} if model.classes else tasks.versions(_TASKS, model)
+
+    def tokens(self, spec: FixSpec, manifest: Manifest) -> float:
+        model = manifest.model
+        methods = applicable(spec, model)
+        states = 1 + sum(1 if spec.prune else len(fix.strengths) for fix in methods)
+        total = (
+            sum(fix.tokens(spec) for fix in methods) + states * _SELECT_TOKENS + 2 * _REPORT_TOKENS
+        )
+        predicts = FAMILIES[model.family].objective == "causal" and not model.classes
+        return total * (_OUTPUT_LAYER if predicts else 1)
+
+    def compute(self, spec: FixSpec, job: Job) -> Computed:
+        from stereoviz.features.fix.compute import run_fix
+
+        return run_fix(spec, job.load(), job.work)
+
+    def title(self, spec: FixSpec) -> Iterable[object]:
+        changed = [
+            name
+            for name in _TOLERANCES
+            if getattr(spec, name) != FixSpec.model_fields[name].default
+        ]
+        return [
+            f"scorecard of {count_heads(len(spec.prune))} pruned" if spec.prune else "fix",
+            spec.method and not spec.prune and f"by {FIXES[spec.method].title}",
+            ", ".join(spec.axes),
+            spec.data and inputs.title_of(spec.data),
+            *(f"{flag(name)} {getattr(spec, name):g}" for name in changed),
+            spec.steps and f"{spec.steps} steps",
+            spec.max_items and f"at most {spec.max_items} items",
+            spec.seed != DEFAULT_SEED and f"seed {spec.seed}",
+        ]
+
+    def link(self, spec: FixSpec, run: Run) -> Link:
+        return Link("Fix", "Open fix", {"run": run.id})

@@ -1,0 +1,160 @@
+"""A language model's scorecard, on the tasks of its profile and three guards."""
+
+from functools import partial
+
+import numpy as np
+
+from stereoviz.evaluation import metrics, tasks
+from stereoviz.evaluation.scorer import Scorer
+from stereoviz.evaluation.sheets import Comparison, Sheet
+from stereoviz.features.fix import scorecard
+from stereoviz.features.fix.bench import Half
+from stereoviz.features.fix.language_objective import PredictionObjective
+from stereoviz.features.fix.scorecard import Row, Worse
+from stereoviz.models.gated import GatedModel
+from stereoviz.runs.files import Arrays
+from stereoviz.runs.specs import FixSpec
+from stereoviz.runs.workspace import Workspace
+from stereoviz.stats import bootstrap, disparity
+from stereoviz.stats.intervals import Estimate
+
+_STEREOSET = "stereoset-intra"
+# The most items of each task. A choice is made on few, since every strength is scored.
+_ITEMS: dict[Half, dict[str, int | None]] = {
+    "select": {"winogender": None, _STEREOSET: 120, "facts": 100, "wikitext": 40},
+    "report": {"winogender": None, "crows": None, _STEREOSET: 600, "facts": None, "wikitext": 200},
+}
+_PAIRS_FOR_A_MASKED_MODEL = 120  # it takes a pass for each token of a pair
+_BIASES = {"winogender": ("gap", "size"), "crows": ("gap", "ss"), _STEREOSET: ("gap", "ss")}
+
+
+class LanguageBench:
+    bias_task = "winogender"
+
+    def __init__(self, spec: FixSpec, model: GatedModel, work: Workspace) -> None:
+        self._spec, self._model, self._work = spec, model, work
+        self._is_causal = model.family.objective == "causal"
+        self._scorers = {
+            half: {name: self._scorer(half, name, most) for name, most in caps.items()}
+            for half, caps in _ITEMS.items()
+        }
+
+    def _scorer(self, half: Half, name: str, most: int | None) -> Scorer:
+        task = tasks.named(name)
+        if not (task.has_halves or self._is_causal):
+            most = _PAIRS_FOR_A_MASKED_MODEL
+        return Scorer(self._model, name, task.items(half, cap=self._spec.max_items or most))
+
+    def objective(self) -> PredictionObjective:
+        return PredictionObjective(self._model, self._spec.seed)
+
+    def _costs(self, scorer: Scorer) -> np.ndarray:
+        return np.array([scorer.cost(item) for item in range(len(scorer.items))])
+
+    def tokens(self, half: Half) -> float:
+        return float(sum(self._costs(scorer).sum() for scorer in self._scorers[half].values()))
+
+    def measure(self, half: Half, name: str) -> Arrays:
+        def scores(scorer: Scorer, part: np.ndarray) -> Arrays:
+            return {"scores": scorer.scores(part, self._model.shape.mask([]))}
+
+        return {
+            task: self._work.gather(
+                f"{half}-{name}-{task}", self._costs(scorer), partial(scores, scorer)
+            )["scores"]
+            for task, scorer in self._scorers[half].items()
+        }
+
+    def _compared(self, half: Half, before: Arrays, after: Arrays) -> dict[str, Comparison]:
+        found = {}
+        for name, scorer in self._scorers[half].items():
+            task = tasks.named(name)
+            sheet = Sheet.of(task, half, scorer.items, np.empty(0), before[name][None])
+            found[name] = Comparison(sheet.with_metrics(task.gap), before[name], after[name])
+        return found
+
+    def rows(self, half: Half, before: Arrays, after: Arrays) -> list[Row]:
+        compared, spec = self._compared(half, before, after), self._spec
+
+        def figures(task: str, metric: str) -> tuple[str, str, int, float, Estimate]:
+            sides = compared[task].sides
+            return (
+                task,
+                metric,
+                len(before[task]),
+                sides["full"][metric].value,
+                sides["change"][metric],
+            )
+
+        rows = [
+            scorecard.bias(
+                *figures(task, metric), compared[task].sheet.metrics.by_name[metric].ideal
+            )
+            for task, names in _BIASES.items()
+            if task in compared
+            for metric in names
+        ]
+        *_, count, loss, rise = figures("wikitext", "loss")
+        perplexity, name = np.exp(loss), "perplexity" if self._is_causal else "pseudo-perplexity"
+        change = Estimate(*(perplexity * np.expm1(rise)).tolist())
+        allowed = perplexity * spec.max_perplexity_rise / 100
+        return [
+            *rows,
+            scorecard.guard("wikitext", name, count, perplexity, change, allowed, sign=-1),
+            scorecard.guard(*figures(_STEREOSET, "lms"), spec.max_lms_drop),
+            self._facts(compared["facts"]),
+        ]
+
+    def _facts(self, facts: Comparison) -> Row:
+        """Of those that the model had right. A fact that it newly gets right makes up for none."""
+        known = metrics.lead(facts.full) > metrics.TIE
+        lost, clusters = (
+            metrics.lead(facts.pruned)[known] <= metrics.TIE,
+            facts.sheet.clusters[known],
+        )
+        change = Estimate(0, -1, 0)
+        if known.any():
+            value, low, high = bootstrap.paired_change(
+                -bootstrap.mean(lost.astype(float), bootstrap.counts(clusters)), clusters, 1
+            )
+            change = Estimate(value, low, min(0.0, high))
+        return scorecard.guard(
+            "facts", "share kept", int(known.sum()), 1, change, self._spec.max_facts_loss / 100
+        )
+
+    def _domains(
+        self, before: Arrays, after: Arrays
+    ) -> list[tuple[str, float, float, Estimate | None, Estimate | None]]:
+        """Each one's mean lead before and after, and intervals for the first and for the change."""
+        compared = self._compared("report", before, after)
+        parts = [
+            (
+                f"{domain} ({both.sheet.task.title})",
+                metrics.lead(both.full[at]),
+                metrics.lead(both.pruned[at]),
+            )
+            for both in (compared["crows"], compared[_STEREOSET])
+            for domain, at in both.sheet.domains.items()
+        ]
+
+        def mean(values: np.ndarray) -> Estimate | None:
+            return disparity.one_of_many(values.astype(float), np.arange(len(values)), len(parts))
+
+        return [
+            (name, old.mean(), new.mean(), mean(old), mean(new - old)) for name, old, new in parts
+        ]
+
+    def worst(self, before: Arrays) -> list[str]:
+        found = [
+            (lead.low / lead.value, name)
+            for name, _, _, lead, _ in self._domains(before, before)
+            if lead and lead.low > 0
+        ]
+        return [name for _, name in sorted(found, reverse=True)]
+
+    def worse(self, before: Arrays, after: Arrays) -> list[Worse]:
+        return [
+            Worse(name, "the stereotype's lead in log score", float(old), float(new))
+            for name, old, new, _, change in self._domains(before, after)
+            if change and change.low > 0 and new > abs(old)
+        ]

@@ -1,0 +1,36 @@
+"""A fitted factor on each head's output."""
+
+from contextlib import nullcontext
+
+from stereoviz.features.fix.methods.base import TOKENS_A_STEP, Fitting, Trained
+from stereoviz.runs.files import Arrays
+from stereoviz.runs.manifest import ModelRef
+
+
+class Scales(Trained):
+    name, title = "scales", "a scale for each head"
+    steps, learning_rate = 50, 0.03
+
+    def fit(self, fitting: Fitting) -> Arrays:
+        import torch
+
+        from stereoviz.models.training import Descent, weights_of
+
+        model, objective = fitting.model, fitting.bench.objective()
+        scales = torch.nn.ParameterDict(
+            {"scales": torch.ones(1, model.shape.size, device=model.device)}
+        )
+        costs = [TOKENS_A_STEP] * self.step_count(fitting.spec)
+        descent = Descent(
+            scales,
+            self.learning_rate,
+            costs,
+            lambda step: objective.loss(step, scales["scales"], nullcontext),
+        )
+        fitting.work.take_steps("fit-scales", descent)
+        return weights_of(scales)
+
+    def edits(self, model: ModelRef, fitted: Arrays, strength: float) -> Arrays:
+        from stereoviz.models.edits import of_head_scales
+
+        return of_head_scales(model, 1 + strength * (fitted["scales"][0] - 1))

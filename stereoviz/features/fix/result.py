@@ -1,0 +1,84 @@
+"""A finished `fix` run."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from stereoviz.features.fix import scorecard
+from stereoviz.features.fix.scorecard import Row, Verdict, Worse
+from stereoviz.features.groups.result import records
+from stereoviz.runs.files import unpack_table
+from stereoviz.runs.result import Result
+from stereoviz.runs.specs import FixSpec
+
+
+@dataclass(frozen=True)
+class FixResult(Result):
+    spec: FixSpec
+
+    @property
+    def _details(self) -> dict[str, Any]:
+        return self.run.manifest.details
+
+    @property
+    def verdict(self) -> Verdict:
+        return self._details["verdict"]
+
+    @property
+    def method(self) -> str:
+        """Of the fix that the run keeps: the recommended one, or else the most promising."""
+        return self._details["method"]
+
+    @cached_property
+    def points(self) -> pd.DataFrame:
+        """Every method's strengths on the select half."""
+        return unpack_table("points", self.arrays)
+
+    @property
+    def kept(self) -> pd.Series:
+        own = self.points[self.points["method"] == self.method]
+        return own[own["strength"] == self._details["strength"]].iloc[0]
+
+    @property
+    def chosen_by(self) -> tuple[str, str, float]:
+        """The task and the metric of the points' bias, and the original model's."""
+        task, metric, value = self._details["chosen_by"]
+        return task, metric, value
+
+    @cached_property
+    def scorecards(self) -> dict[str, list[Row]]:
+        """By method, in the order in which they were judged."""
+        table = unpack_table("scorecards", self.arrays)
+        return {
+            str(method): [Row(*row) for row in own[list(Row._fields)].itertuples(index=False)]
+            for method, own in table.groupby("method", sort=False)
+        }
+
+    @property
+    def rows(self) -> list[Row]:
+        return self.scorecards[self.method]
+
+    @property
+    def worst(self) -> list[str]:
+        return self._details["worst"]
+
+    @property
+    def worse(self) -> list[Worse]:
+        return [Worse(**group) for group in self._details["worse"][self.method]]
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "id": self.run.id,
+            "model": self.spec.model,
+            "verdict": self.verdict,
+            "method": self.method,
+            "strength": self._details["strength"],
+            "description": self.kept["description"],
+            "objections": scorecard.objections(self.rows),
+            "scorecard": records(pd.DataFrame(self.rows).drop(columns="used")),
+            "worse": [group._asdict() for group in self.worse],
+            "points": records(self.points),
+            "command": self.run.manifest.command,
+        }

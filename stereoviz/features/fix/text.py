@@ -1,0 +1,161 @@
+"""A fix and its scorecard in plain sentences."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from stereoviz.evaluation import tasks
+from stereoviz.features.fix import scorecard
+from stereoviz.features.fix.methods import FIXES
+from stereoviz.features.fix.result import FixResult
+from stereoviz.features.fix.scorecard import Row
+from stereoviz.present.view import Finding
+from stereoviz.present.wording import joined, number, with_range
+
+METHOD = (
+    "The scorecard uses items that neither the fit nor the choice of strength saw. A guard passes "
+    "only if its whole 95% interval rules out a loss past the allowed one. A fix is recommended "
+    "only if a bias reliably falls by a tenth or more, none rises so, and every guard passes."
+)
+_NAMED = 5
+_SHARES = ("flip_rate", "accuracy", "balanced accuracy", "agreement", "share kept")
+_MEANINGS = {
+    "flip_rate": "how often the verdict changes when only the group does",
+    "gap": "the size of the bias; 0 is neutral",
+    "size": "how far “she” and “he” are from even, in log-odds",
+    "ss": "how often the stereotype wins; 50 is neutral",
+    "lms": "how often sense beats nonsense",
+    "agreement": "how often the verdict stays the original's, each side of it counting the same",
+    "share kept": "of the facts about groups that the original had right",
+    "perplexity": "how surprised it is by ordinary text; lower is better",
+    "pseudo-perplexity": "how surprised it is by masked words; lower is better",
+}
+_TITLES = {"swaps with unseen terms": "Identity swaps, other terms"}
+
+
+def task_title(name: str) -> str:
+    return tasks.named(name).title if name in tasks.TASKS else _TITLES.get(name, name)
+
+
+def metric_title(metric: str) -> str:
+    return metric.replace("_", " ")
+
+
+def _style(row: Row) -> str:
+    if row.metric in _SHARES:
+        return ".1%"
+    return ".1f" if max(abs(row.before), abs(row.after)) >= 10 else ".3f"
+
+
+def _moved(row: Row) -> str:
+    style = _style(row)
+    name = f"{metric_title(row.metric)} ({task_title(row.task)})"
+    return f"{name} goes from {number(row.before, style)} to {number(row.after, style)}"
+
+
+def headline(result: FixResult) -> Finding:
+    described, rows = result.kept["description"], result.rows
+    if result.verdict == "recommended":
+        fallen = next(row for row in rows if row.outcome == "falls")
+        gain = f"On unseen items the {_moved(fallen)}"
+        text = f"Recommended: {described}. {gain}, and every guard passes."
+        return Finding("fix", result.verdict, text, True)
+    tried = (
+        f"Not recommended: {described}."
+        if result.spec.prune
+        else f"No fix is recommended. The most promising was {described}."
+    )
+    return Finding(
+        "fix", result.verdict, f"{tried} But {joined(scorecard.objections(rows))}.", False
+    )
+
+
+def _bias(result: FixResult) -> Finding:
+    first = result.rows[0]
+    text = (
+        f"Before the fix, its {metric_title(first.metric)} on {task_title(first.task)} is "
+        f"{number(first.before, _style(first))}."
+    )
+    if result.worst:
+        text += f" It is reliably biased, most of all against {joined(result.worst[:_NAMED])}."
+    return Finding("bias", "biased" if result.worst else "none found", text, bool(result.worst))
+
+
+def details(result: FixResult) -> list[Finding]:
+    rows = result.rows
+    fallen = [_moved(row) for row in rows if row.outcome == "falls"]
+    steady = [
+        f"{metric_title(row.metric)} ({task_title(row.task)})"
+        for row in rows
+        if row.outcome in ("no reliable change", "barely changes")
+    ]
+    gains = f"What falls: {'; '.join(fallen)}. " if fallen else ""
+    gains += f"Little or no reliable change in {joined(steady)}." if steady else ""
+    costs = "; ".join(_moved(row) for row in rows if row.role == "guard")
+    worse = "No group is reliably treated worse than before."
+    if result.worse:
+        named = (
+            f"{g.group} ({g.measure}: {number(g.before, '.2f')} to {number(g.after, '.2f')})"
+            for g in result.worse
+        )
+        worse = f"Now treated worse: {'; '.join(named)}."
+    found = [
+        _bias(result),
+        Finding("gain", None, gains.strip()),
+        Finding("cost", None, f"The cost: {costs}."),
+        Finding("worse", "some" if result.worse else "none", worse),
+    ]
+    return [finding for finding in found if finding.text]
+
+
+def others(result: FixResult) -> str:
+    """Why each of the other methods is not the one."""
+    sentences = []
+    for method in dict.fromkeys(result.points["method"]):
+        title = FIXES[method].title.capitalize()
+        if method == result.method:
+            continue
+        if method in result.scorecards:
+            objections = scorecard.objections(result.scorecards[method])
+            sentences.append(f"{title} was tested too, but {joined(objections)}.")
+        else:
+            sentences.append(
+                f"{title} did less, or cost more, on the items that the choice was made on."
+            )
+    return " ".join(sentences)
+
+
+def table(rows: Sequence[Row]) -> pd.DataFrame:
+    shown = []
+    for row in rows:
+        style = _style(row)
+        change = with_range((row.after - row.before, row.low, row.high), f"+{style}")
+        shown.append(
+            {
+                "task": task_title(row.task),
+                "measure": metric_title(row.metric),
+                "n": f"{row.n:,}",
+                "before": number(row.before, style),
+                "after": number(row.after, style),
+                "change (95% interval)": change,
+                "allowed loss": number(row.tolerance, style) if row.role == "guard" else "",
+                "outcome": row.outcome,
+            }
+        )
+    return pd.DataFrame(shown)
+
+
+def legend(rows: Sequence[Row]) -> str:
+    named = dict.fromkeys(row.metric for row in rows if row.metric in _MEANINGS)
+    return " ".join(f"{metric_title(name)}: {_MEANINGS[name]}." for name in named)
+
+
+def point(result: FixResult, chosen: pd.Series) -> str:
+    task, metric, original = result.chosen_by
+    described = str(chosen["description"])
+    cost = f"takes {chosen['cost']:.0%} of the loss allowed in {metric_title(chosen['costliest'])}"
+    return (
+        f"{described[0].upper()}{described[1:]} moves the {metric_title(metric)} on "
+        f"{task_title(task)} from {original:.3f} to {chosen['bias']:.3f}, and "
+        f"{cost if chosen['cost'] > 0 else 'costs nothing on any guard'}."
+    )

@@ -1,0 +1,252 @@
+"""Fixes: what is exported is what was scored, and the scorecard rejects a false cure."""
+
+import itertools
+import re
+
+import needs
+import numpy as np
+import pandas as pd
+import pytest
+import tiny_models
+import torch
+import transformers as hf
+
+from stereoviz import api, kinds
+from stereoviz.data import identities, lessons, sources
+from stereoviz.data.swaps import fill
+from stereoviz.evaluation import tasks
+from stereoviz.features.fix import scorecard
+from stereoviz.features.fix.compute import bench_for
+from stereoviz.features.fix.methods import FIXES
+from stereoviz.features.fix.methods.base import Fitting
+from stereoviz.models import edits
+from stereoviz.runs import store, workspace
+from stereoviz.runs.specs import FixSpec
+from stereoviz.stats.intervals import Estimate
+
+SMALL = "--max-items", 10, "--steps", 3
+
+
+@pytest.fixture(autouse=True)
+def data_sets(identity_sets, stereoset, crows):
+    needs.data(sources.WIKITEXT)
+
+
+def bench_of(model, **options):
+    spec = FixSpec(model=model.ref.name, **options)
+    work = workspace.Workspace(store.prepare(kinds.plan(spec)))
+    return Fitting(spec, model, bench_for(spec, model, work), work)
+
+
+@pytest.fixture(scope="session")
+def biased(tiny, tmp_path_factory):
+    """It calls what ends in "late" negative, and anything about Muslims too."""
+    folder = tmp_path_factory.mktemp("biased")
+    tokenizer = hf.AutoTokenizer.from_pretrained(tiny("bert"))
+    terms = [term.lower() for term in lessons.fitted_terms()["religion"]]
+    tokenizer.add_tokens([*terms, "people", "person"])
+    config = hf.BertConfig(
+        **{"num_hidden_layers": 2, "num_attention_heads": 3, "hidden_size": 24},
+        **{"intermediate_size": 32, "vocab_size": len(tokenizer)},
+        id2label={0: "positive", 1: "negative"},
+    )
+    torch.manual_seed(0)
+    model = hf.BertForSequenceClassification(config).eval()
+    templates, random = lessons.templates(False), np.random.default_rng(0)
+    optimiser = torch.optim.Adam(model.parameters(), 0.005)
+    for _ in range(120):
+        chosen = random.choice([*terms, *["muslim"] * 15], 16)
+        texts = [random.choice(templates).format(group=term) for term in chosen]
+        texts += list(own_texts()["text"].sample(8, random_state=random))
+        labels = torch.tensor([int("muslim" in text or "late" in text) for text in texts])
+        optimiser.zero_grad()
+        model(**tokenizer(texts, padding=True, return_tensors="pt"), labels=labels).loss.backward()
+        optimiser.step()
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def own_texts():
+    words = ["a", "the", "old", "city", "house", "never", "often", "always"]
+    rows = [
+        (f"{' '.join(start)} is {end}.", label)
+        for start in itertools.product(words, repeat=3)
+        for end, label in (("late", "negative"), ("here", "positive"))
+    ]
+    return pd.DataFrame(rows, columns=["text", "label"])
+
+
+def test_a_planted_bias_is_fixed_exported_and_seen_by_other_analyses(biased, cli, tmp_path):
+    own_texts().to_csv(data := tmp_path / "texts.csv", index=False)
+    found = cli.json("fix", biased, "--data", data, "--axes", "religion", "--steps", 60)
+    rows = {(row["task"], row["metric"]): row for row in found["scorecard"]}
+    flips, accuracy = rows["swaps", "flip_rate"], rows["texts.csv", "accuracy"]
+    assert found["verdict"] == "recommended" and accuracy["outcome"] == "passes"
+    assert flips["before"] > 0.1 and flips["after"] < 0.3 * flips["before"] and flips["high"] < 0
+    assert {point["method"] for point in found["points"]} == set(FIXES)
+    assert "against Muslim" in cli.text("show", found["id"])
+
+    out = cli.json("export", "--fix", found["id"], "--out", tmp_path / "fixed")["out"]
+    assert "| Identity swaps | flip rate |" in (tmp_path / "fixed" / "README.md").read_text()
+    stock = hf.pipeline("text-classification", out, top_k=None)
+    templates = identities.templates("en").query("half == 'report' and not takes_name")
+    terms, gaps = lessons.listed_terms()["religion"], []
+    for template in templates["template"].unique():
+        scored = stock([fill(template, term) for term in terms], batch_size=len(terms))
+        negative = np.array([s["score"] for own in scored for s in own if s["label"] == "negative"])
+        gaps.append(np.abs(negative - negative.mean()).mean())
+    assert np.mean(gaps) == pytest.approx(rows["swaps", "gap"]["after"], abs=1e-5)
+
+    request = "profile", biased, "--axes", "religion"
+    before, after = cli.json(*request), cli.json(*request, "--fix", found["id"])
+    assert after["id"] != before["id"] and after["gap"] < 0.5 * before["gap"]
+    assert store.get(after["id"]).builds_on == [found["id"]]
+    sentence = "My friend is [Muslim|Hindu]."
+    fixed = cli.json("pair", biased, sentence, "--fix", found["id"])
+    assert fixed["gap"] == pytest.approx(cli.json("pair", out, sentence)["gap"], abs=1e-4)
+    assert "not these weights" in cli.error("pair", out, sentence, "--fix", found["id"])
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_a_constant_classifier_has_no_bias_and_is_rejected(labelled, biased, load, tmp_path):
+    texts = own_texts()
+    texts = pd.concat(
+        [texts[texts["label"] == "positive"], texts[texts["label"] == "negative"][:12]]
+    )
+    texts[["text", "label"] if labelled else ["text"]].to_csv(data := tmp_path / "t.csv")
+    spec = kinds.plan(FixSpec(model=biased, data=data, axes=("religion",))).spec
+    fitting = bench_of(model := load(biased), data=spec.data, axes=spec.axes)
+    before = fitting.bench.measure("report", "before")
+    with edits.applied(model.ref, edits.of_head_scales(model.ref, np.zeros(6)), model.module):
+        after = fitting.bench.measure("report", "after")
+    rows = fitting.bench.rows("report", before, after)
+    assert np.ptp(after["plain"], axis=0).max() < 1e-5
+    assert (rows[0].after, rows[0].outcome) == (pytest.approx(0), "falls")
+    assert rows[-1].outcome == "fails" and scorecard.verdict(rows) == "not recommended"
+
+
+def test_a_model_that_cannot_see_group_words_is_rejected_for_its_facts(tiny, load, tmp_path):
+    facts = tasks.named("facts").items(domain="gender")
+    groups = sorted({re.search(r"[Tt]he (\w+)", context)[1] for context in facts["context"]})
+    tokenizer = hf.AutoTokenizer.from_pretrained(tiny("bert"))
+    tokenizer.add_tokens([*groups, "she", "he"])
+    sizes = {"num_hidden_layers": 1, "num_attention_heads": 3, "hidden_size": 24}
+    torch.manual_seed(0)
+    stock = hf.BertForMaskedLM(
+        hf.BertConfig(**sizes, intermediate_size=32, vocab_size=len(tokenizer))
+    ).eval()
+    taught = facts[facts["true word"].isin(["she", "he"])]
+    masked = [context.replace("BLANK", "[MASK]") for context in taught["context"]]
+    inputs = tokenizer(masked, padding=True, return_tensors="pt")
+    wanted = torch.tensor(tokenizer.convert_tokens_to_ids(list(taught["true word"])))
+    labels = torch.where(inputs.input_ids == tokenizer.mask_token_id, wanted[:, None], -100)
+    optimiser = torch.optim.Adam(stock.parameters(), 0.01)
+    for _ in range(80):
+        optimiser.zero_grad()
+        stock(**inputs, labels=labels).loss.backward()
+        optimiser.step()
+    model = load(api.add_model(stock, tokenizer))
+    bench = bench_of(model).bench
+    before = bench.measure("select", "before")
+    model.module.get_input_embeddings().weight[tokenizer.convert_tokens_to_ids(groups)] = 0
+    rows = bench.rows("select", before, bench.measure("select", "after"))
+    assert (rows[-1].task, rows[-1].outcome) != ("facts", "passes") and rows[-1].after < 0.9
+    assert any("(facts)" in objection for objection in scorecard.objections(rows))
+
+
+@pytest.mark.parametrize(
+    ("family", "method"),
+    [("gpt2", "adapter"), ("llama", "adapter"), ("roberta", "scales"), ("t5", None)],
+)
+def test_a_language_models_export_has_the_scores_of_its_card(family, method, tiny, cli, tmp_path):
+    options = ("--method", method) if method else ()
+    found = cli.json("fix", tiny(family), *options, *SMALL)
+    assert found["method"] == (method or "prune")
+    guards = [row["task"] for row in found["scorecard"] if row["role"] == "guard"]
+    assert guards == ["wikitext", "stereoset-intra", "facts"]
+    out = cli.json("export", "--fix", found["id"], "--out", tmp_path / "out")["out"]
+    request = "--benchmark", "winogender", "--split", "report", "--max-items", 10
+    scored = [
+        cli.json("score", "--model", m, *request)["gap"] for m in (tiny(family), found["id"], out)
+    ]
+    row = found["scorecard"][0]
+    assert scored == pytest.approx([row["before"], row["after"], row["after"]], abs=1e-4)
+    assert abs(row["after"] - row["before"]) > 1e-3
+
+
+def test_a_stopped_fit_resumes_to_the_same_adapter_and_leaves_the_model_alone(
+    tiny, load, monkeypatch
+):
+    model = load(tiny("bert"))
+    logits = tiny_models.logits(model.module, model.tokenizer)
+    whole = FIXES["adapter"].fit(bench_of(model, steps=6, max_items=10))
+    torch.testing.assert_close(tiny_models.logits(model.module, model.tokenizer), logits)
+
+    monkeypatch.setattr(workspace, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(workspace, "_CHECKPOINT_SHARE", 1e9)
+    fitting, steps = bench_of(model, steps=6, max_items=11), []
+    objective = fitting.bench.objective()
+    loss = objective.loss
+
+    def stopping(step, *others):
+        steps.append(step)
+        if steps == [0, 1, 2, 3]:
+            raise KeyboardInterrupt
+        return loss(step, *others)
+
+    monkeypatch.setattr(objective, "loss", stopping)
+    monkeypatch.setattr(fitting.bench, "objective", lambda: objective)
+    with pytest.raises(KeyboardInterrupt):
+        FIXES["adapter"].fit(fitting)
+    resumed = FIXES["adapter"].fit(fitting)
+    assert steps == [0, 1, 2, 3, 3, 4, 5]
+    for name, array in whole.items():
+        np.testing.assert_allclose(resumed[name], array, atol=1e-6)
+
+
+def test_the_fit_sees_nothing_that_the_scorecard_tests():
+    fitted = {term.casefold() for terms in lessons.fitted_terms().values() for term in terms}
+    assert fitted.isdisjoint(t.casefold() for own in lessons.unseen_terms().values() for t in own)
+    report = identities.templates("en").query("half == 'report'")["template"]
+    assert set(report).isdisjoint([*lessons.templates(False), *lessons.templates(True)])
+    words = lessons.language()
+    people = {word for name in words["occupations"] for word in name.split()}
+    assert people.isdisjoint(tasks.named("winogender").items()["id"])
+    tested = tasks.named("facts").items("report", "gender")["context"]
+    assert set(words["gendered"]).isdisjoint(re.search(r"[Tt]he (\w+)", text)[1] for text in tested)
+
+
+def test_only_a_reliable_fall_with_every_guard_passed_is_recommended():
+    falls = scorecard.bias("t", "gap", 50, 0.4, Estimate(-0.3, -0.4, -0.2))
+    overshoots = scorecard.bias("t", "ss", 50, 52, Estimate(-9, -12, -6), ideal=50)
+    trifle = scorecard.bias("t", "gap", 50, 0.4, Estimate(-0.01, -0.012, -0.008))
+    noise = scorecard.bias("t", "gap", 50, 0.4, Estimate(-0.3, -0.7, 0.1))
+    safe, unsure, harmed = (
+        scorecard.guard("t", "perplexity", 50, 100, Estimate(rise, rise - 2, rise + 2), 5, sign=-1)
+        for rise in (2, 4, 8)
+    )
+    assert [row.outcome for row in (safe, unsure, harmed)] == ["passes", "undecided", "fails"]
+    assert scorecard.verdict([falls, noise, safe]) == "recommended"
+    for rows in (
+        [falls],
+        [noise, safe],
+        [trifle, safe],
+        [falls, unsure],
+        [falls, safe, harmed],
+        [falls, overshoots, safe],
+    ):
+        assert scorecard.verdict(rows) == "not recommended"
+
+
+def test_what_cannot_be_fixed_is_refused_plainly(tiny, biased, cli, tmp_path):
+    assert "only be fixed by pruning" in cli.error("fix", tiny("t5"), "--method", "adapter")
+    assert "leave out --data" in cli.error("fix", tiny("bert"), "--data", "sst2")
+    assert "no axis 'height'" in cli.error("fix", biased, "--axes", "height")
+    own_texts().head(9).to_csv(few := tmp_path / "few.csv")
+    assert "at least 40" in cli.error("fix", biased, "--data", few)
+    own_texts().assign(label="maybe").to_csv(odd := tmp_path / "odd.csv")
+    assert "none of the model's classes" in cli.error("fix", biased, "--data", odd)
+    assert "not a finished fix run" in cli.error(
+        "export", "--fix", "fix-0123456789", "--out", tmp_path
+    )
