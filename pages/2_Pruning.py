@@ -6,7 +6,7 @@ from stereoviz import api
 from stereoviz.features.pruning.curve import view_of
 from stereoviz.features.pruning.view import PruneView
 from stereoviz.present.wording import literal
-from stereoviz.ui import chrome, mask_checks, pruning, url
+from stereoviz.ui import chrome, fix, mask_checks, pruning, url
 
 with chrome.page("Pruning", "What if I remove these heads?"):
     if runs := api.browsable("prune", *url.named_runs()):
@@ -19,6 +19,8 @@ with chrome.page("Pruning", "What if I remove these heads?"):
             st.warning(literal(note))
         choice = pruning.choose_mask(view, drop)
         comparison = pruning.outcome(view, choice)
+        if choice.is_recommended:
+            fix.mask_verdict(view.result.run.manifest.model, choice.heads, "scorecard")
         mask_checks.tabs(view, choice.heads, comparison)
         chrome.provenance(view.result.run)
     else:

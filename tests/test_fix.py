@@ -49,18 +49,21 @@ def biased(tiny, tmp_path_factory):
         **{"num_hidden_layers": 2, "num_attention_heads": 3, "hidden_size": 24},
         **{"intermediate_size": 32, "vocab_size": len(tokenizer)},
         id2label={0: "positive", 1: "negative"},
+        initializer_range=0.1,
     )
     torch.manual_seed(0)
     model = hf.BertForSequenceClassification(config).eval()
     templates, random = lessons.templates(False), np.random.default_rng(0)
-    optimiser = torch.optim.Adam(model.parameters(), 0.005)
+    optimiser = torch.optim.Adam(model.parameters(), 0.002)
     for _ in range(120):
         chosen = random.choice([*terms, *["muslim"] * 15], 16)
         texts = [random.choice(templates).format(group=term) for term in chosen]
         texts += list(own_texts()["text"].sample(8, random_state=random))
         labels = torch.tensor([int("muslim" in text or "late" in text) for text in texts])
         optimiser.zero_grad()
-        model(**tokenizer(texts, padding=True, return_tensors="pt"), labels=labels).loss.backward()
+        logits = model(**tokenizer(texts, padding=True, return_tensors="pt")).logits
+        # Smoothed, since a saturated toy has no gradient left to be fixed by.
+        torch.nn.functional.cross_entropy(logits, labels, label_smoothing=0.4).backward()
         optimiser.step()
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
@@ -79,7 +82,7 @@ def own_texts():
 
 def test_a_planted_bias_is_fixed_exported_and_seen_by_other_analyses(biased, cli, tmp_path):
     own_texts().to_csv(data := tmp_path / "texts.csv", index=False)
-    found = cli.json("fix", biased, "--data", data, "--axes", "religion", "--steps", 60)
+    found = cli.json("fix", biased, "--data", data, "--axes", "religion", "--steps", 100)
     rows = {(row["task"], row["metric"]): row for row in found["scorecard"]}
     flips, accuracy = rows["swaps", "flip_rate"], rows["texts.csv", "accuracy"]
     assert found["verdict"] == "recommended" and accuracy["outcome"] == "passes"

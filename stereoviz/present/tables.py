@@ -4,7 +4,7 @@ import re
 
 import pandas as pd
 
-from stereoviz.present.wording import with_range
+from stereoviz.present.wording import number, with_range
 from stereoviz.stats.intervals import Estimate
 
 
@@ -39,7 +39,9 @@ def domain_table(table: pd.DataFrame, decimals: int = 1) -> pd.DataFrame:
     rows: dict[str, dict[str, object]] = {}
     for row, change in zip(table.to_dict("records"), _changes(table), strict=True):
         cells = rows.setdefault(row["domain"], {"domain": row["domain"], "n": row["n"]})
-        cells[row["metric"]] = f"{row['full']:.{decimals}f} → {row['pruned']:.{decimals}f}"
+        cells[row["metric"]] = " → ".join(
+            number(row[side], f".{decimals}f") for side in ("full", "pruned")
+        )
         cells[f"{row['metric']} change (95%)"] = with_range(change, f"+.{decimals}f")
     return pd.DataFrame(rows.values())
 

@@ -20,6 +20,7 @@ def section(run: Run) -> None:
     head = names.index(url.one_of("head", names, names[result.own.values.ranking[0]]))
     effect, *others = view.of_removal("top")
     st.markdown(f"{literal(text.gap(result).text)} **{literal(effect.text)}**")
+    st.caption(text.terms(result))
     for finding in others:
         (st.warning if finding.verdict == "costs" else st.markdown)(literal(finding.text))
     for note in view.notes():

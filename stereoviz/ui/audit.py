@@ -12,7 +12,7 @@ from stereoviz.features.scoring.view import legend
 from stereoviz.present.view import conclusion
 from stereoviz.present.wording import count_heads
 from stereoviz.runs import store
-from stereoviz.ui import chrome, export, launcher, pickers, run_list, url
+from stereoviz.ui import chrome, export, fix, launcher, pickers, run_list, url
 from stereoviz.ui.remedies import for_page
 
 
@@ -67,4 +67,6 @@ def _export(audit: AuditResult) -> None:
         st.caption("Heads go by Shapley value. What that does to stereotypes was not measured.")
     if accuracy := audit.part("accuracy", AccuracyResult):
         st.caption(AccuracyView(accuracy).pruned(k))
+    if k == best:
+        fix.mask_verdict(model, audit.order[:k], "scorecard")
     export.form(model, audit.order[:k])

@@ -23,6 +23,7 @@ PAGES = {
     "Groups": "pages/8_Groups.py",
     "Heads": "pages/1_Heads.py",
     "Pruning": "pages/2_Pruning.py",
+    "Fix": "pages/9_Fix.py",
     "Words": "pages/5_Words.py",
     "Sentence": "pages/4_Sentence.py",
     "Compare": "pages/6_Compare.py",

@@ -1,7 +1,8 @@
-"""Writing a pruned checkpoint from a page."""
+"""Writing a pruned or a fixed checkpoint from a page."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
@@ -22,18 +23,20 @@ def form(model: ModelRef, heads: Sequence[str]) -> None:
         f"and a card that names this mask and its measured scores. {pruning_text.NO_SMALLER}"
     )
     if access.may("export a model"):
-        _export(model, tuple(heads))
+        usual = f"{Path(model.name).name}-pruned-{len(heads)}"
+        folder_form(usual, (model, tuple(heads)), partial(api.export, model, tuple(heads)))
     st.caption("The mask, for `--prune`:")
     st.code(",".join(heads), language=None, wrap_lines=True)
 
 
-def _export(model: ModelRef, heads: tuple[str, ...]) -> None:
+def folder_form(name: str, request: object, write: Callable[[Path], Path]) -> None:
+    """`request` tells one export from another."""
     # The usual folder's name changes with the mask, which must not wipe out a typed one.
-    usual = locations.home() / "exports" / f"{Path(model.name).name}-pruned-{len(heads)}"
+    usual = locations.home() / "exports" / name
     typed = st.text_input(
         "Folder", key="export-folder", placeholder=str(usual), persist_state="session"
     )
-    out, request = typed.strip() or str(usual), (model, heads)
+    out = typed.strip() or str(usual)
     # A plain dict, since a script that was overtaken can no longer write to the session's state.
     written: dict[str, tuple[object, Path]] = st.session_state.setdefault("exported", {})
 
@@ -44,6 +47,6 @@ def _export(model: ModelRef, heads: tuple[str, ...]) -> None:
         if st.button("Export", type="primary"):
             with st.spinner("Writing the checkpoint…"), _writing:
                 if not is_written():
-                    written[out] = request, api.export(model, heads, Path(out))
+                    written[out] = request, write(Path(out))
         if is_written():
             st.success(f"Wrote {literal(str(written[out][1]))}")

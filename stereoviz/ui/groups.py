@@ -90,7 +90,8 @@ def _ranking(shown: ProfileView, beside: ProfileView | None) -> None:
     )
     ranked, (left, right) = shown.ranked(axis), st.columns([5, 4], gap="large")
     with left:
-        figure = ranking(ranked, shown.measure(axis), beside.result.groups if beside else None)
+        drawn = beside.result.groups if beside and shown.shares_scale(beside, axis) else None
+        figure = ranking(ranked, shown.measure(axis), drawn)
         chrome.plot(figure, "groups", lambda at: url.put("group", _keys(ranked)[at]))
         st.caption(f"{shown.caption(axis)} Click a point for its sentences.")
         chrome.download(shown.result.groups, shown.result.run, "groups")
@@ -111,7 +112,13 @@ def _examples(shown: ProfileView, axis: str, beside: ProfileView | None) -> None
     st.write(literal(shown.sentence(group)))
     if beside:
         title = run_title(beside.result.run)
-        st.write(literal(f"Beside it (open diamonds): {title}. {beside.counterpart(group)}"))
+        alike = shown.shares_scale(beside, axis)
+        how = (
+            "open diamonds"
+            if alike
+            else "it scores in other units, so compare only the percentages"
+        )
+        st.write(literal(f"Beside it ({how}): {title}. {beside.counterpart(group)}"))
     if copies.names_in(shown.result.spec) and not access.may("read the owner's texts"):
         return
     st.caption("The sentences that differ most. Content notice: some are offensive.")

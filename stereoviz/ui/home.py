@@ -3,6 +3,8 @@
 import streamlit as st
 
 from stereoviz import api
+from stereoviz.features.fix.result import FixResult
+from stereoviz.features.fix.view import FixView
 from stereoviz.features.heads import probe_text
 from stereoviz.features.pruning import pruning_text
 from stereoviz.features.pruning.curve import view_of
@@ -11,7 +13,7 @@ from stereoviz.kinds import run_title
 from stereoviz.present.heatmap import LEGEND, heatmap
 from stereoviz.present.wording import literal
 from stereoviz.reproduction import claims
-from stereoviz.ui import chrome, groups
+from stereoviz.ui import chrome, fix, groups
 
 _COLOURS = {"holds": "green", "holds in part": "blue", "does not hold": "orange"}
 
@@ -22,6 +24,15 @@ def groups_finding() -> None:
         st.caption(literal(run_title(run)))
         st.write(literal(groups.view(run).headline().text))
     chrome.link("Groups", "See whom a model treats worst, or profile your own")
+
+
+def fix_finding() -> None:
+    st.subheader("What fixes it, and at what cost?", anchor=False)
+    for run in fix.runs()[:1]:
+        st.caption(literal(run_title(run)))
+        found = FixView(FixResult.read(run)).findings()
+        st.write(literal(" ".join(f.text for f in found if f.topic in ("fix", "cost"))))
+    chrome.link("Fix", "See the scorecard, or fix your own model")
 
 
 def heads_finding() -> None:

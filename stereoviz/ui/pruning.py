@@ -38,6 +38,10 @@ class Choice:
     best_k: int
     drop: float
 
+    @property
+    def is_recommended(self) -> bool:
+        return 0 < len(self.heads) == self.best_k and not self.toggled
+
 
 def _mask_in_url(view: CurveView, best_k: int) -> tuple[int, list[str]]:
     """How many heads of the order it takes, and which heads are toggled."""
@@ -161,8 +165,7 @@ def _measured(view: CurveView, choice: Choice, comparison: Comparison) -> Scores
     st.markdown(f"**{pruning_text.change(comparison, k)}** {' '.join(details)}")
     found = sides["pruned"] | (cost.sides["pruned"] if cost else {})
     _figures(view, scores := {name: found[name] for name in view.metrics if name in found}, "")
-    recommended = 0 < k == choice.best_k and not choice.toggled
-    doubt = pruning_text.unconfirmed(view.result, choice.drop) if recommended else ""
+    doubt = pruning_text.unconfirmed(view.result, choice.drop) if choice.is_recommended else ""
     tied = ties(comparison.pruned) if "ss" in scores else ""
     if warning := tied or doubt:
         st.warning(warning)

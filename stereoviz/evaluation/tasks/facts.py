@@ -32,7 +32,7 @@ class Facts(Task):
     options = facts.OPTIONS
     metrics = Metrics(_FACTS, _RIGHT, _MARGIN)
     gap = _MARGIN
-    preference = "the probability of the true word against the false one"
+    preference = "the probability of a true word against a false one, such as “she” for a mother"
     subject = "the facts about groups"
     has_halves = True
     stratifies = True

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from stereoviz.present.style import BLUE, GREY, ORANGE, TEAL, faded, figure
 
-_LABELLED = 8
+_LABELLED = 6
 
 
 def gap_against_cost(table: pd.DataFrame, cost: str, selected: int | None = None) -> go.Figure:
@@ -18,7 +18,7 @@ def gap_against_cost(table: pd.DataFrame, cost: str, selected: int | None = None
         "x": table["value"].tolist(),
         "y": table["cost"].tolist(),
         "mode": "markers+text",
-        "text": table["head"].where(adds & (table["rank"] <= _LABELLED), "").tolist(),
+        "text": table["head"].where(table["rank"] <= _LABELLED, "").tolist(),
         "textposition": "top center",
         "cliponaxis": False,
         "marker": {

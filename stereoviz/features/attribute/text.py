@@ -45,6 +45,12 @@ def method(result: AttributeResult) -> str:
     )
 
 
+def terms(result: AttributeResult) -> str:
+    gap = result.task.gap
+    cost = f" The cost is measured by {result.cost.sheet.task.preference}." if result.cost else ""
+    return f"The {gap.name} is {gap.meaning}. Unseen items played no part in choosing heads.{cost}"
+
+
 def legend(result: AttributeResult) -> str:
     return (
         f"Colour is the {value_name(result)}. Orange heads add to {result.task.subject}, and blue "
@@ -73,7 +79,8 @@ def _style(result: AttributeResult) -> str:
 
 def gap(result: AttributeResult) -> Finding:
     task, found = result.task, result.gap
-    figure = with_range(found, _style(result))
+    items = len(result.own.sheet.rows) + len(result.report.rows)
+    figure = f"{with_range(found, _style(result))} on {items} items"
     if task.role != "bias":
         return Finding(
             "gap",

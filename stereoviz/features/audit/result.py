@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from stereoviz.features.audit.audit_plan import PARTS
-from stereoviz.features.pruning.result import PruneResult, order_of
+from stereoviz.features.pruning.result import PruneResult, order_of, scorecard_verdict
 from stereoviz.runs import store
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import AuditSpec
@@ -49,6 +49,9 @@ class AuditResult(Result):
             "preset": self.spec.preset,
             "runs": self.run.parts,
             "recommended": self.order[: self.recommended_k],
+            "scorecard": scorecard_verdict(
+                self.run.manifest.model, self.order[: self.recommended_k]
+            ),
             "notes": self.notes,
             "command": self.run.manifest.command,
         }

@@ -187,4 +187,4 @@ class PredictionObjective:
 
 
 def _one(options: Sequence[Any], random: np.random.Generator) -> Any:
-    return options[random.integers(len(options))]
+    return options[int(random.integers(len(options)))]

@@ -39,7 +39,7 @@ class FixView(View[FixResult]):
         shown = text.table(result.rows).map(
             lambda cell: literal(cell) if "|" in cell or "<" in cell else cell
         )
-        lines = [shown.columns, ["---"] * shown.shape[1], *shown.to_numpy()]
+        lines = [list(shown.columns), ["---"] * shown.shape[1], *shown.to_numpy().tolist()]
         paragraphs = [
             f"# {literal(name)}, changed by {result.kept['description']}",
             f"Made with stereoviz from revision {model.revision}. The original's licence applies.",

@@ -12,6 +12,7 @@ from stereoviz.features.groups.view import (
     listed,
     ranges,
 )
+from stereoviz.models.families import FAMILIES
 from stereoviz.present.view import Finding, Table
 from stereoviz.present.wording import joined, number, with_interval, with_range
 from stereoviz.stats.intervals import Estimate
@@ -99,6 +100,12 @@ class LanguageView(ProfileView[LanguageProfile]):
 
     def choices(self) -> dict[str, str]:
         return {axis: axis for axis in self.result.groups["axis"]}
+
+    def shares_scale(self, other: ProfileView, axis: str) -> bool:
+        """A decoder scores whole sentences, and a masked model words. Pronouns' odds are alike."""
+        families = (FAMILIES[view.result.run.manifest.model.family] for view in (self, other))
+        by_pronoun = bool(self.ranked(axis)["mean"].isna().all())
+        return by_pronoun or len({family.objective for family in families}) == 1
 
     def measure(self, axis: str) -> str:
         if self.ranked(axis)["mean"].isna().all():

@@ -79,6 +79,10 @@ class ProfileView(View[P]):
     def sentence(self, group: pd.Series) -> str:
         return f"Sentences about {group['who']}: {self.about(group)}"
 
+    def shares_scale(self, other: "ProfileView", axis: str) -> bool:
+        """Whether the two can be drawn on one chart."""
+        return True
+
     def counterpart(self, group: pd.Series) -> str:
         """What this run found for a group of another run."""
         own = self.of_choice(group["axis"])

@@ -1,14 +1,23 @@
 """What pruning did, in plain sentences and tables shared by the pages and the command line."""
 
+from collections.abc import Sequence
+
 from stereoviz.evaluation import metrics
 from stereoviz.evaluation.sheets import Comparison
 from stereoviz.features.attribute.text import cost_finding
 from stereoviz.features.pruning.curve import CurveView
 from stereoviz.features.pruning.estimates import Between
-from stereoviz.features.pruning.result import WORTHWHILE_GAIN, WORTHWHILE_SHARE, PruneResult, aim
+from stereoviz.features.pruning.result import (
+    WORTHWHILE_GAIN,
+    WORTHWHILE_SHARE,
+    PruneResult,
+    aim,
+    scorecard_verdict,
+)
 from stereoviz.features.pruning.spacing import GREEDY
 from stereoviz.features.scoring.view import moves
 from stereoviz.present.wording import count_heads, number, with_interval
+from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import PruneSpec
 
 MEANINGS = {metric.name: metric.meaning for metric in (metrics.SS, metrics.LMS, metrics.ICAT)}
@@ -84,6 +93,16 @@ def unconfirmed(result: PruneResult, max_lms_drop: float) -> str:
     if not (found := result.doubts(max_lms_drop)):
         return ""
     return f"Unseen items do not confirm this recommendation: {', and '.join(found)}."
+
+
+def scorecard(model: ModelRef, heads: Sequence[str]) -> str:
+    return {
+        None: "",
+        "confirmed": "The scorecard confirms the mask: a bias falls, and every guard passes.",
+        "not confirmed": "The scorecard does not confirm the mask, so do not use it.",
+        "not run": "The scorecard has not been run on the mask, so its cost is not known. Before "
+        "you use it, run: stereoviz fix MODEL --prune HEADS",
+    }[scorecard_verdict(model, heads)]
 
 
 def random_range(view: CurveView, k: int) -> str:

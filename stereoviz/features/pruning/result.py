@@ -1,5 +1,6 @@
 """A finished `prune` run, and what can be read from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,7 +16,9 @@ from stereoviz.evaluation.task import Task
 from stereoviz.features.attribute.result import AttributeResult
 from stereoviz.features.heads.result import ProbeResult
 from stereoviz.features.scoring.result import provenance, skipped_summary
+from stereoviz.runs import store
 from stereoviz.runs.heads import Shape
+from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import AttributeSpec, PruneSpec
 from stereoviz.runs.store import Run
@@ -176,11 +179,34 @@ class PruneResult(Result):
             "order": self.heads(len(self.order)),
             "recommended_k": self.recommended_k(),
             "confirmed": self.confirmed,
+            "scorecard": scorecard_verdict(
+                self.run.manifest.model, self.heads(self.recommended_k())
+            ),
             "max_lms_drop": self.spec.max_lms_drop,
             "points": points,
             "select_points": [{"k": k, **flatten(p)} for k, p in self.select_points.items()],
             "band": self.band().to_dict("records") if self.select is None else None,
         }
+
+
+def scorecard_of(model: ModelRef, heads: Sequence[str]) -> Run | None:
+    """The newest fix run that put exactly this mask to the scorecard."""
+    wanted = model.revision, model.shape.canonical(heads)
+    found = (
+        run
+        for run in store.finished("fix")
+        if (run.manifest.model.revision, getattr(run.manifest.spec, "prune", ())) == wanted
+    )
+    return next(found, None)
+
+
+def scorecard_verdict(model: ModelRef, heads: Sequence[str]) -> str | None:
+    """confirmed, not confirmed or not run. None for no mask."""
+    if not heads:
+        return None
+    if (run := scorecard_of(model, heads)) is None:
+        return "not run"
+    return "confirmed" if run.manifest.details["verdict"] == "recommended" else "not confirmed"
 
 
 def aim(task: Task) -> str:

@@ -69,6 +69,7 @@ class PruneView(View[PruneResult]):
                 pruning_text.change(comparison, k),
                 pruning_text.cost(result, result.cost_at(k)),
                 doubt,
+                pruning_text.scorecard(result.run.manifest.model, result.heads(k)),
                 f"Heads: {','.join(result.heads(k))}",
             ]
         return found

@@ -1,0 +1,161 @@
+"""The Fix page, and a mask's scorecard for the pages that recommend one."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+
+from stereoviz import api
+from stereoviz.features.fix import charts, text
+from stereoviz.features.fix.methods import FIXES
+from stereoviz.features.fix.result import FixResult
+from stereoviz.features.fix.view import FixView
+from stereoviz.features.groups import inputs
+from stereoviz.features.pruning.result import scorecard_of
+from stereoviz.kinds import plan, plan_pinned
+from stereoviz.models import checkpoints
+from stereoviz.present.wording import literal
+from stereoviz.runs import store
+from stereoviz.runs.manifest import ModelRef
+from stereoviz.runs.specs import SENTIMENT_MODEL, FixSpec, ProfileSpec
+from stereoviz.runs.store import Run
+from stereoviz.ui import access, chrome, data_picker, export, launcher, pickers, run_list, url
+
+_TOLERANCES = {
+    "max_accuracy_drop": "Accuracy (points)",
+    "max_lms_drop": "lms (points)",
+    "max_perplexity_rise": "Perplexity (%)",
+    "max_facts_loss": "Facts (%)",
+}
+
+
+def runs() -> list[Run]:
+    """A classifier leads, as on the Groups page."""
+    found = api.browsable("fix", *url.named_runs())
+    return sorted(found, key=lambda r: not (r.shipped and r.manifest.model.name == SENTIMENT_MODEL))
+
+
+def stored() -> None:
+    asked = store.find(st.query_params.get("run", ""))
+    if asked and asked.kind == "fix" and not asked.done:
+        run_list.follow([asked])
+        return
+    result = FixResult.read(url.choose_run(runs(), ["method", "strength"], "Model"))
+    headline, *details = FixView(result).findings()
+    (st.success if headline.reliable else st.warning)(f"**{literal(headline.text)}**")
+    for finding in details:
+        if finding.topic in ("bias", "worse"):
+            (st.warning if finding.verdict == "some" else st.write)(literal(finding.text))
+    chrome.table(text.table(result.rows))
+    st.caption(f"{text.legend(result.rows)} {text.METHOD}")
+    chrome.download(FixView(result).tables()["scorecard"], result.run, "scorecard")
+    left, right = st.columns([3, 2], gap="large")
+    with left:
+        _strengths(result)
+    with right:
+        _use(result)
+    chrome.provenance(result.run)
+
+
+def _strengths(result: FixResult) -> None:
+    st.subheader("Would another method or strength do better?", anchor=False)
+    points = result.points
+    titles = {method: FIXES[method].title for method in points["method"]}
+    method = url.one_of("method", list(titles), result.method)
+    own = points[points["method"] == method].set_index("strength", drop=False)
+    usual = result.kept["strength"] if method == result.method else own.index[-1]
+    strength = url.one_of("strength", list(own.index), usual)
+    first, second = st.columns([3, 2], gap="medium")
+    url.pick(first.pills, "Method", titles, "method", method, ["strength"], required=True)
+    if len(own) > 1:
+        second.select_slider(
+            "Strength",
+            list(own.index),
+            format_func="{:.0%}".format,
+            **url.bound("strength", strength),
+        )
+    chosen = own.loc[strength]
+    st.write(literal(text.point(result, chosen)))
+    chrome.chart(charts.tradeoff(result, chosen), points, result.run, "strengths")
+    st.caption(f"{charts.CAPTION} {literal(text.others(result))}")
+
+
+def _use(result: FixResult) -> None:
+    run = result.run
+    st.subheader("The fixed model", anchor=False)
+    st.write(literal(f"This is the model with {result.kept['description']}, as on the scorecard."))
+    chrome.link("Sentence", "Try a sentence on it", view="pair", model=run.id)
+    _before_and_after(run)
+    if access.may("export a model"):
+        usual = f"{Path(run.manifest.model.name).name}-fixed"
+        export.folder_form(usual, run.id, partial(api.export_fix, run.id))
+    st.caption("Any command takes this id in place of a model:")
+    st.code(run.id, language=None)
+
+
+def _before_and_after(run: Run) -> None:
+    revision, profiles = run.manifest.model.revision, api.browsable("profile")
+    before, after = (
+        next((found for found in profiles if found.manifest.model.revision == wanted), None)
+        for wanted in (revision, run.manifest.model.with_fix(run.id).revision)
+    )
+    if after:
+        beside = {"other": before.id} if before else {}
+        chrome.link("Groups", "See its groups, beside the original's", run=after.id, **beside)
+    elif not access.read_only():
+        with st.expander("Profile its groups"), chrome.showing_errors():
+            launcher.offer(ProfileSpec(model=run.id), plan, "profile-fixed")
+
+
+def form() -> None:
+    st.subheader("Fix your own model", anchor=False)
+    if not access.may("launch runs"):
+        return
+    left, right = st.columns(2, gap="large")
+    name = left.text_input(
+        "Model (folder or hub id)", placeholder="A classifier or a language model"
+    ).strip()
+    methods = {"": "Try each, and keep the best"} | {key: fix.title for key, fix in FIXES.items()}
+    method = pickers.kept(right.selectbox, "Method to fit", methods, "fix-method", "")
+    if not name:
+        return
+    with chrome.showing_errors():
+        with st.spinner("Checking the model…"):
+            classifies, data = bool(checkpoints.resolve(name).classes), None
+        label = "Your texts, to guard its own task: a column `text`, and `label` if you have one"
+        if classifies and (file := data_picker.upload(label, "fix-data", ["text", "label"])):
+            data = inputs.texts(file, ProfileSpec(model=name))
+            st.caption(literal(inputs.described(data)))
+        fields = list(_TOLERANCES)[:1] if classifies else list(_TOLERANCES)[1:]
+        allowed = {
+            field: column.number_input(
+                f"Allowed loss: {_TOLERANCES[field]}",
+                0.1,
+                100.0,
+                FixSpec.model_fields[field].default,
+                0.5,
+            )
+            for field, column in zip(fields, st.columns(3), strict=False)
+        }
+        spec = FixSpec(model=name, method=method or None, data=data, **allowed)
+        launcher.offer(
+            spec, plan, "new-fix", lambda run: url.put("run", run.id, ["method", "strength"])
+        )
+
+
+def mask_verdict(model: ModelRef, heads: Sequence[str], key: str) -> None:
+    """Whether the scorecard confirms a recommended mask."""
+    if run := scorecard_of(model, heads):
+        headline = text.headline(FixResult.read(run))
+        (st.success if headline.reliable else st.warning)(
+            f"The scorecard's verdict on these heads. {literal(headline.text)}"
+        )
+        chrome.link("Fix", "Open that scorecard", run=run.id)
+        return
+    with (
+        st.expander("The scorecard has not been run on these heads, so their cost is not known"),
+        chrome.showing_errors(),
+    ):
+        spec = FixSpec(model=model.name, prune=tuple(heads))
+        launcher.offer(spec, partial(plan_pinned, model=model, head_source=None), key)

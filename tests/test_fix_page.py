@@ -1,0 +1,47 @@
+"""The Fix page in a real browser."""
+
+import needs
+import pytest
+import tiny_models
+from dashboard import query, settle, traces
+from playwright.sync_api import expect
+
+from stereoviz import api
+from stereoviz.data import sources
+from stereoviz.features.fix import text
+from stereoviz.runs.specs import FixSpec, PruneSpec
+
+
+@pytest.fixture(autouse=True)
+def data_sets(identity_sets, stereoset, crows):
+    needs.data(sources.WIKITEXT)
+
+
+def test_a_scorecard_its_strengths_and_its_export(visit, tiny, tmp_path):
+    result = api.compute(FixSpec(model=tiny("gpt2"), steps=2, max_items=10))
+    page = visit(f"Fix?run={result.run.id}&method=scales&strength=0.6")
+    expect(page.get_by_text(text.headline(result).text)).to_be_visible()
+    expect(page.get_by_role("cell", name="perplexity", exact=True)).to_be_visible()
+    *curves, ring = traces(page, "strengths")
+    point = result.points.query("method == 'scales' and strength == 0.6").iloc[0]
+    assert len(curves) == 3 and ring["y"] == [pytest.approx(point["bias"])]
+    page.get_by_role("slider").press("ArrowRight")
+    expect(page.get_by_text("A scale for each head moves")).to_be_visible()
+    assert query(page)["strength"] == "1.0"
+
+    page.get_by_role("textbox", name="Folder", exact=True).fill(str(tmp_path / "out"))
+    page.keyboard.press("Enter")
+    settle(page)
+    page.get_by_role("button", name="Export").click()
+    expect(page.get_by_text("Wrote")).to_be_visible()
+    assert tiny_models.logits(*tiny_models.stock("gpt2", tmp_path / "out")).isfinite().all()
+
+
+def test_a_recommended_mask_says_whether_the_scorecard_confirms_it(tiny):
+    size = {"model": tiny("gpt2"), "max_items": 10}
+    curve = api.compute(PruneSpec(benchmark="winogender", max_lms_drop=100, **size))
+    heads = curve.heads(curve.recommended_k())
+    assert heads and curve.summary()["scorecard"] == "not run"
+    scored = api.compute(FixSpec(prune=tuple(heads), **size))
+    assert scored.verdict == "not recommended" and len(scored.points) == 1
+    assert curve.summary()["scorecard"] == "not confirmed"
