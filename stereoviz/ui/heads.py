@@ -23,10 +23,9 @@ _HEADINGS = {"attribute": AttributeView.heading, "probe": ProbeView.heading}
 
 
 def choose_question() -> str:
-    """A run in the address decides, and so does a probe's `metric`."""
+    """A run in the address decides. An address with neither has always shown a probe."""
     named = st.query_params.get("run", "").partition("-")[0]
-    of_a_probe = named or "metric" in st.query_params or "head" in st.query_params
-    asked = url.one_of("question", list(_QUESTIONS), "probe" if of_a_probe else "attribute")
+    asked = url.one_of("question", list(_QUESTIONS), "probe")
     question = named if named in _QUESTIONS else asked
     resets = ["run", "head", "metric"]
     options = {"required": True, "label_visibility": "collapsed"}
