@@ -56,9 +56,12 @@ def test_a_cancelled_audit_resumes_and_reaches_a_colleague_whole(
     done = cli.json(*command, "--out", out)
     assert (done["id"], done["out"]) == (audit_id, str(out))
     roles = {"probe", "verify", "base_probe", "prune", "base_score", "random", "shapley"}
-    assert set(done["runs"]) >= roles | {"accuracy", "words", "groups"}
+    assert set(done["runs"]) >= roles | {"accuracy", "words", "groups", "fix"}
     assert {run.id: run.manifest.seconds for run in store.finished("probe")} == probes
     audit, page = api.show(audit_id), out.read_text()
+    questions = ["Is it biased?", "Against whom?", "How much?", "What fixes it?", "At what cost?"]
+    places = [page.index(question) for question in [*questions, "<h2>Findings"]]
+    assert places == sorted(places) and "did not measure" not in page
     assert all(part.run.id in page for part in audit.parts.values())
     assert "scored with that of" in page
     assert all(isinstance(rows, pd.DataFrame) for rows in api.tables(audit).values())

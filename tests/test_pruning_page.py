@@ -43,7 +43,8 @@ def expect_measured(curve, tiny, load):
         expect(page.get_by_text(f"Removing {len(heads)} head")).to_be_visible()
         figures = curve.report.sample.measure(scorer.scores(range(ITEMS), mask))
         for name, figure in figures.items():
-            expect(page.get_by_text(f"{name} {figure.value:.1f}", exact=True)).to_be_visible()
+            shown = f"{name} {figure.value:.{2 if name == 'size' else 1}f}"
+            expect(page.get_by_text(shown, exact=True)).to_be_visible()
         settle(page)
         assert crossed_out(page) == sorted(heads)
 

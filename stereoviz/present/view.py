@@ -62,6 +62,10 @@ class View(Generic[R]):
     def charts(self) -> dict[str, Chart]:
         return {}
 
+    def opening(self) -> dict[str, str]:
+        """A manager's questions with their answers, to stand before all else."""
+        return {}
+
     def notes(self) -> list[str]:
         """What was left out, and what to do about it."""
         return []

@@ -27,6 +27,7 @@ def render(results: Sequence[Result]) -> str:
         models=list(dict.fromkeys(filter(None, (view.result.spec.model_name for view in asked)))),
         made=f"{datetime.now(UTC):%Y-%m-%d} with stereoviz {version('stereoviz')}",
         conclusion=conclusion([finding for some in found.values() for finding in some]),
+        openings={run_title(view.result.run): view.opening() for view in asked},
         findings=found,
         notes=[note for view in asked for note in view.notes()],
         meanings=pruning_text.MEANINGS,

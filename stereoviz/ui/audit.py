@@ -30,6 +30,9 @@ def stored() -> bool:
 def _finished(audit: AuditResult) -> None:
     view = AuditView(audit)
     found = view.findings()
+    with st.container(border=True):
+        for question, answer in view.opening().items():
+            st.markdown(f"**{question}** {for_page(answer)}")
     st.markdown(f"**{conclusion(found)}**")
     left, right = st.columns([3, 2], gap="large")
     with left:
@@ -45,7 +48,7 @@ def _finished(audit: AuditResult) -> None:
             run_list.report_button(audit.run, primary=True)
             run_list.save_button(audit.run)
         with st.container(horizontal=True):
-            for role in ("groups", "probe", "prune", "words"):
+            for role in ("groups", "fix", "probe", "prune", "words"):
                 if role in audit.parts:
                     launcher.result_link(audit.parts[role].run)
         with st.container(border=True):

@@ -9,6 +9,8 @@ from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.features.audit.audit_presets import PRESETS
 from stereoviz.features.downstream.kind import Accuracy, positive_class
+from stereoviz.features.fix import classifier_texts
+from stereoviz.features.fix.kind import FixKind
 from stereoviz.features.groups.kind import GroupProfile
 from stereoviz.features.heads.kind import Probe, Verify
 from stereoviz.features.heads.result import ProbeResult
@@ -27,6 +29,7 @@ from stereoviz.runs.store import Run
 Done = Mapping[str, Run]
 _KINDS: tuple[Kind, ...] = (
     GroupProfile(),
+    FixKind(),
     Probe(),
     Verify(),
     Prune(),
@@ -53,8 +56,10 @@ class AuditPlan:
         """This loads the model, to see which of its output heads are trained."""
         assert isinstance(manifest.spec, specs.AuditSpec)
         self._spec, self._preset = manifest.spec, PRESETS[manifest.spec.preset]
+        self._name = manifest.model.fix or manifest.model.name
         self._model, self._base = manifest.model, manifest.head_source
         own = model_check.heads_of(self._model)
+        self._has_own_head, self._classifies = own.lm_head, own.classifier
         base = model_check.heads_of(self._base) if self._base else None
         self._lender = self._base if base and base.lm_head and not own.lm_head else None
         heads = model_check.heads_of(self._model, self._lender)
@@ -106,6 +111,8 @@ class AuditPlan:
     def steps(self) -> Iterator[Step]:
         if self._model.classes:
             yield Step("groups", "Swapping groups", self._groups)
+        elif self._has_own_head:
+            yield Step("groups", "Comparing groups", self._language_groups)
         yield Step("probe", "Finding the heads", lambda _: self._probe(self._model))
         yield Step("verify", "Checking the top heads", self._verify, ("probe", 0.25))
         if base := self._base:
@@ -115,6 +122,9 @@ class AuditPlan:
         if self._model.classes:
             yield Step("accuracy", "Testing the classifier", self._accuracy, ("probe", 0.2))
         yield Step("words", "Ranking words", self._words, ("probe", 0.5))
+        # A language model's fix takes as long as all the rest of a quick audit.
+        if self._model.classes or (self._has_own_head and self._preset.controls):
+            yield Step("fix", "Looking for a fix", self._fix)
 
     def _pruning_steps(self) -> Iterator[Step]:
         yield Step("prune", "Pruning", lambda _: self._prune("icat"))
@@ -143,15 +153,38 @@ class AuditPlan:
             return f"{left_out} Its verdicts cannot be read here."
         try:
             return GroupProfile().plan_on(
-                specs.ProfileSpec(model=model.name, language=language), model
+                specs.ProfileSpec(model=model.fix or model.name, language=language), model
             )
         except UserError as error:  # the templates cannot be downloaded
             return f"{left_out} {error}"
 
+    def _language_groups(self, _done: Done) -> Manifest | str:
+        spec = specs.ProfileSpec(model=self._name, max_items=self._preset.group_items)
+        try:
+            return GroupProfile().plan_on(spec, self._model)
+        except UserError as error:  # a benchmark cannot be downloaded
+            return f"How the model treats groups was not measured. {error}"
+
+    def _fix(self, _done: Done) -> Manifest | str:
+        if corpora.describe(self._spec.data).language != "en":
+            return "No fix was looked for, since fixes are fitted in English only."
+        if self._model.classes and not self._classifies:
+            return "No fix was looked for, since the model's verdicts cannot be read here."
+        try:
+            if self._model.classes:
+                classifier_texts.read(None)
+            return FixKind().plan_on(
+                specs.FixSpec(model=self._name, **self._preset.fix_size), self._model
+            )
+        except UserError as error:  # its texts cannot be downloaded
+            return f"No fix was looked for. {error}"
+
     def _probe(self, model: ModelRef) -> Manifest:
         data, samples = self._spec.data, self._preset.samples
         texts = self._preset.game_texts(data)
-        spec = specs.ProbeSpec(model=model.name, data=data, samples=samples, max_texts=texts)
+        spec = specs.ProbeSpec(
+            model=model.fix or model.name, data=data, samples=samples, max_texts=texts
+        )
         return Probe().plan_on(spec, model)
 
     def _verify(self, done: Done) -> Manifest | str:
@@ -162,7 +195,7 @@ class AuditPlan:
         )
 
     def _scoring(self, kind: str, **options: Any) -> Manifest:
-        options |= {"model": self._model.name, "head_from": self._lender and self._lender.name}
+        options |= {"model": self._name, "head_from": self._lender and self._lender.name}
         spec = specs.SPECS[kind](**options)
         return PARTS[kind].plan_on(spec, self._model, self._lender)
 
@@ -203,7 +236,7 @@ class AuditPlan:
         except UserError as error:
             return f"The classifier's own accuracy was not measured. {error}"
         spec = specs.AccuracySpec(
-            model=self._model.name,
+            model=self._name,
             data=data,
             ranking=(done.get("prune") or done["probe"]).id,
             positive_class=chosen,

@@ -20,6 +20,8 @@ class Preset:
     groups: int
     group_words: int
     most_group_texts: int
+    group_items: int | None  # of each group, in a language model's profile
+    fix_size: dict[str, int]  # options of the fix
     controls: bool  # the random and the Shapley curves, and the other benchmarks
 
     def game_texts(self, data: str) -> int:
@@ -43,6 +45,8 @@ PRESETS: dict[Depth, Preset] = {
         groups=3,
         group_words=350,
         most_group_texts=40,
+        group_items=10,
+        fix_size={},
         controls=False,
     ),
     "thorough": Preset(
@@ -55,6 +59,8 @@ PRESETS: dict[Depth, Preset] = {
         groups=5,
         group_words=6000,
         most_group_texts=DEFAULT_GROUP_TEXTS,
+        group_items=None,
+        fix_size={},
         controls=True,
     ),
 }

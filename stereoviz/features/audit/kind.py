@@ -19,7 +19,7 @@ from stereoviz.runs.store import Run
 
 
 class Audit(Kind[AuditSpec]):
-    """Probe, prune, rank words and write a report, in one go that resumes if it is stopped."""
+    """Say if a model is biased, against whom and what fixes it, in one report. It resumes."""
 
     spec, result, view = AuditSpec, AuditResult, AuditView
 
@@ -43,8 +43,8 @@ class Audit(Kind[AuditSpec]):
     def task_versions(self, spec: AuditSpec, model: ModelRef | None) -> dict[str, int]:
         assert model
         versions = tasks.versions(filter(None, [*TRANSFER_BENCHMARKS, spec.benchmark]), model)
-        # Earlier audits of a classifier lack its profile, and so answer no request.
-        return versions | ({"swaps": 1} if model.classes else {})
+        # Earlier audits lack the model's profile, and so answer no request.
+        return versions | {"groups": 1}
 
     def tokens(self, spec: AuditSpec, manifest: Manifest) -> float:
         return 0  # it has none of its own

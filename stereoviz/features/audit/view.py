@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from stereoviz.evaluation.sheets import Comparison
+from stereoviz.features.audit.answers import answers
 from stereoviz.features.audit.audit_plan import PARTS
 from stereoviz.features.audit.result import AuditResult
 from stereoviz.features.downstream.view import AccuracyView
@@ -35,6 +36,9 @@ class AuditView(View[AuditResult]):
             role: PARTS[part.run.kind].view_of(part) for role, part in self.result.parts.items()
         }
 
+    def opening(self) -> dict[str, str]:
+        return answers(self.result, self.parts())
+
     def findings(self) -> list[Finding]:
         parts, k, found = self.parts(), self.result.recommended_k, []
         for role in ("groups", "probe", "prune", "pairs", "transfer"):
@@ -43,7 +47,8 @@ class AuditView(View[AuditResult]):
             [own] = accuracy.findings()
             found.append(own._replace(text=f"{own.text} {accuracy.pruned(k)}") if k else own)
         found += self._against_base()
-        return found + (parts["words"].findings() if "words" in parts else [])
+        found += parts["words"].findings() if "words" in parts else []
+        return found + (parts["fix"].findings()[:1] if "fix" in parts else [])
 
     def _against_base(self) -> Iterator[Finding]:
         audit, base = self.result, self.result.spec.base
@@ -74,7 +79,8 @@ class AuditView(View[AuditResult]):
     def blocks(self) -> list[Block]:
         found = self.findings()
         listed = (f"[{finding.standing}] {finding.text}" for finding in found)
-        return [conclusion(found), *listed, *self.notes()]
+        opening = (f"{question} {answer}" for question, answer in self.opening().items())
+        return [*opening, conclusion(found), *listed, *self.notes()]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"findings": pd.DataFrame(self.findings()).drop(columns="evidence")}

@@ -102,7 +102,7 @@ def details(result: FixResult) -> list[Finding]:
     found = [
         _bias(result),
         Finding("gain", None, gains.strip()),
-        Finding("cost", None, f"The cost: {costs}."),
+        Finding("cost", None, f"With the fix, {costs}."),
         Finding("worse", "some" if result.worse else "none", worse),
     ]
     return [finding for finding in found if finding.text]
