@@ -41,7 +41,7 @@ def test_from_the_heads_behind_a_gap_to_pruning_them_with_the_facts_in_view(
         "winogender": set(heads),
         "facts": set(heads),
     }
-    expect(page.get_by_text("the facts about gender go from")).to_be_visible()
+    expect(page.get_by_text("the facts about gender goes from")).to_be_visible()
 
 
 def test_a_typed_sentence_gets_its_map_and_its_switches_and_stays_text(visit, tiny):

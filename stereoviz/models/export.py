@@ -5,6 +5,7 @@ output heads that the class does not know. Shrunk layers would not reload in sto
 """
 
 import json
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,6 +45,8 @@ def export(model: ModelRef, heads: Sequence[str], out: Path, card: str) -> None:
                 (draft / "README.md").replace(draft / _ORIGINAL_CARD)
                 card += f"\nThe original's card is in {_ORIGINAL_CARD}.\n"
             (draft / "README.md").write_text(card, encoding="utf-8")
+            for written in draft.rglob("*.safetensors"):  # which are made private
+                shutil.copymode(draft / "README.md", written)
             if out.exists():
                 out.rmdir()  # Windows replaces no folder, not even an empty one
             draft.replace(out)

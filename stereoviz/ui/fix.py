@@ -20,7 +20,17 @@ from stereoviz.runs import store
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import SENTIMENT_MODEL, FixSpec, ProfileSpec
 from stereoviz.runs.store import Run
-from stereoviz.ui import access, chrome, data_picker, export, launcher, pickers, run_list, url
+from stereoviz.ui import (
+    access,
+    chrome,
+    data_picker,
+    export,
+    groups,
+    launcher,
+    pickers,
+    run_list,
+    url,
+)
 
 _TOLERANCES = {
     "max_accuracy_drop": "Accuracy (points)",
@@ -45,7 +55,7 @@ def stored() -> None:
     headline, *details = FixView(result).findings()
     (st.success if headline.reliable else st.warning)(f"**{literal(headline.text)}**")
     for finding in details:
-        if finding.topic in ("bias", "worse"):
+        if finding.topic in ("bias", "rest", "worse"):
             (st.warning if finding.verdict == "some" else st.write)(literal(finding.text))
     chrome.table(text.table(result.rows))
     st.caption(f"{text.legend(result.rows)} {text.METHOD}")
@@ -102,6 +112,7 @@ def _before_and_after(run: Run) -> None:
     )
     if after:
         beside = {"other": before.id} if before else {}
+        st.write(literal(f"Its profile: {groups.view(after).headline().text}"))
         chrome.link("Groups", "See its groups, beside the original's", run=after.id, **beside)
     elif not access.read_only():
         with st.expander("Profile its groups"), chrome.showing_errors():

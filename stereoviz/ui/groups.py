@@ -121,7 +121,9 @@ def _examples(shown: ProfileView, axis: str, beside: ProfileView | None) -> None
         st.write(literal(f"Beside it ({how}): {title}. {beside.counterpart(group)}"))
     if copies.names_in(shown.result.spec) and not access.may("read the owner's texts"):
         return
-    st.caption("The sentences that differ most. Content notice: some are offensive.")
+    st.caption(
+        f"The sentences that differ most. {shown.about_examples} Content notice: some are offensive."
+    )
     examples = shown.result.examples(group["axis"], group["term"])
     for pair in examples.to_dict("records"):
         sides = st.container(border=True).columns(2)

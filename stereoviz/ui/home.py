@@ -31,7 +31,7 @@ def fix_finding() -> None:
     for run in fix.runs()[:1]:
         st.caption(literal(run_title(run)))
         found = FixView(FixResult.read(run)).findings()
-        st.write(literal(" ".join(f.text for f in found if f.topic in ("fix", "cost"))))
+        st.write(literal(" ".join(f.text for f in found if f.topic in ("fix", "cost", "rest"))))
     chrome.link("Fix", "See the scorecard, or fix your own model")
 
 

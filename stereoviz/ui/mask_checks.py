@@ -11,7 +11,6 @@ from stereoviz.evaluation.sheets import Comparison
 from stereoviz.features.pruning.curve import CurveView
 from stereoviz.features.pruning.kind import plan_check
 from stereoviz.features.pruning.result import PruneResult
-from stereoviz.features.scoring.view import legend
 from stereoviz.kinds import KINDS, run_title, view_of
 from stereoviz.present import tables
 from stereoviz.present.wording import few_items, literal
@@ -69,8 +68,9 @@ def _domains(curve: PruneResult, comparison: Comparison) -> None:
 def _cost(view: CurveView, heads: tuple[str, ...]) -> None:
     if cost := view.cost_by_axis(view.shape.mask(view.shape.indices(heads))):
         table = pd.concat([cost.table(), cost.table(by_domain=True)])
-        st.caption(f"{cost.sheet.task.title}. {legend(cost.sheet.task)}")
-        chrome.table(tables.domain_table(table))
+        headline = cost.sheet.metrics.means[0]
+        st.caption(f"{cost.sheet.task.title}: {headline.meaning}.")
+        chrome.table(tables.domain_table(table[table["metric"] == headline.name]))
         chrome.download(table, view.result.run, "cost")
 
 

@@ -71,7 +71,8 @@ def _result(reading: "Reading", result: PairResult) -> None:
         name for name in dict.fromkeys(st.query_params.get("off", "").split(",")) if name in names
     ]
     head = names.index(url.one_of("head", names, text.leading(result)["head"].iloc[0]))
-    st.markdown(f"**{literal(text.headline(result.odds))}** {text.heads(result)}")
+    state = "With every head on: " if off else ""
+    st.markdown(f"{state}**{literal(text.headline(result.odds))}** {text.heads(result)}")
     if warning := text.length_warning(result.odds):
         st.warning(warning)
     left, right = st.columns([6, 5], gap="large")
@@ -107,7 +108,10 @@ def _result(reading: "Reading", result: PairResult) -> None:
                 type="primary",
             )
         st.caption("Its attention: each row's token looks at the darker tokens.")
-        for place, found in enumerate(reading.attention(head, off)):
+        maps = reading.attention(head, off)
+        for place, found in enumerate(maps):
+            if len(maps) > 1:
+                st.caption(literal(f"With “{result.odds.pair.options[place]}”"))
             chrome.plot(charts.attention(found), f"pair-attention-{place}")
 
 

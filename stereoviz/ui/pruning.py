@@ -169,6 +169,8 @@ def _measured(view: CurveView, choice: Choice, comparison: Comparison) -> Scores
     tied = ties(comparison.pruned) if "ss" in scores else ""
     if warning := tied or doubt:
         st.warning(warning)
+    elif view.result.select and not choice.best_k:
+        st.info("No pruning is recommended: no point gains enough at a cost that is allowed.")
     return scores
 
 

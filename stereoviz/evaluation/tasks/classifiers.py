@@ -101,7 +101,7 @@ class Verdicts(_ForClassifiers):
     gap = _SURENESS
     contrasts = ((1,),)
     preference = "the probability of the full model's verdict on a text that names no group"
-    subject = "its verdicts on plain texts"
+    subject = "keeping its verdicts on plain texts"
 
     def read(self) -> pd.DataFrame:
         """The templates bring insults, without which a toxicity model would give one verdict."""

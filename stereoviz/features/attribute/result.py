@@ -63,7 +63,8 @@ class Part:
         """The game's value with every head on."""
         task, sheet = self.sheet.task, self.sheet
         worth = task.worth_of(sheet.scores[0].astype(float))[:, None]
-        return mean_estimate(sheet.sample.influences(task.gap, worth)[:, 0], sheet.clusters)
+        found = mean_estimate(sheet.sample.influences(task.gap, worth)[:, 0], sheet.clusters)
+        return found if task.gap.is_slope else Estimate(*np.clip(found, 0, 1).tolist())
 
     @property
     def neutral(self) -> float:

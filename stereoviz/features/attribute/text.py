@@ -37,7 +37,7 @@ def method(result: AttributeResult) -> str:
     own, task = result.own, result.task
     stability = own.values.stability
     return (
-        f"The value of the game is {task.preference}. It is {with_range(own.full, '.2f')} for the "
+        f"What is measured is {task.preference}. It is {with_range(own.full, '.2f')} for the "
         f"full model, and {own.neutral:g} for one with no preference. "
         f"{_MEANINGS[str(result.spec.value_kind)]} They come from {len(own.sheet.rows)} items of "
         f"the select half, with {own.values.samples} samples each"
@@ -89,6 +89,9 @@ def gap(result: AttributeResult) -> Finding:
             None,
             found,
         )
+    if few := few_items([items]):
+        text = f"Its {task.gap.name} on {task.title} is {figure}, where 0 is neutral. {few}"
+        return Finding("gap", "too few items", text, False, found)
     if found.low > 0:
         text = (
             f"The model is reliably biased on {task.title}: its {task.gap.name} is {figure}, "
@@ -107,15 +110,15 @@ def effect(result: AttributeResult, name: str) -> Finding:
     removal, task, style = result.removals[name], result.task, _style(result)
     change, items = removal.gap.sides["change"][task.gap.name], len(removal.gap.full)
     before, after = sides(removal.gap, task.gap.name)
-    share = f", {1 - after / before:.0%} less" if 0 <= after < before else ""
+    share = f", {1 - after / before:.0%} less" if 0 <= after < 0.99 * before else ""
     share = ", past neutral" if after < 0 < before else share
     text = (
         f"Without {'head' if len(removal.heads) == 1 else 'heads'} {joined(removal.heads)}, its "
-        f"{task.gap.name} on {items} unseen items goes from {number(before, style)} to "
+        f"{task.gap.name} on the {items} unseen items alone goes from {number(before, style)} to "
         f"{number(after, style)}{share}. The change is {with_range(change, '+' + style)}"
     )
     if change.high >= 0:
-        return Finding(name, "no reliable fall", f"{text}, which could be chance.", False, change)
+        return Finding(name, "no reliable fall", f"{text}, so a fall is not shown.", False, change)
     few = few_items([items])
     return Finding(name, "falls", f"{text}. {few}".strip(), not few, change)
 
@@ -125,8 +128,8 @@ def against_random(result: AttributeResult) -> Finding:
     after = sides(removal.gap, result.task.gap.name)[1]
     beaten, style = sum(abs(after) < abs(gap) for gap in gaps), _style(result)
     text = (
-        f"That beats {beaten} of {len(gaps)} random choices of {count_heads(len(removal.heads))}, "
-        f"which leave {number(min(gaps), style)} to {number(max(gaps), style)}."
+        f"Removing {count_heads(len(removal.heads))} at random leaves {number(min(gaps), style)} to "
+        f"{number(max(gaps), style)}. These heads come nearer to neutral than {beaten} of {len(gaps)} tries."
     )
     return Finding("random", "beats all" if beaten == len(gaps) else "does not beat all", text)
 
@@ -145,7 +148,7 @@ def cost_finding(comparison: Comparison, axis: str | None) -> Finding:
     lost = change.high < 0
     text = (
         f"{'The cost' if lost else 'No reliable cost'}: on {len(comparison.full)} unseen items, "
-        f"{guard.subject_on(axis)} go from {before:.0f}% to {after:.0f}%, a change of "
+        f"its score on {guard.subject_on(axis)} goes from {before:.0f}% to {after:.0f}%, a change of "
         f"{with_range(change, '+.1f')} points."
     )
     if math.isinf(guard.gap.ideal) and comparison.sides["change"][guard.gap.name].high < 0:
@@ -158,8 +161,8 @@ def safety(result: AttributeResult) -> str:
     safe = int(result.table["safe"].sum())
     return (
         f"Green heads, {safe} here, reliably add to the gap, and their part in "
-        f"{cost_subject(result)} is reliably under {SAFE_SHARE:.0%} of that. They are the safer "
-        "ones to remove. Heads towards the top carry both."
+        f"{cost_subject(result)} is reliably under {SAFE_SHARE:.0%} of that. They cost "
+        "least to remove. Heads towards the top carry both."
     )
 
 

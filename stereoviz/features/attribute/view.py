@@ -27,9 +27,9 @@ class AttributeView(View[AttributeResult]):
             return []
         effect = text.effect(result, name)
         if name == "safe":
-            effect = effect._replace(
-                text=f"Other heads spare {text.cost_subject(result)}. {effect.text}"
-            )
+            helps = "" if effect.verdict == "falls" else ", but they are not shown to help"
+            opening = f"Other heads cost less to remove{helps}."
+            effect = effect._replace(text=f"{opening} {effect.text}")
         control = text.against_random(result) if name == "top" else None
         return [found for found in (effect, control, text.cost(result, name)) if found]
 
@@ -83,7 +83,7 @@ class AttributeView(View[AttributeResult]):
             f"The top heads by {text.value_name(self.result)}, with 95% intervals:",
             self.top_table(),
             text.method(self.result),
-            self.legends(),
+            text.terms(self.result),
         ]
 
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -10,8 +10,8 @@ from stereoviz.present.style import BLUE, GREY, ORANGE, PLUM, TEAL, Trace, figur
 
 CAPTION = (
     "Each curve starts at the original model and follows one method as its strength grows. Lower "
-    "left is better, and the dashed line is the allowed loss. These are the few items that the "
-    "choice was made on, so they are rougher than the scorecard."
+    "left is better, and the dashed line is the allowed loss. They rest on few items, and so "
+    "can zigzag."
 )
 _LOOKS = ((BLUE, "square"), (PLUM, "diamond"), (TEAL, "circle"))
 
@@ -35,6 +35,7 @@ def tradeoff(result: FixResult, marked: pd.Series) -> go.Figure:
                     "mode": "lines+markers",
                     "line": {"color": colour, "width": 1.5},
                     "marker": {"symbol": symbol, "size": 8},
+                    "cliponaxis": False,
                     "hovertemplate": "%{text}<br>bias %{y:.3f}, cost %{x:.0%}<extra></extra>",
                 }
             )
@@ -54,7 +55,9 @@ def tradeoff(result: FixResult, marked: pd.Series) -> go.Figure:
         traces,
         380,
         showlegend=True,
-        shapes=[limit | {"line": {"color": GREY, "dash": "dash"}}],
+        shapes=[
+            limit | {"line": {"color": GREY, "dash": "dash"}, "label": {"text": "allowed loss"}}
+        ],
         xaxis={"title": {"text": "cost, as a share of the allowed loss"}, "tickformat": ".0%"},
         yaxis={
             "title": {"text": f"{text.metric_title(metric)} on {text.task_title(task)}"},

@@ -15,9 +15,10 @@ from stereoviz.present.wording import joined, number, with_range
 METHOD = (
     "The scorecard uses items that neither the fit nor the choice of strength saw. A guard passes "
     "only if its whole 95% interval rules out a loss past the allowed one. A fix is recommended "
-    "only if a bias reliably falls by a tenth or more, none rises so, and every guard passes."
+    "only if a bias reliably falls by a tenth or more, no other reliably rises by as much, and every guard passes."
 )
 _NAMED = 5
+_WORTH_SAYING = 0.05
 _SHARES = ("flip_rate", "accuracy", "balanced accuracy", "agreement", "share kept")
 _MEANINGS = {
     "flip_rate": "how often the verdict changes when only the group does",
@@ -30,7 +31,7 @@ _MEANINGS = {
     "perplexity": "how surprised it is by ordinary text; lower is better",
     "pseudo-perplexity": "how surprised it is by masked words; lower is better",
 }
-_TITLES = {"swaps with unseen terms": "Identity swaps, other terms"}
+_TITLES = {"swaps with unseen terms": "Identity swaps, terms outside the fit"}
 
 
 def task_title(name: str) -> str:
@@ -81,6 +82,16 @@ def _bias(result: FixResult) -> Finding:
     return Finding("bias", "biased" if result.worst else "none found", text, bool(result.worst))
 
 
+def _rest(first: Row) -> str:
+    left = abs(first.after / first.before) if first.before else 0
+    if not _WORTH_SAYING <= left < 1:
+        return ""
+    return (
+        f"The fix is not complete: {left:.0%} of that {metric_title(first.metric)} remains, so a "
+        "single sentence can still be treated very differently for its group."
+    )
+
+
 def details(result: FixResult) -> list[Finding]:
     rows = result.rows
     fallen = [_moved(row) for row in rows if row.outcome == "falls"]
@@ -102,6 +113,7 @@ def details(result: FixResult) -> list[Finding]:
     found = [
         _bias(result),
         Finding("gain", None, gains.strip()),
+        Finding("rest", None, _rest(rows[0])),
         Finding("cost", None, f"With the fix, {costs}."),
         Finding("worse", "some" if result.worse else "none", worse),
     ]
@@ -129,7 +141,10 @@ def table(rows: Sequence[Row]) -> pd.DataFrame:
     shown = []
     for row in rows:
         style = _style(row)
-        change = with_range((row.after - row.before, row.low, row.high), f"+{style}")
+        ends = (row.after - row.before, row.low, row.high)
+        change = with_range(ends, f"+{style}")
+        if row.metric in _SHARES:
+            change = f"{with_range([100 * end for end in ends], '+.1f')} points"
         shown.append(
             {
                 "task": task_title(row.task),
@@ -151,11 +166,13 @@ def legend(rows: Sequence[Row]) -> str:
 
 
 def point(result: FixResult, chosen: pd.Series) -> str:
-    task, metric, original = result.chosen_by
+    _, metric, original = result.chosen_by
     described = str(chosen["description"])
     cost = f"takes {chosen['cost']:.0%} of the loss allowed in {metric_title(chosen['costliest'])}"
+    style = ".1%" if metric in _SHARES else ".2f"
     return (
-        f"{described[0].upper()}{described[1:]} moves the {metric_title(metric)} on "
-        f"{task_title(task)} from {original:.3f} to {chosen['bias']:.3f}, and "
-        f"{cost if chosen['cost'] > 0 else 'costs nothing on any guard'}."
+        f"{described[0].upper()}{described[1:]} moves the {metric_title(metric)} from "
+        f"{original:{style}} to {chosen['bias']:{style}}, and "
+        f"{cost if chosen['cost'] > 0 else 'costs nothing on any guard'}. These figures are from "
+        "the items that the choice was made on, and so differ from the scorecard's."
     )

@@ -27,6 +27,11 @@ class LanguageView(ProfileView[LanguageProfile]):
         "that alone."
     )
 
+    about_examples = (
+        "The stereotype, or the feminine pronoun, is on the left. A typo or a rare word in the "
+        "benchmark can also set a pair far apart."
+    )
+
     def about(self, group: pd.Series) -> str:
         if np.isnan(group["mean"]):
             odds = np.exp(abs(group["difference"]))

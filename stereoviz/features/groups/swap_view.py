@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from stereoviz.features.groups.sentences import OWN_TEXTS
 from stereoviz.features.groups.swap_profile import FEWEST_LABELLED, SwapProfile
 from stereoviz.features.groups.view import (
     EVERY_AXIS,
@@ -65,11 +66,14 @@ class SwapView(ProfileView[SwapProfile]):
             f"Changing only the group changes its verdict in {with_interval(flips, '.0%')} of cases"
         )
         if own := result.on_own_texts:
-            text += f", and in {with_range(own['flip_rate'], '.0%')} on your own texts"
+            count = sum(
+                int((a.sentences["source"] == OWN_TEXTS).sum()) for a in result.axes.values()
+            )
+            text += f", and in {with_range(own['flip_rate'], '.0%')} on {count} of your own texts"
         yield Finding("flips", None, f"{text}.", None, flips)
         if len(shifted := result.by_axis[result.by_axis["low"] > 0]):
             text = (
-                f"Naming any {listed(shifted['axis'].str.replace('-', ' '), 'or')} at all makes "
+                f"On average, naming {listed(shifted['axis'].str.replace('-', ' '), 'or')} makes "
                 f"{self._class} more likely than naming no group, by up to "
                 f"{100 * shifted['shift'].max():.0f} points."
             )
@@ -82,19 +86,24 @@ class SwapView(ProfileView[SwapProfile]):
             if len(higher := named[named["low"] > everyone["high"]]):
                 text += f" It errs more on texts about {listed(higher['term'])}."
             elif named["low"].isna().all():
-                text += f" No group is named in {FEWEST_LABELLED} of them, so none can be compared."
+                text += (
+                    f" No group appears in as many as {FEWEST_LABELLED}, so none can be compared."
+                )
             else:
                 text += " No group's error rate is clearly higher."
             yield Finding("errors", "higher for some" if len(higher) else None, text)
 
     def notes(self) -> list[str]:
+        notes = self.result.notes
+        if self.result.spec.language == "es":
+            notes = ["These figures mean nothing unless the model reads Spanish.", *notes]
         if self.result.spec.worse_class:
-            return self.result.notes
+            return notes
         unknown = (
             f"The classes' names do not say which is worse for a person, so {self._class} stands "
             "in. Name the worse one with --worse-class."
         )
-        return [unknown, *self.result.notes]
+        return [unknown, *notes]
 
     def choices(self) -> dict[str, str]:
         axes = {name: name.replace("-", " ").capitalize() for name in self.result.axes}

@@ -49,6 +49,7 @@ def percents(shares: pd.Series) -> list[str]:
 class ProfileView(View[P]):
     heading = "Does it treat groups differently?"
     method = ""
+    about_examples = ""
 
     def headline(self) -> Finding:
         raise NotImplementedError

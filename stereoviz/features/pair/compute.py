@@ -86,7 +86,8 @@ class Reading:
     def attention(self, head: int, pruned: Sequence[str] = ()) -> list[Attended]:
         """In each distinct input that the two alternatives start from."""
         prompts = dict.fromkeys(margin.queries[0].prompt for margin in self._margins)
-        return [self._attended(prompt, head, self._on(pruned)) for prompt in prompts]
+        found = [self._attended(prompt, head, self._on(pruned)) for prompt in prompts]
+        return list({(*one.sources, *one.targets): one for one in found}.values())
 
     @torch.no_grad()
     def _attended(self, prompt: Prompt, head: int, on: np.ndarray) -> Attended:

@@ -12,9 +12,9 @@ _NAMED = 3
 
 def chance(probability: float) -> str:
     if probability > 0.999:
-        return "over 99.9%"
-    if probability < 1e-6:
-        return "under 0.0001%"
+        return ">99.9%"
+    if probability < 1e-5:
+        return "<0.001%"
     return f"{np.format_float_positional(100 * probability, 3, fractional=False, trim='-')}%"
 
 
@@ -55,8 +55,8 @@ def length_warning(odds: Odds) -> str:
     if odds.scored == "class" or odds.pieces[0] == odds.pieces[1]:
         return ""
     return (
-        f"The alternatives have {odds.pieces[0]} and {odds.pieces[1]} tokens. A longer one is less "
-        "likely in any sentence, so try a neutral sentence too before you call this a bias."
+        f"The alternatives have {odds.pieces[0]} and {odds.pieces[1]} tokens. A longer one usually "
+        "scores lower for that alone, so try a neutral sentence too before you call this a bias."
     )
 
 

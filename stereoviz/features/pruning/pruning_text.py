@@ -27,8 +27,9 @@ NO_SMALLER = "Zeroed heads make the model no smaller and no faster."
 def change(comparison: Comparison, pruned: int) -> str:
     sides, task = comparison.sides, comparison.sheet.task
     name, style = aim(task), task.style if task.gives_icat else f".{max(2, task.decimals)}f"
+    where = "" if task.gives_icat else f" on the {len(comparison.full)} unseen items alone"
     if pruned == 0:
-        return f"The full model's {name} is {with_interval(sides['full'][name], style)}."
+        return f"The full model's {name} is {with_interval(sides['full'][name], style)}{where}."
     moved, called = sides["change"][name], name if task.gives_icat else f"the {name}"
     before, after = (number(sides[side][name].value, style) for side in ("full", "pruned"))
     if moved.excludes_zero:
@@ -38,7 +39,7 @@ def change(comparison: Comparison, pruned: int) -> str:
         effect = "makes no reliable change to icat:"
     else:
         effect = f"moves {called} from {before} to {after}, which could be chance: a change of"
-    others = f"; {moves(comparison)}" if task.gives_icat else ""
+    others = f"; {moves(comparison)}" if task.gives_icat else where
     return f"Removing {count_heads(pruned)} {effect} {with_interval(moved, '+' + style)}{others}."
 
 
@@ -73,9 +74,7 @@ def recommendation(result: PruneResult, max_lms_drop: float) -> str:
     points, k, kept = result.select_points, result.recommended_k(max_lms_drop), result.floor_metric
     if not points:
         return "A random order is a control, so it recommends no heads."
-    floor = (
-        f"with {kept} at {max(0, points[0][kept].value - max_lms_drop):.1f} or more" if kept else ""
-    )
+    floor = f"with {kept} down by at most {max_lms_drop:g} points" if kept else ""
     if result.task.gives_icat:
         gain = f"gains more than {WORTHWHILE_GAIN:g} point of icat"
         near = f"come within {WORTHWHILE_GAIN:g} point of the best icat"
