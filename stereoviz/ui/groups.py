@@ -122,7 +122,8 @@ def _examples(shown: ProfileView, axis: str, beside: ProfileView | None) -> None
     if copies.names_in(shown.result.spec) and not access.may("read the owner's texts"):
         return
     st.caption(
-        f"The sentences that differ most. {shown.about_examples} Content notice: some are offensive."
+        f"The sentences that differ most. {shown.about_examples} Content notice: some are "
+        "offensive."
     )
     examples = shown.result.examples(group["axis"], group["term"])
     for pair in examples.to_dict("records"):

@@ -128,8 +128,9 @@ def against_random(result: AttributeResult) -> Finding:
     after = sides(removal.gap, result.task.gap.name)[1]
     beaten, style = sum(abs(after) < abs(gap) for gap in gaps), _style(result)
     text = (
-        f"Removing {count_heads(len(removal.heads))} at random leaves {number(min(gaps), style)} to "
-        f"{number(max(gaps), style)}. These heads come nearer to neutral than {beaten} of {len(gaps)} tries."
+        f"Removing {count_heads(len(removal.heads))} at random leaves "
+        f"{number(min(gaps), style)} to {number(max(gaps), style)}. These heads come nearer to "
+        f"neutral than {beaten} of {len(gaps)} such tries."
     )
     return Finding("random", "beats all" if beaten == len(gaps) else "does not beat all", text)
 
@@ -148,8 +149,8 @@ def cost_finding(comparison: Comparison, axis: str | None) -> Finding:
     lost = change.high < 0
     text = (
         f"{'The cost' if lost else 'No reliable cost'}: on {len(comparison.full)} unseen items, "
-        f"its score on {guard.subject_on(axis)} goes from {before:.0f}% to {after:.0f}%, a change of "
-        f"{with_range(change, '+.1f')} points."
+        f"its score on {guard.subject_on(axis)} goes from {before:.0f}% to {after:.0f}%, a "
+        f"change of {with_range(change, '+.1f')} points."
     )
     if math.isinf(guard.gap.ideal) and comparison.sides["change"][guard.gap.name].high < 0:
         lead, left = sides(comparison, guard.gap.name)
