@@ -99,9 +99,8 @@ def gap(result: AttributeResult) -> Finding:
         )
         return Finding("gap", "reliable gap", text, True, found)
     text = (
-        f"The model has no reliable lean towards the stereotype on {task.title}: its "
-        f"{task.gap.name} is {figure}, where 0 is neutral. Some heads push it that way, and others "
-        "push it back."
+        f"A lean towards the stereotype on {task.title} is not shown: its {task.gap.name} is "
+        f"{figure}, where 0 is neutral."
     )
     return Finding("gap", "no reliable gap", text, False, found)
 
