@@ -3,7 +3,7 @@
     python -m venv harness && harness/bin/pip install "lm_eval[hf]"
     python -m benchmarks.profiles harness/bin/lm_eval > benchmarks/profiles.json
 
-It takes about 6 minutes on two quiet cores. Every command starts from an empty store.
+It takes about 8 minutes on two quiet cores. Every command starts from an empty store.
 """
 
 import json
