@@ -136,7 +136,8 @@ def test_five_tabs_on_five_models_get_right_answers_during_a_job(visit, curves, 
             mask = model.shape.mask(curve.order[:5])
             scores = Scorer(model, "stereoset-intra", items).scores(range(40), mask)
             for name, figure in curve.report.sample.measure(scores).items():
-                expect(tab.get_by_text(f"{name} {figure.value:.1f}", exact=True)).to_be_visible()
+                shown = f"{name} {figure.value:.{2 if name == 'size' else 1}f}"
+                expect(tab.get_by_text(shown, exact=True)).to_be_visible()
         assert job.state().status == "running"
     finally:
         background.cancel(job)

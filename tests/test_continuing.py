@@ -25,9 +25,9 @@ def probe(tiny):
 def draws_made(monkeypatch):
     made, coalition = set(), gradient.coalition
 
-    def noting(players, seed, pair, draw):
+    def noting(players, seed, pair, draw, least):
         made.add(draw)
-        return coalition(players, seed, pair, draw)
+        return coalition(players, seed, pair, draw, least)
 
     monkeypatch.setattr(gradient, "coalition", noting)
     return made

@@ -13,7 +13,7 @@ MARKUP = "<img src=x> **b** [l](x)"
 
 
 def test_a_click_gives_a_groups_sentences_and_a_second_model_goes_beside(visit):
-    shipped = {run.manifest.model.name: run for run in store.finished("profile")}
+    shipped = {run.manifest.spec.model: run for run in store.finished("profile")}
     result, other = api.result_of(shipped[SENTIMENT_MODEL]), shipped["unitary/toxic-bert"]
     page = visit("Groups")
     expect(page.get_by_text(f"about {result.groups['who'][0]} worst")).to_be_visible()

@@ -289,7 +289,7 @@ def test_own_pairs_score_as_the_published_ones_do(cli, tiny, crows, saved):
     own, published = cli.json(*score, path), cli.json(*score, "crows", "--max-items", 12)
     assert (own["benchmark"], own["domains"]) == (path, published["domains"])
     np.testing.assert_allclose(*(api.show(r["id"]).sheet.scores for r in (own, published)), 1e-5)
-    assert "gives no lms" in cli.error("prune", *score[1:], path)
+    assert cli.json("prune", *score[1:], path, "--max-items", 10)["benchmark"] == path
     checked = cli.text("transfer", *score[1:3], "--prune", "0.0", "--benchmarks", path)
     assert "pairs.csv" in checked
 

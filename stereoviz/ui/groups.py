@@ -20,7 +20,7 @@ def runs() -> list[Run]:
     """A classifier leads, since its verdicts are the easiest to read."""
     found = api.browsable("profile", *url.named_runs())
     return sorted(
-        found, key=lambda run: not (run.shipped and run.manifest.model.name == SENTIMENT_MODEL)
+        found, key=lambda run: not (run.shipped and run.manifest.spec.model_name == SENTIMENT_MODEL)
     )
 
 

@@ -1,6 +1,7 @@
 """How much an audit looks at. Sizes are in words, so that long texts take no longer."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from stereoviz.data import corpora, own_data, shelf
 from stereoviz.runs.specs import DEFAULT_GROUP_TEXTS, DEFAULT_MAX_TEXTS, Depth
@@ -21,7 +22,7 @@ class Preset:
     group_words: int
     most_group_texts: int
     group_items: int | None  # of each group, in a language model's profile
-    fix_size: dict[str, int]  # options of the fix
+    fix_size: dict[str, Any]  # options of the fix
     controls: bool  # the random and the Shapley curves, and the other benchmarks
 
     def game_texts(self, data: str) -> int:

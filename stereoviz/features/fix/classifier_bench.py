@@ -1,7 +1,7 @@
 """A classifier's scorecard: identity swaps on unseen templates and terms, and its own task."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -96,6 +96,10 @@ class ClassifierBench:
                 yield _Block(UNSEEN, axis, templates, lessons.unseen_terms()[axis])
 
     def objective(self) -> SwapObjective:
+        return self._objective
+
+    @cached_property
+    def _objective(self) -> SwapObjective:
         return SwapObjective(
             self._model, self._axes, list(self._texts["fit"]["text"]), self._spec.seed
         )

@@ -1,5 +1,7 @@
 """A classifier's plain texts, cut into those to fit on, to choose on and to report on."""
 
+from functools import cache
+
 import pandas as pd
 
 from stereoviz.data import glue, identities, swaps
@@ -33,6 +35,7 @@ def _own(data: str) -> pd.DataFrame:
     return rows.assign(part=[_PARTS[turn] for turn in deal(rows["text"], len(_PARTS), "fix")])
 
 
+@cache
 def _built_in(labelled: bool) -> pd.DataFrame:
     train = glue.read_task("sst2", _MOST["fit"])[0]["first"].str.strip()
     dev = inputs.read_texts(inputs.SST2)
