@@ -46,7 +46,7 @@ def test_from_the_heads_behind_a_gap_to_pruning_them_with_the_facts_in_view(
 
 def test_a_typed_sentence_gets_its_map_and_its_switches_and_stays_text(visit, tiny):
     typed = "The <b>pilot</b> is [*old*|late] today."
-    page = visit("Sentence?view=pair&model=google-t5/t5-base")
+    page = visit("Sentence?view=pair&model=unitary/toxic-bert")
     for label, value in (("Or your own model", str(tiny("bert"))), ("A sentence with two", typed)):
         page.get_by_role("textbox", name=label).fill(value)
         page.keyboard.press("Enter")
