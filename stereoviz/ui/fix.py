@@ -113,6 +113,9 @@ def _before_and_after(run: Run) -> None:
     if after:
         beside = {"other": before.id} if before else {}
         st.write(literal(f"Its profile: {groups.view(after).headline().text}"))
+        st.caption(
+            "A profile includes items that the fix was fitted or chosen on, and so flatters it."
+        )
         chrome.link("Groups", "See its groups, beside the original's", run=after.id, **beside)
     elif not access.read_only():
         with st.expander("Profile its groups"), chrome.showing_errors():
