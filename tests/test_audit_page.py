@@ -124,7 +124,8 @@ def curves(stereoset, tiny):
 
 
 def test_five_tabs_on_five_models_get_right_answers_during_a_job(visit, curves, tiny, load):
-    job = background.launch(plan(ProbeSpec(model=tiny("bert"), data="sample", samples=10_000)))
+    # Another test kills the worker of the run with 10,000 samples, wherever it runs.
+    job = background.launch(plan(ProbeSpec(model=tiny("bert"), data="sample", samples=9_999)))
     for worker in psutil.Process().children():
         if job.id in worker.cmdline():
             worker.nice(19)  # it goes on running, in the time that the tabs leave
