@@ -1,6 +1,7 @@
 """From a model's name to one exact checkpoint, and its folder."""
 
 import json
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,8 @@ from stereoviz.runs.manifest import ModelRef
 
 _QUOTES = "\"'“”"
 _RENAMED_CANDIDATES = 3
+# transformers replaces its own module as it loads, and a second thread would get the empty one.
+_importing = threading.Lock()
 
 
 def resolve(given: str) -> ModelRef:
@@ -117,7 +120,8 @@ def read_config(folder: Path, name: str) -> tuple[Family, Any]:
             "that it was made from."
         )
 
-    from transformers import CONFIG_MAPPING  # slow to import, and not needed to browse runs
+    with _importing:
+        from transformers import CONFIG_MAPPING  # slow to import, and not needed to browse runs
 
     for unwanted in ("attn_implementation", "_attn_implementation", "return_dict", "torchscript"):
         settings.pop(unwanted, None)
