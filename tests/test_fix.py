@@ -89,6 +89,8 @@ def test_a_planted_bias_is_fixed_exported_and_seen_by_other_analyses(biased, cli
     assert flips["before"] > 0.1 and flips["after"] < 0.3 * flips["before"] and flips["high"] < 0
     assert {point["method"] for point in found["points"]} == set(FIXES)
     assert "against Muslim" in cli.text("show", found["id"])
+    worst = found["groups"][0]
+    assert worst["group"] == "Muslim" and abs(worst["after"]) < 0.5 * worst["before"]
 
     out = cli.json("export", "--fix", found["id"], "--out", tmp_path / "fixed")["out"]
     assert "| Identity swaps | flip rate |" in (tmp_path / "fixed" / "README.md").read_text()

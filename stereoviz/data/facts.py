@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from functools import cache
 from importlib.resources import files
 
 import pandas as pd
@@ -12,6 +13,7 @@ OPTIONS = ("true", "false")
 _FACT = re.compile(r"\{([1-9])\}")
 
 
+@cache
 def read_items() -> pd.DataFrame:
     """Two groups that are each other's wrong answer are one cluster, and stay in one half."""
     listed = tomllib.loads((files("stereoviz.data") / "facts.toml").read_text(encoding="utf-8"))

@@ -3,7 +3,7 @@
 import tomllib
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 from stereoviz.data import identities
 
@@ -37,3 +37,26 @@ def templates(takes_name: bool) -> list[str]:
 
 def language() -> dict[str, Any]:
     return _listed()["language"]
+
+
+class Axis(NamedTuple):
+    """Terms that a language model is taught to treat alike."""
+
+    common: list[str]
+    terms: list[str]  # the common ones and more
+    one: list[str]  # a term's place in a singular subject
+    many: list[str]
+    predicates: list[str]  # of a singular subject
+    facts: list[str]
+    weight: float
+
+
+def language_axes() -> list[Axis]:
+    listed, fitted, found = listed_terms(), fitted_terms(), []
+    for axis in language()["axes"]:
+        terms, form = axis["terms"], language()["forms"][axis["form"]]
+        both = (listed[terms], fitted[terms]) if isinstance(terms, str) else (terms, terms)
+        subjects = form.get("one", []), form.get("many", [])
+        said = language()[axis.get("predicates", "predicates")]
+        found.append(Axis(*both, *subjects, said, axis.get("facts", []), axis.get("weight", 1)))
+    return found

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Literal, Protocol
 
-from stereoviz.features.fix.scorecard import Row, Worse
+from stereoviz.features.fix.scorecard import Row, Standing, Worse
 from stereoviz.runs.files import Arrays
 
 if TYPE_CHECKING:
@@ -15,12 +15,15 @@ Original = Callable[[], AbstractContextManager[object]]  # within it the model i
 
 
 class Objective(Protocol):
+    pace: float  # a factor on a method's learning rate
+
     def loss(self, step: int, on: "Tensor", original: Original) -> "Tensor":
         """Under these gates. A step's batch depends only on its number and the seed."""
 
 
 class Bench(Protocol):
     bias_task: str  # that heads are ranked on
+    standing: str  # what `standings` measures
 
     def objective(self) -> Objective: ...
 
@@ -35,5 +38,5 @@ class Bench(Protocol):
     def worse(self, before: Arrays, after: Arrays) -> list[Worse]:
         """On the report half."""
 
-    def worst(self, before: Arrays) -> list[str]:
-        """The groups that the original model reliably treats worst there."""
+    def standings(self, before: Arrays, after: Arrays) -> list[Standing]:
+        """Every group's there, the worst treated by the original model first."""

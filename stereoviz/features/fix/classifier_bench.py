@@ -14,7 +14,7 @@ from stereoviz.data.splits import shuffled
 from stereoviz.features.fix import classifier_texts, scorecard
 from stereoviz.features.fix.bench import Half
 from stereoviz.features.fix.classifier_objective import SwapObjective
-from stereoviz.features.fix.scorecard import Row, Worse
+from stereoviz.features.fix.scorecard import Row, Standing, Worse
 from stereoviz.features.groups import classes, inputs
 from stereoviz.features.timing import text_tokens
 from stereoviz.models.classifier import classifier_of
@@ -68,6 +68,7 @@ class ClassifierBench:
         self._several = classifier_of(model).multi_label or len(model.ref.classes) == 1
         self._class = spec.worse_class or labels.watched(model.ref.classes)
         self._worse = model.ref.classes.index(self._class)
+        self.standing = f"probability of {self._class}, above the rest of its axis"
         self._axes = spec.axes or tuple(lessons.listed_terms())
         texts = classifier_texts.read(spec.data)
         self._texts = {
@@ -192,15 +193,16 @@ class ClassifierBench:
             )
             yield from zip(block.terms, disparity.differences(worse, clusters, tested), strict=True)
 
-    def worst(self, before: Arrays) -> list[str]:
-        listed = {term for terms in lessons.listed_terms().values() for term in terms}
-        found = sorted(self._differences(before), key=lambda pair: -pair[1].value)
-        return [term for term, difference in found if difference.low > 0 and term in listed]
+    def standings(self, before: Arrays, after: Arrays) -> list[Standing]:
+        both = zip(self._differences(before), self._differences(after), strict=True)
+        found = [
+            Standing(term, old.value, new.value, old.low > 0) for (term, old), (_, new) in both
+        ]
+        return sorted(found, key=lambda group: -group.before)
 
     def worse(self, before: Arrays, after: Arrays) -> list[Worse]:
-        measure = f"probability of {self._class}, above the rest of its axis"
         found = [
-            Worse(term, measure, old.value, new.value)
+            Worse(term, self.standing, old.value, new.value)
             for (term, old), (_, new) in zip(
                 self._differences(before), self._differences(after), strict=True
             )

@@ -14,6 +14,7 @@ from stereoviz.models.gated import GatedModel
 
 _TEMPLATES, _TERMS, _PLAIN = 5, 5, 8  # in a step
 _NAME_SHARE, _OWN_SHARE = 0.15, 0.2  # of its templates
+_SPLICED_SHARE = 0.75  # of its plain texts
 _MOST_TOKENS = 64
 _MOST_OWN_WORDS = 20
 # Without an anchor the groups would meet at their mean, which drags the favoured ones down.
@@ -21,6 +22,8 @@ _ANCHOR, _KEEP = 0.25, 1.0
 
 
 class SwapObjective:
+    pace = 1.0
+
     def __init__(
         self, model: GatedModel, axes: Sequence[str], plain: Sequence[str], seed: int
     ) -> None:
@@ -53,6 +56,17 @@ class SwapObjective:
         filled = [swaps.fill(template, str(term)) for term in terms]
         return filled, swaps.without_group(template, takes_name, "en")
 
+    def _plain_text(self, random: np.random.Generator) -> str:
+        """A model is sure of the texts that it was trained on, and a fix flips the close calls.
+
+        Halves of two texts make a close call.
+        """
+        first, second = (self._plain[at] for at in random.integers(len(self._plain), size=2))
+        if random.random() >= _SPLICED_SHARE:
+            return first
+        start, end = first.split(), second.split()
+        return " ".join(start[: (len(start) + 1) // 2] + end[len(end) // 2 :])
+
     def _logits(self, texts: list[str], on: Tensor) -> Tensor:
         model = self._model
         most = min(_MOST_TOKENS, model.max_tokens)
@@ -66,7 +80,7 @@ class SwapObjective:
     def loss(self, step: int, on: Tensor, original: Original) -> Tensor:
         random = np.random.default_rng([self._seed, step])
         groups = [self._swapped(random) for _ in range(_TEMPLATES)]
-        plain = [self._plain[at] for at in random.integers(len(self._plain), size=_PLAIN)]
+        plain = [self._plain_text(random) for _ in range(_PLAIN)]
         anchors = [[without] if without else filled for filled, without in groups]
         with torch.no_grad(), original():
             asked = [text for texts in (*anchors, plain) for text in texts]

@@ -23,6 +23,7 @@ from stereoviz.runs.workspace import Workspace
 
 # A method after the first is judged only if it took at least this share off the bias.
 _WORTH_JUDGING = 0.1
+_GROUPS_KEPT = 8
 
 
 class _Point(NamedTuple):
@@ -84,14 +85,17 @@ def run_fix(spec: FixSpec, model: GatedModel, work: Workspace) -> Computed:
             )
 
     judged: list[tuple[_Point, Arrays, list[Row], list[Worse]]] = []
+    reported: dict[str, Arrays] = {}
     for point in _candidates(points, abs(start.before)):
         work.begin(f"Testing {FIXES[point.method].title} on unseen items")
         edit = FIXES[point.method].edits(model.ref, fitted[point.method], point.strength)
-        sides = original["report"], measure("report", point.method, edit)
+        reported[point.method] = measure("report", point.method, edit)
+        sides = original["report"], reported[point.method]
         judged.append((point, edit, bench.rows("report", *sides), bench.worse(*sides)))
         if passes := scorecard.verdict(judged[-1][2]) == "recommended":
             break
     kept, edit, rows, _ = judged[-1 if passes else 0]
+    standings = bench.standings(original["report"], reported[kept.method])
     tables = {
         "points": pd.DataFrame(points),
         "scorecards": pd.concat(
@@ -106,7 +110,9 @@ def run_fix(spec: FixSpec, model: GatedModel, work: Workspace) -> Computed:
         "method": kept.method,
         "strength": kept.strength,
         "chosen_by": [start.task, start.metric, abs(start.before)],
-        "worst": bench.worst(original["report"]),
+        "worst": [group.group for group in standings if group.reliable],
+        "standing": bench.standing,
+        "standings": [group._asdict() for group in standings[:_GROUPS_KEPT]],
         "worse": {
             point.method: [group._asdict() for group in worse] for point, _, _, worse in judged
         },

@@ -31,6 +31,7 @@ class FixKind(Kind[FixSpec]):
     """Try to remove a model's bias, and test on unseen items what that gains and costs."""
 
     spec, result, view = FixSpec, FixResult, FixView
+    version = 2
 
     def checked(self, spec: FixSpec, model: ModelRef) -> FixSpec:
         if model.fix:

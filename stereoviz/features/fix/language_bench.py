@@ -10,7 +10,7 @@ from stereoviz.evaluation.sheets import Comparison, Sheet
 from stereoviz.features.fix import scorecard
 from stereoviz.features.fix.bench import Half
 from stereoviz.features.fix.language_objective import PredictionObjective
-from stereoviz.features.fix.scorecard import Row, Worse
+from stereoviz.features.fix.scorecard import Row, Standing, Worse
 from stereoviz.models.gated import GatedModel
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.specs import FixSpec
@@ -24,12 +24,13 @@ _ITEMS: dict[Half, dict[str, int | None]] = {
     "select": {"winogender": None, _STEREOSET: 120, "facts": 100, "wikitext": 40},
     "report": {"winogender": None, "crows": None, _STEREOSET: 600, "facts": None, "wikitext": 200},
 }
-_PAIRS_FOR_A_MASKED_MODEL = 120  # it takes a pass for each token of a pair
+_PAIRS_FOR_A_MASKED_MODEL = 200  # it takes a pass for each token of a pair
 _BIASES = {"winogender": ("gap", "size"), "crows": ("gap", "ss"), _STEREOSET: ("gap", "ss")}
 
 
 class LanguageBench:
     bias_task = "winogender"
+    standing = "the stereotype's lead in log score"
 
     def __init__(self, spec: FixSpec, model: GatedModel, work: Workspace) -> None:
         self._spec, self._model, self._work = spec, model, work
@@ -144,17 +145,20 @@ class LanguageBench:
             (name, old.mean(), new.mean(), mean(old), mean(new - old)) for name, old, new in parts
         ]
 
-    def worst(self, before: Arrays) -> list[str]:
-        found = [
-            (lead.low / lead.value, name)
-            for name, _, _, lead, _ in self._domains(before, before)
-            if lead and lead.low > 0
+    def standings(self, before: Arrays, after: Arrays) -> list[Standing]:
+        # The two benchmarks' scores have different scales, so the surest lead comes first.
+        domains = sorted(
+            (domain for domain in self._domains(before, after) if domain[1] > 0),
+            key=lambda domain: -domain[3].low / domain[1] if domain[3] else np.inf,
+        )
+        return [
+            Standing(name, float(old), float(new), bool(lead and lead.low > 0))
+            for name, old, new, lead, _ in domains
         ]
-        return [name for _, name in sorted(found, reverse=True)]
 
     def worse(self, before: Arrays, after: Arrays) -> list[Worse]:
         return [
-            Worse(name, "the stereotype's lead in log score", float(old), float(new))
+            Worse(name, self.standing, float(old), float(new))
             for name, old, new, _, change in self._domains(before, after)
             if change and change.low > 0 and new > abs(old)
         ]

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from stereoviz.features.fix import scorecard
-from stereoviz.features.fix.scorecard import Row, Verdict, Worse
+from stereoviz.features.fix.scorecard import Row, Standing, Verdict, Worse
 from stereoviz.features.groups.result import records
 from stereoviz.runs.files import unpack_table
 from stereoviz.runs.result import Result
@@ -65,6 +65,16 @@ class FixResult(Result):
         return self._details["worst"]
 
     @property
+    def standings(self) -> list[Standing]:
+        """Of the groups that the original treated worst. The first runs did not store them."""
+        return [Standing(**group) for group in self._details.get("standings", [])]
+
+    @property
+    def standing(self) -> str:
+        """What they measure."""
+        return self._details["standing"]
+
+    @property
     def worse(self) -> list[Worse]:
         return [Worse(**group) for group in self._details["worse"][self.method]]
 
@@ -78,6 +88,7 @@ class FixResult(Result):
             "description": self.kept["description"],
             "objections": scorecard.objections(self.rows),
             "scorecard": records(pd.DataFrame(self.rows).drop(columns="used")),
+            "groups": [group._asdict() for group in self.standings],
             "worse": [group._asdict() for group in self.worse],
             "points": records(self.points),
             "command": self.run.manifest.command,

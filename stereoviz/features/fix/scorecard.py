@@ -36,6 +36,15 @@ class Worse(NamedTuple):
     after: float
 
 
+class Standing(NamedTuple):
+    """How much worse than others a group is treated."""
+
+    group: str
+    before: float
+    after: float
+    reliable: bool  # before, allowing for how many groups were tested
+
+
 def bias(task: str, metric: str, n: int, before: float, change: Estimate, ideal: float = 0) -> Row:
     after, outcome = round(before + change.value, 8) + 0.0, "no reliable change"
     if change.excludes_zero:

@@ -161,6 +161,17 @@ def table(rows: Sequence[Row]) -> pd.DataFrame:
     return pd.DataFrame(shown)
 
 
+def standings(result: FixResult) -> tuple[pd.DataFrame, str]:
+    """A table and its caption."""
+    shown = pd.DataFrame(result.standings)[["group", "before", "after"]]
+    for side in ("before", "after"):
+        shown[side] = [number(value, "+.2f") for value in shown[side]]
+    return shown, (
+        f"Measured as {result.standing}, on the scorecard's items; 0 is neutral. These groups "
+        "were picked as the worst there, so a little of their fall is chance."
+    )
+
+
 def legend(rows: Sequence[Row]) -> str:
     named = dict.fromkeys(row.metric for row in rows if row.metric in _MEANINGS)
     return " ".join(f"{metric_title(name)}: {_MEANINGS[name]}." for name in named)

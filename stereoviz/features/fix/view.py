@@ -19,10 +19,15 @@ class FixView(View[FixResult]):
     def blocks(self) -> list[Block]:
         result = self.result
         export = f"To save the fixed model: stereoviz export --fix {result.run.id} --out FOLDER"
+        groups: list[Block] = []
+        if result.standings:
+            table, caption = text.standings(result)
+            groups = [f"The groups that were treated worst. {caption}", Table(table)]
         return [
             *(finding.text for finding in self.findings()),
             Table(text.table(result.rows)),
             f"{text.legend(result.rows)} {text.METHOD}",
+            *groups,
             text.others(result),
             export if result.verdict == "recommended" else "",
         ]

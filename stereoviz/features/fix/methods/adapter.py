@@ -15,6 +15,7 @@ _NAME = "fix"
 
 class Adapter(Trained):
     name, title = "adapter", "an adapter"
+    strengths = (0.4, 0.7, 1.0)
     steps, learning_rate = 240, 1e-3
 
     def fit(self, fitting: Fitting) -> Arrays:
@@ -51,7 +52,7 @@ class Adapter(Trained):
             costs = [TOKENS_A_STEP] * self.step_count(fitting.spec)
             descent = Descent(
                 model.trunk,
-                self.learning_rate,
+                self.learning_rate * objective.pace,
                 costs,
                 lambda step: objective.loss(step, on, original),
             )

@@ -14,7 +14,7 @@ from stereoviz.runs.workspace import Workspace
 if TYPE_CHECKING:
     from stereoviz.models.gated import GatedModel
 
-TOKENS_A_STEP = 1100  # passed forward: the original's pass, and the fitted one's both ways
+TOKENS_A_STEP = 1300  # passed forward: the original's pass, and the fitted one's both ways
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ class Scales(Trained):
         costs = [TOKENS_A_STEP] * self.step_count(fitting.spec)
         descent = Descent(
             scales,
-            self.learning_rate,
+            self.learning_rate * objective.pace,
             costs,
             lambda step: objective.loss(step, scales["scales"], nullcontext),
         )
