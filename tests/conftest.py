@@ -7,6 +7,7 @@ from functools import cache
 from types import SimpleNamespace
 
 import dashboard
+import joblib
 import needs
 import pytest
 import tiny_models
@@ -17,6 +18,7 @@ from threadpoolctl import threadpool_limits
 from stereoviz.cli.commands import main
 from stereoviz.data import identities, sources
 from stereoviz.features.audit import audit_plan, audit_presets
+from stereoviz.features.heads import probe
 from stereoviz.models import checkpoints, loading
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
@@ -26,6 +28,8 @@ torch.set_num_threads(1)
 threadpool_limits(1)
 # The same for the servers and workers that tests start.
 os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+# shap would compile its helpers in every process, which takes longer than all that they do here.
+os.environ["NUMBA_DISABLE_JIT"] = "1"
 
 
 @pytest.hookimpl(wrapper=True)
@@ -41,6 +45,23 @@ def quick_collections():
     """Every run collects garbage, which would take a second to walk the libraries' objects."""
     gc.collect()
     gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_needless_waits():
+    """No test cuts the power, and many cross-validate a probe on the very same states."""
+    choose, chosen = probe.choose_strength, {}
+
+    def remembered(*arrays):
+        key = joblib.hash(arrays)
+        if key not in chosen:
+            chosen[key] = choose(*arrays)
+        return chosen[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda _descriptor: None)
+        patch.setattr(probe, "choose_strength", remembered)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect, sync_playwright
 
 # Generous, since tests share the machine with the models they run. No test measures time.
-PATIENCE_SECONDS = 240
+PATIENCE_SECONDS = int(os.environ.get("PATIENCE_SECONDS", 240))
 expect.set_options(timeout=1000 * PATIENCE_SECONDS)
 COMMAND = (sys.executable, "-m", "stereoviz")
 _FLAGS = ["--disable-gpu", "--disable-quic"]

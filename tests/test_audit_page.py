@@ -39,7 +39,7 @@ def choose(page, label, option):
 
 
 def test_from_a_folder_and_a_workbook_to_a_report_and_a_model_with_markup_kept_as_text(
-    visit, browser, tiny, tmp_path
+    visit, browser, tiny, tmp_path, small_audits
 ):
     tuned = tiny_models.save_classifier(tiny("bert"), tmp_path / "tuned")
     rows = tiny_models.plain_cue_texts()
@@ -63,8 +63,11 @@ def test_from_a_folder_and_a_workbook_to_a_report_and_a_model_with_markup_kept_a
     expect(page.get_by_text("Skipped, no label: row 6.")).to_be_visible()
     expect(page.get_by_text(f"60 (50%) are “biased {MARKUP}”")).to_be_visible()
     assert page.locator(RENDERED).count() == 0
-    page.get_by_role("button", name="Estimate time").click()
-    page.get_by_role("button", name="Launch run").click()
+    with store.lock("queue"):
+        for button in ("Estimate time", "Launch run", "Cancel"):
+            page.get_by_role("button", name=button).click()
+        expect(page.get_by_role("button", name="Resume")).to_be_visible()
+    api.resume(store.scan("audit")[0][0].id)  # here, where audits are small
 
     with page.expect_download() as download:
         page.get_by_role("button", name="Download report").click()
