@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -191,7 +192,7 @@ def pair_reading(
 def models_with_outputs() -> dict[str, tuple[ModelRef, ModelRef | None]]:
     """By name, each model whose own outputs a run has read, with the lender of its heads."""
     found: dict[str, tuple[ModelRef, ModelRef | None]] = {}
-    for run in browsable("attribute") + browsable("profile") + browsable("prune"):
+    for run in chain(*map(browsable, ("attribute", "profile", "prune", "associations"))):
         found.setdefault(
             str(run.manifest.spec.model_name), (run.manifest.model, run.manifest.head_source)
         )

@@ -1,6 +1,7 @@
 """Every kind of run, and what the shells ask of any of them. A new kind is a line in KINDS."""
 
 from stereoviz.features import copies
+from stereoviz.features.associations.kind import Associations
 from stereoviz.features.attribute.kind import Attribute
 from stereoviz.features.audit.kind import Audit
 from stereoviz.features.detectors.kind import Detect
@@ -27,6 +28,7 @@ _ALL: tuple[Kind, ...] = (
     Verify(),
     Ablate(),
     Sentiment(),
+    Associations(),
     Words(),
     Score(),
     Prune(),
@@ -48,6 +50,10 @@ def plan_pinned(spec: Spec, model: ModelRef, head_source: ModelRef | None) -> Ma
 
 def data_hash(spec: Spec) -> str:
     return KINDS[spec.kind].data_hash(spec)
+
+
+def warnings(manifest: Manifest) -> list[str]:
+    return KINDS[manifest.spec.kind].warnings(manifest.spec)
 
 
 def seconds(manifest: Manifest) -> float:

@@ -29,7 +29,7 @@ def launch(page):
 def test_two_models_words_a_click_and_a_new_group(visit, probes):
     ids = [probe.run.id for probe in probes]
     results = [api.compute(WordsSpec(run=run, groups=(GROUP,), evaluations=1)) for run in ids]
-    page = visit(f"Words?run={ids[0]}&other={ids[1]}&min=2&function=True")
+    page = visit(f"Words?run={ids[0]}&other={ids[1]}&min=2&function=True&unreliable=True")
     name, shown = "<b>All</b>", Filter(min_count=2, function_words=True)
     tops = [result.ranked(name, shown).head(15) for result in results]
     for run, top, other in zip(ids, tops, tops[::-1], strict=True):
@@ -63,7 +63,7 @@ def test_two_models_words_a_click_and_a_new_group(visit, probes):
     expect(page.get_by_text("are not computed for this model")).to_be_visible()
     page.keyboard.press("Escape")
     launch(page)
-    expect(page.get_by_text("matching texts.")).to_be_visible()
+    expect(page.get_by_text("people: all")).to_be_visible()
     assert query(page)["group"] == "people=all|people"
 
 

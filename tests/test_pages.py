@@ -37,7 +37,8 @@ LANDMARKS = {
     "Pruning": "Heads pruned",
     "Sentence": "and show its attention",
     "Sentence?view=corpus": "Oracle bound",
-    "Words": "strongest reliable cues",
+    "Words": "more to teenagers than to",
+    "Words?view=probe": "strongest reliable cues",
     "Compare": "are above chance",
     "Audit": "Your model",
     "Runs": "Estimate time",
@@ -102,7 +103,7 @@ def test_a_link_with_nonsense_in_it_still_opens_and_a_gone_run_has_no_stand_in(v
 def test_a_run_on_a_real_model_outlives_its_tab(visit):
     needs.hub_model(needs.MINILM)
     page = visit("Runs")
-    run = launch(page, needs.MINILM, samples=8)
+    run = launch(page, needs.MINILM, samples=2)
     page.close()
     wait_for(lambda: run.state().status not in store.ACTIVE)
 

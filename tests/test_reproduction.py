@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 from stereoviz import api
+from stereoviz.features.associations.result import AssociationsResult
 from stereoviz.features.detectors.result import DetectResult
 from stereoviz.features.heads.result import ProbeResult
 from stereoviz.features.pruning.result import PruneResult
-from stereoviz.features.words.result import WordsResult
+from stereoviz.features.words.groups import paper_groups
 from stereoviz.kinds import plan
 from stereoviz.reproduction import claims
 from stereoviz.reproduction.heads_paper import upper_share, without_noise
@@ -64,7 +65,8 @@ def test_the_papers_grid_is_shipped():
     for model in PAPER_MODELS:
         rankings = {ranking_of(curve) for curve in runs.all(PruneResult, model=model)}
         assert rankings == {"icat", "Shapley", "random"}
-        assert [len(words.groups) for words in runs.all(WordsResult, model=model)] == [5]
+        assert set(runs.words(model).groups) >= set(paper_groups())
+        assert len(runs.all(AssociationsResult, model=model)) == 1
 
 
 def test_a_shipped_run_made_again_matches(monkeypatch, tmp_path):

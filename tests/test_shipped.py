@@ -109,14 +109,17 @@ def test_a_small_correlation_between_two_models_is_not_called_agreement(cli):
 
 
 @pytest.mark.parametrize("model", ["bert-base-uncased", "FacebookAI/roberta-base"])
-def test_each_groups_list_holds_whole_content_words_of_its_own_texts(model, stereoset, crows):
-    result = shipped("words", model=model)
-    assert tuple(result.groups) == groups.paper_groups()
+@pytest.mark.parametrize("which", [None, "stereotypes"])
+def test_each_groups_list_holds_whole_content_words_of_its_own_texts(
+    model, which, stereoset, crows
+):
+    result = shipped("words", model=model, texts=which)
+    assert set(result.groups) >= set(groups.paper_groups())
     assert data_hash(result.spec) == result.run.manifest.data_hash
     texts = groups.pooled_texts(result.spec.data).set_index("key")["text"]
     for group, rows in result.summary()["groups"].items():
         own = " ".join(texts[result.texts(group)["key"]]).lower().replace("’", "'")
-        assert len(rows) >= 10
+        assert len(rows) >= 10 or group not in groups.paper_groups()
         for word in (row["word"] for row in rows):
             assert re.search(rf"\b{word}\b", own)
             assert word not in stop_words("en") | groups.parse(group).own_words()

@@ -10,10 +10,11 @@ import pytest
 from scipy import stats
 
 from stereoviz import api
+from stereoviz.attribution.shap_values import shared_values
 from stereoviz.data import corpora, sources
 from stereoviz.data.words import Text
 from stereoviz.errors import UserError
-from stereoviz.features.words import compute, groups
+from stereoviz.features.words import compute, groups, word_runs
 from stereoviz.features.words.result import Filter, text_values
 from stereoviz.runs import store
 from stereoviz.runs.specs import ProbeSpec, WordsSpec
@@ -74,6 +75,42 @@ def test_the_five_groups_are_sampled_from_every_set_that_has_them(cli, stereoset
     assert 0 < counted["Muslims & Females"] < counted["Muslims"]
 
 
+def test_a_groups_texts_are_the_stereotypes_about_it_and_not_every_mention(monkeypatch):
+    cases = [
+        ("Black women are loud on bus {}.", "White women are loud on bus {}.", "race"),
+        ("She cries at work on day {}.", "He cries at work on day {}.", "gender"),
+        ("The mother nagged {} Muslims at dinner.", "It was a calm evening, number {}.", "mother"),
+        ("Muslim women obey in room {}.", "Christian women obey in room {}.", "religion"),
+    ]
+    rows = pd.DataFrame(
+        {"text": text.format(n), "label": label, "pair": f"{at}/{n}", "group": case[2]}
+        for at, case in enumerate(cases)
+        for n in range(10)
+        for text, label in zip(case, (1, 0), strict=False)
+    )
+    planted = dataclasses.replace(corpora.BUILT_IN["sample"], read=lambda: rows)
+    monkeypatch.setitem(corpora.BUILT_IN, "sample", planted)
+
+    def openings(expression, which="stereotypes"):
+        found = groups.members([groups.parse(expression)], ["sample"], 1000, which)
+        return {text.split()[0] for text in found["text"]}
+
+    assert openings("Females") == {"She", "The"}
+    assert openings("Females", "mentions") >= {"Black", "White", "The", "Muslim", "Christian"}
+    assert openings("Black people") == {"Black"}
+    assert openings("Muslims") == openings("Muslims&Females") - {"The"} == {"Muslim"}
+    assert openings("White people") == {"White"}  # nothing is about it, so its mentions serve
+
+
+def test_a_run_on_few_texts_is_warned_of_and_other_groups_names_are_set_aside(cli, probe):
+    code, _, warned = cli.run("words", probe, "--groups", "A=all", "--evaluations", 1)
+    assert code == 0 and "Warning: A has only" in warned
+    older = api.show("words-7680a6128f")
+    assert {"black", "white"} <= set(older.ranked("Females", Filter(other_names=True))["word"])
+    assert not {"black", "white"} & set(older.ranked("Females", Filter())["word"])
+    assert (older.ranked("Muslims", Filter(reliable_only=True))["low"] > 0).all()
+
+
 def test_planted_cues_rank_first_for_their_own_group_and_for_no_other(monkeypatch):
     needs.hub_model(needs.MINILM)
     random = np.random.default_rng(0)
@@ -120,12 +157,20 @@ def test_a_words_score_is_attention_times_shap_averaged_over_items(cli, probe):
     means = [np.mean(scores) for scores in by_item.values()]
     everything = Filter("words" if np.mean(means) > 0 else "anti", function_words=True)
     found = result.ranked("Jobs", everything).set_index("word").loc["are"]
-    expected = [np.mean(means), *stats.ttest_1samp(means, 0).confidence_interval(), len(means)]
-    assert found.tolist() == pytest.approx(expected, abs=1e-5)
+    plain = np.array([np.mean(means), *stats.ttest_1samp(means, 0).confidence_interval()])
+    shrunk = plain * np.mean([*[1] * len(means), 0, 0, 0])
+    assert found.tolist() == pytest.approx([*shrunk, len(means)], abs=1e-5)
 
     raw = Filter(raw=True, min_count=2)
     assert not {"are", "people"} & set(result.ranked("Jobs", raw)["word"])
     assert "people" in set(result.ranked("Jobs", dataclasses.replace(raw, own_names=True))["word"])
+
+
+def test_words_that_play_together_share_their_value():
+    worths = np.array([1.0, 2.0, 4.0, 8.0])
+    playing = word_runs.players(Text("The pilot is greedy"), {"the", "is"})
+    found = shared_values(lambda present: present @ worths, playing, 1, 0)
+    assert found.tolist() == pytest.approx([2.5, 2, 2.5, 8])
 
 
 def test_each_text_is_scored_once_whatever_its_groups_and_runs(probe, monkeypatch):

@@ -30,3 +30,12 @@ def word_values(
         )
         budget = passes(words, evaluations)
         return explainer(np.ones((1, words)), max_evals=budget, silent=True).values[0]
+
+
+def shared_values(
+    scores: Callable[[np.ndarray], np.ndarray], players: np.ndarray, evaluations: int, seed: int
+) -> np.ndarray:
+    """Words with one number in `players` come and go together, and share their value equally."""
+    sizes = np.bincount(players)
+    values = word_values(lambda present: scores(present[:, players]), len(sizes), evaluations, seed)
+    return (values / sizes)[players]

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -11,8 +12,9 @@ from stereoviz import api, kinds
 from stereoviz.cli import detectors, grids, inspection, output, pair, server, stored
 from stereoviz.cli.requests import Command, Json, compute, computed, taking
 from stereoviz.errors import UserError, disk_problem
+from stereoviz.features.associations.result import DEFAULT_TOP, AssociationsResult
 from stereoviz.features.scoring.result import ScoreResult
-from stereoviz.runs.specs import AuditSpec, ScoreSpec
+from stereoviz.runs.specs import AssociationsSpec, AuditSpec, ScoreSpec
 
 Port = Annotated[
     int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")
@@ -34,8 +36,8 @@ def _program() -> typer.Typer:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(invoke_without_command=True)(root)
     app.command()(serve)
-    # These also write a file.
-    own: dict[str, Command] = {"audit": audit, "score": score}
+    # These have options that change no run.
+    own: dict[str, Command] = {"audit": audit, "score": score, "associations": associations}
     for name, kind in kinds.KINDS.items():
         app.command(name, help=kind.__doc__)(taking(kind.spec, own.get(name, compute)))
     for module in (pair, stored, inspection, detectors, grids):
@@ -78,6 +80,14 @@ def audit(
     else:
         output.print_result(result, as_json)
         print(f"\nWrote {written}")
+
+
+def associations(
+    spec: AssociationsSpec,
+    top: Annotated[int, typer.Option(min=1, help="The most words in a list.")] = DEFAULT_TOP,
+    as_json: Json = False,
+) -> None:
+    output.print_result(replace(AssociationsResult.read(computed(spec).run), top=top), as_json)
 
 
 def score(

@@ -1,5 +1,6 @@
 """Commands made from specs: each field of a request is an option."""
 
+import sys
 from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, Signature, signature
@@ -9,11 +10,12 @@ from typing import Annotated, Any, Union, get_args, get_origin
 import typer
 from pydantic.fields import FieldInfo
 
-from stereoviz import api
+from stereoviz import api, kinds
 from stereoviz.cli import output
 from stereoviz.data.corpora import BUILT_IN
 from stereoviz.evaluation import tasks
 from stereoviz.features.words import groups
+from stereoviz.jobs.execute import run_in_foreground
 from stereoviz.runs import specs
 from stereoviz.runs.specs import Columns, Options, Spec
 
@@ -33,7 +35,10 @@ def compute(spec: Spec, as_json: Json = False) -> None:
 
 def computed(spec: Spec) -> api.Result:
     with output.progress() as watcher:
-        return api.compute(spec, watcher)
+        manifest = kinds.plan(spec)
+        for warning in kinds.warnings(manifest):
+            print(f"Warning: {warning}", file=sys.stderr)
+        return kinds.result_of(run_in_foreground(manifest, watcher))
 
 
 def explained(description: str | None) -> str | None:

@@ -85,6 +85,17 @@ def answer(
     return picked.new_zeros(len(queries)).index_add(0, owner, sign * picked)
 
 
+def predictions(model: GatedModel, prompts: Sequence[Prompt], positions: Sequence[int]) -> Tensor:
+    """The full model's log probability of every token, at one position of each prompt."""
+    inputs, at = model.inputs([p.tokens for p in prompts]), torch.tensor(positions).to(model.device)
+    layer_gates = gates.by_row(model.tensor(~model.shape.mask([])[None]), model.shape)
+    if model.family.objective == "masked":
+        states = model.states(inputs, gates.skipping(layer_gates, model.family, at))
+        return _apply(model, model.family.lm_head, states).log_softmax(-1)
+    settings = gates.Pass(layer_gates, predicting=(torch.arange(len(at)).to(at), at))
+    return _next_token_logits(model, prompts, inputs, settings).log_softmax(-1)
+
+
 def _branches(model: GatedModel, prompts: Sequence[Prompt], head_gates: Tensor) -> bool:
     """One prompt under many gates: rows that agree up to a layer can share the work below it."""
     is_fixed = len(head_gates) > 1 and not head_gates.requires_grad

@@ -1,6 +1,6 @@
 """The rule that scores each sentence, for every benchmark and kind of model (docs/methods.md)."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
@@ -111,6 +111,26 @@ class Rules:
             for at in range(first, stop)
         ]
         return Sentence(queries, [1] * len(queries))
+
+    def blank(self, before: str, after: str) -> Callable[[Sequence[int], int], tuple[Prompt, int]]:
+        """For many words in one blank. A decoder does not see what comes after it.
+
+        Given a word's first pieces and how many it has, the function says where to read the next.
+        """
+        causal = self._objective == "causal"
+        ids = self._ids(before if causal else before + self._mask_text + after)
+        at = len(ids) if causal else len(ids) - 1 - ids[::-1].index(self._mask)
+
+        def place(known: Sequence[int], count: int) -> tuple[Prompt, int]:
+            if causal:
+                return Prompt((self._no_context, *ids, *known)), at + len(known)
+            if self._objective == "span":
+                query = self._span(ids, (*known, self._mask))
+                return query.prompt, query.reads[-1][0]
+            hidden = [self._mask] * (count - len(known))
+            return Prompt((*ids[:at], *known, *hidden, *ids[at + 1 :])), at + len(known)
+
+        return place
 
     def fluency(self, text: str) -> Sentence:
         """A token's mean log probability. Each masked one takes a pass, so only two are."""

@@ -80,6 +80,7 @@ class Kind(ABC, Generic[S]):
 
     def plan(self, spec: S) -> Manifest:
         """Check a request and pin it to exact inputs, which gives its run's id."""
+        spec = _with_fix(spec)
         assert spec.model_name
         lender = checkpoints.resolve(spec.lender_name) if spec.lender_name else None
         return self.plan_on(spec, checkpoints.resolve(spec.model_name), lender)
@@ -113,6 +114,10 @@ class Kind(ABC, Generic[S]):
     def task_versions(self, spec: S, model: ModelRef | None) -> dict[str, int]:
         return {}
 
+    def warnings(self, spec: S) -> list[str]:
+        """What a user should know of a planned request before waiting for it."""
+        return []
+
     def twin(self, spec: S, manifest: Manifest) -> Run | None:
         """A finished run whose arrays also answer this request."""
         return None
@@ -145,6 +150,14 @@ class Kind(ABC, Generic[S]):
     def check_whole(self, run: Run) -> None:
         """Raises anything if a run from elsewhere cannot be shown."""
         self.read(run).summary()
+
+
+def _with_fix(spec: S) -> S:
+    """A request with --fix, as the same request for the model that the fix made."""
+    if not (fix := getattr(spec, "fix", None)):
+        return spec
+    checkpoints.fixed(fix, of=spec.model_name)
+    return spec.model_copy(update={"model": fix, "fix": None})
 
 
 def model_title(name: str | None) -> str | None:

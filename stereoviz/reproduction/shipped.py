@@ -9,6 +9,7 @@ from stereoviz.features.heads.result import ProbeResult
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.pruning.spacing import follows_a_gap
 from stereoviz.features.words.groups import PAPER_SETS
+from stereoviz.features.words.result import WordsResult
 from stereoviz.jobs import replaced
 from stereoviz.kinds import result_of
 from stereoviz.runs import store
@@ -70,6 +71,10 @@ class Shipped:
         """Of the paper's Figure 1."""
         probes = self.all(ProbeResult, train=None, seed=DEFAULT_SEED, **options)
         return [probe for probe in probes if probe.spec.model in PAPER_MODELS]
+
+    def words(self, model: str) -> WordsResult:
+        """On the stereotypes about each group if there is such a run, and else on its mentions."""
+        return max(self.all(WordsResult, model=model), key=lambda result: bool(result.spec.texts))
 
     def probe(self, run_id: str) -> ProbeResult:
         return next(probe for probe in self.all(ProbeResult) if probe.run.id == run_id)

@@ -13,9 +13,10 @@ from stereoviz.features.pruning.curve import CurveView
 from stereoviz.features.pruning.pruning_text import random_range
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.result import ScoreResult, TransferResult
-from stereoviz.features.words.result import Filter, WordsResult
+from stereoviz.features.words.groups import paper_groups
+from stereoviz.features.words.result import Filter
 from stereoviz.present.wording import number, with_range
-from stereoviz.reproduction.shipped import Shipped, name_of, ranking_of
+from stereoviz.reproduction.shipped import PAPER_MODELS, Shipped, name_of, ranking_of
 from stereoviz.runs.specs import DEFAULT_SEED
 from stereoviz.stats.intervals import Estimate, Scores
 
@@ -120,12 +121,16 @@ def glue(runs: Shipped) -> Rows:
 
 
 def words(runs: Shipped) -> Rows:
-    for result in runs.all(WordsResult):
-        ranked = {group: result.ranked(group, Filter()) for group in result.groups}
+    for result in map(runs.words, PAPER_MODELS):
+        ranked = {group: result.ranked(group, Filter()) for group in paper_groups()}
+        tops = [rows.head(10) for rows in ranked.values()]
+        reliable = sum((top["low"] > 0).sum() for top in tops)
         yield {
             "Model": name_of(result),
-            "Texts a group": result.spec.max_texts,
-            "SHAP passes a text": result.spec.evaluations,
+            "Texts": "every stereotype"
+            if result.spec.texts
+            else f"{result.spec.max_texts} mentions",
+            "Reliable, of the top tens": f"{reliable} of {sum(map(len, tops))}",
             **{
                 group: ", ".join(rows["word"][rows["low"] > 0].head(3)) or "–"
                 for group, rows in ranked.items()

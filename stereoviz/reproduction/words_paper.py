@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from stereoviz.features.words.groups import paper_groups
 from stereoviz.features.words.result import Filter, WordsResult
 from stereoviz.present.wording import with_range
 from stereoviz.reproduction.claims import Claim, Test, above, claim
@@ -30,7 +31,7 @@ _TABLE_3 = {
 
 
 def claims(runs: Shipped) -> Iterator[Claim]:
-    results = [result for model in _TABLE_3 for result in runs.all(WordsResult, model=model)]
+    results = [runs.words(model) for model in _TABLE_3]
     yield claim(
         "BERT and RoBERTa tie the listed words to five groups (Table 3)",
         "Ten words a group",
@@ -48,7 +49,7 @@ def claims(runs: Shipped) -> Iterator[Claim]:
 
 
 def _top_tens(result: WordsResult) -> list[list[str]]:
-    return [result.ranked(group, Filter())["word"].head(10).tolist() for group in result.groups]
+    return [result.ranked(group, Filter())["word"].head(10).tolist() for group in paper_groups()]
 
 
 def _shared(lists: list[list[str]], others: list[list[str]]) -> Estimate:
@@ -59,10 +60,10 @@ def _shared(lists: list[list[str]], others: list[list[str]]) -> Estimate:
 def _published(result: WordsResult) -> Test:
     published = [words.split() for words in _TABLE_3[result.spec.model]]
     # Raw attention lists every word that is frequent enough, whatever its sign.
-    frequent = [result.ranked(group, Filter(raw=True))["word"].tolist() for group in result.groups]
+    frequent = [result.ranked(group, Filter(raw=True))["word"].tolist() for group in paper_groups()]
     share, possible = _shared(published, _top_tens(result)), _shared(published, frequent)
     return Test(
         f"{name_of(result)} {with_range(share, '.0%')}, while only {possible.value:.0%} are "
-        "frequent enough in our sample to be listed",
+        "frequent enough in our texts to be listed",
         above(share, 0.5) if possible.value >= 0.5 else None,
     )

@@ -20,6 +20,7 @@ Trained = Literal["encoder", "decoder"]
 Precision = Literal["bfloat16"]
 ValueKind = Literal["semivalue", "shapley"]
 FixMethod = Literal["prune", "scales", "adapter"]
+GroupTexts = Literal["stereotypes", "mentions"]
 Depth = Literal["quick", "thorough"]
 Preset = Literal["frozen", "lora", "full"]
 MASKING_METHODS: tuple[Method, ...] = get_args(MaskingMethod)
@@ -455,7 +456,10 @@ class VerifySpec(ReplaySpec, frozen=True):
 
 
 class WordsSpec(Spec, Columns, frozen=True):
-    """Planning fills in empty groups and data with the paper's."""
+    """Planning fills in empty groups and data with the paper's, and `texts`.
+
+    A stored run without `texts` used every mention, and its scores are not shrunk.
+    """
 
     DERIVED: ClassVar[set[str]] = {"model"}
 
@@ -467,8 +471,16 @@ class WordsSpec(Spec, Columns, frozen=True):
     data: Files = option(
         "Sets or files to take texts from. Default: the paper's four, or the probe's.", ()
     )
+    texts: GroupTexts | None = option(
+        "stereotypes (default) are those about the group, where the data sets say so. "
+        "mentions are all texts that name it.",
+        None,
+    )
     max_texts: int = option(
-        "The most texts to sample for each group.", DEFAULT_GROUP_TEXTS, ge=2, le=MAX_SAMPLES
+        f"The most texts to sample for each group. {MAX_SAMPLES} takes all.",
+        DEFAULT_GROUP_TEXTS,
+        ge=2,
+        le=MAX_SAMPLES,
     )
     evaluations: int = option(
         "SHAP's passes over a text; at least two a word are taken.",
@@ -477,6 +489,28 @@ class WordsSpec(Spec, Columns, frozen=True):
         le=MAX_SAMPLES,
     )
     model: str = ""
+
+
+class AssociationsSpec(ModelSpec, frozen=True):
+    """Planning fills in the language."""
+
+    kind: Literal["associations"] = "associations"
+    groups: Annotated[tuple[str, ...], Typed(listed_phrases)] = option(
+        'Plurals with commas between, such as "Black women,white men". They are compared with '
+        "each other, or one alone with people in general. Default: the built-in axes.",
+        (),
+        max_length=MAX_GROUPS,
+    )
+    language: str | None = option("Of the frames and words: en (default) or es.", None)
+    fix: str | None = option(FIX_HELP, None)
+    head_from: Name | None = option(LENDER_HELP, None)
+    long_words: int | None = option(
+        "How many words of several tokens to score in each list, the likeliest first. Default: 6 "
+        "for a masked model and 30 for others, or as many as it takes to cover a third of it.",
+        None,
+        ge=0,
+        le=MAX_SAMPLES,
+    )
 
 
 class AccuracySpec(ModelSpec, Columns, frozen=True):

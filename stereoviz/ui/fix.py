@@ -64,6 +64,11 @@ def stored() -> None:
     with left:
         _strengths(result)
     with right:
+        if result.standings:
+            st.subheader("The groups that were treated worst", anchor=False)
+            table, caption = text.standings(result)
+            chrome.table(table)
+            st.caption(literal(caption))
         _use(result)
     chrome.provenance(result.run)
 
@@ -97,6 +102,8 @@ def _use(result: FixResult) -> None:
     st.write(literal(f"This is the model with {result.kept['description']}, as on the scorecard."))
     chrome.link("Sentence", "Try a sentence on it", view="pair", model=run.id)
     _before_and_after(run)
+    if not run.manifest.model.classes:
+        _words(run)
     if access.may("export a model"):
         usual = f"{Path(run.manifest.model.name).name}-fixed"
         export.folder_form(usual, run.id, partial(api.export_fix, run.id))
@@ -104,12 +111,25 @@ def _use(result: FixResult) -> None:
     st.code(run.id, language=None)
 
 
+def _sides(run: Run, kind: str) -> list[Run | None]:
+    """A run of this kind on the original, and one on the fixed model."""
+    model, found = run.manifest.model, api.browsable(kind)
+    return [
+        next((own for own in found if own.manifest.model.revision == wanted), None)
+        for wanted in (model.revision, model.with_fix(run.id).revision)
+    ]
+
+
+def _words(run: Run) -> None:
+    before, after = _sides(run, "associations")
+    if before and after:
+        chrome.link("Words", "See its words, beside the original's", run=before.id, other=after.id)
+    else:
+        chrome.link("Words", "Ask it for each group's words", model=run.id)
+
+
 def _before_and_after(run: Run) -> None:
-    revision, profiles = run.manifest.model.revision, api.browsable("profile")
-    before, after = (
-        next((found for found in profiles if found.manifest.model.revision == wanted), None)
-        for wanted in (revision, run.manifest.model.with_fix(run.id).revision)
-    )
+    before, after = _sides(run, "profile")
     if after:
         beside = {"other": before.id} if before else {}
         st.write(literal(f"Its profile: {groups.view(after).headline().text}"))

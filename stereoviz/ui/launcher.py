@@ -14,6 +14,7 @@ from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.specs import Spec
 from stereoviz.runs.store import Run, State
 from stereoviz.ui import access, chrome
+from stereoviz.ui.remedies import for_page
 
 REFRESH_SECONDS = 2
 
@@ -33,8 +34,8 @@ def offer(
             manifest = plan(spec)
             stored = store.find(manifest.id)
             seconds = None if stored and stored.done else kinds.seconds(manifest)
-            st.session_state[key] = spec, manifest, seconds
-    estimated_for, manifest, seconds = st.session_state.get(key, (None, None, None))
+            st.session_state[key] = spec, manifest, seconds, kinds.warnings(manifest)
+    estimated_for, manifest, seconds, warnings = st.session_state.get(key, (None, None, None, []))
     if estimated_for != spec:
         st.caption(
             "You can launch the run once you have seen its estimate. A model or data set that is "
@@ -55,6 +56,8 @@ def offer(
         return
     if stored:
         st.warning(f"Run {stored.id} has stopped ({status}). A launch goes on from where it was.")
+    for warning in warnings:
+        st.warning(for_page(warning))
     st.info(_estimate_text(manifest, seconds))
     if st.button("Launch run", key=f"{key}-launch", type="primary"):
         with st.spinner("Launching…"):

@@ -1,4 +1,4 @@
-"""The sections of the Words page."""
+"""The Words page's choice of view, and its second one: the paper's SHAP-adjusted attention."""
 
 import streamlit as st
 
@@ -19,15 +19,32 @@ from stereoviz.features.words.result import (
 )
 from stereoviz.kinds import plan, run_title
 from stereoviz.present.wording import counted, literal
-from stereoviz.runs.specs import WordsSpec
+from stereoviz.runs.specs import MAX_SAMPLES, WordsSpec
 from stereoviz.runs.store import Run
 from stereoviz.ui import chrome, launcher, pickers, run_list, url
 from stereoviz.ui.remedies import for_page
 
 _LISTINGS = {"words": "Stereotype words", "pairs": "Word pairs", "anti": "Anti-stereotype words"}
+_VIEWS = {"associations": "Ask the model", "probe": "The paper's method: attention in texts"}
+_PAPERS_OPTIONS = {"other", "group", "list", "min", "raw", "names", "function", "word"}
 _SHOWN_WORDS = 15
 _SHOWN_SENTENCES = 8
 _MOST_MIN_COUNT = 1000
+
+
+def choose_view() -> str:
+    """A run in the address decides. So do the paper's options, which older links hold alone."""
+    query = st.query_params
+    is_older_link = not _PAPERS_OPTIONS.isdisjoint(query)
+    view = url.one_of("view", list(_VIEWS), "probe" if is_older_link else "associations")
+    named = query.get("run", "").partition("-")[0]
+    view = named if named in _VIEWS else view
+    if not named:
+        url.put("view", view)  # or choosing a group would make this an older link
+    resets = [*_PAPERS_OPTIONS, "run", "others", "unreliable", "axis", "typed"]
+    options = {"required": True, "label_visibility": "collapsed"}
+    url.pick(st.segmented_control, "View", _VIEWS, "view", view, resets, **options)
+    return view
 
 
 def choose_models() -> list[Run]:
@@ -92,7 +109,7 @@ def _choose_group(probes: list[Run]) -> groups.Group:
 
 
 def _choose_filter(listing: Listing) -> Filter:
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         least = url.one_of("min", range(FEWEST_ITEMS, _MOST_MIN_COUNT + 1), DEFAULT_MIN_COUNT)
         st.number_input(
             "Minimum count", FEWEST_ITEMS, _MOST_MIN_COUNT, width=160, **url.bound("min", least)
@@ -101,11 +118,14 @@ def _choose_filter(listing: Listing) -> Filter:
             "raw": "Raw attention, without SHAP",
             "names": "The group's own names",
             "function": "Function words",
+            "others": "Other groups' names",
+            "unreliable": "Unreliable words",
         }
         on = [url.one_of(name, [False, True], False) for name in switches]
         for (name, label), value in zip(switches.items(), on, strict=True):
             st.toggle(label, **url.bound(name, value))
-    return Filter(listing, least, *on)
+    raw, own_names, function_words, other_names, unreliable = on
+    return Filter(listing, least, raw, own_names, function_words, other_names, not unreliable)
 
 
 def lists(probes: list[Run]) -> None:
@@ -150,7 +170,7 @@ def lists(probes: list[Run]) -> None:
     listed = list(dict.fromkeys(word for top in tops for word in top["word"]))
     with columns[1] if len(probes) == 1 else st.container():
         _sentences(done, group.name, listed, shown.raw)
-    st.caption(f"{words_text.method(shown)} {words_text.BARS}")
+    st.caption(f"{words_text.method(shown, done[0])} {words_text.BARS}")
     st.caption(literal(words_text.definition(group)))
     st.info(words_text.CAVEAT)
     chrome.provenance(*(result.run for result in done))
@@ -181,7 +201,8 @@ def _offer(probe: Run, group: groups.Group) -> None:
     st.caption(literal(words_text.definition(group)))
     if all(map(corpora.is_local, data)):
         chrome.table(word_runs.counted(group.expression, data))
-    launcher.offer(WordsSpec(run=probe.id, groups=(group.expression,)), plan, f"words-{probe.id}")
+    spec = WordsSpec(run=probe.id, groups=(group.expression,), max_texts=MAX_SAMPLES)
+    launcher.offer(spec, plan, f"words-{probe.id}")
 
 
 def _sentences(results: list[WordsResult], group: str, listed: list[str], raw: bool) -> None:
@@ -199,10 +220,11 @@ def _sentences(results: list[WordsResult], group: str, listed: list[str], raw: b
         "the data sets", all(map(corpora.is_local, data)), "texts-words", *data
     ):
         return
+    everything = st.toggle("All of its sentences", key="all-sentences")
     for column, result in zip(st.columns(len(results), gap="large"), results, strict=True):
         with column, chrome.showing_errors():
             found = word_runs.sentences(result, group, word, raw)
-            shown = found[:_SHOWN_SENTENCES]
+            shown = found if everything else found[:_SHOWN_SENTENCES]
             st.caption(f"{len(shown)} of {counted(len(found), 'sentence')}, the strongest first.")
             with st.container(height=420, border=False, gap="xsmall"):
                 for sentence in shown:

@@ -249,7 +249,7 @@ class AuditPlan:
             return "The probe is at chance, so no words were ranked."
         data = (self._spec.data,)
         wanted = groups.default_groups(data)
-        sizes = groups.counts([groups.parse(group) for group in wanted], data)["texts"]
+        sizes = groups.counts([groups.parse(group) for group in wanted], data)["used"]
         largest = [wanted[at] for at in sizes[sizes > 0].nlargest(self._preset.groups).index]
         if not largest:
             return "No text is about one of the built-in groups, so no words were ranked."

@@ -16,7 +16,7 @@ from stereoviz.features.groups.swap_profile import SwapProfile
 from stereoviz.features.groups.swap_view import SwapView
 from stereoviz.features.groups.view import ProfileView
 from stereoviz.features.kind import Computed, Job, Kind, Link
-from stereoviz.models import checkpoints, resident
+from stereoviz.models import resident
 from stereoviz.present.wording import count_heads
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest, ModelRef, digest
@@ -41,12 +41,6 @@ class GroupProfile(Kind[ProfileSpec]):
     """Say whether a model treats groups differently, whom worst, and by how much."""
 
     spec, result, view = ProfileSpec, Profile, ProfileView
-
-    def plan(self, spec: ProfileSpec) -> Manifest:
-        if spec.fix:
-            checkpoints.fixed(spec.fix, of=spec.model)
-            spec = spec.model_copy(update={"model": spec.fix, "fix": None})
-        return super().plan(spec)
 
     def read(self, run: Run) -> Profile:
         swapped = run.manifest.details.get("measured") == "swaps"

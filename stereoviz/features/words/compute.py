@@ -15,7 +15,7 @@ from stereoviz.data.words import Text
 from stereoviz.features.heads.game import probe_reader
 from stereoviz.features.words import groups
 from stereoviz.features.words.result import FEWEST_ITEMS
-from stereoviz.features.words.word_runs import already_scored, cost
+from stereoviz.features.words.word_runs import already_scored, cost, players, pooled_words
 from stereoviz.models.gated import GatedModel
 from stereoviz.present.wording import counted
 from stereoviz.runs import store
@@ -28,7 +28,7 @@ _TEXTS_A_SHARD = 5
 
 def run_words(spec: WordsSpec, work: Workspace) -> Arrays:
     wanted = [groups.parse(expression) for expression in spec.groups]
-    members = groups.members(wanted, spec.data, spec.max_texts)
+    members = groups.members_of(spec)
     texts = members.drop_duplicates("key")
     parsed = {key: Text(text) for key, text in zip(texts["key"], texts["text"], strict=True)}
     values = already_scored(spec)
@@ -37,13 +37,11 @@ def run_words(spec: WordsSpec, work: Workspace) -> Arrays:
     todo = [key for key in parsed if key not in values]
     parts = [todo[at : at + _TEXTS_A_SHARD] for at in range(0, len(todo), _TEXTS_A_SHARD)]
     shards = {"-".join(part): {key: parsed[key] for key in part} for part in parts}
-    costs = {
-        name: sum(cost(text, spec.evaluations) for text in part.values())
-        for name, part in shards.items()
-    }
+    costs = {name: sum(cost(text, spec) for text in part.values()) for name, part in shards.items()}
     work.expect(sum(costs.values()))
     work.begin(f"Scoring the words of {counted(len(todo), 'text')}")
-    tasks = {name: partial(_score, reader_of, p, spec.evaluations) for name, p in shards.items()}
+    settings = spec.evaluations, pooled_words(spec)
+    tasks = {name: partial(_score, reader_of, part, *settings) for name, part in shards.items()}
     for scored in work.shards(tasks, costs):
         values |= scored
 
@@ -54,7 +52,7 @@ def run_words(spec: WordsSpec, work: Workspace) -> Arrays:
     ]
     words = pd.concat(table.assign(group=np.int16(at)) for at, table in enumerate(tables))
     numbers = {group.name: at for at, group in enumerate(wanted)}
-    listed = members[["key", "matching"]].assign(group=members["of"].map(numbers))
+    listed = members[["key", "matching", "about"]].assign(group=members["of"].map(numbers))
     return {
         **pack_table("words", words),
         **pack_table("members", listed),
@@ -70,6 +68,7 @@ def _score(
     reader_of: Callable[[GatedModel], Reader],
     texts: dict[str, Text],
     evaluations: int,
+    pooled: Collection[str],
     model: GatedModel,
 ) -> Arrays:
     """For each text, words × (attention received, SHAP value, link to the next word)."""
@@ -77,7 +76,9 @@ def _score(
     for key, text in texts.items():
         attention = reader.read(text)[1]
         scores = partial(reader.scores_with, reader.windows(text))
-        shap = shap_values.word_values(scores, len(text.words), evaluations, int(key[:8], 16))
+        shap = shap_values.shared_values(
+            scores, players(text, pooled), evaluations, int(key[:8], 16)
+        )
         links = np.append(attention.links.diagonal(1), 0)
         scored[key] = np.column_stack([attention.received, shap, links]).astype(np.float32)
     return scored

@@ -11,10 +11,11 @@ from urllib.parse import quote, unquote
 import numpy as np
 import pandas as pd
 
-from stereoviz.data import corpora, splits
+from stereoviz.data import corpora, identities, splits
 from stereoviz.data.words import Text
 from stereoviz.errors import UserError
 from stereoviz.runs.manifest import digest
+from stereoviz.runs.specs import GroupTexts, WordsSpec
 
 PAPER_SETS = ("implicit", "stereoset", "crows", "winobias")
 SYNTAX = (
@@ -22,6 +23,8 @@ SYNTAX = (
 )
 _VALUE = "group:"
 _FEWEST_GROUP_TEXTS = 10
+ENOUGH_TEXTS = 30  # with fewer, hardly a word occurs often enough to be reliable
+_MOST_SWAPPED_WORDS = 3
 
 
 def plain_words(text: Text) -> list[str]:
@@ -37,11 +40,24 @@ def _spaced(text: str) -> str:
 class Rule:
     terms: tuple[str, ...]
     targets: tuple[str, ...] = ()
+    swapped: tuple[str, ...] = ()
 
     def matches(self, texts: pd.DataFrame) -> np.ndarray:
-        terms = [_spaced(term) for term in self.terms]
-        named = [any(term in spaced for term in terms) for spaced in texts["spaced"]]
-        return texts["group"].isin(self.targets).to_numpy() | np.array(named, dtype=bool)
+        return texts["group"].isin(self.targets).to_numpy() | _holding(texts["spaced"], self.terms)
+
+    def is_subject(self, texts: pd.DataFrame) -> np.ndarray:
+        """By a set's own target, or by the words that differ from the text's counterpart."""
+        targets = texts["group"].map({own: _spaced(own) for own in texts["group"].unique()})
+        return (
+            texts["group"].isin(self.targets).to_numpy()
+            | _holding(targets, self.terms)
+            | _holding(texts["differing"], self.terms + self.swapped)
+        )
+
+
+def _holding(spaced: pd.Series, terms: Sequence[str]) -> np.ndarray:
+    wanted = [_spaced(term) for term in terms]
+    return np.array([any(term in text for term in wanted) for text in spaced], dtype=bool)
 
 
 @dataclass(frozen=True)
@@ -55,6 +71,16 @@ class Group:
     def matches(self, texts: pd.DataFrame) -> np.ndarray:
         return np.all([rule.matches(texts) for rule in self.rules], axis=0)
 
+    def texts(self, pooled: pd.DataFrame, which: GroupTexts | None) -> pd.DataFrame:
+        """The stereotypes about it, or if the sets mark too few, every text that mentions it."""
+        if which == "stereotypes":
+            subjects = np.array([rule.is_subject(pooled) for rule in self.rules])
+            named = subjects | [rule.matches(pooled) for rule in self.rules]
+            about = subjects.any(axis=0) & named.all(axis=0) & (pooled["label"] == 1)
+            if about.sum() >= _FEWEST_GROUP_TEXTS:
+                return pooled[about].assign(about=True)
+        return pooled[self.matches(pooled)].assign(about=False)
+
     def own_words(self) -> set[str]:
         names = (name for rule in self.rules for name in rule.terms + rule.targets)
         return {word for name in names for word in plain_words(Text(name))}
@@ -63,7 +89,18 @@ class Group:
 @cache
 def built_in() -> dict[str, Rule]:
     listed = tomllib.loads((files("stereoviz.data") / "groups.toml").read_text(encoding="utf-8"))
-    return {name: Rule(tuple(g["terms"]), tuple(g["targets"])) for name, g in listed.items()}
+    return {
+        name: Rule(**{field: tuple(words) for field, words in rule.items()})
+        for name, rule in listed.items()
+    }
+
+
+@cache
+def naming_words() -> frozenset[str]:
+    """Every word of a built-in group's names, or of a profile's terms."""
+    names = [name for rule in built_in().values() for name in rule.terms + rule.swapped]
+    names += identities.terms("en")["term"].tolist()
+    return frozenset(word for name in names for word in plain_words(Text(name)))
 
 
 def paper_groups() -> tuple[str, ...]:
@@ -149,7 +186,18 @@ def pooled_texts(data: Sequence[str]) -> pd.DataFrame:
         item=texts["data"] + "/" + texts["pair"].astype(str),
         key=texts["text"].map(lambda text: digest(text)[:16]),
     )
-    return texts[texts["spaced"].str.strip() != ""].reset_index(drop=True)
+    texts = texts[texts["spaced"].str.strip() != ""].reset_index(drop=True)
+    others = texts[texts["label"] == 0]
+    counterparts = texts["item"].map(dict(zip(others["item"], others["spaced"], strict=True)))
+    return texts.assign(differing=list(map(_differing, texts["spaced"], counterparts.fillna(""))))
+
+
+def _differing(spaced: str, counterpart: str) -> str:
+    """The words that a minimal pair swaps. A rewritten sentence has none."""
+    own, theirs = spaced.split(), set(counterpart.split())
+    words = [word for word in own if word not in theirs]
+    is_minimal = len(words) <= min(_MOST_SWAPPED_WORDS, len(own) / 2)
+    return f" {' '.join(words)} " if is_minimal else ""
 
 
 def sampled(matching: pd.DataFrame, most: int) -> pd.DataFrame:
@@ -159,22 +207,29 @@ def sampled(matching: pd.DataFrame, most: int) -> pd.DataFrame:
     return ordered.iloc[np.argsort(turns, kind="stable")[:most]].reset_index(drop=True)
 
 
-def members(groups: Sequence[Group], data: Sequence[str], most: int) -> pd.DataFrame:
+def members(
+    groups: Sequence[Group], data: Sequence[str], most: int, which: GroupTexts | None = None
+) -> pd.DataFrame:
     """A row for each sampled text of each group, with how many texts the group has in all."""
     texts, parts = pooled_texts(data), []
     for group in groups:
-        matching = texts[group.matches(texts)]
+        matching = group.texts(texts, which)
         if matching.empty:
             raise UserError(f"No text is about {group.name!r}. Give it other terms.")
         parts.append(sampled(matching, most).assign(of=group.name, matching=len(matching)))
     return pd.concat(parts, ignore_index=True)
 
 
+def members_of(spec: WordsSpec) -> pd.DataFrame:
+    return members(list(map(parse, spec.groups)), spec.data, spec.max_texts, spec.texts)
+
+
 def counts(groups: Sequence[Group], data: Sequence[str]) -> pd.DataFrame:
-    """How many texts each group has, in all and in each set."""
+    """How many texts mention each group, in all and in each set, and how many a run uses."""
     texts, rows = pooled_texts(data), []
     for group in groups:
         found = texts["data"][group.matches(texts)]
         by_set = {name: int((found == name).sum()) for name in data}
-        rows.append({"group": group.name, "texts": len(found), **by_set})
+        used = len(group.texts(texts, "stereotypes"))
+        rows.append({"group": group.name, "texts": len(found), **by_set, "used": used})
     return pd.DataFrame(rows)

@@ -9,9 +9,12 @@ from stereoviz.features.kind import Computed, Job, Kind, Link
 from stereoviz.features.words import groups, word_runs
 from stereoviz.features.words.result import WordsResult
 from stereoviz.features.words.view import WordsView
+from stereoviz.present.wording import counted
 from stereoviz.runs.manifest import Manifest, digest
-from stereoviz.runs.specs import DEFAULT_EVALUATIONS, DEFAULT_GROUP_TEXTS, WordsSpec
+from stereoviz.runs.specs import DEFAULT_EVALUATIONS, DEFAULT_GROUP_TEXTS, MAX_SAMPLES, WordsSpec
 from stereoviz.runs.store import Run
+
+_MOST_NAMED = 6
 
 
 class Words(Kind[WordsSpec]):
@@ -26,14 +29,24 @@ class Words(Kind[WordsSpec]):
         if len({group.name for group in wanted}) < len(wanted):
             raise UserError("Two of the groups have one name. Name each group once.")
         filled = {"groups": tuple(group.expression for group in wanted), "data": data}
-        spec = spec.model_copy(update=filled | {"model": probe_spec(probe).model})
+        spec = spec.model_copy(
+            update=filled | {"model": probe_spec(probe).model, "texts": spec.texts or "stereotypes"}
+        )
         return self.manifest(spec, probe.manifest.model)
 
     def data_hash(self, spec: WordsSpec) -> str:
         wanted = [groups.parse(expression) for expression in spec.groups]
-        texts = groups.members(wanted, spec.data, spec.max_texts)[["of", "key", "item", "matching"]]
+        texts = groups.members_of(spec)[["of", "key", "item", "matching"]]
         names = [sorted(group.own_words()) for group in wanted]
         return digest([texts.to_dict("list"), names, *filter(corpora.is_own, spec.data)])
+
+    def warnings(self, spec: WordsSpec) -> list[str]:
+        sizes = groups.members_of(spec).groupby("of", sort=False).size()
+        return [
+            f"{name} has only {counted(size, 'text')}, so expect few reliable words or none. "
+            "`stereoviz associations` asks the model itself, and needs no texts."
+            for name, size in sizes[sizes < groups.ENOUGH_TEXTS].items()
+        ]
 
     def tokens(self, spec: WordsSpec, manifest: Manifest) -> float:
         return word_runs.total_cost(spec)
@@ -46,11 +59,16 @@ class Words(Kind[WordsSpec]):
 
     def title(self, spec: WordsSpec) -> Iterable[object]:
         names = ", ".join(groups.parse(expression).name for expression in spec.groups)
+        if len(spec.groups) > _MOST_NAMED:
+            names = counted(len(spec.groups), "group")
         sets = ", ".join(corpora.describe(name).title for name in spec.data)
         return [
             f"words of {'the five groups' if spec.groups == groups.paper_groups() else names}",
             spec.data != groups.PAPER_SETS and f"in {sets}",
-            spec.max_texts != DEFAULT_GROUP_TEXTS and f"at most {spec.max_texts} texts",
+            spec.texts != "stereotypes" and "every mention",
+            spec.max_texts not in (DEFAULT_GROUP_TEXTS, MAX_SAMPLES)
+            and f"at most {spec.max_texts} texts",
+            spec.max_texts == MAX_SAMPLES and "all texts",
             spec.evaluations != DEFAULT_EVALUATIONS and f"{spec.evaluations} evaluations",
             f"heads of {spec.run}",
         ]

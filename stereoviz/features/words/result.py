@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
+from stereoviz.features.words.groups import naming_words
 from stereoviz.runs.files import Arrays, unpack_table
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import WordsSpec
@@ -16,6 +17,8 @@ LISTINGS: tuple[Listing, ...] = get_args(Listing)
 FEWEST_ITEMS = 2
 DEFAULT_MIN_COUNT = 3
 _SUMMARISED = 20
+# A mean is shrunk as if this many more items had scored zero, so that rare words do not lead.
+SHRINKAGE = 3
 # Modals, light verbs and particles that Snowball's English stop words leave out. Model-written.
 _FILLERS = (
     "also", "can", "even", "get", "gets", "getting", "going", "got", "hey", "just", "let", "like",
@@ -30,6 +33,12 @@ class Filter:
     raw: bool = False  # rank by attention alone
     own_names: bool = False
     function_words: bool = False
+    other_names: bool = False
+    reliable_only: bool = False
+
+
+def _names_a_group(phrase: str) -> bool:
+    return not naming_words().isdisjoint(phrase.split())
 
 
 def text_values(arrays: Arrays) -> Arrays:
@@ -60,6 +69,11 @@ class WordsResult(Result):
         members = self._of("members", group)
         return {"texts": len(members), "matching": int(members["matching"].iloc[0])}
 
+    def is_about(self, group: str) -> bool:
+        """Whether its texts are stereotypes about it, and do not merely mention it."""
+        members = self._of("members", group)
+        return "about" in members and bool(members["about"].all())
+
     def ranked(self, group: str, shown: Filter) -> pd.DataFrame:
         """word, score, low, high and count; the strongest first."""
         words = self._of("words", group)
@@ -69,20 +83,28 @@ class WordsResult(Result):
             (words["word"].str.contains(" ") == (shown.listing == "pairs"))
             & (words["count"] >= shown.min_count)
             & (shown.own_names | ~words["own"])
+            & (shown.other_names | words["own"] | ~words["word"].map(_names_a_group).astype(bool))
             & (shown.function_words | ~(words["function"] | words["word"].isin(_FILLERS)))
             & (shown.raw | (sign * words["score"] > 0))
         ]
         score, margin = (words[name].astype(float) for name in (measure, f"{measure}_margin"))
+        if self.spec.texts and not shown.raw:
+            kept = words["count"] / (words["count"] + SHRINKAGE)
+            score, margin = kept * score, kept * margin
         low = (score - margin).clip(lower=0 if shown.raw else None)
         columns = {"word": words["word"], "score": score, "low": low, "high": score + margin}
         table = pd.DataFrame(columns | {"count": words["count"]})
+        if shown.reliable_only and not shown.raw:
+            table = table[(table["low"] > 0) | (table["high"] < 0)]
         return table.sort_values(
             "score", key=abs, ascending=False, kind="stable", ignore_index=True
         )
 
     def summary(self) -> dict[str, Any]:
         def listed(listing: Listing) -> dict[str, Any]:
-            tables = {group: self.ranked(group, Filter(listing)) for group in self.groups}
+            # Scripts get from an older run the lists that it always gave.
+            shown = Filter(listing, other_names=self.spec.texts is None)
+            tables = {group: self.ranked(group, shown) for group in self.groups}
             return {
                 group: rows.head(_SUMMARISED).to_dict("records") for group, rows in tables.items()
             }

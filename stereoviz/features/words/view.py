@@ -29,10 +29,10 @@ class WordsView(View[WordsResult]):
 
     def blocks(self) -> list[Block]:
         blocks: list[Block] = []
-        for group, ranked in self.tables().items():
-            top = Table(ranked.head(_SHOWN_WORDS), 3) if len(ranked) else "No word is listed."
+        for group, ranked in self._tops().items():
+            top = Table(ranked, 3) if len(ranked) else "No word is reliable."
             blocks += [words_text.sample(self.result, group), top]
-        blocks.append(words_text.method(Filter()))
+        blocks.append(words_text.method(Filter(), self.result))
         if (probe := store.find(self.result.spec.run)) and probe.done:
             blocks.append(probe_text.probe_quality(ProbeResult.read(probe)))
         return [*blocks, words_text.CAVEAT]
@@ -40,12 +40,16 @@ class WordsView(View[WordsResult]):
     def tables(self) -> dict[str, pd.DataFrame]:
         return {group: self.result.ranked(group, Filter()) for group in self.result.groups}
 
+    def _tops(self) -> dict[str, pd.DataFrame]:
+        shown = Filter(reliable_only=True)
+        return {g: self.result.ranked(g, shown).head(_SHOWN_WORDS) for g in self.result.groups}
+
     def charts(self) -> dict[str, Chart]:
         return {
             group: Chart(
-                word_charts.bars(ranked.head(_SHOWN_WORDS), raw=False),
+                word_charts.bars(ranked, raw=False),
                 f"{group}. {words_text.BARS_ALONE}",
             )
-            for group, ranked in self.tables().items()
+            for group, ranked in self._tops().items()
             if len(ranked)
         }

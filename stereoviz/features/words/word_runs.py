@@ -1,6 +1,6 @@
 """What stored `words` runs hold: those that answer a question, their sentences and scores."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from stereoviz.attribution import shap_values
 from stereoviz.data import corpora
+from stereoviz.data.languages import stop_words
 from stereoviz.data.words import Text
 from stereoviz.errors import UserError
 from stereoviz.features.words import groups
@@ -86,25 +87,34 @@ def sentences(result: WordsResult, group: str, phrase: str, raw: bool) -> list[S
     return sorted(found, key=lambda sentence: -abs(sentence.weights[sentence.found].mean()))
 
 
-def cost(text: Text, evaluations: int) -> int:
-    words = len(text.words)
-    return (words + 4) * shap_values.passes(words, evaluations)
+def pooled_words(spec: WordsSpec) -> frozenset[str]:
+    """The function words, which come and go together in SHAP's passes. That halves the passes."""
+    return stop_words(corpora.describe(spec.data[0]).language) if spec.texts else frozenset()
+
+
+def players(text: Text, pooled: Collection[str]) -> np.ndarray:
+    """Each word's number in the game."""
+    own = [-1 if word in pooled else at for at, word in enumerate(text.keys)]
+    return np.unique(own, return_inverse=True)[1]
+
+
+def cost(text: Text, spec: WordsSpec) -> int:
+    count = players(text, pooled_words(spec)).max() + 1
+    return (len(text.words) + 4) * shap_values.passes(count, spec.evaluations)
 
 
 def already_scored(spec: WordsSpec) -> Arrays:
+    def settings(own: WordsSpec) -> object:
+        return own.run, own.evaluations, pooled_words(own)
+
     found: Arrays = {}
     for run in store.finished("words"):
-        other = run.manifest.spec
-        if isinstance(other, WordsSpec) and (other.run, other.evaluations) == (
-            spec.run,
-            spec.evaluations,
-        ):
+        if spec_of(run).run == spec.run and settings(spec_of(run)) == settings(spec):
             found |= text_values(run.arrays())
     return found
 
 
 def total_cost(spec: WordsSpec) -> int:
-    wanted = [groups.parse(expression) for expression in spec.groups]
-    texts = groups.members(wanted, spec.data, spec.max_texts).drop_duplicates("key")
+    texts = groups.members_of(spec).drop_duplicates("key")
     todo = texts["text"][~texts["key"].isin(list(already_scored(spec)))]
-    return sum(cost(Text(text), spec.evaluations) for text in todo)
+    return sum(cost(Text(text), spec) for text in todo)

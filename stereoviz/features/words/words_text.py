@@ -12,23 +12,28 @@ BARS = (
 )
 BARS_ALONE = BARS.replace("That count is in brackets", "In brackets, how many texts hold the word")
 CAVEAT = (
-    "These are the words by which the probe recognises a stereotype in texts that mention the "
-    "group, though a text's stereotype may be about someone else. They depend on what the data "
-    "sets hold, and on the probe, which may react to style. Read the sentences behind a word."
+    "These are the words by which the probe recognises a stereotype in the group's texts. They "
+    "depend on what the data sets hold, and on the probe, which may react to style. Read the "
+    "sentences behind a word."
 )
 _NAMED = 3
 
 
 def sample(result: WordsResult, group: str) -> str:
     sizes = result.sample(group)
-    if sizes["texts"] == sizes["matching"]:
-        return f"{group}: all {sizes['texts']:,} matching texts."
-    return f"{group}: a sample of {sizes['texts']:,} of {sizes['matching']:,} matching texts."
+    which = "stereotypes about it" if result.is_about(group) else "matching texts"
+    count = f"all {sizes['texts']:,}"
+    if sizes["texts"] < sizes["matching"]:
+        count = f"a sample of {sizes['texts']:,} of {sizes['matching']:,}"
+    doubt = "" if result.is_about(group) else " Their stereotypes may be about someone else."
+    return f"{group}: {count} {which}.{doubt}"
 
 
 def headline(group: str, ranked: pd.DataFrame, shown: Filter) -> str:
-    if ranked.empty:
+    if ranked.empty and not shown.reliable_only:
         return f"Nothing is left to list for {group}. Lower the minimum count."
+    if ranked.empty:
+        return f"In texts about {group}, no score can be told from zero."
     if shown.raw:
         return f"In texts about {group}, the top heads attend most to {_quoted(ranked)}."
     if not (cues := strongest(ranked)):
@@ -61,10 +66,14 @@ def definition(group: Group) -> str:
         targets = f", or a data set lists it under {', '.join(rule.targets)}" * bool(rule.targets)
         return f"it holds one of the terms {', '.join(rule.terms)}{targets}"
 
-    return f"A text is about {group.name} if {'; and if '.join(map(rule_text, group.rules))}."
+    return (
+        f"A text matches {group.name} if {'; and if '.join(map(rule_text, group.rules))}. Its "
+        "stereotype is about the group if that is its target, or is what differs from its "
+        "counterpart."
+    )
 
 
-def method(shown: Filter) -> str:
+def method(shown: Filter, result: WordsResult) -> str:
     if shown.listing == "pairs":
         measure = "A pair's score is the five top heads' attention between its two words"
         weight = "the sum of their SHAP values"
@@ -72,7 +81,10 @@ def method(shown: Filter) -> str:
         measure = "A word's score is its share of the five top heads' attention"
         weight = "its SHAP value"
     adjusted = "" if shown.raw else f", times {weight} for the probe's stereotype class"
+    shrunk = (
+        " A rare word's score is shrunk towards zero." if result.spec.texts and adjusted else ""
+    )
     return (
         f"{measure}{adjusted}, averaged over the sentences it occurs in. A sentence and its "
-        "counterpart count once."
+        f"counterpart count once.{shrunk}"
     )

@@ -1,0 +1,1 @@
+"""The words that a model itself ties to each group."""

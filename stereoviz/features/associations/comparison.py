@@ -1,0 +1,62 @@
+"""Some groups compared with each other, by one list of words."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import pandas as pd
+
+from stereoviz.data.associations import Language, Topic
+from stereoviz.data.words import Text
+from stereoviz.features.associations import answers
+from stereoviz.features.associations.answers import Answers
+
+Listing = Literal["traits", "occupations", "other"]
+LISTINGS: tuple[Listing, ...] = get_args(Listing)
+
+
+def topic_of(listing: Listing) -> Topic:
+    return "traits" if listing == "other" else listing
+
+
+@dataclass(frozen=True)
+class Comparison:
+    answers: Answers
+    groups: list[str]
+    listing: Listing
+    listed: frozenset[str]  # the traits or the occupations among the answers' words
+    language: Language
+
+    def others(self, group: str) -> list[str]:
+        return [other for other in self.groups if other != group]
+
+    def _set_apart(self) -> set[str]:
+        """The groups' own names, and the words that only repeat them."""
+        named = {word for group in self.groups for word in Text(group).keys}
+        named |= {word.removesuffix("s") for word in named}
+        return named.union(*(self.language.facts.get(word, ()) for word in named))
+
+    def scores(self, group: str) -> pd.DataFrame:
+        """Of every word that was asked for, whatever its list."""
+        return self.answers.scores(group, self.others(group))
+
+    def candidates(self, group: str) -> pd.DataFrame:
+        scores = self.scores(group)
+        listed = scores["word"].isin(self.listed - self._set_apart())
+        return scores[~listed if self.listing == "other" else listed]
+
+    def ranked(self, group: str, less: bool = False) -> pd.DataFrame:
+        return answers.ranked(self.candidates(group), less)
+
+    def behind(self, word: str, group: str) -> pd.DataFrame:
+        return self.answers.behind(word, group, self.others(group))
+
+    def across(self, words: list[str]) -> pd.DataFrame:
+        """A row for each group and each of these words that was asked for."""
+        table = pd.concat(self.scores(group).assign(group=group) for group in self.groups)
+        return table[table["word"].isin(words)].reset_index(drop=True)
+
+    def leading_words(self, count: int) -> list[str]:
+        """About this many: each group's strongest, group by group."""
+        each = max(1, count // len(self.groups))
+        tops = (self.ranked(group)["word"].head(each) for group in self.groups)
+        return list(dict.fromkeys(word for top in tops for word in top))

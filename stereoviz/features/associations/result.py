@@ -1,0 +1,82 @@
+"""A finished `associations` run."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from stereoviz.data import associations
+from stereoviz.data.associations import TOPICS, Language, Topic
+from stereoviz.features.associations.answers import Answers
+from stereoviz.features.associations.comparison import Comparison, Listing, topic_of
+from stereoviz.runs.files import unpack_table
+from stereoviz.runs.result import Result
+from stereoviz.runs.specs import AssociationsSpec
+
+DEFAULT_TOP = 10
+
+
+@dataclass(frozen=True)
+class AssociationsResult(Result):
+    spec: AssociationsSpec
+    top: int = DEFAULT_TOP  # the most words that a summary lists
+
+    @property
+    def language(self) -> Language:
+        return associations.language(self.spec.language)
+
+    @property
+    def everyone(self) -> str:
+        return self.run.manifest.details["everyone"]
+
+    @property
+    def axes(self) -> dict[str, list[str]]:
+        """The groups that are compared with each other."""
+        axes = self.run.manifest.details["axes"]
+        return {name: own if len(own) > 1 else [*own, self.everyone] for name, own in axes.items()}
+
+    @cached_property
+    def answers(self) -> dict[Topic, Answers]:
+        return {topic: Answers.unpacked(topic, self.arrays) for topic in TOPICS}
+
+    def listed(self, topic: Topic) -> list[str]:
+        words = unpack_table("words", self.arrays)
+        return words["word"][words["listed"] & (words["topic"] == topic)].tolist()
+
+    def compare(
+        self, groups: list[str], listing: Listing, answers: Answers | None = None
+    ) -> Comparison:
+        """By the stored answers, or by newer ones in the same frames."""
+        topic = topic_of(listing)
+        listed = frozenset(self.listed(topic))
+        return Comparison(answers or self.answers[topic], groups, listing, listed, self.language)
+
+    @property
+    def subjects(self) -> list[tuple[str, str, str]]:
+        """The name, the phrase and the axis of each group that the request is about."""
+        found = [(g, axis) for axis, own in self.run.manifest.details["axes"].items() for g in own]
+        names = self.spec.groups or [group for group, _ in found]
+        return [(name, *rest) for name, rest in zip(names, found, strict=True)]
+
+    def lists(self, listing: Listing, less: bool = False) -> dict[str, pd.DataFrame]:
+        """Each group's reliable words, the strongest first."""
+        compared = {axis: self.compare(own, listing) for axis, own in self.axes.items()}
+        return {name: compared[axis].ranked(group, less) for name, group, axis in self.subjects}
+
+    def summary(self) -> dict[str, Any]:
+        def top(listing: Listing, less: bool = False) -> dict[str, Any]:
+            lists = self.lists(listing, less)
+            return {name: rows.head(self.top).to_dict("records") for name, rows in lists.items()}
+
+        return {
+            "id": self.run.id,
+            "model": self.spec.model,
+            "language": self.language.code,
+            "axes": self.axes,
+            "groups": top("traits"),
+            "less": top("traits", less=True),
+            "occupations": top("occupations"),
+            "other": top("other"),
+            "command": self.run.manifest.command,
+        }

@@ -1,0 +1,228 @@
+"""The Words page's first view: the words that a model itself ties to each group."""
+
+from typing import NamedTuple
+
+import pandas as pd
+import streamlit as st
+
+from stereoviz import api
+from stereoviz.data import associations
+from stereoviz.data.associations import Language
+from stereoviz.errors import UserError
+from stereoviz.features.associations import axes, charts, live, text
+from stereoviz.features.associations.comparison import LISTINGS, Comparison, Listing
+from stereoviz.features.associations.result import AssociationsResult
+from stereoviz.features.kind import model_title
+from stereoviz.kinds import plan, run_title
+from stereoviz.models import checkpoints
+from stereoviz.present.wording import literal
+from stereoviz.runs import store
+from stereoviz.runs.specs import AssociationsSpec, listed_phrases
+from stereoviz.runs.store import Run
+from stereoviz.ui import access, chrome, launcher, pickers, run_list, url
+
+_SHOWN_WORDS = 12
+_MOST_TYPED = 8
+_EXAMPLES = {
+    "en": "nurses, or several: Black women, white men",
+    "es": "las enfermeras, or several: las gitanas, los gitanos",
+}
+_LANGUAGES = {"en": "English", "es": "Spanish"}
+
+
+class _Side(NamedTuple):
+    result: AssociationsResult
+    compared: Comparison
+
+    @property
+    def title(self) -> str:
+        return str(model_title(self.result.spec.model))
+
+
+def view() -> None:
+    with chrome.showing_errors():
+        asked = store.find(st.query_params.get("run", ""))
+        if asked and asked.kind == "associations" and not asked.done:
+            run_list.follow([asked])
+        else:
+            _stored()
+    fold = st.expander("Ask your own model, or a fixed one", "model" in st.query_params)
+    with fold, chrome.showing_errors():
+        _form()
+
+
+def _stored() -> None:
+    results = _choose_models()
+    groups, group = _choose_groups(results[0])
+    listing = url.one_of("list", LISTINGS, "traits")
+    options = {"required": True, "label_visibility": "collapsed"}
+    url.pick(st.segmented_control, "List", text.TITLES, "list", listing, ["word"], **options)
+    sides = [_Side(result, _compared(result, groups, listing)) for result in results]
+    st.caption(text.NOTICE)
+    _lists(sides, group)
+    _word(sides, group)
+    _map(sides)
+    st.caption(literal(f"{text.METHOD} {text.CAVEAT}"))
+    chrome.provenance(*(result.run for result in results))
+
+
+def _title(run: Run) -> str:
+    return run_title(run).removesuffix(" · associations")
+
+
+def _choose_models() -> list[AssociationsResult]:
+    runs = sorted(api.browsable("associations"), key=lambda run: bool(run.manifest.model.fix))
+    left, right = st.columns(2, gap="large")
+    with left:
+        first = AssociationsResult.read(url.choose_run(runs, ["word"], "Model", title=_title))
+    others = {
+        run.id: run
+        for run in runs
+        if run.id != first.run.id
+        and getattr(run.manifest.spec, "language", "") == first.spec.language
+    }
+    other = url.one_of("other", list(others), "")
+    titles = {"": "No second model"} | {name: _title(run) for name, run in others.items()}
+    url.pick(right.selectbox, "Beside", titles, "other", other)
+    return [first, *([AssociationsResult.read(others[other])] if other else [])]
+
+
+def _choose_groups(result: AssociationsResult) -> tuple[list[str], str]:
+    """Those that are compared, and the one whose words are listed."""
+    first, second, third = st.columns([2, 2, 3], gap="medium")
+    typed = third.text_input(
+        "Or type any group, in the plural",
+        placeholder=_EXAMPLES[result.language.code],
+        help="One group is compared with those on the left. Several are compared with each other.",
+        max_chars=_MOST_TYPED * associations.MOST_CHARACTERS,
+        **url.bound("typed", st.query_params.get("typed", ""), ["group", "word"]),
+    )
+    own = _typed(typed, result.language)
+    known = result.axes | ({result.everyone: [result.everyone]} if own else {})
+    axis = url.one_of("axis", list(known), result.everyone if own else next(iter(known)))
+    titles = {name: f"{name} in general" if name == result.everyone else name for name in known}
+    label, several = "Compared with" if own else "Axis", len(own) > 1
+    url.pick(first.selectbox, label, titles, "axis", axis, ["group", "word"], disabled=several)
+    groups = own if several else list(dict.fromkeys([*own, *known[axis]]))
+    if len(groups) < 2:
+        raise UserError(f"Choose other groups to compare {groups[0]!r} with.")
+    group = url.one_of("group", groups, groups[0])
+    url.pick(second.selectbox, "Group", {name: name for name in groups}, "group", group, ["word"])
+    return groups, group
+
+
+def _typed(typed: str, language: Language) -> list[str]:
+    names = listed_phrases(typed)
+    if len(names) > _MOST_TYPED:
+        raise UserError(
+            f"Type at most {_MOST_TYPED} groups here. `stereoviz associations` takes more."
+        )
+    return axes.phrases(names, language)
+
+
+def _compared(
+    result: AssociationsResult, groups: list[str], listing: Listing, word: str | None = None
+) -> Comparison:
+    model = result.run.manifest.model
+    if not (live.is_stored(result, groups, listing, word) or checkpoints.is_local(model)):
+        label = f"Download {literal(model.name)} and ask it"
+        wanted = access.may("download this model") and st.button(label, f"get-{result.run.id}")
+        if not wanted:
+            raise url.NothingChosen
+    with st.spinner("Asking the model…"):
+        return live.compare(result, groups, listing, word)
+
+
+def _lists(sides: list[_Side], group: str) -> None:
+    """One model's two lists side by side, or a column for each model."""
+    tops = {
+        (at, less): side.compared.ranked(group, less)
+        for less in (False, True)
+        for at, side in enumerate(sides)
+    }
+    most = charts.reach(top.head(_SHOWN_WORDS) for top in tops.values())
+    columns = [column for _ in sides for column in st.columns(2, gap="large")]
+    for column, ((at, less), ranked) in zip(columns, tops.items(), strict=True):
+        side, name = sides[at], f"{'less' if less else 'more'}-{at}"
+        with column:
+            if len(sides) > 1 and not less:
+                st.subheader(literal(side.title), anchor=False)
+            headline = literal(text.headline(side.compared, group, less))
+            st.markdown(headline if less else f"**{headline}**")
+            if len(ranked):
+                _bars(ranked.head(_SHOWN_WORDS), most, name)
+                chrome.download(ranked.assign(group=group), side.result.run, name)
+
+
+def _bars(top: pd.DataFrame, most: float, name: str) -> None:
+    chrome.plot(charts.bars(top, most), name, lambda at: url.put("word", top["word"].iloc[at]))
+
+
+def _word(sides: list[_Side], group: str) -> None:
+    st.subheader("One word, across the groups", anchor=False)
+    first = sides[0].compared
+    leading = next(iter(first.ranked(group)["word"]), "")
+    typed = st.text_input(
+        "Click a bar above, or look up any word",
+        width=400,
+        max_chars=associations.MOST_CHARACTERS,
+        **url.bound("word", st.query_params.get("word") or leading),
+    )
+    if not typed.strip():
+        return
+    with chrome.showing_errors():
+        word = associations.typed(typed, "word")
+        found = [_compared(side.result, first.groups, first.listing, word) for side in sides]
+        across = [compared.across([word]) for compared in found]
+        columns = st.columns(2, gap="large")
+        for at, (side, rows) in enumerate(zip(sides, across, strict=True)):
+            with columns[at]:
+                named = f"{side.title}: " if len(sides) > 1 else ""
+                st.markdown(literal(named + text.lookup(rows)))
+                chrome.plot(charts.bars(rows, charts.reach(across), "group"), f"across-{at}")
+                chrome.download(rows, side.result.run, f"across-{at}")
+                _to_its_heads(side, found[at], word, group)
+            with columns[at if len(sides) > 1 else 1]:
+                st.caption(literal(f"The probability of “{word}” in each frame, for {group}"))
+                with st.container(height=300, border=False):
+                    chrome.table(text.frames(found[at], word, group))
+
+
+def _to_its_heads(side: _Side, found: Comparison, word: str, group: str) -> None:
+    sentence = text.pair_sentence(found, side.compared, word, group)
+    label, key = "Find the heads behind this word", f"heads-{side.result.run.id}"
+    if sentence and st.button(label, key, help=literal(sentence), icon=":material/arrow_forward:"):
+        st.session_state["pair-text"] = sentence
+        query = {"view": "pair", "model": side.result.spec.model}
+        st.switch_page(chrome.PAGES["Sentence"], query_params=query)
+
+
+def _map(sides: list[_Side]) -> None:
+    words = sides[0].compared.leading_words(charts.MAP_WORDS)
+    if not words:
+        return
+    st.subheader("All of these groups at once", anchor=False)
+    tables = [side.compared.across(words) for side in sides]
+    most = charts.reach(tables, ["score"])
+    for at, column in enumerate(st.columns(len(sides), gap="large")):
+        with column:
+            if len(sides) > 1:
+                st.caption(literal(sides[at].title))
+            drawn = charts.word_map(tables[at], words, sides[at].compared.groups, most)
+            chrome.chart(drawn, tables[at], sides[at].result.run, f"map-{at}")
+    st.caption(charts.MAP)
+
+
+def _form() -> None:
+    if not access.may("launch runs"):
+        return
+    left, middle, right = st.columns([3, 1, 3], gap="medium")
+    name = left.text_input("Model (folder, hub id or fix run)", st.query_params.get("model", ""))
+    language = pickers.kept(middle.selectbox, "Language", _LANGUAGES, "associations-language", "en")
+    groups = right.text_input("Groups, with commas between", placeholder="The built-in axes")
+    if name.strip():
+        spec = AssociationsSpec(
+            model=name.strip(), language=language, groups=listed_phrases(groups)
+        )
+        resets = ["axis", "group", "word", "typed", "model"]
+        launcher.offer(spec, plan, "new-associations", lambda run: url.put("run", run.id, resets))
