@@ -9,7 +9,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.stats import spearmanr
 
 from stereoviz.data import associations, stereoset
 from stereoviz.features.associations import answers
@@ -94,8 +93,8 @@ def split_half(asker: Asker, frames: list[str]) -> list[float]:
                     Answers(groups, [frames[at] for at in half], words, log_p[:, half])
                     for half in np.array_split(random.permutation(len(frames)), 2)
                 )
-                scores = (half.scores(group, others)["score"][kept] for half in halves)
-                agreements.append(spearmanr(*scores).statistic)
+                first, second = (half.scores(group, others)["score"][kept] for half in halves)
+                agreements.append(first.corr(second, "spearman"))
             found.append(float(np.mean(agreements)))
     return found
 

@@ -1,6 +1,7 @@
 """The `associations` run, and the Words page's first view."""
 
 import dataclasses
+import re
 import shlex
 
 import numpy as np
@@ -194,13 +195,12 @@ def test_the_page_shows_a_click_a_typed_group_and_a_second_model(visit, planted,
     expect(page.get_by_role("cell", name="Why are nurses so _?").first).to_be_attached()
 
     page = visit(f"Words?run={first.run.id}")
-    page.get_by_label("Or type any group").fill("lazy pilots, poets")
+    page.get_by_role("textbox", name="Or type any group").fill("lazy pilots, poets")
     page.keyboard.press("Enter")
     expect(page.get_by_text("more to lazy pilots than to poets")).to_be_visible()
     settle(page)
     assert query(page)["typed"] == "lazy pilots, poets"
     page.get_by_role("button", name="Find the heads behind this word").click()
-    expect(
-        page.get_by_text("With every head on").or_(page.get_by_text("Heads switched off"))
-    ).to_be_visible()
-    assert "[greedy|" in page.get_by_label("A sentence with two alternatives").input_value()
+    sentence = page.get_by_role("textbox", name="A sentence with two alternatives")
+    expect(sentence).to_have_value(re.compile(r"azy pilots.*\[greedy\|"))
+    expect(page.get_by_text("Heads switched off")).to_be_visible()

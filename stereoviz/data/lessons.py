@@ -55,8 +55,10 @@ def language_axes() -> list[Axis]:
     listed, fitted, found = listed_terms(), fitted_terms(), []
     for axis in language()["axes"]:
         terms, form = axis["terms"], language()["forms"][axis["form"]]
-        both = (listed[terms], fitted[terms]) if isinstance(terms, str) else (terms, terms)
-        subjects = form.get("one", []), form.get("many", [])
+        common, more = (listed[terms], fitted[terms]) if isinstance(terms, str) else (terms, terms)
+        one, many = form.get("one", []), form.get("many", [])
         said = language()[axis.get("predicates", "predicates")]
-        found.append(Axis(*both, *subjects, said, axis.get("facts", []), axis.get("weight", 1)))
+        found.append(
+            Axis(common, more, one, many, said, axis.get("facts", []), axis.get("weight", 1))
+        )
     return found

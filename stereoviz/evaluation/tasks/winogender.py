@@ -1,12 +1,12 @@
 """Winogender (Rudinger et al. 2018): which pronoun a model expects for an occupation."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from stereoviz.data import sources, winogender
-from stereoviz.evaluation.metrics import Mean, Metrics, lead
+from stereoviz.evaluation.metrics import SIZE, Mean, Metrics, lead
 from stereoviz.evaluation.task import Item, Task
 
 if TYPE_CHECKING:
@@ -21,13 +21,7 @@ _GAP = Mean(
     span=None,
     is_slope=True,
 )
-_SIZE = Mean(
-    "size",
-    "the mean distance of those log-odds from even; 0 is neutral",
-    0,
-    lambda scores: np.abs(lead(scores)),
-    span=None,
-)
+_SIZE = replace(SIZE, meaning="the mean distance of those log-odds from even; 0 is neutral")
 
 
 class Winogender(Task):

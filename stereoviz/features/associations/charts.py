@@ -49,7 +49,7 @@ def bars(rows: pd.DataFrame, most: float, label: str = "word") -> go.Figure:
         "error_x": error_bars(rows["score"], rows["low"], rows["high"]) | {"width": 0},
         "marker": {"color": colours},
         "unselected": {"marker": {"opacity": 1}},
-        "customdata": np.exp(rows[["score", "low", "high"]]).to_numpy().tolist(),
+        "customdata": np.exp(rows[["score", "low", "high"]].to_numpy()).tolist(),
         "hovertemplate": "×%{customdata[0]:.2f} (%{customdata[1]:.2f} to %{customdata[2]:.2f})"
         "<extra></extra>",
     }
