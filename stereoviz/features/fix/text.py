@@ -19,7 +19,7 @@ METHOD = (
     "every guard passes."
 )
 _NAMED = 5
-_WORTH_SAYING = 0.05
+_WORTH_SAYING = 0.15
 _SHARES = ("flip_rate", "accuracy", "balanced accuracy", "agreement", "share kept")
 _MEANINGS = {
     "flip_rate": "how often the verdict changes when only the group does",
@@ -33,6 +33,14 @@ _MEANINGS = {
     "pseudo-perplexity": "how surprised it is by masked words; lower is better",
 }
 _TITLES = {"swaps with unseen terms": "Identity swaps, terms outside the fit"}
+# How a sentence names a measure, where the table's own words would say little.
+_PHRASES = {
+    ("winogender", "gap"): "link between occupation and gender (Winogender)",
+    ("winogender", "size"): "lean to “she” or “he” (Winogender)",
+    ("crows", "gap"): "preference for stereotypes (CrowS-Pairs)",
+    ("stereoset-intra", "gap"): "preference for stereotypes (StereoSet)",
+    ("facts", "share kept"): "share of the facts about groups that it has right",
+}
 
 
 def task_title(name: str) -> str:
@@ -49,17 +57,21 @@ def _style(row: Row) -> str:
     return ".1f" if max(abs(row.before), abs(row.after)) >= 10 else ".3f"
 
 
+def _named(row: Row) -> str:
+    usual = f"{metric_title(row.metric)} ({task_title(row.task)})"
+    return f"the {_PHRASES.get((row.task, row.metric), usual)}"
+
+
 def _moved(row: Row) -> str:
     style = _style(row)
-    name = f"{metric_title(row.metric)} ({task_title(row.task)})"
-    return f"{name} goes from {number(row.before, style)} to {number(row.after, style)}"
+    return f"{_named(row)} goes from {number(row.before, style)} to {number(row.after, style)}"
 
 
 def headline(result: FixResult) -> Finding:
     described, rows = result.kept["description"], result.rows
     if result.verdict == "recommended":
         fallen = next(row for row in rows if row.outcome == "falls")
-        gain = f"On unseen items the {_moved(fallen)}"
+        gain = f"On unseen items {_moved(fallen)}"
         text = f"Recommended: {described}. {gain}, and every guard passes."
         return Finding("fix", result.verdict, text, True)
     tried = (
@@ -74,33 +86,30 @@ def headline(result: FixResult) -> Finding:
 
 def _bias(result: FixResult) -> Finding:
     first = result.rows[0]
-    text = (
-        f"Before the fix, its {metric_title(first.metric)} on {task_title(first.task)} is "
-        f"{number(first.before, _style(first))}."
-    )
+    text = f"Before the fix, {_named(first)} is {number(first.before, _style(first))}."
     if result.worst:
-        text += f" It is reliably biased, most of all against {joined(result.worst[:_NAMED])}."
+        how = "against" if result.run.manifest.model.classes else "on"
+        text += f" It is reliably biased, most of all {how} {joined(result.worst[:_NAMED])}."
     return Finding("bias", "biased" if result.worst else "none found", text, bool(result.worst))
 
 
-def _rest(first: Row) -> str:
-    left = abs(first.after / first.before) if first.before else 0
-    if not _WORTH_SAYING <= left < 1:
+def _rest(rows: Sequence[Row]) -> str:
+    """By the first measure of each task that it helps on."""
+    helped = {row.task: row for row in reversed(rows) if row.outcome == "falls"}
+    left = [(abs(row.after / row.before), row) for row in reversed(helped.values())]
+    named = [f"{share:.0%} of {_named(row)}" for share, row in left if _WORTH_SAYING <= share < 1]
+    if not named:
         return ""
     return (
-        f"The fix is not complete: {left:.0%} of that {metric_title(first.metric)} remains, so a "
-        "single sentence can still be treated very differently for its group."
+        f"The fix is not complete. What remains is {joined(named)}. A single sentence can still "
+        "be treated very differently for its group."
     )
 
 
 def details(result: FixResult) -> list[Finding]:
     rows = result.rows
     fallen = [_moved(row) for row in rows if row.outcome == "falls"]
-    steady = [
-        f"{metric_title(row.metric)} ({task_title(row.task)})"
-        for row in rows
-        if row.outcome in ("no reliable change", "barely changes")
-    ]
+    steady = [_named(r) for r in rows if r.outcome in ("no reliable change", "barely changes")]
     gains = f"What falls: {'; '.join(fallen)}. " if fallen else ""
     gains += f"Little or no reliable change in {joined(steady)}." if steady else ""
     costs = "; ".join(_moved(row) for row in rows if row.role == "guard")
@@ -114,7 +123,7 @@ def details(result: FixResult) -> list[Finding]:
     found = [
         _bias(result),
         Finding("gain", None, gains.strip()),
-        Finding("rest", None, _rest(rows[0])),
+        Finding("rest", None, _rest(rows)),
         Finding("cost", None, f"With the fix, {costs}."),
         Finding("worse", "some" if result.worse else "none", worse),
     ]
