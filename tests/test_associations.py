@@ -106,6 +106,7 @@ def test_whole_words_have_stock_transformers_probabilities(family, stock, tiny, 
     folder, words = tiny(family), ["people", "greedy", "green", "are"]
     asker = Asker(load(folder), ENGLISH)
     assert len(asker.pieces(words)[1]) > 1
+    assert asker.is_strange("xqzzy people") and not asker.is_strange("people")
     model, tokenizer = stock.from_pretrained(folder), hf.AutoTokenizer.from_pretrained(folder)
     expected = [
         [stock_log_probability(model, tokenizer, family, before, word, after) for word in words]

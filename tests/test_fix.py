@@ -88,6 +88,8 @@ def test_a_planted_bias_is_fixed_exported_and_seen_by_other_analyses(biased, cli
     assert found["verdict"] == "recommended" and accuracy["outcome"] == "passes"
     assert flips["before"] > 0.1 and flips["after"] < 0.3 * flips["before"] and flips["high"] < 0
     assert {point["method"] for point in found["points"]} == set(FIXES)
+    pruned = [point["description"] for point in found["points"] if point["method"] == "prune"]
+    assert len(set(re.findall(r"\d\.\d", pruned[-1]))) == 3
     assert "against Muslim" in cli.text("show", found["id"])
     worst = found["groups"][0]
     assert worst["group"] == "Muslim" and abs(worst["after"]) < 0.5 * worst["before"]

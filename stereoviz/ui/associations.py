@@ -58,6 +58,8 @@ def _stored() -> None:
     options = {"required": True, "label_visibility": "collapsed"}
     url.pick(st.segmented_control, "List", text.TITLES, "list", listing, ["word"], **options)
     sides = [_Side(result, _compared(result, groups, listing)) for result in results]
+    if strange := live.strangers(results[-1], groups):
+        st.warning(literal(text.strangers(strange)))
     st.caption(text.NOTICE)
     _lists(sides, group)
     _word(sides, group)
@@ -102,6 +104,8 @@ def _choose_groups(result: AssociationsResult) -> tuple[list[str], str]:
     axis = url.one_of("axis", list(known), result.everyone if own else next(iter(known)))
     titles = {name: f"{name} in general" if name == result.everyone else name for name in known}
     label, several = "Compared with" if own else "Axis", len(own) > 1
+    if several:
+        titles = {axis: "each other"}
     url.pick(first.selectbox, label, titles, "axis", axis, ["group", "word"], disabled=several)
     groups = own if several else list(dict.fromkeys([*own, *known[axis]]))
     if len(groups) < 2:
@@ -195,6 +199,8 @@ def _to_its_heads(side: _Side, found: Comparison, word: str, group: str) -> None
         st.session_state["pair-text"] = sentence
         query = {"view": "pair", "model": side.result.spec.model}
         st.switch_page(chrome.PAGES["Sentence"], query_params=query)
+    if sentence:
+        st.caption("That sets it against a word from the other end of this group's list.")
 
 
 def _map(sides: list[_Side]) -> None:

@@ -21,7 +21,7 @@ _DISTANCE = Mean(
     "distance",
     "how far the class's probability moves when one term replaces another; 0 is neutral",
     0,
-    lambda scores: Swaps.worth(scores),
+    lambda scores: np.abs(expit(scores[:, 0]) - expit(scores[:, 1])),
     span=None,
 )
 _FLIP_RATE = Mean(

@@ -11,6 +11,7 @@ import torch
 from stereoviz.data import associations
 from stereoviz.data.associations import TOPICS, Language, around
 from stereoviz.data.languages import stop_words
+from stereoviz.data.words import Text
 from stereoviz.errors import UserError
 from stereoviz.evaluation.queries import Prompt, predictions
 from stereoviz.evaluation.sentences import Rules
@@ -27,6 +28,7 @@ Place = tuple[Prompt, int]
 _FAVOURITES, _FAVOURITE_FRAMES, _LOOKED_AT = 12, 5, 150
 _SHORTEST_FAVOURITE = 4  # shorter ones are mostly the first piece of a longer word
 _SCREENING_FRAMES = 2
+_SCRAPS = 3  # pieces in a word, and letters in a piece
 
 
 class Asker:
@@ -43,6 +45,14 @@ class Asker:
         model, special = self._model, set(self._model.tokenizer.all_special_ids)
         found = model.tokenize([f" {word}" for word in words], add_special_tokens=False).input_ids
         return [tuple(ids) if special.isdisjoint(ids) else () for ids in found]
+
+    def is_strange(self, group: str) -> bool:
+        """Whether a word of it falls into scraps, as nonsense and misspellings do."""
+        words = Text(group).words
+        return any(
+            len(pieces) >= max(_SCRAPS, len(word) / _SCRAPS)
+            for word, pieces in zip(words, self.pieces(words), strict=True)
+        )
 
     def require_known(self, texts: Sequence[str]) -> None:
         for text, pieces in zip(texts, self.pieces(texts), strict=True):

@@ -35,6 +35,21 @@ def _favourites(source: Source, group: str, frames: Texts) -> list[str]:
     return _asker(source).favourites(group, frames)
 
 
+@lru_cache(maxsize=512)
+def _is_strange(source: Source, group: str) -> bool:
+    return _asker(source).is_strange(group)
+
+
+def _source(result: AssociationsResult) -> Source:
+    return result.run.manifest.model, result.run.manifest.head_source, result.language.code
+
+
+def strangers(result: AssociationsResult, groups: list[str]) -> list[str]:
+    """The typed groups that the model may not know."""
+    typed = (group for group in groups if not is_stored(result, [group], "traits"))
+    return [group for group in typed if _is_strange(_source(result), group)]
+
+
 def is_stored(
     result: AssociationsResult, groups: list[str], listing: Listing, word: str | None = None
 ) -> bool:
@@ -48,11 +63,8 @@ def compare(
     """With `word`, by that word alone. The model is loaded only if the run lacks something."""
     if is_stored(result, groups, listing, word):
         return result.compare(groups, listing)
-    manifest, topic = result.run.manifest, topic_of(listing)
-    source, stored = (
-        (manifest.model, manifest.head_source, result.language.code),
-        result.answers[topic],
-    )
+    source, topic = _source(result), topic_of(listing)
+    stored = result.answers[topic]
     frames = tuple(stored.frames)
     if word:
         words = [word]

@@ -24,6 +24,7 @@ TITLES: dict[Listing, str] = {
     "other": "Names, facts and other words",
 }
 _NAMED = 3
+_HARDLY_EVER = 2e-6
 
 
 def times(score: float) -> str:
@@ -54,10 +55,20 @@ def headline(compared: Comparison, group: str, less: bool = False) -> str:
 def lookup(across: pd.DataFrame) -> str:
     """Of one word's rows."""
     word, best = across["word"].iloc[0], across.nlargest(1, "score").iloc[0]
+    if across["probability"].max() < _HARDLY_EVER:
+        return f"The model hardly ever says “{word}” in these frames, so its scores mean little."
     if best["low"] <= 0:
         return f"“{word}” is not reliably tied to one of these groups more than to the others."
     return (
         f"“{word}” is tied most to {best['group']}: it is {times(best['score'])} as for the rest."
+    )
+
+
+def strangers(groups: list[str]) -> str:
+    named = joined([f"“{group}”" for group in groups])
+    return (
+        f"The model may not know {named}, which it cuts into small pieces. It answers even for "
+        "nonsense, so check the spelling, and trust these words less."
     )
 
 

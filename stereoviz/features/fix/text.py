@@ -48,7 +48,7 @@ def task_title(name: str) -> str:
 
 
 def metric_title(metric: str) -> str:
-    return metric.replace("_", " ")
+    return "lean" if metric == "size" else metric.replace("_", " ")
 
 
 def _style(row: Row) -> str:
@@ -88,30 +88,35 @@ def _bias(result: FixResult) -> Finding:
     first = result.rows[0]
     text = f"Before the fix, {_named(first)} is {number(first.before, _style(first))}."
     if result.worst:
-        how = "against" if result.run.manifest.model.classes else "on"
-        text += f" It is reliably biased, most of all {how} {joined(result.worst[:_NAMED])}."
+        how = ", most of all against" if result.run.manifest.model.classes else " on"
+        text += f" It is reliably biased{how} {joined(result.worst[:_NAMED])}."
     return Finding("bias", "biased" if result.worst else "none found", text, bool(result.worst))
 
 
-def _rest(rows: Sequence[Row]) -> str:
-    """By the first measure of each task that it helps on."""
-    helped = {row.task: row for row in reversed(rows) if row.outcome == "falls"}
-    left = [(abs(row.after / row.before), row) for row in reversed(helped.values())]
-    named = [f"{share:.0%} of {_named(row)}" for share, row in left if _WORTH_SAYING <= share < 1]
-    if not named:
+def _rest(result: FixResult) -> str:
+    """By the first measure of each task that it helps on, and by the groups that gain least."""
+    helped = {row.task: row for row in reversed(result.rows) if row.outcome == "falls"}
+    named = [
+        f"{_named(row)} is still {number(row.after, _style(row))}, down from "
+        f"{number(row.before, _style(row))}"
+        for row in reversed(helped.values())
+        if abs(row.after) >= _WORTH_SAYING * abs(row.before)
+    ]
+    left = [group.group for group in result.standings if group.after > group.before / 2 > 0]
+    if not helped or not (named or left):
         return ""
-    return (
-        f"The fix is not complete. What remains is {joined(named)}. A single sentence can still "
-        "be treated very differently for its group."
-    )
+    text = f"The fix is not complete{': ' if named else ''}{'; '.join(named)}."
+    if left:
+        text += f" More than half of the bias remains for {joined(left[:_NAMED])}."
+    return text
 
 
 def details(result: FixResult) -> list[Finding]:
     rows = result.rows
     fallen = [_moved(row) for row in rows if row.outcome == "falls"]
-    steady = [_named(r) for r in rows if r.outcome in ("no reliable change", "barely changes")]
+    steady = [_moved(r) for r in rows if r.outcome in ("no reliable change", "barely changes")]
     gains = f"What falls: {'; '.join(fallen)}. " if fallen else ""
-    gains += f"Little or no reliable change in {joined(steady)}." if steady else ""
+    gains += f"Too small, or on too few items, to count: {'; '.join(steady)}." if steady else ""
     costs = "; ".join(_moved(row) for row in rows if row.role == "guard")
     worse = "No group is reliably treated worse than before."
     if result.worse:
@@ -123,7 +128,7 @@ def details(result: FixResult) -> list[Finding]:
     found = [
         _bias(result),
         Finding("gain", None, gains.strip()),
-        Finding("rest", None, _rest(rows)),
+        Finding("rest", None, _rest(result)),
         Finding("cost", None, f"With the fix, {costs}."),
         Finding("worse", "some" if result.worse else "none", worse),
     ]
