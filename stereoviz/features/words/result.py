@@ -24,6 +24,12 @@ _FILLERS = (
     "also", "can", "even", "get", "gets", "getting", "going", "got", "hey", "just", "let", "like",
     "may", "might", "must", "oh", "really", "shall", "still", "us", "well", "will", "yet",
 )  # fmt: skip
+# These report or hedge a stereotype, and are not its content. Older runs go on listing them.
+_CHATTER = (
+    "always", "around", "bet", "came", "come", "go", "hear", "heard", "knew", "know", "lot", "make",
+    "never", "one", "probably", "said", "say", "supposed", "sure", "tell", "think", "thought",
+    "told", "u", "want", "wanted", "went",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -78,13 +84,14 @@ class WordsResult(Result):
         """word, score, low, high and count; the strongest first."""
         words = self._of("words", group)
         measure = "attention" if shown.raw else "score"
+        fillers = _FILLERS + (_CHATTER if self.spec.texts else ())
         sign = -1 if shown.listing == "anti" else 1
         words = words[
             (words["word"].str.contains(" ") == (shown.listing == "pairs"))
             & (words["count"] >= shown.min_count)
             & (shown.own_names | ~words["own"])
             & (shown.other_names | words["own"] | ~words["word"].map(_names_a_group).astype(bool))
-            & (shown.function_words | ~(words["function"] | words["word"].isin(_FILLERS)))
+            & (shown.function_words | ~(words["function"] | words["word"].isin(fillers)))
             & (shown.raw | (sign * words["score"] > 0))
         ]
         score, margin = (words[name].astype(float) for name in (measure, f"{measure}_margin"))
