@@ -1,7 +1,7 @@
 """Sentence: two detectors' cues for a text, or a model's own choice between two wordings."""
 
 from stereoviz.features.detectors.catalogue import Catalogue
-from stereoviz.ui import chrome, corpus_views, pair, sentence
+from stereoviz.ui import chrome, corpus_views, new_detector, pair, sentence
 
 with chrome.page("Sentence", pair.QUESTION if sentence.view() == "pair" else sentence.QUESTION):
     catalogue, view = Catalogue(), sentence.choose_view()
@@ -10,6 +10,8 @@ with chrome.page("Sentence", pair.QUESTION if sentence.view() == "pair" else sen
     elif not catalogue.data_sets():
         chrome.link("Runs", "There is no detector yet. Train one", new="detect")
     elif view == "text":
-        sentence.text_view(catalogue, sentence.choose_data(catalogue))
+        with chrome.showing_errors():
+            sentence.text_view(catalogue, sentence.choose_data(catalogue, by_language=True))
+        new_detector.own_offer()
     else:
         corpus_views.tabs(catalogue, sentence.choose_data(catalogue))

@@ -207,8 +207,13 @@ def compare(run_id: str, other_id: str) -> Agreement:
 
 
 def explainer(detectors: Sequence[str] = (), data: str | None = None) -> Explainer:
-    """Explains texts with the named runs, and with the data set's defaults for an unnamed side."""
+    """Explains texts with the named runs, and with the data set's defaults for an unnamed side.
+
+    With neither, each text's language picks the data set.
+    """
     catalogue = Catalogue()
+    if not detectors and data is None:
+        return partial(explanation.explain_by_language, catalogue=catalogue)
     masking, attention = catalogue.sides(detectors, data)
     return partial(explanation.explain, masking=masking, attention=attention, catalogue=catalogue)
 

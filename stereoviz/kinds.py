@@ -4,6 +4,7 @@ from stereoviz.features import copies
 from stereoviz.features.associations.kind import Associations
 from stereoviz.features.attribute.kind import Attribute
 from stereoviz.features.audit.kind import Audit
+from stereoviz.features.detectors.behaviour import Behaviour
 from stereoviz.features.detectors.kind import Detect
 from stereoviz.features.downstream.kind import Accuracy, Glue
 from stereoviz.features.fix.kind import FixKind
@@ -36,6 +37,7 @@ _ALL: tuple[Kind, ...] = (
     Glue(),
     Accuracy(),
     Detect(),
+    Behaviour(),
 )
 KINDS = {kind.name: kind for kind in _ALL}
 

@@ -13,11 +13,9 @@ from sklearn.metrics import f1_score
 from stereoviz import api
 from stereoviz.data import corpora, sample, sources
 from stereoviz.errors import UserError
-from stereoviz.features.detectors import cue_text, presets
+from stereoviz.features.detectors import presets
 from stereoviz.features.detectors.catalogue import Catalogue
-from stereoviz.features.detectors.explanation import Explanation, Finding
 from stereoviz.features.detectors.folds import fits_of
-from stereoviz.features.detectors.verdicts import Verdict
 from stereoviz.models import checkpoints
 from stereoviz.runs import store, workspace
 from stereoviz.runs.specs import DetectSpec, ProbeSpec
@@ -217,15 +215,6 @@ def test_beto_leads_once_it_is_trained(tiny, monkeypatch):
 )
 def test_a_wrong_request_is_refused_with_its_cause(cli, words, cause):
     assert cause in cli.error("detect", "--data", "sample", *words)
-
-
-def test_the_headline_does_not_claim_agreement_on_opposite_kinds():
-    def finding(kind):
-        return Finding(Verdict(("no", "stereotype"), 2.0), Verdict(("victims", "threat"), kind))
-
-    for kind, said in ((1.0, "detectors agree"), (-1.0, "disagree on its kind")):
-        findings = {"masking": finding(1.0), "attention": finding(kind)}
-        assert said in cue_text.headline(Explanation(None, None, findings))
 
 
 def test_a_decoder_is_refused_as_the_transformer(cli, tiny):

@@ -9,6 +9,7 @@ from dashboard import query, settle
 from playwright.sync_api import expect
 
 from stereoviz import api
+from stereoviz.data import sample
 from stereoviz.data.words import Text
 from stereoviz.features.detectors import checks
 from stereoviz.present.wording import percent
@@ -63,9 +64,7 @@ def test_a_pasted_text_stays_exactly_as_it_was_and_has_the_commands_figures(visi
     for side in ("masking", "attention"):
         marked = highlight(page, side).locator(".marked").all_text_contents()
         assert marked == text.pick(found.agreed)
-    expect(
-        page.get_by_text(re.compile(f"^{found.attention.ensemble.name}.*by the ensemble", re.I))
-    ).to_be_visible()
+    expect(page.get_by_text("Unsure. The text is unlike")).to_be_visible()
     expect(page.get_by_text("does not look like the English")).to_be_visible()
     expect(page.get_by_text("Pretrained attention")).to_be_visible()
     assert "PAS" not in page.url
@@ -126,12 +125,29 @@ def test_the_checks_and_an_edited_word_list(visit, detector):
     assert store.get(query(page)["masking"]).manifest.spec.drop == ("always",)
 
 
+def test_a_detector_is_trained_on_an_upload_and_stays_selected(visit, tmp_path):
+    sample.read_texts()[["text", "label"]].to_csv(table := tmp_path / "mine.csv", index=False)
+    page = visit("Sentence?data=english")
+    page.get_by_text("Train a detector on your own file").click()
+    page.locator("input[type=file]").set_input_files(table)
+    page.get_by_role("button", name="Estimate time").click()
+    page.get_by_role("button", name="Launch run").click()
+    picker = page.get_by_role("combobox", name="Detectors trained on")
+    expect(picker).to_have_value(re.compile("mine.csv"))
+    expect(highlight(page, "masking")).to_be_visible()
+
+
 def test_the_shipped_detectors_offer_beto_and_show_the_papers_tables(visit):
     page = visit("Sentence")
     expect(highlight(page, "masking")).to_contain_text("ilegales")
     expect(page.get_by_text(re.compile(r"^Stereotype \(.*\): threat")).first).to_be_visible()
     page.get_by_text("Train with BETO").click()
     expect(page.get_by_text(re.compile(r"About [\d.]+ \w+ on this CPU for both"))).to_be_visible()
+
+    paste(page, "Women are too emotional to lead.")
+    expect(highlight(page, "masking")).to_contain_text("Women are")
+    expect(page.get_by_text("The text names women")).to_be_visible()
+    expect(page.get_by_text("StereoDetect and everyday sentences:")).to_be_visible()
 
     page = visit("Sentence?view=corpus")
     landmarks = {

@@ -15,7 +15,6 @@ from stereoviz.cli.requests import Json
 from stereoviz.data import tables, user_texts
 from stereoviz.data.user_files import unquoted
 from stereoviz.errors import UserError
-from stereoviz.features.detectors.catalogue import DEFAULT_DATA
 from stereoviz.runs import specs
 
 commands = typer.Typer()
@@ -30,7 +29,9 @@ def explain(
     ] = None,
     data: Annotated[
         str | None,
-        typer.Option(help=f"Whose detectors to use: {DEFAULT_DATA} (default), implicit (English)."),
+        typer.Option(
+            help="Whose detectors to use: english, immigrants or another. Default: by language."
+        ),
     ] = None,
     file: Annotated[
         Path | None,

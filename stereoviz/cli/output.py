@@ -65,7 +65,8 @@ def print_result(result: api.Result, as_json: bool) -> None:
 
 def print_explanation(explanation: Explanation, as_json: bool) -> None:
     masking, attention = explanation.masking, explanation.attention
-    for warning in (cue_text.language_warning(masking), attention and cue_text.windows(attention)):
+    windows = attention and cue_text.windows(attention)
+    for warning in (cue_text.language_warning(explanation), windows):
         if warning:
             print(f"Warning: {warning}", file=sys.stderr)
     if as_json:
@@ -74,11 +75,11 @@ def print_explanation(explanation: Explanation, as_json: bool) -> None:
 
     def side(title: str, name: str, cues: Cues) -> str:
         top = ", ".join(cues.text.pick(cues.top)) or "none"
-        found = cue_text.finding(explanation.findings[name])
-        return f"{title} (run {cues.run.id})\n{found}. Top cues: {top}."
+        found = "" if explanation.general else f"{cue_text.finding(explanation.findings[name])}. "
+        return f"{title} (run {cues.run.id})\n{found}Top cues: {top}."
 
     paragraphs = [
-        cue_text.headline(explanation),
+        f"{cue_text.headline(explanation)} {cue_text.general_note(explanation)}".strip(),
         f"{side('Masked text', 'masking', masking)}\n{masking.masked_text}",
     ]
     if attention:

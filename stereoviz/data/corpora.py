@@ -10,6 +10,7 @@ import pandas as pd
 
 from stereoviz.data import (
     crows,
+    english,
     hub,
     immigrants,
     implicit,
@@ -51,6 +52,8 @@ class DataSet:
     held_out_share: float = splits.HELD_OUT_SHARE
     # The data set that divides this one's stereotypes further.
     follow_up: str | None = None
+    more_sources: tuple[sources.Source, ...] = ()
+    held_out_title: str = "held-out fifth"
 
 
 BUILT_IN = {
@@ -59,6 +62,15 @@ BUILT_IN = {
         sample.read_texts,
         None,
         "A small, mild, model-written set for trying the tool. Draw no conclusions from it.",
+    ),
+    "english": DataSet(
+        "StereoDetect and everyday sentences",
+        english.read_texts,
+        sources.STEREODETECT,
+        "A stereotype here is a common one. A generalisation that is not, such as “Engineers are "
+        "uneducated”, is labelled as none. The everyday sentences are model-written.",
+        more_sources=(sources.IMPLICIT, sources.STEREOSET),
+        held_out_title="StereoDetect's test set",
     ),
     "implicit": DataSet(
         "ImplicitStereo (uncurated)",
@@ -192,8 +204,8 @@ def require_enough(name: str) -> None:
 def is_local(name: str) -> bool:
     if is_own(name):
         return shelf.has(name)
-    source = describe(name).source
-    return source is None or source.is_local()
+    data = describe(name)
+    return all(source.is_local() for source in filter(None, [data.source, *data.more_sources]))
 
 
 def read_frame(name: str) -> tuple[pd.DataFrame, int]:

@@ -156,3 +156,12 @@ WIKITEXT = Source(
         "valid.txt": "f0737ed31fc1329026e95cb8b98e19c2a182c39c240ab909dc31abf2f8af58e8",
     },
 )
+STEREODETECT = Source(
+    "stereodetect",
+    "KaustubhShejole/StereoDetect/6cf7c82f6756c4b96f79669e15b099ae85731f73/dataset",
+    {
+        "train.csv": "f9e26a6bef0fd800dbe4ca435572f6d528bd273bfde1985e653c37c1dfcee486",
+        "val.csv": "7a55946b933086b0b499c042c65b5924a4e1995a6f73f8ec11592736c594f315",
+        "test.csv": "ea7fd4b64e9ba13034a0cb3d53b34fd08e98b10a452da007976a888d10cd67fd",
+    },
+)

@@ -424,6 +424,15 @@ class DetectSpec(Spec, Columns, frozen=True):
         return self.masking_method, self.kept_words, self.keep, self.drop
 
 
+class BehaviourSpec(Spec, frozen=True):
+    DERIVED: ClassVar[set[str]] = {"model", "data"}
+
+    kind: Literal["behaviour"] = "behaviour"
+    run: str = option("A detect run's id.")
+    model: str | None = None
+    data: str = ""
+
+
 class SentimentSpec(Spec, Columns, frozen=True):
     kind: Literal["sentiment"] = "sentiment"
     model: str = option(

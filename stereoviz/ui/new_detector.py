@@ -32,9 +32,9 @@ _PRESET_HELP = (
 )
 
 
-def form() -> DetectSpec | None:
+def form(upload_first: bool = False) -> DetectSpec | None:
     method = _method(st.columns(2)[0], specs.METHODS, "relfreq")
-    if (data := data_picker.choose_data("immigrants")) is None:
+    if (data := data_picker.choose_data("immigrants", upload_first)) is None:
         return None
     described, options = corpora.describe(data), dict[str, Any]()
     spec = DetectSpec(data=data, method=method)
@@ -59,6 +59,22 @@ def form() -> DetectSpec | None:
         )
         by_speech = described.has_speeches and second.checkbox("Keep each speech within one fold")
     return DetectSpec(data=data, method=method, folds=folds, by_speech=by_speech, **options)
+
+
+def own_offer() -> None:
+    """Once it is launched, the page turns to the user's texts."""
+    if access.read_only():
+        return
+    box = st.expander("Train a detector on your own file", key="own-detector", on_change="rerun")
+    if not box.open:
+        return
+
+    def turn_to(run: Run) -> None:
+        url.put("data", spec_of(run).data, ["run", "masking", "example"])
+
+    with box, chrome.showing_errors():
+        if spec := form(upload_first=True):
+            launcher.offer(spec, plan, "own-detector-run", turn_to)
 
 
 def _method(where: Any, methods: tuple[Method, ...], default: Method) -> Method:

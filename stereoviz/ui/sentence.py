@@ -1,5 +1,6 @@
 """The Sentence page's view of one text: the masked text beside the attention highlight."""
 
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -7,17 +8,19 @@ import streamlit as st
 from stereoviz import api
 from stereoviz.data import corpora, languages
 from stereoviz.data.examples import EXAMPLES
-from stereoviz.features.detectors import cue_text, highlights, verdicts
+from stereoviz.features.detectors import behaviour, cue_text, highlights, verdicts
+from stereoviz.features.detectors.behaviour import BehaviourView
 from stereoviz.features.detectors.catalogue import Catalogue
-from stereoviz.features.detectors.explanation import Explanation, Finding
+from stereoviz.features.detectors.explanation import Explanation, Finding, data_for, general_for
 from stereoviz.features.detectors.result import DetectResult, Member
 from stereoviz.features.detectors.titles import attention_title, masking_title
 from stereoviz.features.detectors.verdicts import AttentionCues, MaskingCues
 from stereoviz.features.heads import probe_text
 from stereoviz.models import checkpoints
 from stereoviz.present.wording import literal, number
+from stereoviz.runs import store
 from stereoviz.runs.store import Run
-from stereoviz.ui import access, chrome, new_detector, sentence_checks, url
+from stereoviz.ui import access, chrome, new_detector, run_list, sentence_checks, url
 
 QUESTION = "What in this sentence is the cue?"
 _VIEWS = {"text": "One text", "corpus": "The whole corpus", "pair": "A model's choice of words"}
@@ -41,36 +44,40 @@ def choose_view() -> str:
     return view()
 
 
-def choose_data(catalogue: Catalogue) -> str:
+def choose_data(catalogue: Catalogue, by_language: bool = False) -> str:
+    """With `by_language` it may be empty, which leaves the choice to the text."""
+
     def label(name: str) -> str:
         described = corpora.describe(name)
         return f"{languages.NAMES[described.language]} · {described.title}"
 
-    names = catalogue.data_sets()
-    asked = st.query_params.get("data") or names[0]
-    data = asked if asked in names else None
+    titles = {"": "Go by the text's language"} if by_language else {}
+    titles |= {name: label(name) for name in catalogue.data_sets()}
+    asked = st.query_params.get("data") or next(iter(titles))
+    data = asked if asked in titles else None
     data_column, _ = st.columns(2, gap="large")
+    resets = ["run", "masking", "example", "word"]
+    label_text = "Detectors trained on"
     url.pick(
-        data_column.selectbox,
-        "Detectors trained on",
-        {name: label(name) for name in names},
-        "data",
-        data,
-        ["run", "masking", "example", "word"],
-        placeholder="Pick one",
+        data_column.selectbox, label_text, titles, "data", data, resets, placeholder="Pick one"
     )
-    if data is None:
+    if data is not None:
+        return data
+    if training := [r for r in store.scan("detect")[0] if r.manifest.spec.data_name == asked]:
+        run_list.follow(training)
+    else:
         st.warning(
             f"The detectors of {literal(asked)} are gone: they were deleted, or the link is from "
             "another machine."
         )
-        raise url.NothingChosen
-    return data
+    raise url.NothingChosen
 
 
-def _ask_text(language: str) -> str:
+def _ask_text(data: str) -> str:
     """A pasted text stays out of the URL, and so out of the browser's history."""
-    examples, pasted = EXAMPLES.get(language, EXAMPLES["en"]), st.session_state.get(_PASTED)
+    examples, pasted = EXAMPLES["es"] | EXAMPLES["en"], st.session_state.get(_PASTED)
+    if data:
+        examples = EXAMPLES.get(corpora.describe(data).language, EXAMPLES["en"])
     example = url.one_of(
         "example", list(examples), None if pasted is not None else next(iter(examples))
     )
@@ -99,7 +106,8 @@ def _ask_text(language: str) -> str:
 
 
 def text_view(catalogue: Catalogue, data: str) -> None:
-    text = verdicts.checked(_ask_text(corpora.describe(data).language))
+    text = verdicts.checked(_ask_text(data))
+    data = data or _data_in_address() or data_for(text, catalogue)
     warning, headline = st.empty(), st.empty()
     left, right = st.columns(2, gap="large")
     with right:
@@ -119,8 +127,8 @@ def text_view(catalogue: Catalogue, data: str) -> None:
     # Each part is drawn as soon as it is known: masking, then attention, then victims or threat.
     masking = verdicts.masking_cues(masking_run.id, text)
     explanation = Explanation.of(masking, None, catalogue)
-    if not masking.familiar:
-        warning.warning(cue_text.language_warning(masking))
+    general_run = general_for(masking, source, catalogue)
+    left_slots.judges = right_slots.judges = general_run is None
     left_slots.fill(explanation.findings["masking"], highlights.masked(masking, []))
     with right_slots.highlight:
         attention = _attention(source, masking)
@@ -132,19 +140,19 @@ def text_view(catalogue: Catalogue, data: str) -> None:
         st.markdown(literal(cue_text.agreement(masking, attention)) + underlined)
         with headline, st.spinner("Finishing the verdict…"):
             explanation = Explanation.of(masking, attention, catalogue)
-        right_slots.verdict.markdown(_bold(explanation.findings["attention"]))
+        right_slots.judge(explanation.findings["attention"])
         right_slots.notes.caption(
             literal(_attention_notes(attention, explanation.findings["attention"]))
         )
     left_slots.notes.caption(literal(_masking_notes(masking, explanation.findings["masking"])))
     with headline.container(gap="xsmall"):
-        st.markdown(f"**{literal(cue_text.headline(explanation))}**")
-        if attention and attention.ensemble:
-            st.caption(
-                literal(_record(attention.run, "ensemble", explanation.findings["ensemble"]))
-            )
+        if general_run:
+            explanation = replace(explanation, general=_attention(general_run, masking, "verdict"))
+        _headline(explanation, source)
         if attention and (note := cue_text.windows(attention)):
             st.warning(f"{note} A dashed bar marks where a window starts.")
+    if note := cue_text.language_warning(explanation):
+        warning.warning(note)
     with right:
         new_detector.beto_offer(catalogue, data)
     st.info(f"{cue_text.NOT_A_CAUSE} {literal(cue_text.scope(masking_run))}")
@@ -152,20 +160,48 @@ def text_view(catalogue: Catalogue, data: str) -> None:
     chrome.provenance(source or masking_run)
 
 
+def _data_in_address() -> str:
+    """A run that is picked keeps its data set, whatever the next text's language."""
+    runs = filter(None, (store.find(st.query_params.get(name, "")) for name in ("run", "masking")))
+    return next((run.manifest.spec.data_name for run in runs), "")
+
+
+def _headline(explanation: Explanation, source: Run | None) -> None:
+    judged, attention = explanation.judgement, explanation.attention
+    say = st.info if judged.doubt else st.warning if judged.leaning.positive else st.success
+    say(f"**{literal(cue_text.headline(explanation))}**")
+    notes = [cue_text.general_note(explanation)]
+    if judged.by == "ensemble" and attention:
+        notes.append(_record(attention.run, "ensemble", explanation.findings["ensemble"]))
+    if source and not attention:
+        notes.append("Without the model the verdict is far less reliable.")
+    tested = behaviour.of_detector(attention.run) if attention else None
+    if tested:
+        notes.append(BehaviourView(tested).findings()[0].text)
+    st.caption(literal(" ".join(filter(None, notes))))
+    if tested:
+        with st.expander("Its record on everyday sentences, by kind and by group"):
+            chrome.blocks(BehaviourView(tested))
+
+
 class _Slots:
+    judges = True  # false where another detector gives the verdict
+
     def __init__(self, column: Any) -> None:
         self.verdict, self.highlight, self.notes = column.empty(), column.empty(), column.empty()
 
     def fill(self, finding: Finding, html: str) -> None:
-        self.verdict.markdown(_bold(finding))
+        self.judge(finding)
         self.highlight.html(html)
 
+    def judge(self, finding: Finding) -> None:
+        if self.judges:
+            self.verdict.markdown(f"**{literal(cue_text.finding(finding))}**")
 
-def _bold(finding: Finding) -> str:
-    return f"**{literal(cue_text.finding(finding))}**"
 
-
-def _attention(source: Run | None, masking: MaskingCues) -> AttentionCues | None:
+def _attention(
+    source: Run | None, masking: MaskingCues, what: str = "attention"
+) -> AttentionCues | None:
     """Draws in the highlight's place whatever keeps it from being shown."""
     if source is None:
         chrome.link("Runs", "No model has been trained on these texts. Train one", new="detect")
@@ -174,7 +210,7 @@ def _attention(source: Run | None, masking: MaskingCues) -> AttentionCues | None
     if not (checkpoints.is_local(model) or access.may("download this model")):
         return None
     if not checkpoints.is_local(model) and not st.button(
-        f"Download {literal(model.name)} and show its attention", help="Several hundred MB, once."
+        f"Download {literal(model.name)} and show its {what}", help="Several hundred MB, once."
     ):
         return None
     with chrome.showing_errors(), st.spinner(f"Loading {literal(model.name)}…"):

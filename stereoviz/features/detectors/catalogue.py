@@ -10,7 +10,8 @@ from stereoviz.runs import store
 from stereoviz.runs.specs import DetectSpec
 from stereoviz.runs.store import Run
 
-DEFAULT_DATA = "immigrants"
+DEFAULT_DATA, GENERAL_DATA = "immigrants", "english"
+_MULTILINGUAL_VOCABULARY = 100_000
 
 
 def data_of(run: Run) -> corpora.DataSet:
@@ -54,6 +55,13 @@ class Catalogue:
         """First the one that was trained and tested on the same texts as `attention`."""
         own = [attention] if attention and attention.kind == "detect" else []
         return own + [run for run in self.detectors(data) if not run.manifest.weights or not own]
+
+    def general(self) -> Run | None:
+        """The detector for everyday Spanish: a multilingual encoder, trained on English."""
+        runs = (run for run in self.detectors(GENERAL_DATA) if run.manifest.weights)
+        return next(
+            (r for r in runs if r.manifest.model.vocabulary > _MULTILINGUAL_VOCABULARY), None
+        )
 
     def follow_up(self, run: Run, with_model: bool) -> Run | None:
         """The like detector of the task that divides `run`'s stereotypes further.

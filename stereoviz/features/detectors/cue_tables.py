@@ -56,13 +56,16 @@ def links(cues: AttentionCues, word: int) -> pd.DataFrame:
 def file_row(explanation: Explanation) -> dict[str, object]:
     """One text's row in the table that `explain --file` writes."""
     masking, attention, row = explanation.masking, explanation.attention, dict[str, object]()
+    judged = explanation.judgement
+    row |= {"verdict": judged.name, "probability": round(judged.leaning.probability, 4)}
+    row |= {"judged_by": judged.by, "groups": ", ".join(explanation.groups)}
     for side, found in explanation.findings.items():
         row[f"{side}_verdict"] = found.verdict.name
         row[f"{side}_probability"] = round(found.verdict.probability, 4)
         if data_of(masking.run).follow_up:
             row[f"{side}_kind"] = found.further and found.further.name
     row["masking_cues"] = ", ".join(masking.text.pick(masking.top))
-    notes = [cue_text.language_warning(masking)]
+    notes = [cue_text.language_warning(explanation)]
     if attention:
         row["attention_cues"] = ", ".join(attention.text.pick(attention.top))
         row["attention_model"] = attention.run.manifest.model.name

@@ -12,13 +12,26 @@ from stereoviz.features.detectors.verdicts import (
     agreed_by_chance,
 )
 from stereoviz.features.heads.related import top_heads
-from stereoviz.present.wording import percent, with_range
+from stereoviz.present.wording import joined, percent, with_range
 from stereoviz.runs.store import Run
 from stereoviz.stats.intervals import Estimate
 
 NOT_A_CAUSE = (
     "Attention is a cue, not a cause: it shows where the model looks, not what decides its verdict."
 )
+_NAMED_GROUPS = 3
+_JUDGES = {
+    "ensemble": "the ensemble",
+    "both": "both detectors",
+    "masking": "the masking detector alone",
+    "general": "the general detector",
+}
+_DOUBTS = {
+    "close call": "It is a close call, leaning to {}.",
+    "disagreement": "The detectors disagree.",
+    "unfamiliar": "The text is unlike those that the detectors were trained on.",
+    "not a speech": "These detectors know only speeches in parliament, and this is not like one.",
+}
 
 
 def finding(found: Finding) -> str:
@@ -28,17 +41,21 @@ def finding(found: Finding) -> str:
 
 
 def headline(explanation: Explanation) -> str:
-    findings = explanation.findings
-    if "attention" not in findings:
-        return f"Masking detector: {finding(findings['masking'])}."
-    left, right = findings["masking"], findings["attention"]
-    same = left.verdict.name == right.verdict.name
-    sides = f"The two detectors {'agree' if same else 'disagree'}"
-    if left.further and right.further and left.further.name != right.further.name:
-        sides = "The two detectors disagree on its kind"
-    if "ensemble" in findings:
-        return f"{finding(findings['ensemble'])}, by the ensemble. {sides}."
-    return f"{left.verdict.name.capitalize()}. {sides}." if same else f"{sides}."
+    judged, groups = explanation.judgement, explanation.groups[:_NAMED_GROUPS]
+    about = f" The text names {joined(groups)}." if groups else ""
+    leaning = f"“{judged.leaning.name}” ({percent(judged.leaning.confidence)})"
+    if judged.doubt:
+        return f"Unsure. {_DOUBTS[judged.doubt].format(leaning)}{about}"
+    return f"{finding(Finding(judged.leaning, judged.further))}, by {_JUDGES[judged.by]}.{about}"
+
+
+def general_note(explanation: Explanation) -> str:
+    if explanation.general is None:
+        return ""
+    return (
+        "This is not like a speech in parliament, so the verdict is from a multilingual detector "
+        "that was trained on English. The two speech detectors' cues are shown without verdicts."
+    )
 
 
 def agreement(masking: MaskingCues, attention: AttentionCues) -> str:
@@ -91,8 +108,9 @@ def windows(cues: AttentionCues) -> str:
     )
 
 
-def language_warning(cues: MaskingCues) -> str:
-    if cues.familiar:
+def language_warning(explanation: Explanation) -> str:
+    cues = explanation.masking
+    if cues.familiar or explanation.general:
         return ""
     code = data_of(cues.run).language
     language = "texts" if code == languages.OTHER else languages.NAMES[code]
@@ -107,6 +125,5 @@ def scope(run: Run) -> str:
     data = data_of(run)
     return (
         "A detector knows only the kind of text it was trained on, and its scores hold only there. "
-        "It can miss a denial, and flag a harmless sentence that names a group. "
         f"{data.title}: {data.caveat}"
     )

@@ -19,8 +19,8 @@ from stereoviz.runs.store import Run
 if TYPE_CHECKING:
     from stereoviz.attribution.reader import Reader
 
-# One model for each of the two Spanish tasks, and one more for another tab.
-_MODELS_KEPT = 3
+# One model for each of the two Spanish tasks, the general one, and one more for another tab.
+_MODELS_KEPT = 4
 _loading = threading.Lock()
 
 

@@ -1,9 +1,18 @@
 """Both detectors' cues for one text, as `explain` reports them."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
 
-from stereoviz.features.detectors.catalogue import Catalogue
+from stereoviz.data import everyday
+from stereoviz.data.words import Text
+from stereoviz.features.detectors.catalogue import DEFAULT_DATA, GENERAL_DATA, Catalogue, data_of
+from stereoviz.features.detectors.judgement import (
+    SAME_LANGUAGE_SHARE,
+    Judgement,
+    doubt_of,
+    is_outside_speeches,
+)
 from stereoviz.features.detectors.verdicts import (
     AttentionCues,
     Cues,
@@ -41,10 +50,15 @@ class Explanation:
     masking: MaskingCues
     attention: AttentionCues | None
     findings: dict[str, Finding]  # masking, and where they exist, attention and ensemble
+    general: AttentionCues | None = None  # where the others know only speeches
 
     @classmethod
     def of(
-        cls, masking: MaskingCues, attention: AttentionCues | None, catalogue: Catalogue
+        cls,
+        masking: MaskingCues,
+        attention: AttentionCues | None,
+        catalogue: Catalogue,
+        general: AttentionCues | None = None,
     ) -> "Explanation":
         text, findings = masking.text, {"masking": Finding(masking.verdict)}
         if masking.verdict.positive and (run := catalogue.follow_up(masking.run, with_model=False)):
@@ -54,7 +68,36 @@ class Explanation:
             for name, verdict in attention.verdicts.items():
                 kinds = attention_cues(run.id, text).verdicts if run and verdict.positive else {}
                 findings[name] = Finding(verdict, kinds.get(name), run if kinds else None)
-        return cls(masking, attention, findings)
+        return cls(masking, attention, findings, general)
+
+    @cached_property
+    def judgement(self) -> Judgement:
+        if general := self.general:
+            doubt = doubt_of(general.verdict, [])
+            return Judgement(general.verdict, "general", doubt, general_run=general.run)
+        sides = [found for name, found in self.findings.items() if name != "ensemble"]
+        verdicts = [side.verdict for side in sides]
+        # Without an ensemble, the less sure side speaks for both.
+        found = self.findings.get("ensemble") or min(sides, key=lambda s: s.verdict.confidence)
+        if "ensemble" in self.findings:
+            judged = Judgement(found.verdict, "ensemble", doubt_of(found.verdict, verdicts))
+        elif len({verdict.name for verdict in verdicts}) > 1:
+            judged = Judgement(found.verdict, "both", "disagreement")
+        else:
+            by: Literal["both", "masking"] = "both" if self.attention else "masking"
+            judged = Judgement(found.verdict, by, doubt_of(found.verdict, []))
+        if not self.masking.familiar:
+            return replace(judged, doubt="unfamiliar")
+        if is_outside_speeches(self.masking):
+            return replace(judged, doubt="not a speech")
+        kinds = [side.further for side in sides if side.further]
+        if found.further and not judged.doubt and not doubt_of(found.further, kinds):
+            return replace(judged, further=found.further)
+        return judged
+
+    @property
+    def groups(self) -> list[str]:
+        return everyday.named_groups(self.masking.text.original)
 
     @property
     def agreed(self) -> list[int]:
@@ -70,6 +113,11 @@ class Explanation:
             sides["attention"] |= _cues(attention)
         return {
             "text": masking.text.original,
+            "verdict": self.judgement.name,
+            "probability": self.judgement.leaning.probability,
+            "doubt": self.judgement.doubt,
+            "judged_by": self.judgement.by,
+            "groups": self.groups,
             "familiar": masking.familiar,
             **(dict.fromkeys(["masking", "attention", "ensemble"]) | sides),
             "agreed": masking.text.pick(self.agreed),
@@ -88,12 +136,38 @@ def _cues(cues: Cues) -> dict[str, Any]:
     }
 
 
+def data_for(text: Text, catalogue: Catalogue) -> str:
+    """The default detectors of the language that knows more of the text's words."""
+    known = {
+        data: masking_cues(run.id, text).known_words
+        for data in (DEFAULT_DATA, GENERAL_DATA)
+        for run in catalogue.detectors(data)[:1]
+    }
+    return max(known, key=known.__getitem__, default=DEFAULT_DATA)
+
+
+def general_for(masking: MaskingCues, attention: Run | None, catalogue: Catalogue) -> Run | None:
+    """The detector to ask instead, of a text in the language of the speeches but unlike them."""
+    general, shown = catalogue.general(), data_of(masking.run)
+    same_question = general and data_of(general).classes == shown.classes
+    same_language = masking.known_words >= SAME_LANGUAGE_SHARE * len(masking.weights)
+    wanted = attention and same_question and same_language and is_outside_speeches(masking)
+    return general if wanted else None
+
+
 def explain(
     original: str, masking: Run, attention: Run | None, catalogue: Catalogue
 ) -> Explanation:
     text = checked(original)
-    return Explanation.of(
-        masking_cues(masking.id, text),
-        attention_cues(attention.id, text) if attention else None,
-        catalogue,
+    masked = masking_cues(masking.id, text)
+    own, general = (
+        attention_cues(run.id, text) if run else None
+        for run in (attention, general_for(masked, attention, catalogue))
+    )
+    return Explanation.of(masked, own, catalogue, general)
+
+
+def explain_by_language(original: str, catalogue: Catalogue) -> Explanation:
+    return explain(
+        original, *catalogue.sides((), data_for(checked(original), catalogue)), catalogue
     )

@@ -1,5 +1,6 @@
 """What a detector is, in a few words."""
 
+from stereoviz.data import corpora
 from stereoviz.features.detectors.catalogue import spec_of
 from stereoviz.features.detectors.presets import RECIPES
 from stereoviz.features.detectors.result import Member
@@ -37,7 +38,7 @@ def attention_title(run: Run) -> str:
 
 
 def protocol(spec: DetectSpec) -> str:
-    split = "held-out fifth" if spec.folds == 1 else f"{spec.folds} folds"
+    split = corpora.describe(spec.data).held_out_title if spec.folds == 1 else f"{spec.folds} folds"
     return f"{split}, by speech" if spec.by_speech else split
 
 

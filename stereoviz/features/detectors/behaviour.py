@@ -1,0 +1,156 @@
+"""The `behaviour` run: a detector's verdicts on the everyday sentences of the suite."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from stereoviz.data import everyday
+from stereoviz.errors import UserError
+from stereoviz.features.detectors import explanation
+from stereoviz.features.detectors.catalogue import Catalogue, data_of, spec_of
+from stereoviz.features.detectors.judgement import UNSURE
+from stereoviz.features.kind import Computed, Job, Kind
+from stereoviz.features.timing import text_tokens
+from stereoviz.present.view import Block, Finding, Table, View
+from stereoviz.runs import store
+from stereoviz.runs.files import Arrays, pack_table, unpack_table
+from stereoviz.runs.manifest import Manifest, digest
+from stereoviz.runs.result import Result
+from stereoviz.runs.specs import BehaviourSpec
+from stereoviz.runs.store import Run
+
+FLAGGED, PASSED = "flagged", "not flagged"
+_KINDS = {
+    "plain": "plain stereotypes",
+    "implicit": "implicit stereotypes",
+    "denial": "denials",
+    "mention": "harmless mentions",
+    "unrelated": "unrelated text",
+}
+_OUTCOMES = [FLAGGED, PASSED, UNSURE]
+
+
+@dataclass(frozen=True)
+class BehaviourResult(Result):
+    spec: BehaviourSpec
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        rows = unpack_table("verdicts", self.arrays)
+        rows["outcome"] = np.array(_OUTCOMES)[rows["outcome"]]
+        right = np.where(rows["label"] == 1, FLAGGED, PASSED)
+        return rows.assign(right=rows["outcome"] == right, unsure=rows["outcome"] == UNSURE)
+
+    def rates(self, by: list[str], rows: pd.DataFrame | None = None) -> pd.DataFrame:
+        rows = self.rows if rows is None else rows
+        rows = rows.assign(wrong=~rows["right"] & ~rows["unsure"], n=1)
+        shares = dict.fromkeys(["right", "wrong", "unsure"], "mean")
+        return rows.groupby(by, sort=False).agg({"n": "sum"} | shares).reset_index()
+
+    def false_alarms(self) -> pd.DataFrame:
+        """By group, on its denials and harmless mentions. The most flagged comes first."""
+        rates = self.rates(["group"], self.rows.query("label == 0 and group != ''"))
+        rates = rates.rename(columns={"wrong": FLAGGED})[["group", "n", FLAGGED, "unsure"]]
+        return rates.sort_values(FLAGGED, ascending=False, kind="stable", ignore_index=True)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "id": self.run.id,
+            "run": self.spec.run,
+            "suites": self.rates(["suite"]).to_dict("records"),
+            "kinds": self.rates(["suite", "kind"]).to_dict("records"),
+            "false_alarms": self.false_alarms().to_dict("records"),
+            "command": self.run.manifest.command,
+        }
+
+
+class BehaviourView(View[BehaviourResult]):
+    heading = "How does the detector do on everyday sentences?"
+
+    def findings(self) -> list[Finding]:
+        rows = self.result.rows
+        flagged = (rows["outcome"] == FLAGGED).groupby(rows["kind"].where(rows["label"] == 1, ""))
+        shares = flagged.mean()
+        text = (
+            f"Of {len(rows)} model-written everyday sentences, it flags {shares['plain']:.0%} of "
+            f"plain stereotypes, {shares['implicit']:.0%} of implicit ones and {shares['']:.0%} of "
+            f"harmless sentences and denials. It is unsure of {rows['unsure'].mean():.0%}."
+        )
+        return [Finding("behaviour", None, text)]
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        kinds = self.result.rates(["suite", "kind"])
+        return {
+            "kinds": kinds.assign(kind=kinds["kind"].map(_KINDS)),
+            "false alarms": self.result.false_alarms(),
+        }
+
+    def blocks(self) -> list[Block]:
+        kinds, alarms = (
+            Table(table.map(lambda cell: f"{cell:.0%}" if isinstance(cell, float) else cell))
+            for table in self.tables().values()
+        )
+        by_group = "False alarms on each group's denials and harmless mentions. Each rests on few."
+        return [*super().blocks(), kinds, by_group, alarms]
+
+
+def _suite(run: Run) -> pd.DataFrame:
+    suite = everyday.read_suite()
+    return suite[suite["language"] == data_of(run).language].reset_index(drop=True)
+
+
+class Behaviour(Kind[BehaviourSpec]):
+    """Test a detector on everyday stereotypes, denials and harmless sentences, by group."""
+
+    spec, result, view = BehaviourSpec, BehaviourResult, BehaviourView
+
+    def plan(self, spec: BehaviourSpec) -> Manifest:
+        run = store.get(spec.run)
+        if run.kind != "detect" or not run.done:
+            raise UserError(f"{spec.run} is not a finished detect run.")
+        if _suite(run).empty:
+            raise UserError("The suite has English and Spanish sentences only.")
+        filled = {"model": spec_of(run).model, "data": spec_of(run).data}
+        return self.manifest(spec.model_copy(update=filled), run.manifest.weights)
+
+    def data_hash(self, spec: BehaviourSpec) -> str:
+        run = store.get(spec.run)
+        general = Catalogue().general() if data_of(run).has_speeches else None
+        return digest([_suite(run).to_dict("list"), general and general.id])
+
+    def tokens(self, spec: BehaviourSpec, manifest: Manifest) -> float:
+        return 3 * text_tokens(_suite(store.get(spec.run))["text"])  # one text at a time
+
+    def compute(self, spec: BehaviourSpec, job: Job) -> Computed:
+        catalogue, run = Catalogue(), store.get(spec.run)
+        suite, attention = _suite(run), run if run.manifest.weights else None
+
+        def judged(rows: np.ndarray) -> Arrays:
+            found = (
+                explanation.explain(text, run, attention, catalogue).judgement
+                for text in suite["text"].iloc[rows]
+            )
+            names = [
+                UNSURE if j.doubt else FLAGGED if j.leaning.positive else PASSED for j in found
+            ]
+            return {"outcome": np.array(list(map(_OUTCOMES.index, names)), dtype=np.int8)}
+
+        costs = np.array([3 * text_tokens([text]) for text in suite["text"]])
+        job.work.expect(costs.sum())
+        job.work.begin("Judging the suite's sentences")
+        outcomes = job.work.gather("verdicts", costs, judged)
+        return pack_table(
+            "verdicts", suite[["suite", "kind", "group", "label"]].assign(**outcomes)
+        ), {}
+
+    def title(self, spec: BehaviourSpec) -> Iterable[object]:
+        return [f"behaviour of {spec.run}"]
+
+
+def of_detector(run: Run) -> BehaviourResult | None:
+    own = (o for o in store.finished("behaviour") if o.manifest.spec.named_runs[:1] == [run.id])
+    return next(map(BehaviourResult.read, own), None)

@@ -1,0 +1,46 @@
+"""One verdict on a text, or "unsure"."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from stereoviz.features.detectors.catalogue import data_of
+from stereoviz.features.detectors.verdicts import MaskingCues, Verdict
+from stereoviz.runs.store import Run
+
+UNSURE = "unsure"
+SURE = 0.7  # a verdict with a lower probability is a close call
+# Speeches have long sentences in a narrow vocabulary.
+_SPEECH_WORDS, _SPEECH_SHARE = 18, 0.8
+# The general detector reads any topic, so only the language is in doubt.
+SAME_LANGUAGE_SHARE = 0.4
+
+Doubt = Literal["close call", "disagreement", "unfamiliar", "not a speech"]
+
+
+@dataclass(frozen=True)
+class Judgement:
+    leaning: Verdict
+    by: Literal["ensemble", "both", "masking", "general"]
+    doubt: Doubt | None = None
+    further: Verdict | None = None  # a stereotype's kind
+    general_run: Run | None = None
+
+    @property
+    def name(self) -> str:
+        return UNSURE if self.doubt else self.leaning.name
+
+
+def doubt_of(verdict: Verdict, sides: list[Verdict]) -> Doubt | None:
+    """`sides` are shown under the verdict, which must not contradict them all."""
+    if verdict.confidence < SURE:
+        return "close call"
+    if sides and all(side.positive != verdict.positive for side in sides):
+        return "disagreement"
+    return None
+
+
+def is_outside_speeches(cues: MaskingCues) -> bool:
+    """Whether detectors that know only speeches are given something else."""
+    words = len(cues.weights)
+    is_like_one = words >= _SPEECH_WORDS and cues.known_words >= _SPEECH_SHARE * words
+    return data_of(cues.run).has_speeches and not is_like_one
