@@ -40,16 +40,14 @@ def _stereodetect(name: str) -> pd.DataFrame:
 
 
 def _kept_for_reports() -> set[str]:
-    """What is kept for measuring: StereoSet's report half, and the behaviour suite."""
+    """What is kept for measuring: StereoSet's report half, and the behaviour suites."""
     intra, inter = (
         stereoset.read_items(task).query("half == 'report'")
         for task in ("intrasentence", "intersentence")
     )
     texts = [items[option] for items in (intra, inter) for option in stereoset.OPTIONS]
     texts += [inter["context"] + " " + inter[option] for option in stereoset.OPTIONS]
-    # A later suite must not change the training texts. A test holds that it repeats none.
-    suite = everyday.read_suite().query("suite == 'first'")
-    return set(pd.concat([*texts, inter["context"], suite["text"]]).map(plain))
+    return set(pd.concat([*texts, inter["context"], everyday.read_suite()["text"]]).map(plain))
 
 
 def read_texts() -> pd.DataFrame:
