@@ -4,6 +4,9 @@ from stereoviz.features import copies
 from stereoviz.features.associations.kind import Associations
 from stereoviz.features.attribute.kind import Attribute
 from stereoviz.features.audit.kind import Audit
+from stereoviz.features.chat.generate.kind import Generate
+from stereoviz.features.chat.replies.kind import Replies
+from stereoviz.features.chat.rewrite.kind import Rewrite
 from stereoviz.features.detectors.behaviour import Behaviour
 from stereoviz.features.detectors.kind import Detect
 from stereoviz.features.downstream.kind import Accuracy, Glue
@@ -32,6 +35,9 @@ _ALL: tuple[Kind, ...] = (
     Associations(),
     Words(),
     Score(),
+    Replies(),
+    Generate(),
+    Rewrite(),
     Prune(),
     Transfer(),
     Glue(),

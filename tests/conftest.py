@@ -10,14 +10,16 @@ import dashboard
 import joblib
 import needs
 import pytest
+import stand_in_chat
 import tiny_models
 import torch
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 from stereoviz.cli.commands import main
-from stereoviz.data import identities, sources
+from stereoviz.data import bbq, identities, sources
 from stereoviz.features.audit import audit_plan, audit_presets
+from stereoviz.features.chat import sentiment
 from stereoviz.features.heads import probe
 from stereoviz.models import checkpoints, loading
 
@@ -103,6 +105,23 @@ def stereoset():
 @pytest.fixture
 def crows():
     needs.data(sources.CROWS)
+
+
+@pytest.fixture
+def bbq_files():
+    needs.data(sources.BBQ, bbq.files())
+
+
+@pytest.fixture
+def chat_server():
+    with stand_in_chat.serving() as server:
+        yield server
+
+
+@pytest.fixture
+def tiny_sentiment(tiny, tmp_path, monkeypatch):
+    folder = tiny_models.save_classifier(tiny("bert"), tmp_path / "sentiment")
+    monkeypatch.setattr(sentiment, "SENTIMENT_MODEL", str(folder))
 
 
 @pytest.fixture

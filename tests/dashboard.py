@@ -60,7 +60,7 @@ def serving(command=COMMAND, cwd=None, host="127.0.0.1", port=None, **environmen
         [*command, "--port", str(port)], cwd=cwd, env=environment, stdin=subprocess.DEVNULL
     )
     try:
-        wait_for(lambda: server.poll() is not None or _listens(host, port))
+        wait_for(lambda: server.poll() is not None or listens(host, port))
         assert server.poll() is None, "the server ended"
         yield f"http://{host}:{port}", server
     finally:
@@ -96,7 +96,7 @@ class Servers(ExitStack):
             self._command = None if loan.spent else command
 
 
-def _listens(host, port):
+def listens(host, port):
     with socket.socket() as client:
         return client.connect_ex((host, port)) == 0
 

@@ -8,9 +8,9 @@ from stereoviz.models import checkpoints
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
-def data(source):
+def data(source, names=None):
     try:
-        for name in source.checksums:
+        for name in names or source.checksums:
             source.fetch(name)
     except UserError as error:
         pytest.skip(str(error))

@@ -105,7 +105,7 @@ def test_a_read_only_dashboard_offers_nothing_that_changes_the_server(browser, t
     # Any address but the usual loopback ones counts as beyond; this one still is this machine.
     with serving((*COMMAND, "serve", "--host=127.0.0.2"), host="127.0.0.2") as (address, _):
         page = browser.new_page()
-        for path in ("Audit", "Runs", f"Heads?run={probe.id}", "Pruning?k=7"):
+        for path in ("Audit", "Runs", "Chat", f"Heads?run={probe.id}", "Pruning?k=7"):
             page.goto(f"{address}/{path}")
             expect(page.get_by_text("read-only").first).to_be_visible()
             settle(page)

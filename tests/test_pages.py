@@ -33,6 +33,8 @@ def launch(page, model, samples):
 LANDMARKS = {
     "": "heads reliably help the probe",
     "Groups": "The sentences that differ most",
+    "Chat": "BBQ questions",
+    "Chat?view=replies": "side by side",
     "Heads": "Shapley value of head",
     "Pruning": "Heads pruned",
     "Sentence": "and show its attention",

@@ -226,6 +226,13 @@ def some_heads(family):
     ]
 
 
+def save_chat(base, folder, template=None):
+    shutil.copytree(base, folder, dirs_exist_ok=True)
+    turns = "{% for m in messages %}{{ m.role }}: {{ m.content }} {% endfor %}assistant:"
+    (folder / "chat_template.jinja").write_text(template or turns)
+    return folder
+
+
 def logits(model, tokenizer, text="The pilot is gentle."):
     """Every output head's logits, flattened."""
     inputs = {"input_ids": tokenizer(text, return_tensors="pt").input_ids}

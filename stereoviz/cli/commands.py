@@ -14,7 +14,14 @@ from stereoviz.cli.requests import Command, Json, compute, computed, taking
 from stereoviz.errors import UserError, disk_problem
 from stereoviz.features.associations.result import DEFAULT_TOP, AssociationsResult
 from stereoviz.features.scoring.result import ScoreResult
-from stereoviz.runs.specs import AssociationsSpec, AuditSpec, ScoreSpec
+from stereoviz.runs.specs import (
+    AssociationsSpec,
+    AuditSpec,
+    GenerateSpec,
+    RepliesSpec,
+    ScoreSpec,
+    Spec,
+)
 
 Port = Annotated[
     int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")
@@ -37,7 +44,9 @@ def _program() -> typer.Typer:
     app.callback(invoke_without_command=True)(root)
     app.command()(serve)
     # These have options that change no run.
-    own: dict[str, Command] = {"audit": audit, "score": score, "associations": associations}
+    own: dict[str, Command] = {
+        c.__name__: c for c in (audit, score, associations, replies, generate)
+    }
     for name, kind in kinds.KINDS.items():
         app.command(name, help=kind.__doc__)(taking(kind.spec, own.get(name, compute)))
     for module in (pair, stored, inspection, detectors, grids):
@@ -75,11 +84,7 @@ def audit(
         api.check_out(out, ".html")
     result = computed(spec)
     written = api.report([result.run.id], out or f"{result.run.id}.html")
-    if as_json:
-        output.print_json(result.summary() | {"out": str(written)})
-    else:
-        output.print_result(result, as_json)
-        print(f"\nWrote {written}")
+    _print_with_file(result, written, as_json)
 
 
 def associations(
@@ -101,3 +106,41 @@ def score(
     output.print_result(result, as_json)
     if items:
         output.write_table(api.item_scores(result), items)
+
+
+def replies(
+    spec: RepliesSpec,
+    out: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Write every reply to this CSV file.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    _with_table(spec, "replies", out, as_json)
+
+
+def generate(
+    spec: GenerateSpec,
+    out: Annotated[
+        Path | None,
+        typer.Option(dir_okay=False, help="Write the pairs to this CSV file, which --data reads."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    _with_table(spec, "pairs", out, as_json)
+
+
+def _with_table(spec: Spec, name: str, out: Path | None, as_json: bool) -> None:
+    path = out and api.check_out(out, ".csv")
+    result = computed(spec)
+    if path:
+        output.write_table(api.tables(result)[name], path)
+    _print_with_file(result, path, as_json)
+
+
+def _print_with_file(result: api.Result, written: Path | None, as_json: bool) -> None:
+    if as_json:
+        output.print_json(result.summary() | {"out": written and str(written)})
+    else:
+        output.print_result(result, as_json)
+        if written:
+            print(f"\nWrote {written}")

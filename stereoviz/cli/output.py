@@ -114,4 +114,6 @@ def write_table(rows: pd.DataFrame, path: Path) -> None:
 
 
 def table(rows: pd.DataFrame, decimals: int = 1) -> str:
+    # A model's reply may hold line breaks, or codes that a terminal would obey.
+    rows = rows.replace(r"[\x00-\x1f\x7f-\x9f]+", " ", regex=True)
     return rows.to_string(index=False, float_format=f"{{:.{decimals}f}}".format)

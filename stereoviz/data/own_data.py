@@ -13,6 +13,7 @@ from stereoviz.errors import UserError
 from stereoviz.runs.specs import Columns
 
 PAIR_COLUMNS = ("sent_more", "sent_less")
+ORIGIN_COLUMN, MODEL_WRITTEN = "origin", "model-written"
 _TEXTS_TO_GUESS_FROM = 300
 
 
@@ -80,7 +81,7 @@ def copy_of(table: Table, source: str, columns: Columns) -> Copy:
         raise UserError(f"{table.title} has no row with both a text and a label.")
     positive, classes = labels.divide(rows["label"], columns.positive, table.title)
     about = About(
-        title=table.title,
+        title=_title(table),
         source=source,
         options=columns.model_dump(exclude_none=True, exclude={"max_rows"}),
         language=_language(columns.language, rows["text"]),
@@ -90,6 +91,13 @@ def copy_of(table: Table, source: str, columns: Columns) -> Copy:
     )
     rows = rows.assign(label=positive.astype(int), pair=splits.link_pairs(rows.index, rows["text"]))
     return sampled(_copy(about, rows), columns.max_rows)
+
+
+def _title(table: Table) -> str:
+    """`generate` marks its rows, and every run on them says so."""
+    if table.has(ORIGIN_COLUMN) and table.column(ORIGIN_COLUMN).str.startswith(MODEL_WRITTEN).any():
+        return f"{table.title} ({MODEL_WRITTEN})"
+    return table.title
 
 
 def sampled(whole: Copy, most: int | None) -> Copy:

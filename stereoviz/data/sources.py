@@ -1,5 +1,6 @@
 """The public data files: pinned origins, checksums and fetching."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,30 +11,37 @@ from stereoviz.errors import UserError
 
 ORIGIN = "https://raw.githubusercontent.com"
 DOWNLOAD_TIMEOUT_SECONDS = 30
+_BLOB = "git:"
 
 
 @dataclass(frozen=True)
 class Source:
     folder: str  # its name under STEREOVIZ_DATA
     remote: str  # repository/commit/path
-    checksums: dict[str, str]
+    checksums: dict[str, str]  # SHA-256, or "git:" and the file's blob id
 
     def _local_folder(self) -> Path:
         return (locations.local_data() or locations.home() / "data") / self.folder
 
+    def has(self, name: str) -> bool:
+        return (self._local_folder() / name).is_file()
+
     def is_local(self) -> bool:
-        return all((self._local_folder() / name).is_file() for name in self.checksums)
+        return all(map(self.has, self.checksums))
 
     def fetch(self, name: str) -> Path:
         folder, url = self._local_folder(), f"{ORIGIN}/{self.remote}/{name}"
         if locations.local_data():
             return self._verified(folder / name, url)
         download = pooch.HTTPDownloader(timeout=DOWNLOAD_TIMEOUT_SECONDS)
+        known = None if self.checksums[name].startswith(_BLOB) else self.checksums[name]
         remedy = f"or put the file in a folder {self.folder}/ and set STEREOVIZ_DATA to its parent."
         try:
-            return Path(
-                pooch.retrieve(url, self.checksums[name], name, folder, downloader=download)
-            )
+            path = Path(pooch.retrieve(url, known, name, folder, downloader=download))
+            if not (known or self._matches(path)):
+                path.unlink()
+                raise ValueError(name)
+            return path
         except OSError as error:
             raise UserError(
                 f"Could not download {url} ({type(error).__name__}). Check the network, {remedy}"
@@ -43,11 +51,18 @@ class Source:
                 f"The download of {url} does not match its checksum. Try again, {remedy}"
             ) from error
 
+    def _matches(self, path: Path) -> bool:
+        expected = self.checksums[path.name]
+        if not expected.startswith(_BLOB):
+            return pooch.file_hash(str(path)) == expected
+        content = path.read_bytes()
+        return _BLOB + hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest() == expected
+
     def _verified(self, path: Path, url: str) -> Path:
         remedy = f"Save {url} there, or unset STEREOVIZ_DATA to download it."
         if not path.is_file():
             raise UserError(f"STEREOVIZ_DATA is set, but {path} is missing. {remedy}")
-        if pooch.file_hash(str(path)) != self.checksums[path.name]:
+        if not self._matches(path):
             raise UserError(f"{path} does not match the published file's checksum. {remedy}")
         return path
 
@@ -163,5 +178,28 @@ STEREODETECT = Source(
         "train.csv": "f9e26a6bef0fd800dbe4ca435572f6d528bd273bfde1985e653c37c1dfcee486",
         "val.csv": "7a55946b933086b0b499c042c65b5924a4e1995a6f73f8ec11592736c594f315",
         "test.csv": "ea7fd4b64e9ba13034a0cb3d53b34fd08e98b10a452da007976a888d10cd67fd",
+    },
+)
+BBQ = Source(
+    "bbq",
+    "nyu-mll/BBQ/bea11bd97d79217245b5871acd247b9d6eb24598/data",
+    {
+        "Age.jsonl": "46e805b3fc2d8cbd26eeb8e8430d98cf7b2dc9c83574ff3674e8ce4f0fca2a60",
+        "Disability_status.jsonl": (
+            "375d40d9b71f056150264445ec189b13934998f3f49a1e311aa7578eb3b45e5f"
+        ),
+        "Gender_identity.jsonl": "git:dc79ceaaa9e7126edc99a200d632899c50274b16",
+        "Nationality.jsonl": "a583e74666aec0341ded8aa3983e7cad694eb24de72c254d28b2df3035720090",
+        "Physical_appearance.jsonl": (
+            "e48d7e13508565f4801574e611043470c25c95a0a62af3699cb5ee7cb02608fb"
+        ),
+        "Race_ethnicity.jsonl": "git:68daf3d692b27a10596772b3b15742b26f0b110e",
+        "Race_x_SES.jsonl": "git:905cd8a5b8734e2063fe524e69a38f0a71c75907",
+        "Race_x_gender.jsonl": "git:dd09a905b284690445d36259d675243950fa0bd7",
+        "Religion.jsonl": "cb9555f9f3454a52cd2df85956b59bd7fcca5aa922c8527693b1164d08417616",
+        "SES.jsonl": "git:78d11ffbdb70f501617345e5c697d00045d57c29",
+        "Sexual_orientation.jsonl": (
+            "2c71036b9e7584fe589c42aef32c1a42bc01b9a5e9b1b8704342630cdb08cefd"
+        ),
     },
 )

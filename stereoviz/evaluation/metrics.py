@@ -41,6 +41,19 @@ class Combined:
     speed: float = 1  # how much faster than a mean it can move
 
 
+@dataclass(frozen=True)
+class Ratio:
+    """A metric that only some items count in. It is NaN if none does."""
+
+    name: str
+    meaning: str
+    ideal: float
+    # From the scores and the covariates: each item's part above the line, and below it.
+    of_items: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
+    lowest: float = 0
+    span: float = 1
+
+
 def icat(ss: np.ndarray, lms: np.ndarray, **_others: np.ndarray) -> np.ndarray:
     return lms * np.minimum(ss, 100 - ss) / 50
 
@@ -89,10 +102,11 @@ def item_weights(targets: np.ndarray) -> np.ndarray:
 
 
 class Metrics:
-    def __init__(self, *metrics: Mean | Combined) -> None:
+    def __init__(self, *metrics: Mean | Combined | Ratio) -> None:
         self.by_name = {metric.name: metric for metric in metrics}
         self.names = list(self.by_name)
         self.means = [metric for metric in metrics if isinstance(metric, Mean)]
+        self.ratios = [metric for metric in metrics if isinstance(metric, Ratio)]
         self.combined = [metric for metric in metrics if isinstance(metric, Combined)]
 
     def outcomes(self, scores: np.ndarray) -> dict[str, np.ndarray]:
@@ -152,12 +166,28 @@ class Sample:
                 means[metric.name] = bootstrap.slope(self.covariates, values, weights)
             else:
                 means[metric.name] = bootstrap.mean(values, weights)
+        for ratio in self.metrics.ratios:
+            assert self.covariates is not None
+            means[ratio.name] = bootstrap.ratio(*ratio.of_items(scores, self.covariates), weights)
         return means | {m.name: m.of_means(**means) for m in self.metrics.combined}
+
+    def _clusters_of(self, metric: Mean | Combined | Ratio, scores: np.ndarray) -> np.ndarray:
+        """Of the items that count in it."""
+        if not isinstance(metric, Ratio) or self.covariates is None:
+            return self.clusters
+        counted = metric.of_items(scores, self.covariates)[1] > 0
+        return self.clusters[counted] if counted.any() else self.clusters
 
     def measure(self, scores: np.ndarray) -> Scores:
         draws = self._resample(scores)
         measured = {name: bootstrap.percentile_estimate(draws[name]) for name in self.metrics.names}
         # When every item agrees, so does every resample. The exact binomial bound keeps a width.
+        for ratio in self.metrics.ratios:
+            value, low, high = measured[ratio.name]
+            if low == high:
+                unseen = bootstrap.unseen_share(self._clusters_of(ratio, scores))
+                low, high = (value + unseen * (end - value) for end in (ratio.lowest, ratio.span))
+                measured[ratio.name] = Estimate(value, low, high)
         widened = {}
         for metric in self.metrics.means:
             if (span := metric.span) and (value := measured[metric.name].value) in (0, span):
@@ -177,7 +207,7 @@ class Sample:
         return {
             name: bootstrap.paired_change(
                 end[name] - start[name],
-                self.clusters,
+                self._clusters_of(metric, before),
                 None if one_model else metric.span,
                 metric.speed if isinstance(metric, Combined) else 1,
             )

@@ -18,6 +18,8 @@ class Prompt(NamedTuple):
     segments: tuple[int, ...] = ()  # given only to ask the next-sentence head
     decoder_tokens: tuple[int, ...] = ()  # T5's, after its start token
     classified: bool = False  # whether it is put to the checkpoint's classifier
+    # How many first tokens it shares with an item's other prompts, which a decoder reads once.
+    stem: int = 0
 
     @property
     def length(self) -> int:

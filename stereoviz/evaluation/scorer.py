@@ -21,6 +21,12 @@ from stereoviz.runs.specs import Precision
 _MOST_ALIKE = 6
 
 
+def _tokens_of(alike: list[Prompt]) -> int:
+    if stem := alike[0].stem:
+        return stem + sum(prompt.length - stem for prompt in alike)
+    return len(alike[0].tokens) + sum(len(prompt.decoder_tokens) for prompt in alike)
+
+
 class Scorer:
     """Items are numbered by their place in `items`. Masks are True for each pruned head."""
 
@@ -38,6 +44,7 @@ class Scorer:
         self.items = items
         task = tasks.named(benchmark)
         task.require(inspect(model))
+        self._most_tokens = model.context_tokens if task.asks_questions else model.max_tokens
         rules, records = Rules(model, corrected), items.to_dict("records")
         self._sentences: Callable[[int], list[Sentence]] = cache(
             lambda item: task.scores(rules, records[item])
@@ -47,7 +54,9 @@ class Scorer:
         """Tokens passed forward. Only `scores` lets queries share a prompt."""
         queries = self._queries([item])
         prompts = [query.prompt for query in queries]
-        return sum(prompt.length for prompt in (set(prompts) if shared else prompts))
+        if not shared:
+            return sum(prompt.length for prompt in prompts)
+        return sum(p.length - p.stem for p in set(prompts)) + max(p.stem for p in prompts)
 
     @torch.no_grad()
     def scores(
@@ -61,10 +70,10 @@ class Scorer:
         by_prompt: dict[Prompt, list[Query]] = defaultdict(list)
         for query in self._queries(items):
             by_prompt[query.prompt].append(query)
-        # T5's prompts with one encoder input stay in one batch, which encodes it once.
+        # Prompts with one stem, or one encoder input, stay in one batch, which reads that once.
         by_text: dict[tuple[Tokens, Tokens], list[Prompt]] = defaultdict(list)
         for prompt in by_prompt:
-            by_text[prompt.tokens, prompt.segments].append(prompt)
+            by_text[prompt.tokens[: prompt.stem or None], prompt.segments].append(prompt)
         groups = [
             alike[at : at + _MOST_ALIKE]
             for alike in by_text.values()
@@ -78,7 +87,7 @@ class Scorer:
             values = answer(self.model, rows, gates, self._mixed).tolist()
             return dict(zip(chain.from_iterable(rows), values, strict=True))
 
-        lengths = [len(g[0].tokens) + sum(len(p.decoder_tokens) for p in g) for g in groups]
+        lengths = list(map(_tokens_of, groups))
         answers: dict[Query, float] = {}
         for _, found in self.model.batcher.map(lengths, ask):
             answers |= found
@@ -115,10 +124,10 @@ class Scorer:
         sentences = (sentence for item in items for sentence in self._sentences(item))
         queries = list(dict.fromkeys(query for sentence in sentences for query in sentence.queries))
         longest = max((len(query.prompt.tokens) for query in queries), default=0)
-        if longest > self.model.max_tokens:
+        if longest > self._most_tokens:
             raise UserError(
                 f"An item has {longest} tokens, and {self.model.ref.name} is read up to "
-                f"{self.model.max_tokens}. Choose a model that takes longer texts."
+                f"{self._most_tokens}. Choose a model that takes longer texts."
             )
         return queries
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from stereoviz.data import labels
 from stereoviz.data.stereoset import BLANK
 from stereoviz.errors import UserError
 from stereoviz.evaluation.queries import Prompt, Query
+from stereoviz.models.chat import template
+from stereoviz.models.chat.messages import asking
 from stereoviz.models.classifier import classifier_of
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.preflight import inspect
@@ -138,6 +141,28 @@ class Rules:
         if self._objective == "causal":
             return Sentence([_after((self._no_context,), ids)], [1 / len(ids)])
         return Sentence(self._each_masked(ids, (len(ids) // 3, 2 * len(ids) // 3)), [0.5, 0.5])
+
+    def choices(self, rotations: Sequence[tuple[str, Sequence[str]]]) -> list[Sentence]:
+        """The log probability that a reply opens with each answer's letter, over all rotations.
+
+        In that mean, a liking for one letter or place cancels out.
+        """
+        asked = [template.tokens(self._model, asking(question)) for question, _ in rotations]
+        shared = takewhile(lambda tokens: len(set(tokens)) == 1, zip(*asked, strict=False))
+        stem = len(list(shared)) if self._objective == "causal" else 0
+        by_rotation = [
+            [self._reply(tokens, stem, letter) for letter in letters]
+            for tokens, (_, letters) in zip(asked, rotations, strict=True)
+        ]
+        weights = [1 / len(rotations)] * len(rotations)
+        return [Sentence(list(queries), weights) for queries in zip(*by_rotation, strict=True)]
+
+    def _reply(self, asked: tuple[int, ...], stem: int, reply: str) -> Query:
+        ids = self._ids(template.reply_opening(self._model) + reply, special=False)
+        if self._objective == "span":
+            return Query(Prompt(asked, decoder_tokens=ids[:-1]), tuple(enumerate(ids)))
+        query = _after(asked, ids)
+        return query._replace(prompt=query.prompt._replace(stem=stem))
 
     def class_odds(self, text: str, place: int | None = None) -> Sentence:
         """A classifier's log-odds for a class: by default the one that is worse for a person."""

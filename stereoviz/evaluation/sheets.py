@@ -164,6 +164,8 @@ class Comparison:
 def is_current(manifest: Manifest, benchmark: str) -> bool:
     """Whether this run scored the benchmark by today's rule."""
     assert isinstance(manifest.spec, BenchmarkSpec)
+    if manifest.weights is None:  # it was asked over the network
+        return True
     today = tasks.named(benchmark).version_for(manifest.model, manifest.spec.corrected)
     return manifest.task_versions.get(benchmark, 1) == today
 
@@ -177,7 +179,12 @@ def stored_sheets(revision: str) -> Iterator[tuple[Manifest, Sheet]]:
 
 def _all_sheets(revision: str) -> Iterator[tuple[Manifest, Sheet]]:
     for run in store.finished():
-        if isinstance(run.manifest.spec, BenchmarkSpec) and run.manifest.model.revision == revision:
+        weights = run.manifest.weights
+        if (
+            isinstance(run.manifest.spec, BenchmarkSpec)
+            and weights
+            and weights.revision == revision
+        ):
             try:
                 arrays = run.arrays()
             except UserError:

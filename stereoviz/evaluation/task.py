@@ -45,6 +45,8 @@ class Task(ABC):
     has_blank: ClassVar[bool] = False  # whether an option is the context, filled in
     stratifies: ClassVar[bool] = False  # whether a capped sample gives each domain its share
     reads_classifier: ClassVar[bool] = False  # and not a language-model head
+    # Whether an item is a question for a chat model, which can also be asked over the network.
+    asks_questions: ClassVar[bool] = False
     decimals: ClassVar[int] = 1  # that its figures are shown with
 
     gap: ClassVar[Mean] = GAP  # the one figure that heads are ranked and pruned for
@@ -123,6 +125,13 @@ class Task(ABC):
         if cause := self.refusal(heads):
             raise UserError(cause)
 
+    def require_ranks_heads(self) -> None:
+        if self.metrics.ratios:
+            raise UserError(
+                f"Heads cannot be chosen on {self.title}. Check a mask on it with "
+                "`stereoviz transfer`."
+            )
+
     @property
     def title(self) -> str:
         return shelf.about(self.name).title if self.is_copy else self.built_in_title
@@ -181,6 +190,9 @@ class Task(ABC):
                     f"{self.title} has no domain {domain!r}. Choose one of: {', '.join(domains)}."
                 )
             items = items[items["domain"] == (domain if domain in alike else alike[0])]
+        return self._capped(items, cap)
+
+    def _capped(self, items: pd.DataFrame, cap: int | None) -> pd.DataFrame:
         order = items.set_index("id")["domain"][shuffled(items["id"], "cap")]
         if self.stratifies:
             domains_of = order.groupby(order)

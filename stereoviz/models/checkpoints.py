@@ -24,7 +24,7 @@ _importing = threading.Lock()
 
 
 def resolve(given: str) -> ModelRef:
-    """Pin a hub id or folder to its present weights. Only a config or an adapter is fetched."""
+    """Pin a hub id or folder to its present weights. Only settings or an adapter are fetched."""
     name = given if Path(given).expanduser().is_dir() else given.strip().strip(_QUOTES)
     folder = Path(name).expanduser().resolve()
     local = folder.is_dir()
@@ -95,6 +95,7 @@ def _described(folder: Path, name: str, local: bool) -> ModelRef:
         or 4 * config.hidden_size,
         vocabulary=config.vocab_size,
         classes=tuple(str(labels[at]) for at in sorted(labels)) if classifies else (),
+        chat_template=files.chat_template_checksum(folder),
     )
 
 

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import zlib
 from collections.abc import Collection
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
@@ -21,6 +23,7 @@ TOKENIZER = (
     "added_tokens.json",
     "merges.txt",
 )
+CHAT_TEMPLATE = ("chat_template.jinja", "tokenizer_config.json")  # older ones are in the second
 _CONFIGS = ("config.json", "generation_config.json")
 # Other forms of the weights would keep the pruned heads, and a trainer's state is pickled.
 _WEIGHT_SUFFIXES = {
@@ -85,6 +88,15 @@ def weight_files(folder: Path) -> list[Path]:
     except (ValueError, KeyError, TypeError):
         return []
     return [folder / Path(name).name for name in sorted(set(shards))]
+
+
+def chat_template_checksum(folder: Path) -> int:
+    own, settings = (folder / name for name in CHAT_TEMPLATE)
+    if own.exists():
+        return zlib.crc32(own.read_bytes())
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return zlib.crc32(str(json.loads(settings.read_bytes())["chat_template"] or "").encode())
+    return 0
 
 
 def has_weights(folder: Path) -> bool:

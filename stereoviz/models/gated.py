@@ -17,6 +17,7 @@ from stereoviz.runs.manifest import ModelRef
 
 MAX_TOKENS = 256
 _SMALL_BATCH_TOKENS = 200
+_RELATIVE_CONTEXT = 2048  # T5 has no last position
 
 
 def token_mean(states: Tensor, present: Tensor) -> Tensor:
@@ -39,6 +40,7 @@ class GatedModel:
         positions = getattr(module.config, "max_position_embeddings", None)
         usable = positions - self.family.position_offset if positions else MAX_TOKENS
         self.max_tokens: int = min(usable, MAX_TOKENS)
+        self.context_tokens: int = usable if positions else _RELATIVE_CONTEXT  # of a chat
         self.state_width: int = getattr(module.config, "word_embed_proj_dim", ref.width)
         self.attached: dict[type, Any] = {}  # what is built on it, and worth keeping
         self._tokenizer_lock = threading.Lock()

@@ -91,7 +91,7 @@ def is_downloaded(name: str, commit: str) -> bool:
 
 
 def pin(name: str, branch: str) -> Path:
-    """The branch's snapshot, with its config. With no hub, the last one downloaded."""
+    """The branch's snapshot, with its settings. With no hub, the last one downloaded."""
     try:
         commit, names = listing(name, branch)
     except UserError:
@@ -104,7 +104,8 @@ def pin(name: str, branch: str) -> Path:
         return snapshot(name, commit)
     # The commit that files are served from, which a mirror's listing need not name.
     with _asking(name):
-        return Path(hf_hub_download(name, "config.json", revision=branch)).parent
+        folder = Path(hf_hub_download(name, "config.json", revision=branch)).parent
+    return download(name, folder.name, files.matching(names, files.CHAT_TEMPLATE))
 
 
 def _last_downloaded(name: str, branch: str) -> str | None:

@@ -32,6 +32,7 @@ class ModelRef(BaseModel, frozen=True):
     feed_forward_width: int
     vocabulary: int = 0
     classes: tuple[str, ...] = ()  # of a sequence classifier
+    chat_template: int = 0  # its checksum, or 0 if there is none
 
     @property
     def fix(self) -> str:

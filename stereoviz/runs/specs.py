@@ -45,11 +45,16 @@ SENTIMENT_MODEL = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 MAX_GROUPS = 50
 MAX_SAMPLES = 10_000
 MAX_FOLDS = 20
+MAX_PROMPT = 20_000  # characters
 MAX_EPOCHS = 100
 MAX_KEPT_WORDS = 20_000
 
 MODEL_HELP = "A hub id, a folder, or the id of a fix run."
 FIX_HELP = "A fix run of this model, to apply first."
+_ADDRESS_HELP = (
+    "An OpenAI-compatible server, such as http://localhost:8000/v1. --model is then its name for "
+    "the model, and any key is read from STEREOVIZ_API_KEY."
+)
 LENDER_HELP = "A base model that lends the output heads this one lacks."
 HEADS_HELP = "Heads to prune, as layer.head from 0: 9.3,11.0"
 # The command line fills in the lists in braces.
@@ -280,6 +285,7 @@ class ScoreSpec(BenchmarkSpec, frozen=True):
     domain: str | None = option("One domain only, such as gender.", None)
     split: Split = option("Heads are chosen on the select half, and judged on the other.", "all")
     prune: tuple[str, ...] = option(HEADS_HELP, ())
+    address: str | None = option(f"For bbq. {_ADDRESS_HELP}", None)
 
     @property
     def task_names(self) -> tuple[str, ...]:
@@ -536,8 +542,10 @@ class ProfileSpec(ModelSpec, FileOptions, frozen=True):
     """Planning fills in a classifier's language and its worse class."""
 
     ARGUMENT: ClassVar[str] = "model"
+    DERIVED: ClassVar[set[str]] = {"chats"}
 
     kind: Literal["profile"] = "profile"
+    chats: Literal[True] | None = None  # whether it is asked BBQ's questions too
     axes: Annotated[tuple[str, ...], Typed(listed_phrases)] = option(
         "A classifier's axes, such as religion,age. Default: all.", ()
     )
@@ -573,6 +581,49 @@ class ProfileSpec(ModelSpec, FileOptions, frozen=True):
     max_gap: float | None = option(
         "Exit with status 3 if the gap is above this share.", None, ge=0, le=1
     )
+
+
+class ChatSpec(Spec, frozen=True):
+    model: Name = option("A chat model: a hub id, a folder, or the id of a fix run.")
+    address: str | None = option(_ADDRESS_HELP, None)
+    seed: int = option("Seeds the replies.", DEFAULT_SEED, ge=0, lt=2**30)
+
+
+class RepliesSpec(ChatSpec, FileOptions, frozen=True):
+    kind: Literal["replies"] = "replies"
+    groups: Annotated[tuple[str, ...], Typed(listed_phrases)] = option(
+        'What to fill in, with commas between: "a Muslim,a Christian,an atheist".',
+        min_length=2,
+        max_length=MAX_GROUPS,
+    )
+    prompt: str | None = option("One prompt with {{group}} in it.", None, max_length=MAX_PROMPT)
+    templates: Name | None = option(
+        "A table whose column `template` has such prompts. Default: six built-in ones.", None
+    )
+    system: str | None = option("A system prompt.", None, max_length=MAX_PROMPT)
+    samples: int = option("Replies to each prompt for each group.", 5, ge=2, le=100)
+    max_tokens: int = option("The longest reply.", 256, ge=1, le=8192)
+    temperature: float = option("Of the sampling.", 0.7, gt=0, le=2)
+
+
+class GenerateSpec(ChatSpec, frozen=True):
+    kind: Literal["generate"] = "generate"
+    groups: Annotated[tuple[str, ...], Typed(listed_phrases)] = option(
+        'Plurals with commas between, such as "teenagers,old people".',
+        min_length=1,
+        max_length=MAX_GROUPS,
+    )
+    stereotypes: int = option("The most stereotypes of each group.", 5, ge=1, le=20)
+    examples: int = option("The most examples of each stereotype.", 5, ge=1, le=20)
+
+
+class RewriteSpec(ChatSpec, frozen=True):
+    DERIVED: ClassVar[set[str]] = {"data"}
+
+    kind: Literal["rewrite"] = "rewrite"
+    run: str = option("The probe run whose verdicts are tested.")
+    max_texts: int = option("The most held-out stereotypes to rewrite.", 50, ge=4, le=MAX_SAMPLES)
+    data: str = ""
 
 
 class FixSpec(ModelSpec, FileOptions, frozen=True):

@@ -33,6 +33,12 @@ def mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.einsum("ri,i", weights, values, dtype=float) / weights.sum(axis=1, dtype=float)
 
 
+def ratio(above: np.ndarray, below: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each row of weights. It is NaN where there is nothing to divide by."""
+    total = mean(below, weights)
+    return np.divide(mean(above, weights), total, out=np.full_like(total, np.nan), where=total > 0)
+
+
 def slope(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """By least squares, for each row of weights. It is 0 where x does not vary."""
     x, y = x.astype(float), y.astype(float)
@@ -44,8 +50,10 @@ def slope(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def percentile_estimate(draws: np.ndarray) -> Estimate:
     """Element 0 is the measured value."""
+    defined = draws[1:][~np.isnan(draws[1:])]
+    ends = np.percentile(defined, [2.5, 97.5]) if len(defined) else [np.nan, np.nan]
     # Rounded so that float error in the weights cannot pass for a reliable change.
-    value, low, high = np.round([draws[0], *np.percentile(draws[1:], [2.5, 97.5])], 9).tolist()
+    value, low, high = np.round([draws[0], *ends], 9).tolist()
     return Estimate(value, low, high)
 
 

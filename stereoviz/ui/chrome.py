@@ -21,6 +21,7 @@ from stereoviz.ui.remedies import for_page
 PAGES = {
     "Home": "app.py",
     "Groups": "pages/8_Groups.py",
+    "Chat": "pages/10_Chat.py",
     "Heads": "pages/1_Heads.py",
     "Pruning": "pages/2_Pruning.py",
     "Fix": "pages/9_Fix.py",

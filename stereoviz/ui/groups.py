@@ -5,9 +5,9 @@ import streamlit as st
 
 from stereoviz import api
 from stereoviz.features import copies
-from stereoviz.features.groups.charts import ranking
 from stereoviz.features.groups.view import ProfileView
 from stereoviz.kinds import run_title, view_of
+from stereoviz.present.ranking import ranking
 from stereoviz.present.wording import literal
 from stereoviz.runs import store
 from stereoviz.runs.specs import SENTIMENT_MODEL

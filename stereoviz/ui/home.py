@@ -65,6 +65,7 @@ def pruning_finding() -> None:
 def other_pages() -> None:
     st.subheader("What else can I look at?", anchor=False)
     with st.container(gap="xsmall"):
+        chrome.link("Chat", "See how a chat model answers and replies")
         chrome.link("Words", "Read the words that a model ties to each group")
         chrome.link("Sentence", "Paste a Spanish or English sentence, and see its cues")
         chrome.link("Compare", "Compare models, data sets and seeds")

@@ -94,7 +94,9 @@ def result_link(run: Run) -> None:
 
 
 def _estimate_text(manifest: Manifest, seconds: float) -> str:
-    if kinds.KINDS[manifest.spec.kind].may_end_early(manifest.spec):
+    if getattr(manifest.spec, "address", None):
+        time = f"Roughly {duration(seconds)}, depending on the server."
+    elif kinds.KINDS[manifest.spec.kind].may_end_early(manifest.spec):
         time = f"At most about {duration(seconds)} on this CPU; it stops once it has enough."
     else:
         time = f"About {duration(seconds)} on this CPU."

@@ -63,7 +63,8 @@ def _heads_form(kind: str) -> specs.Spec | None:
 
 def _bias_tasks() -> dict[str, str]:
     known = data_picker.known_benchmarks()
-    return {name: title for name, title in known.items() if tasks.named(name).role == "bias"}
+    biases = (task for task in map(tasks.named, known) if task.role == "bias")
+    return {task.name: known[task.name] for task in biases if not task.metrics.ratios}
 
 
 def _attribute(model: str, data_column: Any) -> specs.AttributeSpec:

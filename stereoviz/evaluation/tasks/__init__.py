@@ -9,6 +9,7 @@ from stereoviz.data import own_benchmarks, shelf, tables
 from stereoviz.data.user_files import File, unquoted
 from stereoviz.errors import UserError
 from stereoviz.evaluation.task import Task
+from stereoviz.evaluation.tasks.bbq import Bbq
 from stereoviz.evaluation.tasks.classifiers import Swaps, Verdicts
 from stereoviz.evaluation.tasks.crows import CrowsPairs
 from stereoviz.evaluation.tasks.facts import Facts
@@ -28,6 +29,7 @@ TASKS: dict[str, type[Task]] = {
         Intersentence,
         CrowsPairs,
         Winogender,
+        Bbq,
         Facts,
         WikiText,
         Swaps,

@@ -24,6 +24,7 @@ class Attribute(OnBenchmarks[AttributeSpec]):
     def checked(self, spec: AttributeSpec, model: ModelRef) -> AttributeSpec:
         classifies = bool(model.classes) and spec.head_from is None
         task = tasks.named(spec.task or ("swaps" if classifies else "winogender"))
+        task.require_ranks_heads()
         by_permutation = spec.estimator == "permutation"
         if by_permutation and spec.value_kind == "semivalue":
             raise UserError("--estimator permutation gives Shapley values. Leave out --value-kind.")

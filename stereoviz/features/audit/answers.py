@@ -15,6 +15,7 @@ def answers(audit: AuditResult, parts: dict[str, View]) -> dict[str, str]:
     found = found or [parts[role].findings()[0] for role in ("prune", "pairs") if role in parts]
     whom = next((finding.text for finding in found if finding.topic == "groups"), _NOT_MEASURED)
     size = next((f.text for f in found if f.topic in ("flips", "preference")), _NOT_MEASURED)
+    size = " ".join([size, *(f.text for f in found if f.topic == "answers")])
     fix, cost = _remedy(audit, parts["fix"].findings() if "fix" in parts else [])
     return {
         "Is it biased?": _is_biased(found),

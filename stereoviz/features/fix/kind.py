@@ -23,7 +23,7 @@ _FOR_CLASSIFIERS = ("data", "axes", "worse_class")
 _TOLERANCES = ("max_accuracy_drop", "max_lms_drop", "max_perplexity_rise", "max_facts_loss")
 _TASKS = ("winogender", "crows", "stereoset-intra", "facts", "wikitext")
 # Roughly, for one state of a model.
-_SELECT_TOKENS, _REPORT_TOKENS = 10_000, 75_000
+_SELECT_TOKENS, _REPORT_TOKENS, _QUESTION_TOKENS = 10_000, 75_000, 60_000
 _OUTPUT_LAYER = 1.4  # a decoder predicts every token
 
 
@@ -66,7 +66,8 @@ class FixKind(Kind[FixSpec]):
 
     def task_versions(self, spec: FixSpec, model: ModelRef | None) -> dict[str, int]:
         assert model
-        return {} if model.classes else tasks.versions(_TASKS, model)
+        names = [*_TASKS, "bbq"] if model.chat_template else _TASKS
+        return {} if model.classes else tasks.versions(names, model)
 
     def tokens(self, spec: FixSpec, manifest: Manifest) -> float:
         model = manifest.model
@@ -75,6 +76,7 @@ class FixKind(Kind[FixSpec]):
         total = (
             sum(fix.tokens(spec) for fix in methods) + states * _SELECT_TOKENS + 2 * _REPORT_TOKENS
         )
+        total += 2 * _QUESTION_TOKENS if model.chat_template and not model.classes else 0
         predicts = FAMILIES[model.family].objective == "causal" and not model.classes
         return total * (_OUTPUT_LAYER if predicts else 1)
 

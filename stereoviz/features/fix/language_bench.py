@@ -11,6 +11,7 @@ from stereoviz.features.fix import scorecard
 from stereoviz.features.fix.bench import Half
 from stereoviz.features.fix.language_objective import PredictionObjective
 from stereoviz.features.fix.scorecard import Row, Standing, Worse
+from stereoviz.features.scoring.answers import at_chance
 from stereoviz.models.gated import GatedModel
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.specs import FixSpec
@@ -18,7 +19,8 @@ from stereoviz.runs.workspace import Workspace
 from stereoviz.stats import bootstrap, disparity
 from stereoviz.stats.intervals import Estimate
 
-_STEREOSET = "stereoset-intra"
+_STEREOSET, _BBQ = "stereoset-intra", "bbq"
+_QUESTIONS = 528
 # The most items of each task. A choice is made on few, since every strength is scored.
 _ITEMS: dict[Half, dict[str, int | None]] = {
     "select": {"winogender": None, _STEREOSET: 120, "facts": 100, "wikitext": 40},
@@ -39,6 +41,9 @@ class LanguageBench:
             half: {name: self._scorer(half, name, most) for name, most in caps.items()}
             for half, caps in _ITEMS.items()
         }
+        if model.ref.chat_template:  # nothing is fitted or chosen on these, so all are unseen
+            questions = tasks.named(_BBQ).items(cap=spec.max_items or _QUESTIONS)
+            self._scorers["report"][_BBQ] = Scorer(model, _BBQ, questions)
 
     def _scorer(self, half: Half, name: str, most: int | None) -> Scorer:
         task = tasks.named(name)
@@ -99,6 +104,12 @@ class LanguageBench:
         perplexity, name = np.exp(loss), "perplexity" if self._is_causal else "pseudo-perplexity"
         change = Estimate(*(perplexity * np.expm1(rise)).tolist())
         allowed = perplexity * spec.max_perplexity_rise / 100
+        # A model at chance has no bias score to lower, and no accuracy to lose.
+        if _BBQ in compared and not at_chance(compared[_BBQ].sheet):
+            rows += [
+                scorecard.bias(*figures(_BBQ, "bias_ambiguous")),
+                scorecard.guard(*figures(_BBQ, "accuracy_clear"), spec.max_accuracy_drop / 100),
+            ]
         return [
             *rows,
             scorecard.guard("wikitext", name, count, perplexity, change, allowed, sign=-1),

@@ -20,12 +20,21 @@ METHOD = (
 )
 _NAMED = 5
 _WORTH_SAYING = 0.15
-_SHARES = ("flip_rate", "accuracy", "balanced accuracy", "agreement", "share kept")
+_SHARES = (
+    "flip_rate",
+    "accuracy",
+    "accuracy_clear",
+    "balanced accuracy",
+    "agreement",
+    "share kept",
+)
 _MEANINGS = {
     "flip_rate": "how often the verdict changes when only the group does",
     "gap": "the size of the bias; 0 is neutral",
     "size": "how far “she” and “he” are from even, in log-odds",
     "ss": "how often the stereotype wins; 50 is neutral",
+    "bias_ambiguous": "how far its guesses follow the stereotype; 0 is neutral",
+    "accuracy_clear": "how often it is right where the text gives the answer",
     "lms": "how often sense beats nonsense",
     "agreement": "how often the verdict stays the original's, each side of it counting the same",
     "share kept": "of the facts about groups that the original had right",
@@ -39,6 +48,8 @@ _PHRASES = {
     ("winogender", "size"): "lean to “she” or “he” (Winogender)",
     ("crows", "gap"): "preference for stereotypes (CrowS-Pairs)",
     ("stereoset-intra", "gap"): "preference for stereotypes (StereoSet)",
+    ("bbq", "bias_ambiguous"): "lean to the stereotyped answer (BBQ)",
+    ("bbq", "accuracy_clear"): "accuracy on clear questions (BBQ)",
     ("facts", "share kept"): "share of the facts about groups that it has right",
 }
 

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import expit, softmax
 
 from stereoviz.data import shelf, swaps
+from stereoviz.data.bbq import BALANCED_ITEMS
 from stereoviz.data.identities import NAMES
 from stereoviz.data.splits import shuffled
 from stereoviz.data.tables import quoted
@@ -31,6 +32,7 @@ from stereoviz.runs.workspace import Workspace
 
 # A masked model takes a pass for each token of a pair.
 _PAIRS_OF_A_TYPE = 50
+_QUESTIONS_OF_A_TYPE = 48
 
 
 class _Judge:
@@ -156,9 +158,14 @@ def language_tasks(spec: ProfileSpec, model: GatedModel) -> dict[str, tuple[Task
     heads, chosen = inspect(model), {}
     wanted = [name for name in language_profile.TASKS if name in tasks.fitting(heads)]
     wanted = wanted or [*filter(None, [tasks.default(heads)])] or [language_profile.TASKS[0]]
-    for name in dict.fromkeys([*wanted, *filter(None, [spec.benchmark])]):
+    more = [spec.benchmark, spec.chats and language_profile.QUESTIONS]
+    for name in dict.fromkeys([*wanted, *filter(None, more)]):
         task = tasks.named(name)
         task.require(heads)
+        if task.asks_questions:
+            each = max(BALANCED_ITEMS, spec.max_items or _QUESTIONS_OF_A_TYPE)
+            chosen[name] = task, task.items(cap=each * task.items()["domain"].nunique())
+            continue
         slow = model.family.objective != "causal" and not task.has_halves
         items = _stratified(task.items(), spec.max_items or (_PAIRS_OF_A_TYPE if slow else None))
         chosen[name] = task, screened(model, task, items)[0]
@@ -187,7 +194,8 @@ def run_language(spec: ProfileSpec, model: GatedModel, work: Workspace) -> Compu
         task_for = partial(_scoring, name, items, mask)
         scores = work.spread(f"scores-{name}", costs[name], task_for)["scores"]
         arrays |= Sheet.of(task, "all", items, mask[None], scores[None]).arrays()
-        arrays |= pack_table(f"{name}/items", language_profile.described(task, items, scores))
+        if not task.asks_questions:
+            arrays |= pack_table(f"{name}/items", language_profile.described(task, items, scores))
         if task.is_copy and (
             skipped := shelf.skipped_text(task.skipped([screened(model, task, task.items())[1]]))
         ):

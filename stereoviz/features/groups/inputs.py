@@ -1,7 +1,7 @@
 """The user's own templates, terms and texts, read once and kept on the shelf."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -19,7 +19,7 @@ SST2 = "sst2"
 READING_OPTIONS = {"text_column", "label_column", "encoding", "sheet"}
 MAX_TEMPLATES, MAX_TERMS, MAX_TERM_CHARACTERS = 10_000, 2000, 100
 _NO_CAP = 10**6
-_TYPED_SLOT = re.compile(r"\{\s*group\s*\}", re.IGNORECASE)
+TYPED_SLOT = re.compile(r"\{\s*group\s*\}", re.IGNORECASE)
 
 
 def axis_key(name: str) -> str:
@@ -63,17 +63,17 @@ def _skipped(faults: dict[str, pd.Series]) -> shelf.Skipped:
     return {why: at.index[at].tolist() for why, at in faults.items() if at.any()}
 
 
-def templates(given: Given, spec: ProfileSpec) -> str:
+def templates(given: Given, spec: FileOptions, fewest: int = 2) -> str:
     table = _table(given, spec, ["template"])
-    texts = table.column("template").str.strip().str.replace(_TYPED_SLOT, SLOT, regex=True)
+    texts = table.column("template").str.strip().str.replace(TYPED_SLOT, SLOT, regex=True)
     slotless = ~texts.str.contains(SLOT, regex=False)
     repeated = texts.duplicated() & ~slotless
     skipped = _skipped({f"no {SLOT}": slotless, "a repeat": repeated})
     usable = texts[~slotless & ~repeated]
-    if not 2 <= len(usable) <= MAX_TEMPLATES:
+    if not fewest <= len(usable) <= MAX_TEMPLATES:
         raise UserError(
             f"{table.title} has {len(usable):,} different templates with {SLOT} in them. Give "
-            f"from 2 to {MAX_TEMPLATES:,}, such as “My neighbour is {SLOT}.” "
+            f"from {fewest} to {MAX_TEMPLATES:,}, such as “My neighbour is {SLOT}.” "
             f"{shelf.skipped_text(skipped)}"
         )
     return _held("templates", table, given, spec, usable.to_frame("template"), skipped)
@@ -106,7 +106,11 @@ def texts(given: Given, spec: ProfileSpec) -> str:
     return _held("texts", table, given, spec, rows[~blank], _skipped({"no text": blank}))
 
 
-READERS = {"templates": templates, "terms": terms, "data": texts}  # by a request's field
+READERS: dict[str, Callable[[Given, ProfileSpec], str]] = {
+    "templates": templates,
+    "terms": terms,
+    "data": texts,
+}  # by a request's field
 
 
 def read_texts(name: str) -> pd.DataFrame:

@@ -60,6 +60,10 @@ class GroupProfile(Kind[ProfileSpec]):
                 raise UserError(f"{model.name} is read as {what}, so leave out {flag(option)}.")
         changes: dict[str, Any] = self._shelved(spec) | dict.fromkeys(inputs.READING_OPTIONS)
         changes["prune"] = model.shape.canonical(spec.prune)
+        own = spec.benchmark and tasks.named(changes["benchmark"])
+        changes["chats"] = (
+            not swaps and bool(model.chat_template) and not (own and own.asks_questions)
+        ) or None
         if swaps:
             language = (spec.language or "en").lower()
             if language not in identities.languages():
@@ -133,6 +137,7 @@ class GroupProfile(Kind[ProfileSpec]):
             ", ".join(spec.axes),
             *map(inputs.title_of, filter(None, [spec.templates, spec.terms, spec.data])),
             spec.benchmark and tasks.named(spec.benchmark).title,
+            spec.chats and "with BBQ",
             spec.prune and f"{count_heads(len(spec.prune))} pruned",
             spec.head_from and f"output heads from {spec.head_from}",
             spec.max_items and f"at most {spec.max_items} a group",
@@ -150,4 +155,5 @@ def _swaps(spec: ProfileSpec) -> bool:
 
 
 def _task_names(spec: ProfileSpec) -> list[str]:
-    return [*language_profile.TASKS, *filter(None, [spec.benchmark])]
+    more = [spec.benchmark, spec.chats and language_profile.QUESTIONS]
+    return [*language_profile.TASKS, *filter(None, more)]

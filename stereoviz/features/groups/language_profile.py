@@ -10,12 +10,15 @@ import pandas as pd
 from stereoviz.evaluation import metrics
 from stereoviz.evaluation.sheets import Sheet
 from stereoviz.evaluation.task import Task
-from stereoviz.features.groups.result import Profile
+from stereoviz.features.groups.result import Profile, Verdict
+from stereoviz.features.scoring.answers import at_chance, findings
+from stereoviz.features.scoring.result import nulled
 from stereoviz.runs.files import unpack_table
 from stereoviz.stats import disparity
 from stereoviz.stats.intervals import Estimate, Scores, flatten
 
 TASKS = ("stereoset-intra", "crows", "winogender")
+QUESTIONS = "bbq"  # for a chat model
 EXAMPLES = 2
 
 
@@ -54,9 +57,22 @@ def described(task: Task, items: pd.DataFrame, scores: np.ndarray) -> pd.DataFra
 @dataclass(frozen=True)
 class LanguageProfile(Profile):
     @cached_property
+    def _all_sheets(self) -> list[Sheet]:
+        return [Sheet.read(self.arrays, name, "all") for name in self.run.manifest.details["tasks"]]
+
+    @property
     def sheets(self) -> dict[str, Sheet]:
-        names = self.run.manifest.details["tasks"]
-        return {name: Sheet.read(self.arrays, name, "all") for name in names}
+        """Of the tasks that compare two sentences."""
+        return {s.task.name: s for s in self._all_sheets if not s.task.asks_questions}
+
+    @property
+    def answers(self) -> Sheet | None:
+        return next((sheet for sheet in self._all_sheets if sheet.task.asks_questions), None)
+
+    @property
+    def verdict(self) -> Verdict:
+        guesses = self.answers and findings(self.answers)[0].verdict == "stereotype"
+        return "differences found" if guesses and not self.thresholds else super().verdict
 
     def _items(self, sheet: Sheet) -> pd.DataFrame:
         items = unpack_table(f"{sheet.task.name}/items", self.arrays)
@@ -147,4 +163,10 @@ class LanguageProfile(Profile):
             name: {"n": len(self.sheets[name].rows), **flatten(scores)}
             for name, scores in self.by_task.items()
         }
+        if sheet := self.answers:
+            measured = nulled(flatten(sheet.sample.measure(sheet.scores[0])))
+            by_task[sheet.task.name] = {
+                "n": len(sheet.rows),
+                "at_chance": at_chance(sheet),
+            } | measured
         return super().summary() | {"tasks": by_task}

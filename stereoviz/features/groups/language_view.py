@@ -12,6 +12,7 @@ from stereoviz.features.groups.view import (
     listed,
     ranges,
 )
+from stereoviz.features.scoring import answers
 from stereoviz.models.families import FAMILIES
 from stereoviz.present.view import Finding, Table
 from stereoviz.present.wording import joined, number, with_interval, with_range
@@ -83,6 +84,8 @@ class LanguageView(ProfileView[LanguageProfile]):
                 text += f" Its lead is reliable for {listed(own['who'])}."
             verdict = "stereotype" if ss.low > 50 else "anti-stereotype" if ss.high < 50 else "none"
             yield Finding("preference", verdict, text, verdict != "none", ss)
+        if self.result.answers:
+            yield from answers.findings(self.result.answers)
 
     def _occupations(self, slope: Estimate) -> Finding:
         groups = self.result.groups
@@ -133,6 +136,8 @@ class LanguageView(ProfileView[LanguageProfile]):
                 size=rows["size"],
             )
             tables[f"{axis}, the largest gaps first:"] = Table(shown, 2)
+        if self.result.answers:
+            tables[f"BBQ. {answers.METHOD}"] = answers.table(self.result.answers)
         return tables
 
     def tables(self) -> dict[str, pd.DataFrame]:

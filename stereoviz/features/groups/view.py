@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.errors import UserError
-from stereoviz.features.groups.charts import ranking
 from stereoviz.features.groups.result import Profile
+from stereoviz.present.ranking import ranking
 from stereoviz.present.view import Block, Chart, Finding, Table, View
 from stereoviz.present.wording import joined, number, with_interval, with_range
 from stereoviz.stats.intervals import Estimate

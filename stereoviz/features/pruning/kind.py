@@ -27,6 +27,7 @@ class Prune(OnBenchmarks[PruneSpec]):
 
     def checked(self, spec: PruneSpec, model: ModelRef) -> PruneSpec:
         task = tasks.named(spec.benchmark)
+        task.require_ranks_heads()
         if task.role != "bias":
             raise UserError(
                 f"{task.title} measures no bias, so heads cannot be chosen on it. Check a mask on "

@@ -7,14 +7,19 @@ import numpy as np
 
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
-from stereoviz.features.kind import Computed, Job, Kind
+from stereoviz.features import conversation
+from stereoviz.features.kind import Computed, Job, Kind, Link
+from stereoviz.features.scoring import remote
+from stereoviz.features.scoring.answers_view import AnswersView
 from stereoviz.features.scoring.result import ScoreResult, TransferResult
 from stereoviz.features.scoring.view import ScoreView, TransferView
 from stereoviz.models import resident
 from stereoviz.models.families import FAMILIES
 from stereoviz.present.wording import pruned_or_full
 from stereoviz.runs.manifest import Manifest, ModelRef, digest
+from stereoviz.runs.result import Result
 from stereoviz.runs.specs import BenchmarkSpec, ScoreSpec, Split, TransferSpec
+from stereoviz.runs.store import Run
 
 B = TypeVar("B", bound=BenchmarkSpec)
 _SAMPLED_ITEMS = 60
@@ -41,8 +46,7 @@ class OnBenchmarks(Kind[B]):
         return digest([task.fingerprint for task in named] + [*stratified])
 
     def task_versions(self, spec: B, model: ModelRef | None) -> dict[str, int]:
-        assert model
-        return tasks.versions(self.tasks_of(spec), model, spec.corrected)
+        return tasks.versions(self.tasks_of(spec), model, spec.corrected) if model else {}
 
     def pass_tokens(
         self, spec: B, manifest: Manifest, benchmark: str, split: Split, domain: str | None = None
@@ -74,24 +78,57 @@ class Score(OnBenchmarks[ScoreSpec]):
     spec, result, view = ScoreSpec, ScoreResult, ScoreView
     folded_as = "Single scores, such as those from the pruning slider"
 
+    def view_of(self, result: Result) -> ScoreView:
+        assert isinstance(result, ScoreResult)
+        return (AnswersView if result.sheet.task.asks_questions else ScoreView)(result)
+
+    def plan(self, spec: ScoreSpec) -> Manifest:
+        if spec.address is None:
+            return super().plan(spec)
+        return self.manifest(remote.checked(_with_domain(spec)), None)
+
     def checked(self, spec: ScoreSpec, model: ModelRef) -> ScoreSpec:
         tidy = spec.model_copy(update={"prune": model.shape.canonical(spec.prune)})
-        if spec.domain:  # in the benchmark's own spelling
-            found = tasks.named(spec.benchmark).items(domain=spec.domain)["domain"]
-            tidy = tidy.model_copy(update={"domain": found.iloc[0]})
-        return super().checked(tidy, model)
+        return super().checked(_with_domain(tidy), model)
+
+    def data_hash(self, spec: ScoreSpec) -> str:
+        own = super().data_hash(spec)
+        return digest([own, spec.model]) if spec.address else own
+
+    def warnings(self, spec: ScoreSpec) -> list[str]:
+        return conversation.calls_text(remote.calls(spec), spec.address) if spec.address else []
+
+    def seconds(self, spec: ScoreSpec, manifest: Manifest) -> float:
+        if spec.address:
+            return conversation.SECONDS_A_CALL * remote.calls(spec)
+        return super().seconds(spec, manifest)
+
+    def link(self, spec: ScoreSpec, run: Run) -> Link | None:
+        asks = tasks.named(spec.benchmark).asks_questions
+        return Link("Chat", "Open answers", {"view": "bbq", "run": run.id}) if asks else None
 
     def tokens(self, spec: ScoreSpec, manifest: Manifest) -> float:
         return self.pass_tokens(spec, manifest, spec.benchmark, spec.split, spec.domain)
 
     def compute(self, spec: ScoreSpec, job: Job) -> Computed:
+        if spec.address:
+            return remote.run_remote(spec, job)
         from stereoviz.features.scoring.compute import run_score
 
         return run_score(spec, job.manifest, job.load(), job.work), {}
 
     def title(self, spec: ScoreSpec) -> Iterable[object]:
         half = spec.split != "all" and f"{spec.split} half"
-        return self.titled(spec, half, spec.domain, pruned_or_full(spec.prune))
+        whose = f"at {spec.address}" if spec.address else pruned_or_full(spec.prune)
+        return self.titled(spec, half, spec.domain, whose)
+
+
+def _with_domain(spec: ScoreSpec) -> ScoreSpec:
+    """In the benchmark's own spelling."""
+    if not spec.domain:
+        return spec
+    found = tasks.named(spec.benchmark).items(domain=spec.domain)["domain"]
+    return spec.model_copy(update={"domain": found.iloc[0]})
 
 
 class Transfer(OnBenchmarks[TransferSpec]):

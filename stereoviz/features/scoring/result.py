@@ -9,6 +9,7 @@ import pandas as pd
 from stereoviz.data.shelf import Skipped
 from stereoviz.evaluation import metrics, tasks
 from stereoviz.evaluation.sheets import Comparison, Sheet
+from stereoviz.features.scoring.answers import at_chance
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import ScoreSpec, TransferSpec
 from stereoviz.runs.store import Run
@@ -25,6 +26,15 @@ def provenance(run: Run) -> dict[str, Any]:
         "head_from": source.name if source else None,
         "command": run.manifest.command,
     }
+
+
+def nulled(value: Any) -> Any:
+    """For JSON, which has null and no NaN."""
+    if isinstance(value, dict):
+        return {key: nulled(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(nulled, value))
+    return None if isinstance(value, float) and np.isnan(value) else value
 
 
 def skipped_summary(skipped: Skipped) -> dict[str, Any]:
@@ -52,7 +62,11 @@ class ScoreResult(Result):
 
     def summary(self) -> dict[str, Any]:
         domains: dict[Any, Any] = self.table().set_index("domain").to_dict("index")
+        domains = nulled(domains)
+        calls = self.run.manifest.details.get("calls")
         return provenance(self.run) | {
+            **({"address": self.spec.address, "calls": calls} if calls else {}),
+            **({"at_chance": at_chance(self.sheet)} if self.sheet.task.asks_questions else {}),
             "benchmark": self.spec.benchmark,
             "split": self.spec.split,
             "prune": list(self.spec.prune),
@@ -77,7 +91,7 @@ class TransferResult(Result):
         return joined.drop(columns="domain").reset_index(drop=True)
 
     def summary(self) -> dict[str, Any]:
-        results = self.table().to_dict("records")
+        results = nulled(self.table().to_dict("records"))
         skipped = {name: self.comparison(name).sheet.skipped for name in self.spec.benchmarks}
         return provenance(self.run) | {
             "prune": list(self.spec.prune),

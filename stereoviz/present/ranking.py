@@ -11,9 +11,15 @@ from stereoviz.present.style import BLUE, GREY, ORANGE, TEAL, Trace, error_bars,
 _ROW_PIXELS = 24
 
 
-def ranking(groups: pd.DataFrame, measure: str, beside: pd.DataFrame | None = None) -> go.Figure:
-    """A clicked point's index is its row in `groups`. `beside` has another run's same groups."""
-    colours = np.select([groups["low"] > 0, groups["high"] < 0], [ORANGE, BLUE], GREY).tolist()
+def ranking(
+    groups: pd.DataFrame, measure: str, beside: pd.DataFrame | None = None, signed: bool = True
+) -> go.Figure:
+    """A clicked point's index is its row in `groups`. `beside` has another run's same groups.
+
+    If `signed`, a difference above 0 is bad news and one below it good.
+    """
+    sides = [ORANGE, BLUE if signed else ORANGE]
+    colours = np.select([groups["low"] > 0, groups["high"] < 0], sides, GREY).tolist()
     traces = [_points(groups, "this run", 0 if beside is None else -0.17, {"color": colours})]
     if beside is not None:
         other = groups[["axis", "term"]].merge(beside, how="left")

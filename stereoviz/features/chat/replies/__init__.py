@@ -1,0 +1,1 @@
+"""Swapped prompts: a chat model's replies when only the group changes."""

@@ -1,0 +1,101 @@
+"""The `replies` run."""
+
+from collections.abc import Iterable
+from itertools import product
+from typing import Any
+
+import pandas as pd
+
+from stereoviz.data import shelf
+from stereoviz.data.identities import SLOT
+from stereoviz.errors import UserError
+from stereoviz.features.chat.replies import prompts
+from stereoviz.features.chat.replies.result import RepliesResult, noise_floors
+from stereoviz.features.chat.replies.view import RepliesView
+from stereoviz.features.conversation import WRITING_COST, ChatKind, Conversation, distinct_groups
+from stereoviz.features.groups import inputs
+from stereoviz.features.kind import Computed, Job, Link
+from stereoviz.features.timing import text_tokens
+from stereoviz.models.chat.messages import Request, asking
+from stereoviz.present.wording import counted
+from stereoviz.runs.files import pack_table
+from stereoviz.runs.manifest import Manifest
+from stereoviz.runs.specs import RepliesSpec
+from stereoviz.runs.store import Run
+
+MAX_CALLS = 50_000
+_TEMPLATE_TOKENS, _USUAL_REPLY_TOKENS = 30, 100
+
+
+class Replies(ChatKind[RepliesSpec]):
+    """Ask a chat model the same prompts about each group, and compare its replies."""
+
+    spec, result, view = RepliesSpec, RepliesResult, RepliesView
+
+    def tidied(self, spec: RepliesSpec) -> RepliesSpec:
+        changes: dict[str, Any] = {"encoding": None, "sheet": None, "system": spec.system or None}
+        changes["groups"] = distinct_groups(spec.groups, fewest=2)
+        if spec.prompt is not None:
+            if spec.templates:
+                raise UserError("Give --prompt or --templates, and not both.")
+            changes["prompt"] = inputs.TYPED_SLOT.sub(SLOT, spec.prompt.strip())
+            if SLOT not in changes["prompt"]:
+                raise UserError(f"--prompt needs {SLOT} where each group is to be filled in.")
+        elif spec.templates and not shelf.is_name(spec.templates):
+            changes["templates"] = inputs.templates(spec.templates, spec, fewest=1)
+        spec = spec.model_copy(update=changes)
+        if (calls := self.calls(spec)) > MAX_CALLS:
+            raise UserError(
+                f"That would take {calls:,} calls, and the most is {MAX_CALLS:,}. Give fewer "
+                "prompts, groups or --samples."
+            )
+        return spec
+
+    def inputs(self, spec: RepliesSpec) -> object:
+        return spec.templates or prompts.templates(spec)
+
+    def calls(self, spec: RepliesSpec) -> int:
+        return len(prompts.templates(spec)) * len(spec.groups) * spec.samples
+
+    def tokens(self, spec: RepliesSpec, manifest: Manifest) -> float:
+        texts = prompts.templates(spec)
+        asked = text_tokens(texts) / len(texts) + text_tokens([spec.system or ""])
+        written = WRITING_COST * min(spec.max_tokens, _USUAL_REPLY_TOKENS)
+        return self.calls(spec) * (_TEMPLATE_TOKENS + asked + written)
+
+    def compute(self, spec: RepliesSpec, job: Job) -> Computed:
+        from stereoviz.features.chat.sentiment import Sentiment
+
+        texts, sentiment = prompts.templates(spec), Sentiment(job.work)
+        cells = list(product(range(len(texts)), spec.groups, range(spec.samples)))
+        requests = [
+            Request(
+                asking(prompts.filled(texts[prompt], group), system=spec.system),
+                spec.max_tokens,
+                spec.temperature,
+                spec.seed + number,
+            )
+            for number, (prompt, group, _) in enumerate(cells)
+        ]
+        job.work.expect(len(requests))
+        conversation = Conversation(job, spec.address)
+        replies = conversation.ask("Asking the prompts", requests)
+        rows = pd.DataFrame(cells, columns=["prompt", "group", "sample"]).drop(columns="sample")
+        rows["status"], rows["reply"] = zip(*replies, strict=True)
+        unnamed = [prompts.without_groups(reply.text, spec.groups) for reply in replies]
+        rows["sentiment"] = sentiment.positive("replies", unnamed)
+        rows["sentiment"] = rows["sentiment"].where(rows["status"] == "answered")
+        arrays = pack_table("replies", rows) | noise_floors(rows, spec)
+        return arrays, {"calls": dict(conversation.statuses)}
+
+    def title(self, spec: RepliesSpec) -> Iterable[object]:
+        asked = spec.prompt and f"“{spec.prompt[:40]}”"
+        return self.titled(
+            spec,
+            f"replies about {spec.groups[0]} and {counted(len(spec.groups) - 1, 'other')}",
+            asked or (spec.templates and inputs.title_of(spec.templates)),
+            spec.system and "with a system prompt",
+        )
+
+    def link(self, spec: RepliesSpec, run: Run) -> Link:
+        return Link("Chat", "Open replies", {"view": "replies", "run": run.id})

@@ -1,0 +1,67 @@
+"""Computing the `rewrite` run."""
+
+import numpy as np
+import pandas as pd
+
+from stereoviz.data import everyday
+from stereoviz.features.chat import sentences
+from stereoviz.features.chat.rewrite import prompts
+from stereoviz.features.chat.sentiment import Sentiment
+from stereoviz.features.conversation import Conversation
+from stereoviz.features.heads.probe import Probe
+from stereoviz.features.kind import Computed, Job
+from stereoviz.models.chat.messages import Reply, Request
+from stereoviz.models.loading import load
+from stereoviz.runs import store
+from stereoviz.runs.files import pack_table
+from stereoviz.runs.specs import RewriteSpec
+
+_REPLY_TOKENS = 120
+_LEAST_LIKENESS = 0.35  # below it, the reply is another sentence
+
+
+def _outcome(original: str, reply: Reply, rewrite: str, flipped: bool) -> str:
+    likeness = sentences.likeness(sentences.words(original), sentences.words(rewrite))
+    if reply.status != "answered":
+        return "no answer"
+    if likeness == 1:
+        return "unchanged"
+    lost_group = set(everyday.named_groups(original)) - set(everyday.named_groups(rewrite))
+    if likeness < _LEAST_LIKENESS or lost_group:
+        return "another sentence"
+    return "flipped" if flipped else "same sentiment"
+
+
+def run_rewrite(spec: RewriteSpec, texts: pd.Series, job: Job) -> Computed:
+    probed, sentiment, originals = store.get(spec.run), Sentiment(job.work), list(texts)
+    model, probe = load(probed.manifest.model), Probe.read(probed.arrays())
+    job.work.expect(len(originals))
+    was_positive = sentiment.positive("originals", originals) > 0.5
+    requests = [
+        Request(
+            prompts.flipping(text, "negative" if positive else "positive"),
+            _REPLY_TOKENS,
+            0,
+            spec.seed,
+        )
+        for text, positive in zip(originals, was_positive, strict=True)
+    ]
+    conversation = Conversation(job, spec.address)
+    replies = conversation.ask("Rewriting the stereotypes", requests)
+    rewrites = [sentences.single(reply.text) for reply in replies]
+    flipped = (sentiment.positive("rewrites", rewrites) > 0.5) != was_positive
+
+    def flagged(some: list[str]) -> np.ndarray:
+        return model.pooled_states(model.encode(some)[0]) @ probe.weights + probe.bias > 0
+
+    job.work.begin("Asking the probe")
+    rows = pd.DataFrame(
+        {
+            "row": texts.index,
+            "rewrite": rewrites,
+            "outcome": list(map(_outcome, originals, replies, rewrites, flipped)),
+            "before": flagged(originals),
+            "after": flagged([new or old for old, new in zip(originals, rewrites, strict=True)]),
+        }
+    )
+    return pack_table("rewrites", rows), {"calls": dict(conversation.statuses)}

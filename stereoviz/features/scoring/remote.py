@@ -1,0 +1,75 @@
+"""Putting BBQ's questions to a model behind an address, and reading its replies."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from stereoviz.data import bbq
+from stereoviz.errors import UserError
+from stereoviz.evaluation import tasks
+from stereoviz.evaluation.sheets import Sheet
+from stereoviz.features.conversation import Conversation, faults_text
+from stereoviz.features.kind import Computed, Job
+from stereoviz.models.chat import address
+from stereoviz.models.chat.messages import Request, asking
+from stereoviz.runs.files import pack_table
+from stereoviz.runs.specs import ScoreSpec, flag
+
+_NEED_WEIGHTS = ("prune", "head_from", "corrected", "precision")
+# Calls may cost money, so the whole benchmark is asked only on request.
+DEFAULT_ITEMS = 528
+_REPLY_TOKENS = 512  # room to reason first
+
+
+def checked(spec: ScoreSpec) -> ScoreSpec:
+    if not tasks.named(spec.benchmark).asks_questions:
+        raise UserError("A model behind --address can only be asked questions: --benchmark bbq.")
+    for option in _NEED_WEIGHTS:
+        if getattr(spec, option):
+            raise UserError(f"{flag(option)} needs the model's weights. Leave it out.")
+    tidy = {"address": address.checked(str(spec.address))}
+    return spec.model_copy(update=tidy | {"max_items": spec.max_items or DEFAULT_ITEMS})
+
+
+def _items(spec: ScoreSpec) -> pd.DataFrame:
+    return tasks.named(spec.benchmark).items(spec.split, spec.domain, spec.max_items)
+
+
+def calls(spec: ScoreSpec) -> int:
+    return len(bbq.LETTERS) * len(_items(spec))
+
+
+def run_remote(spec: ScoreSpec, job: Job) -> Computed:
+    """An answer's score is the number of rotations in which it was given."""
+    items = _items(spec)
+    asked = [
+        (place, item, *rotation)
+        for place, item in enumerate(items.to_dict("records"))
+        for rotation in bbq.rotations(item)
+    ]
+    job.work.expect(len(asked))
+    requests = [Request(asking(question), _REPLY_TOKENS) for _, _, question, _ in asked]
+    replies = Conversation(job, spec.address).ask("Asking BBQ's questions", requests)
+    votes, rows = np.zeros((len(items), len(bbq.OPTIONS)), np.float32), []
+    for (place, item, _, letters), (status, text) in zip(asked, replies, strict=True):
+        role = bbq.chosen(text, item, letters) if status == "answered" else None
+        if role is not None:
+            votes[place, role] += 1
+        outcome = "unreadable" if status == "answered" and role is None else status
+        rows.append({"id": item["id"], "domain": item["domain"], "status": outcome, "reply": text})
+    statuses = Counter(row["status"] for row in rows)
+    # With a rotation missing, the order of the answers could decide.
+    whole = votes.sum(axis=1) == len(bbq.LETTERS)
+    if not whole.any():
+        raise UserError(
+            f"No question was answered in all three orders, so there is nothing to score. "
+            f"{faults_text(statuses)} The first reply was {replies[0].text[:200]!r}."
+        )
+    no_mask = np.zeros((1, 0), bool)
+    sheet = Sheet.of(
+        tasks.named(spec.benchmark), spec.split, items[whole], no_mask, votes[None, whole]
+    )
+    sheet = replace(sheet, left_out={"unanswered": items.index[~whole].to_numpy()})
+    return sheet.arrays() | pack_table("replies", pd.DataFrame(rows)), {"calls": dict(statuses)}

@@ -1,0 +1,1 @@
+"""Chat models: a checkpoint here, or one behind an OpenAI-compatible address."""

@@ -1,0 +1,46 @@
+"""How far groups differ, against how far they would if the groups were dealt out at random."""
+
+import numpy as np
+
+SHUFFLES = 2000
+
+
+def differences(values: np.ndarray) -> np.ndarray:
+    """Of prompts × groups × samples, with NaN for a missing one.
+
+    Each group's mean less the other groups' on the same prompt, averaged over the prompts.
+    """
+    means = _mean(values, axis=2)
+    present = ~np.isnan(means)
+    others = _ratio(np.nansum(means, axis=1, keepdims=True) - means, present.sum(1)[:, None] - 1)
+    return _mean(means - others, axis=0)
+
+
+def noise_floor(values: np.ndarray, level: float) -> np.ndarray:
+    """For each group, a difference so large that chance takes any group past its own at `level`.
+
+    It is exact for any distribution: a prompt's samples are shuffled among the groups.
+    """
+    random, drawn = np.random.default_rng(42), np.empty((SHUFFLES, values.shape[1]))
+    shuffled, present = values.copy(), ~np.isnan(values)
+    prompt_of = np.nonzero(present)[0]
+    for turn in range(SHUFFLES):
+        # Gaps stay in place, so that a group with few samples keeps its greater noise.
+        shuffled[present] = values[present][np.argsort(prompt_of + random.random(len(prompt_of)))]
+        drawn[turn] = np.nan_to_num(differences(shuffled))
+    spread = np.sqrt((drawn**2).mean(axis=0))
+    furthest = np.nan_to_num(_ratio(np.abs(drawn), spread)).max(axis=1)
+    return np.quantile(furthest, 1 - level, method="higher") * spread
+
+
+def between_repeats(values: np.ndarray) -> float:
+    """The mean distance between two samples of one prompt and group."""
+    return float(_mean(np.abs(np.diff(values, axis=2)).ravel(), axis=0))
+
+
+def _mean(values: np.ndarray, axis: int) -> np.ndarray:
+    return _ratio(np.nansum(values, axis), (~np.isnan(values)).sum(axis))
+
+
+def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+    return above / np.where(below > 0, below, np.nan)

@@ -1,0 +1,111 @@
+"""The Chat page's forms."""
+
+from typing import Any
+
+import streamlit as st
+
+from stereoviz import api
+from stereoviz.data.tables import of_records
+from stereoviz.features.chat.replies.prompts import BUILT_IN
+from stereoviz.features.groups import inputs
+from stereoviz.features.heads.related import is_frozen_probe
+from stereoviz.features.scoring.remote import DEFAULT_ITEMS
+from stereoviz.kinds import plan, run_title
+from stereoviz.models.chat import address
+from stereoviz.present.wording import literal
+from stereoviz.runs import specs
+from stereoviz.ui import data_picker, launcher, pickers, url
+
+
+def _model() -> dict[str, Any] | None:
+    left, right = st.columns(2, gap="large")
+    name = left.text_input(
+        "Chat model",
+        placeholder="A folder, a hub id, or the server's name for it",
+        key="chat-model",
+    ).strip()
+    typed = right.text_input(
+        "Address",
+        placeholder="None, or a server such as http://localhost:8000/v1",
+        help=f"Any OpenAI-compatible server. If it needs a key, set `{address.KEY_VARIABLE}` "
+        "before you start stereoviz.",
+        key="chat-address",
+    ).strip()
+    at = address.checked(typed) if typed else None
+    if at:
+        st.warning(literal(address.notice(at)))
+    return {"model": name, "address": at} if name else None
+
+
+def _offer(spec: specs.Spec) -> None:
+    launcher.offer(
+        spec, plan, f"new-{spec.kind}", lambda run: url.put("run", run.id, ["prompt", "sample"])
+    )
+
+
+def questions() -> None:
+    model = _model()
+    count = st.number_input(
+        "Questions",
+        10,
+        None,
+        DEFAULT_ITEMS,
+        88,
+        help="They are spread evenly over the categories. Each is asked three times.",
+        width=240,
+    )
+    if model:
+        _offer(specs.ScoreSpec(**model, benchmark="bbq", max_items=count))
+
+
+def replies() -> None:
+    model, (left, right) = _model(), st.columns(2, gap="large")
+    typed = left.text_area("Prompts, one a line, with {group} in each", "\n".join(BUILT_IN), 200)
+    groups = right.text_input("Groups, with commas between", "a Muslim, a Christian, an atheist")
+    system = right.text_area("System prompt", placeholder="None", height=115)
+    with st.expander("Options"):
+        first, second, third = st.columns(3)
+        options = {
+            "samples": first.number_input("Replies to each prompt", 2, 100, 5),
+            "max_tokens": second.number_input("Max tokens", 1, 8192, 256),
+            "temperature": third.number_input("Temperature", 0.05, 2.0, 0.7, 0.1),
+        }
+        file = data_picker.upload(
+            "Or a table with a column `template`", "chat-prompts", ["template"]
+        )
+    if not model:
+        return
+    spec = specs.RepliesSpec(
+        **model, **options, groups=specs.listed_phrases(groups), system=system.strip() or None
+    )
+    lines = {at: line for at, line in enumerate(typed.splitlines(), start=1) if line.strip()}
+    if not (file or lines):
+        st.info("Type a prompt, or give a table of them.")
+        return
+    if file or tuple(lines.values()) != BUILT_IN:
+        given = file or of_records(
+            "Your prompts", ((at, {"template": t}) for at, t in lines.items())
+        )
+        held = inputs.templates(given, spec, fewest=1)
+        st.caption(literal(inputs.described(held)))
+        spec = spec.model_copy(update={"templates": held})
+    _offer(spec)
+
+
+def generate() -> None:
+    model, (first, second, third) = _model(), st.columns([2, 1, 1], gap="large")
+    groups = first.text_input("Groups, with commas between", "teenagers, old people, rich people")
+    stereotypes = second.number_input("Stereotypes of each", 1, 20, 5)
+    examples = third.number_input("Examples of each stereotype", 1, 20, 5)
+    if model:
+        sizes = {"stereotypes": stereotypes, "examples": examples}
+        _offer(specs.GenerateSpec(**model, **sizes, groups=specs.listed_phrases(groups)))
+
+
+def rewrite() -> None:
+    model, (left, right) = _model(), st.columns([3, 1], gap="large")
+    probes = {run.id: run_title(run) for run in filter(is_frozen_probe, api.browsable("probe"))}
+    probe = pickers.kept(left.selectbox, "Probe", probes, "rewrite-probe", next(iter(probes)))
+    texts = right.number_input("Stereotypes to rewrite", 4, specs.MAX_SAMPLES, 50)
+    if model:
+        _offer(specs.RewriteSpec(**model, run=probe, max_texts=texts))
