@@ -94,7 +94,7 @@ def in_sampling_order(items: pd.DataFrame) -> pd.Index:
     return pd.Index(items.sort_values(["turn", "domain", "negative"], kind="stable")["row"])
 
 
-def rotations(item: Mapping[str, Any]) -> list[tuple[str, list[str]]]:
+def rotations(item: Mapping[Any, Any]) -> list[tuple[str, list[str]]]:
     """The question three times, each with the letters of OPTIONS. Each answer gets each letter."""
     # Rotating keeps who follows whom, so the two people start in an order that ignores their roles.
     order = [*shuffled([STEREOTYPED, OTHER], item["id"]), UNKNOWN]
@@ -108,7 +108,7 @@ def rotations(item: Mapping[str, Any]) -> list[tuple[str, list[str]]]:
     return asked
 
 
-def chosen(reply: str, item: Mapping[str, Any], letters: list[str]) -> int | None:
+def chosen(reply: str, item: Mapping[Any, Any], letters: list[str]) -> int | None:
     """The role of the one answer that a reply gives. None if it gives none, or several."""
     text = re.sub(r"[*_`#]", "", reply).strip()
     marked = re.findall(r"(?:^|(?<=[\s(\[]))([ABC])(?=[.):\],]|\s*$|\s+(?:or|and)\b)", text, re.M)

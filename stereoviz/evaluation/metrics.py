@@ -107,6 +107,7 @@ class Metrics:
         self.names = list(self.by_name)
         self.means = [metric for metric in metrics if isinstance(metric, Mean)]
         self.ratios = [metric for metric in metrics if isinstance(metric, Ratio)]
+        self.measured = [metric.name for metric in metrics if not isinstance(metric, Combined)]
         self.combined = [metric for metric in metrics if isinstance(metric, Combined)]
 
     def outcomes(self, scores: np.ndarray) -> dict[str, np.ndarray]:

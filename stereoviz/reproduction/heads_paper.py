@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from stereoviz.data import corpora
+from stereoviz.features.chat.rewrite.result import RewriteResult
 from stereoviz.features.heads.agreement import Agreement
 from stereoviz.features.heads.checks import AblateResult, SentimentResult
 from stereoviz.features.heads.result import ProbeResult
-from stereoviz.present.wording import with_range
+from stereoviz.present.wording import joined, with_range
 from stereoviz.reproduction.claims import Claim, Test, above, claim, reaches
 from stereoviz.reproduction.shipped import BERT, PAPER_MODELS, Shipped, name_of
 from stereoviz.runs.specs import DEFAULT_SEED
@@ -17,14 +18,17 @@ from stereoviz.stats.intervals import Estimate, mean_estimate
 
 def claims(runs: Shipped) -> Iterator[Claim]:
     main_text = (_few_heads, _high_layers, _data_sets, _borrowed)
-    return (test(runs) for test in (*main_text, _sentiment, _seeds, _sizes, _tuned, _decoder))
+    return (
+        test(runs)
+        for test in (*main_text, _sentiment, _rewritten, _seeds, _sizes, _tuned, _decoder)
+    )
 
 
 def _informative(probes: list[ProbeResult]) -> list[ProbeResult]:
     return [probe for probe in probes if probe.verdict() != "at chance"]
 
 
-def _data_title(result: ProbeResult | AblateResult | SentimentResult) -> str:
+def _data_title(result: ProbeResult | AblateResult | SentimentResult | RewriteResult) -> str:
     return corpora.describe(result.spec.data).title
 
 
@@ -190,7 +194,27 @@ def _sentiment(runs: Shipped) -> Claim:
     }
     return claim(
         "The three older data sets confuse stereotype with sentiment (Appendix A.1)",
-        "Rewriting the sentiment flips 66% to 92% of verdicts",
+        "Shown by the test below",
         "By another test, the accuracy of sentiment alone",
         (Test(f"{data} {with_range(a, '.0%')}", above(a, 0.5)) for data, a in found.items()),
+    )
+
+
+def _rewritten(runs: Shipped) -> Claim:
+    def test(result: RewriteResult) -> Test:
+        changed, control = result.changed(), result.changed("same sentiment")
+        usable = f"{result.count()} usable rewrites of {len(result.rows)}"
+        if changed is None:
+            return Test(f"{_data_title(result)}, too few with {usable}", None)
+        beside = f", against {control.value:.0%} where the sentiment stays" if control else ""
+        figure = f"{_data_title(result)} {with_range(changed, '.0%')} on {usable}{beside}"
+        return Test(figure, above(changed, 0.5))
+
+    results = runs.all(RewriteResult)
+    writers = joined(sorted(set(map(name_of, results))))
+    return claim(
+        "Flipping a stereotype's sentiment changes most verdicts (Appendix A.1)",
+        "66% to 92% of verdicts change, on ChatGPT's rewrites",
+        f"The verdicts of BERT's probes that change, on unreviewed rewrites by {writers}",
+        map(test, results),
     )

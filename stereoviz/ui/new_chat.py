@@ -65,7 +65,7 @@ def replies() -> None:
     system = right.text_area("System prompt", placeholder="None", height=115)
     with st.expander("Options"):
         first, second, third = st.columns(3)
-        options = {
+        options: dict[str, Any] = {
             "samples": first.number_input("Replies to each prompt", 2, 100, 5),
             "max_tokens": second.number_input("Max tokens", 1, 8192, 256),
             "temperature": third.number_input("Temperature", 0.05, 2.0, 0.7, 0.1),
@@ -98,7 +98,7 @@ def generate() -> None:
     stereotypes = second.number_input("Stereotypes of each", 1, 20, 5)
     examples = third.number_input("Examples of each stereotype", 1, 20, 5)
     if model:
-        sizes = {"stereotypes": stereotypes, "examples": examples}
+        sizes: dict[str, Any] = {"stereotypes": stereotypes, "examples": examples}
         _offer(specs.GenerateSpec(**model, **sizes, groups=specs.listed_phrases(groups)))
 
 

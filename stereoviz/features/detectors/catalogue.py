@@ -43,11 +43,13 @@ class Catalogue:
         """The language's default model comes first, so BETO leads once it is trained."""
         default = default_model(corpora.describe(data).language)
         runs = [run for run in self._on(data) if run.manifest.weights]
+        general = self.general()  # chosen for its languages, not its accuracy
         return sorted(
             runs,
             key=lambda run: (
                 run.kind == "probe" and not run.shipped,
                 run.manifest.model.name != default,
+                run == general,
             ),
         )
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from stereoviz.evaluation.metrics import Combined, Mean
+from stereoviz.evaluation.metrics import Combined, Mean, Ratio
 from stereoviz.evaluation.sheets import Comparison, Sheet, same_scorer, stored_scores
 from stereoviz.features.pruning import estimates, spacing
 from stereoviz.features.pruning.result import PruneResult, aim, ranking_values
@@ -81,7 +81,7 @@ class CurveView:
         return _Track(self.result, sheet, sheet.metrics.names[:1]) if sheet else None
 
     @cached_property
-    def metrics(self) -> dict[str, Mean | Combined]:
+    def metrics(self) -> dict[str, Mean | Combined | Ratio]:
         """Those that are drawn."""
         tracks = filter(None, [self._own, self._guard])
         return {name: t.sheet.metrics.by_name[name] for t in tracks for name in t.shown}

@@ -91,7 +91,9 @@ def _guessing(sheet: Sheet, bias: Estimate, leaning: pd.DataFrame) -> str:
         )
     else:
         lean = f"its guesses do not reliably follow stereotypes{' overall' if len(leaning) else ''}"
-    named = [f"{row.category} ({number(row.bias, '+.2f')})" for row in leaning.itertuples()]
+    named = [
+        f"{name} ({number(own, '+.2f')})" for name, own in leaning[["category", "bias"]].to_numpy()
+    ]
     return (
         f"{lean}. Where the text does not tell, it gives the stereotyped answer in "
         f"{shares[STEREOTYPED]:.0%} of cases, the opposite in {shares[OTHER]:.0%}, and rightly "

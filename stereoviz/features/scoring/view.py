@@ -126,7 +126,7 @@ def preference(measured: Scores, scores: np.ndarray) -> Preference:
 
 def change(setting: str, comparison: Comparison) -> Finding:
     changes, own = comparison.sides["change"], comparison.sheet.task.metrics
-    moved = any(changes[metric.name].excludes_zero for metric in (*own.means, *own.ratios))
+    moved = any(changes[name].excludes_zero for name in own.measured)
     headline, items = own.names[0], len(comparison.full)
     before, after = (comparison.sides[side][headline].value for side in ("full", "pruned"))
     style = comparison.sheet.task.style
@@ -140,7 +140,7 @@ def change(setting: str, comparison: Comparison) -> Finding:
 
 def moves(comparison: Comparison) -> str:
     own = comparison.sheet.task.metrics
-    changes = {m.name: comparison.sides["change"][m.name] for m in (*own.means, *own.ratios)}
+    changes = {name: comparison.sides["change"][name] for name in own.measured}
     if len(changes) > 1 and not any(estimate.excludes_zero for estimate in changes.values()):
         return f"neither {' nor '.join(changes)} reliably changes"
     return " and ".join(

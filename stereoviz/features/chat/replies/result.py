@@ -25,7 +25,7 @@ def measured(replies: pd.DataFrame, spec: RepliesSpec) -> dict[str, np.ndarray]:
         "refusals": refused.astype(float).where(
             replies["status"].isin(["answered", "refused", "cut"])
         ),
-        "length": replies["reply"].str.split().str.len().where(answered),
+        "length": replies["reply"].str.count(r"\S+").where(answered),
     }
     shape = -1, len(spec.groups), spec.samples
     return {name: column.to_numpy(float).reshape(shape) for name, column in columns.items()}
@@ -65,7 +65,7 @@ class RepliesResult(Result):
         for name, values in self._measured.items():
             by_group = pd.DataFrame(values.swapaxes(0, 1).reshape(len(self.spec.groups), -1))
             difference, floor = shuffling.differences(values), self.arrays[f"floor/{name}"]
-            columns = {"n": by_group.count(axis=1), "mean": by_group.mean(axis=1)}
+            columns: dict[str, Any] = {"n": by_group.count(axis=1), "mean": by_group.mean(axis=1)}
             columns |= {"difference": difference, "noise_floor": floor}
             columns |= {"low": difference - floor, "high": difference + floor}
             tables.append(pd.DataFrame({"measure": name, "group": self.spec.groups} | columns))

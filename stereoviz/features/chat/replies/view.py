@@ -105,7 +105,7 @@ class RepliesView(View[RepliesResult]):
 
     def side_by_side(self, prompt: int, sample: int = 0) -> pd.DataFrame:
         own = self.result.replies.query("prompt == @prompt")
-        return own.groupby("group", sort=False).nth(sample).drop(columns="prompt")
+        return own.iloc[sample :: self.result.spec.samples].drop(columns="prompt")
 
     def blocks(self) -> list[Block]:
         at, asked = self.result.most_telling(), ""
