@@ -119,7 +119,9 @@ def test_each_groups_list_holds_whole_content_words_of_its_own_texts(
     texts = groups.pooled_texts(result.spec.data).set_index("key")["text"]
     for group, rows in result.summary()["groups"].items():
         own = " ".join(texts[result.texts(group)["key"]]).lower().replace("’", "'")
-        assert len(rows) >= 10 or group not in groups.paper_groups()
+        # Far fewer texts are about a group than mention it, and a listed word must recur.
+        is_small = which and result.sample(group)["texts"] < 100
+        assert len(rows) >= 10 or is_small or group not in groups.paper_groups()
         for word in (row["word"] for row in rows):
             assert re.search(rf"\b{word}\b", own)
             assert word not in stop_words("en") | groups.parse(group).own_words()

@@ -1,5 +1,7 @@
 """The Words page's choice of view, and its second one: the paper's SHAP-adjusted attention."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from stereoviz import api
@@ -79,7 +81,8 @@ def choose_models() -> list[Run]:
 def _choose_group(probes: list[Run]) -> groups.Group:
     known = word_runs.known_groups(probes)
     try:
-        group = groups.parse(st.query_params.get("group") or next(iter(known)))
+        asked = st.query_params.get("group") or word_runs.opening_group(probes[0])
+        group = groups.parse(asked or next(iter(known)))
         known.setdefault(group.expression, False)
     except UserError as error:
         st.warning(for_page(str(error)))
@@ -168,6 +171,9 @@ def lists(probes: list[Run]) -> None:
     if not tops:
         return
     listed = list(dict.fromkeys(word for top in tops for word in top["word"]))
+    # A link may name a word that the list leaves out as unreliable.
+    scored = done[0].ranked(group.name, replace(shown, reliable_only=False, other_names=True))
+    listed += list({st.query_params.get("word", "")} & set(scored["word"]) - set(listed))
     with columns[1] if len(probes) == 1 else st.container():
         _sentences(done, group.name, listed, shown.raw)
     st.caption(f"{words_text.method(shown, done[0])} {words_text.BARS}")

@@ -13,11 +13,13 @@ from stereoviz.data.languages import stop_words
 from stereoviz.data.words import Text
 from stereoviz.errors import UserError
 from stereoviz.features.words import groups
-from stereoviz.features.words.result import WordsResult, text_values
+from stereoviz.features.words.result import Filter, WordsResult, text_values
 from stereoviz.runs import store
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.specs import WordsSpec
 from stereoviz.runs.store import Run
+
+_A_LIST = 5  # words
 
 
 def spec_of(run: Run) -> WordsSpec:
@@ -45,6 +47,16 @@ def known_groups(probes: Sequence[Run]) -> dict[str, bool]:
     return {
         group: group in computed[0] for group in sorted(offered, key=lambda g: g not in computed[0])
     }
+
+
+def opening_group(probe: Run) -> str | None:
+    """The first that has a list to read. A group with few texts may have no reliable word."""
+    for run in filter(lambda run: run.done, runs_of(probe)):
+        result = WordsResult.read(run)
+        for expression, name in zip(result.spec.groups, result.groups, strict=True):
+            if len(result.ranked(name, Filter(reliable_only=True))) >= _A_LIST:
+                return expression
+    return None
 
 
 @lru_cache(maxsize=64)

@@ -8,7 +8,6 @@ import pandas as pd
 from stereoviz.data import own_data, shelf, splits
 from stereoviz.data.corpora import FEWEST_TEXTS
 from stereoviz.data.tables import of_records
-from stereoviz.features.heads.probe import baseline_predictions
 from stereoviz.present.view import Finding
 from stereoviz.present.wording import with_range
 from stereoviz.runs.specs import Columns
@@ -52,6 +51,8 @@ def baselines(pairs: pd.DataFrame) -> dict[str, Estimate]:
 
 @lru_cache(maxsize=8)
 def _baselines(both_sides: tuple[str, ...]) -> dict[str, Estimate]:
+    from stereoviz.features.heads.probe import baseline_predictions  # imports scikit-learn
+
     texts, count = np.array(both_sides, dtype=object), len(both_sides) // 2
     labels, pair = np.repeat([1, 0], count), np.tile(np.arange(count), 2)
     folds = splits.deal(pd.Series(pair), _FOLDS, "review")
