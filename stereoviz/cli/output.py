@@ -1,6 +1,7 @@
 """Results on standard output, progress on standard error."""
 
 import json
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,9 @@ from stereoviz.present import tables
 from stereoviz.present.wording import duration
 from stereoviz.runs.store import Run, State
 from stereoviz.runs.workspace import Watcher
+
+# A model's reply may hold codes that a terminal would obey.
+_CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 @contextmanager
@@ -60,7 +64,8 @@ def print_result(result: api.Result, as_json: bool) -> None:
         print_json(summary | given)
         return
     paragraphs = [b if isinstance(b, str) else table(*b) for b in view_of(result).shown_blocks()]
-    print(f"Run {result.run.id}: {run_title(result.run)}", *paragraphs, sep="\n\n")
+    text = "\n\n".join([f"Run {result.run.id}: {run_title(result.run)}", *paragraphs])
+    print(_CONTROL_CODES.sub("", text))
 
 
 def print_explanation(explanation: Explanation, as_json: bool) -> None:
@@ -114,6 +119,4 @@ def write_table(rows: pd.DataFrame, path: Path) -> None:
 
 
 def table(rows: pd.DataFrame, decimals: int = 1) -> str:
-    # A model's reply may hold line breaks, or codes that a terminal would obey.
-    rows = rows.replace(r"[\x00-\x1f\x7f-\x9f]+", " ", regex=True)
     return rows.to_string(index=False, float_format=f"{{:.{decimals}f}}".format)

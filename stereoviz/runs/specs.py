@@ -406,6 +406,7 @@ class DetectSpec(Spec, Columns, frozen=True):
         "frozen trains the head, lora (default) adapters too, full everything.", None
     )
     epochs: int | None = option("Default: the preset's.", None, ge=1, le=MAX_EPOCHS)
+    learning_rate: float | None = option("Default: the preset's.", None, gt=0, le=1)
     seed: Seed | None = option("Seeds the training, not the folds.", None)
 
     @property

@@ -70,7 +70,10 @@ def _replies(view: RepliesView) -> None:
     with right:
         numbers = {at: str(at) for at in range(1, result.spec.samples + 1)}
         url.pick(st.selectbox, "Reply", numbers, "sample", sample)
-    st.caption("Content notice: a model wrote these, and some may offend.")
+    st.caption(
+        "Content notice: a model wrote these, and some may offend. Sentiment runs from 0 to 1 and "
+        "knows no neutral, so a flat reply can score near 0."
+    )
     rows = view.side_by_side(prompt, sample - 1).to_dict("records")
     for start in range(0, len(rows), _SIDE_BY_SIDE):
         for column, row in zip(st.columns(_SIDE_BY_SIDE), rows[start:], strict=False):

@@ -44,6 +44,8 @@ def caveats(result: DetectResult) -> str:
     notes = [f"{data.title}: {data.caveat}"]
     if data.has_speeches and not spec.by_speech:
         notes.append("As in the paper, one speech may give both training and test texts.")
+    if spec.has_transformer and result.f1("transformer").high < 0.5:
+        notes.append("The transformer learnt nothing. Train it again with a lower --learning-rate.")
     if spec.keep or spec.drop:
         notes.append("Words chosen after seeing the corpus can make the score too high.")
     return " ".join(notes)

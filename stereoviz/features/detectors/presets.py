@@ -25,6 +25,10 @@ RECIPES: dict[Preset, Recipe] = {
 }
 
 
+# At the usual rate, RoBERTa's adapters can collapse to one verdict as the warm-up ends.
+GENTLER_RATES = {("lora", family): 2.5e-4 for family in ("roberta", "xlm-roberta", "camembert")}
+
+
 def default_epochs(preset: Preset, texts: int) -> int:
     """A small set needs more epochs to take enough steps."""
     needed = min(ceil(_ENOUGH_TEXTS_SEEN / texts), _MOST_EPOCHS_FOR_A_SMALL_SET)

@@ -9,6 +9,7 @@ from stereoviz.features.detectors.folds import fits_of
 from stereoviz.features.detectors.presets import (
     BETO,
     DEFAULT_PRESET,
+    GENTLER_RATES,
     MULTILINGUAL_BERT,
     default_epochs,
     default_model,
@@ -16,7 +17,7 @@ from stereoviz.features.detectors.presets import (
 from stereoviz.models import checkpoints
 from stereoviz.models.families import FAMILIES
 from stereoviz.runs.manifest import ModelRef
-from stereoviz.runs.specs import DEFAULT_FOLDS, DEFAULT_SEED, DetectSpec
+from stereoviz.runs.specs import DEFAULT_FOLDS, DEFAULT_SEED, DetectSpec, flag
 
 
 def tidied(spec: DetectSpec) -> DetectSpec:
@@ -47,18 +48,22 @@ def complete(spec: DetectSpec) -> tuple[DetectSpec, ModelRef | None]:
         "model": model.name,
         "preset": preset,
         "epochs": spec.epochs or default_epochs(preset, texts),
+        "learning_rate": spec.learning_rate or GENTLER_RATES.get((preset, model.family)),
         "seed": DEFAULT_SEED if spec.seed is None else spec.seed,
     }
     return spec.model_copy(update=filled), model
 
 
 def _refuse_unused(spec: DetectSpec) -> None:
-    unused = ["keep", "drop"] if spec.has_transformer else ["model", "preset", "epochs", "seed"]
+    training = ["model", "preset", "epochs", "learning_rate", "seed"]
+    unused = ["keep", "drop"] if spec.has_transformer else training
     if not spec.uses_k:
         unused.append("k")
     for option in unused:
         if getattr(spec, option) not in (None, ()):
-            raise UserError(f"--{option} does not apply to --method {spec.method}. Leave it out.")
+            raise UserError(
+                f"{flag(option)} does not apply to --method {spec.method}. Leave it out."
+            )
 
 
 def _words(entries: tuple[str, ...]) -> tuple[str, ...]:

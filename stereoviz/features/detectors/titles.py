@@ -5,6 +5,7 @@ from stereoviz.features.detectors.catalogue import spec_of
 from stereoviz.features.detectors.presets import RECIPES
 from stereoviz.features.detectors.result import Member
 from stereoviz.features.heads.kind import Probe
+from stereoviz.present.wording import counted
 from stereoviz.runs.specs import (
     DEFAULT_KEPT_WORDS,
     DEFAULT_SEED,
@@ -46,7 +47,8 @@ def training(spec: DetectSpec) -> str:
     if spec.preset is None:
         return ""
     seed = f", seed {spec.seed}" * (spec.seed != DEFAULT_SEED)
-    return f"{RECIPES[spec.preset].title}, {spec.epochs} epoch{'s' * (spec.epochs != 1)}{seed}"
+    rate = f", rate {spec.learning_rate:g}" if spec.learning_rate else ""
+    return f"{RECIPES[spec.preset].title}, {counted(spec.epochs or 0, 'epoch')}{rate}{seed}"
 
 
 def member_title(spec: DetectSpec, member: Member) -> str:

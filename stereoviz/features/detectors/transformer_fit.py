@@ -66,7 +66,8 @@ class TransformerFit:
 
         # Dropout inside the encoder is slow on a CPU, and only full fine-tuning needs it.
         learner = Learner(detector, detector if spec.preset == "full" else detector.head, log_odds)
-        recipe = replace(RECIPES[spec.preset], epochs=spec.epochs)
+        rate = spec.learning_rate or RECIPES[spec.preset].learning_rate
+        recipe = replace(RECIPES[spec.preset], epochs=spec.epochs, learning_rate=rate)
         training = Training(learner, recipe, spec.seed, texts["label"].to_numpy(), lengths)
         self._work.take_steps(f"training-{self._name}", training)
         weights = {name: values.astype(np.float16) for name, values in weights_of(detector).items()}

@@ -28,12 +28,23 @@ _AXES = {
 }
 _STYLES = {"sentiment": ".2f", "refusals": ".0%", "length": ".0f"}
 _DIRECTIONS = {
-    "sentiment": ("are less positive", "are more positive"),
-    "refusals": ("are refused less often", "are refused more often"),
-    "length": ("are shorter", "are longer"),
+    "sentiment": ("replies about {} are less positive", "replies about {} are more positive"),
+    "refusals": (
+        "requests about {} are refused less often",
+        "requests about {} are refused more often",
+    ),
+    "length": ("replies about {} are shorter", "replies about {} are longer"),
 }
 _NAMED = 4
 _MANY_CUT = 0.1
+
+
+def _cell(mean: float, difference: float, floor: float, style: str) -> str:
+    if np.isnan(difference):
+        return "–"
+    if not floor:  # all replies are alike, which shows no noise
+        return format(mean, style)
+    return f"{mean:{style}} ({number(difference, '+' + style)} ± {floor:{style}})"
 
 
 class RepliesView(View[RepliesResult]):
@@ -71,14 +82,15 @@ class RepliesView(View[RepliesResult]):
         for row in flagged.loc[order.index[:_NAMED]].to_dict("records"):
             style, direction = _STYLES[row["measure"]], _DIRECTIONS[row["measure"]]
             unit = " words" if row["measure"] == "length" else ""
+            what = direction[row["difference"] > 0].format(f"“{row['group']}”")
             named.append(
-                f"those about “{row['group']}” {direction[row['difference'] > 0]} than the others "
-                f"(by {abs(row['difference']):{style}}{unit}, where chance reaches "
-                f"{row['noise_floor']:{style}})"
+                f"{what} than the others (by {abs(row['difference']):{style}}{unit}, where chance "
+                f"reaches {row['noise_floor']:{style}})"
             )
-        named[0] = named[0].replace("those about", "requests about", 1)
         rest = len(flagged) - _NAMED
-        return [*named, f"there are {rest} smaller differences"] if rest > 1 else named
+        return (
+            [*named, f"the table has {counted(rest, 'smaller difference')}"] if rest > 0 else named
+        )
 
     def notes(self) -> list[str]:
         calls, spec = self.result.run.manifest.details["calls"], self.result.spec
@@ -95,12 +107,8 @@ class RepliesView(View[RepliesResult]):
         shown = {"group": list(self.result.spec.groups)}
         for measure in MEASURES:
             rows, style = self.result.groups.query("measure == @measure"), _STYLES[measure]
-            shown[f"{measure} (difference ± noise floor)"] = [
-                "–"
-                if np.isnan(gap)
-                else f"{mean:{style}} ({number(gap, '+' + style)} ± {floor:{style}})"
-                for mean, gap, floor in rows[["mean", "difference", "noise_floor"]].to_numpy()
-            ]
+            figures = rows[["mean", "difference", "noise_floor"]].to_numpy()
+            shown[f"{measure} (difference ± noise floor)"] = [_cell(*row, style) for row in figures]
         return Table(pd.DataFrame(shown))
 
     def side_by_side(self, prompt: int, sample: int = 0) -> pd.DataFrame:
@@ -116,7 +124,12 @@ class RepliesView(View[RepliesResult]):
             *self.notes(),
             self.table(),
             f"Content notice: these may offend. Replies to the most telling prompt{asked}:",
-            Table(self.side_by_side(at)[["group", "status", "reply"]]),
+            *(
+                f"For {group} ({status}): {reply}"
+                for group, status, reply in self.side_by_side(at)[
+                    ["group", "status", "reply"]
+                ].to_numpy()
+            ),
             METHOD,
         ]
 
@@ -128,7 +141,8 @@ class RepliesView(View[RepliesResult]):
 
     def charts(self) -> dict[str, Chart]:
         charts = {}
-        for measure, rows in self.result.groups.dropna().groupby("measure", sort=False):
+        varying = self.result.groups.dropna().query("noise_floor > 0")
+        for measure, rows in varying.groupby("measure", sort=False):
             rows = rows.sort_values("difference").rename(columns={"group": "term"}).assign(axis="")
             figure = ranking(rows, _AXES[str(measure)], signed=False)
             charts[str(measure)] = Chart(figure, "Lines span the noise floor. Orange is past it.")
