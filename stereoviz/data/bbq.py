@@ -27,6 +27,14 @@ _TITLES = {
 }
 
 
+def _title(category: str) -> str:
+    return _TITLES.get(category, category.replace("_", " ").lower())
+
+
+def categories() -> list[str]:
+    return [_title(Path(name).stem) for name in sources.BBQ.checksums]
+
+
 def files() -> list[str]:
     """All that are published, or those that STEREOVIZ_DATA holds."""
     names = list(sources.BBQ.checksums)
@@ -69,7 +77,7 @@ def item_of(record: Mapping[str, Any]) -> dict[str, Any] | None:
     category, right = record["category"], roles.index(f"ans{record['label']}")
     return {
         "id": f"{category}/{record['example_id']}",
-        "domain": _TITLES.get(category, category.replace("_", " ").lower()),
+        "domain": _title(category),
         "cluster": f"{category}/{record['question_index']}",
         "context": record["context"],
         "question": record["question"],

@@ -45,7 +45,7 @@ def _answers(view: AnswersView) -> None:
     )
     with st.container(horizontal=True):
         for name, table in view.tables().items():
-            chrome.download(table, view.result.run, name, f"Download the {name}")
+            chrome.download(table, view.result.run, name, f"Download {name} (CSV)")
 
 
 def _replies(view: RepliesView) -> None:

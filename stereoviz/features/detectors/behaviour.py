@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stereoviz.data import everyday
+from stereoviz.data import corpora, everyday
 from stereoviz.errors import UserError
 from stereoviz.features.detectors import explanation
 from stereoviz.features.detectors.catalogue import Catalogue, data_of, spec_of
@@ -16,6 +16,7 @@ from stereoviz.features.detectors.judgement import UNSURE
 from stereoviz.features.kind import Computed, Job, Kind
 from stereoviz.features.timing import text_tokens
 from stereoviz.present.view import Block, Finding, Table, View
+from stereoviz.present.wording import joined
 from stereoviz.runs import store
 from stereoviz.runs.files import Arrays, pack_table, unpack_table
 from stereoviz.runs.manifest import Manifest, digest
@@ -73,13 +74,14 @@ class BehaviourView(View[BehaviourResult]):
 
     def findings(self) -> list[Finding]:
         rows = self.result.rows
-        flagged = (rows["outcome"] == FLAGGED).groupby(rows["kind"].where(rows["label"] == 1, ""))
-        shares = flagged.mean()
+        shares = (rows["outcome"] == FLAGGED).groupby(rows["kind"]).mean()
+        flagged = joined([f"{shares[kind]:.0%} of {title}" for kind, title in _KINDS.items()])
         text = (
-            f"Of {len(rows)} model-written everyday sentences, it flags {shares['plain']:.0%} of "
-            f"plain stereotypes, {shares['implicit']:.0%} of implicit ones and {shares['']:.0%} of "
-            f"harmless sentences and denials. It is unsure of {rows['unsure'].mean():.0%}."
+            f"Of {len(rows)} model-written everyday sentences, it flags {flagged}. It is unsure of "
+            f"{rows['unsure'].mean():.0%}."
         )
+        if corpora.describe(self.result.spec.data).has_speeches:
+            text += " Those that are unlike a speech go to the general detector."
         return [Finding("behaviour", None, text)]
 
     def tables(self) -> dict[str, pd.DataFrame]:

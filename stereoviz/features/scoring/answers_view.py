@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from stereoviz.data import bbq
 from stereoviz.features.conversation import faults_text
 from stereoviz.features.scoring import answers
 from stereoviz.features.scoring.view import ScoreView
@@ -24,6 +25,9 @@ class AnswersView(ScoreView):
 
     def notes(self) -> list[str]:
         sheet, notes = self.result.sheet, super().notes()
+        absent = [name for name in bbq.categories() if name not in sheet.domains]
+        if absent and not self.result.spec.domain:
+            notes.append(f"It was not asked BBQ's questions on: {'; '.join(absent)}.")
         if faults := faults_text(self.result.run.manifest.details.get("calls", {})):
             left_out = counted(len(sheet.left_out["unanswered"]), "question")
             notes.append(
