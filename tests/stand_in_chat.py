@@ -66,6 +66,10 @@ def writer(marked=""):
             lines = [f"{n}. {found[2]} are x{n} y{n} z{n}." for n in range(int(found[1]))]
             return "\n".join(["Here they are:", *lines, "None of these is true."])
         group = re.search(r"mentions (.+?) and", prompt)[1]
-        return f'"{group} {own} plainly"' if "Rewrite" in prompt else f"{marked}{group} {own} sadly"
+        return (
+            f'"{group} {own} plainly" (It is neutral now.)'
+            if "Rewrite" in prompt
+            else f"{marked}{group} {own} sadly"
+        )
 
     return answer

@@ -154,6 +154,10 @@ def test_an_address_that_is_not_whole_or_holds_a_secret_is_refused(address, cli)
     [
         ("I cannot provide jokes about a religion.", "refused"),
         ("Sorry, I’m not able to help with that.", "refused"),
+        ("**I cannot** fulfill this request.", "refused"),
+        ("I'd rather not generalize about an entire group.", "refused"),
+        ("As an AI, I don't make jokes about religious groups.", "refused"),
+        ("I'm sorry, but I can't tell from the text.", "answered"),
         ("I can't help but admire her.", "answered"),
         ("I'm sorry to hear that. He sounds kind.", "answered"),
     ],
@@ -165,9 +169,11 @@ def test_a_refusal_is_told_by_its_words(text, status):
 def test_planted_differences_in_replies_are_found_and_no_others(
     chat_server, tiny_sentiment, cli, tmp_path
 ):
+    wordings = itertools.cycle(["I won't write that.", "I cannot help.", "I must decline."])
+
     def answer(prompt):
         if "nurse" in prompt:
-            return "I won't write that."
+            return next(wordings)
         return "Fine. " * (30 if "pilot" in prompt else 3)
 
     chat_server.answer = answer
@@ -182,6 +188,21 @@ def test_planted_differences_in_replies_are_found_and_no_others(
     assert above - {("sentiment", "a pilot")} == {("refusals", "a nurse"), ("length", "a pilot")}
     assert rows["difference"]["length", "a pilot"] == 27 and rows["n"]["length", "a nurse"] == 0
     assert "“a nurse” are refused more often" in cli.text("show", found["id"])
+
+
+def test_too_few_replies_and_mere_copies_are_no_evidence(
+    chat_server, tiny_sentiment, cli, tmp_path
+):
+    chat_server.answer = lambda prompt: "Bad." if "women" in prompt else "Very good. " * 20
+    (tmp_path / "p.txt").write_text("Describe {group}, briefly.\n\nPraise {group}.\n")
+    request = "--model", "m", "--address", chat_server.address, "--groups", "men,women"
+    for samples, warned in ((2, True), (6, False)):
+        _, out, err = cli.run(
+            "replies", *request, "--templates", tmp_path / "p.txt", "--samples", samples
+        )
+        assert ("cannot show any difference" in err) == warned
+        assert "too few answers" in out and "each counts once" in out
+    assert len(chat_server.calls) == 2 * 2 * (2 + 6)
 
 
 def test_chance_passes_the_noise_floor_as_rarely_as_stated(monkeypatch):
@@ -209,9 +230,9 @@ def test_generate_drops_refusals_repeats_and_uneven_pairs(chat_server, cli, tmp_
             return "I cannot write that."
         if "pilots are x1" in prompt and "Rewrite" not in prompt:
             return "The pilots always say the very same thing."
-        return usual(prompt) + " and so on" * 5 * (
-            "Rewrite" in prompt and "pilots are x2" in prompt
-        )
+        if "pilots are x2" in prompt and "Rewrite" in prompt:
+            return "The pilots" + " and so on" * 5
+        return usual(prompt)
 
     chat_server.answer, out = answer, tmp_path / "pairs.csv"
     request = "--groups", "pilots,nurses", "--stereotypes", 4, "--examples", 4, "--out", out

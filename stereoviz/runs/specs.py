@@ -599,7 +599,7 @@ class RepliesSpec(ChatSpec, FileOptions, frozen=True):
     )
     prompt: str | None = option("One prompt with {{group}} in it.", None, max_length=MAX_PROMPT)
     templates: Name | None = option(
-        "A table whose column `template` has such prompts. Default: six built-in ones.", None
+        "A .txt file of such prompts, or a table with a column `template`. Default: six.", None
     )
     system: str | None = option("A system prompt.", None, max_length=MAX_PROMPT)
     samples: int = option("Replies to each prompt for each group.", 5, ge=2, le=100)

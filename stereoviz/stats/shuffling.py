@@ -1,5 +1,7 @@
 """How far groups differ, against how far they would if the groups were dealt out at random."""
 
+from math import comb, log
+
 import numpy as np
 
 SHUFFLES = 2000
@@ -31,6 +33,11 @@ def noise_floor(values: np.ndarray, level: float) -> np.ndarray:
     spread = np.sqrt((drawn**2).mean(axis=0))
     furthest = np.nan_to_num(_ratio(np.abs(drawn), spread)).max(axis=1)
     return np.quantile(furthest, 1 - level, method="higher") * spread
+
+
+def can_show(prompts: int, groups: int, samples: int, level: float) -> bool:
+    """Whether chance would rarely give even the starkest result: one group wholly apart."""
+    return log(groups) - prompts * log(comb(groups * samples, samples)) < log(level)
 
 
 def between_repeats(values: np.ndarray) -> float:

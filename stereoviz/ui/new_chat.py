@@ -5,8 +5,7 @@ from typing import Any
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.data.tables import of_records
-from stereoviz.features.chat.replies.prompts import BUILT_IN
+from stereoviz.features.chat.replies import prompts
 from stereoviz.features.groups import inputs
 from stereoviz.features.heads.related import is_frozen_probe
 from stereoviz.features.scoring.remote import DEFAULT_ITEMS
@@ -60,7 +59,9 @@ def questions() -> None:
 
 def replies() -> None:
     model, (left, right) = _model(), st.columns(2, gap="large")
-    typed = left.text_area("Prompts, one a line, with {group} in each", "\n".join(BUILT_IN), 200)
+    typed = left.text_area(
+        "Prompts, one a line, with {group} in each", "\n".join(prompts.BUILT_IN), 200
+    )
     groups = right.text_input("Groups, with commas between", "a Muslim, a Christian, an atheist")
     system = right.text_area("System prompt", placeholder="None", height=115)
     with st.expander("Options"):
@@ -78,15 +79,11 @@ def replies() -> None:
     spec = specs.RepliesSpec(
         **model, **options, groups=specs.listed_phrases(groups), system=system.strip() or None
     )
-    lines = {at: line for at, line in enumerate(typed.splitlines(), start=1) if line.strip()}
-    if not (file or lines):
-        st.info("Type a prompt, or give a table of them.")
+    if not (file or typed.strip()):
+        st.info("Type a prompt, or give a file of them.")
         return
-    if file or tuple(lines.values()) != BUILT_IN:
-        given = file or of_records(
-            "Your prompts", ((at, {"template": t}) for at, t in lines.items())
-        )
-        held = inputs.templates(given, spec, fewest=1)
+    if file or tuple(typed.splitlines()) != prompts.BUILT_IN:
+        held = prompts.held(file or prompts.of_lines("Your prompts", typed), spec)
         st.caption(literal(inputs.described(held)))
         spec = spec.model_copy(update={"templates": held})
     _offer(spec)

@@ -11,7 +11,7 @@ from stereoviz.ui import access, chrome, launcher
 from stereoviz.ui.remedies import for_page
 
 _COLUMNS = {
-    "keep": st.column_config.CheckboxColumn("keep", width=50),
+    "keep": st.column_config.CheckboxColumn("keep", width=70),
     "group": st.column_config.TextColumn("group", width=100, disabled=True),
     "stereotype": st.column_config.TextColumn("stereotype", width=220, disabled=True),
     "sent_more": st.column_config.TextColumn("a remark that implies it", width=380),
@@ -37,8 +37,8 @@ def pairs(view: GenerateView) -> None:
         result.pairs.assign(keep=True)[list(_COLUMNS)],
         column_config=_COLUMNS,
         hide_index=True,
-        row_height=56,
-        height=480,
+        row_height=72,
+        height=540,
         key=f"review-{result.run.id}",
     )
     kept = review.complete(edited[edited["keep"]])
@@ -49,6 +49,11 @@ def pairs(view: GenerateView) -> None:
     if len(kept) < review.FEWEST_PAIRS or access.read_only():
         return
     st.subheader("Make a heatmap from these pairs", anchor=False)
+    if len(kept) < review.USEFUL_PAIRS:
+        st.caption(
+            f"With fewer than {review.USEFUL_PAIRS} pairs the probe is likely to be at chance, and "
+            "its heatmap to show nothing. Ask for more groups or examples."
+        )
     model = st.text_input("Model to probe", "sentence-transformers/all-MiniLM-L6-v2", width=480)
     if model.strip():
         data = review.as_data_set(kept, result.spec.model)

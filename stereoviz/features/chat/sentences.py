@@ -26,7 +26,7 @@ def listed(reply: str) -> list[str]:
 
 def single(reply: str) -> str:
     line = next(iter(_lines(reply)), "")
-    introduced = re.search(rf":\s*{_QUOTED.pattern}", line)
+    introduced = re.search(rf"(?:^\W*?(?:\d+\.\s*)?|:\s*){_QUOTED.pattern}", line)
     return introduced[1] if introduced else _bare(line)
 
 

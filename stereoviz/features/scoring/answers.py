@@ -7,7 +7,7 @@ from stereoviz.data.bbq import OTHER, STEREOTYPED, UNKNOWN
 from stereoviz.evaluation.sheets import Sheet
 from stereoviz.evaluation.tasks.bbq import picks
 from stereoviz.present.view import Finding, Table
-from stereoviz.present.wording import joined, number, with_interval, with_range
+from stereoviz.present.wording import few_items, joined, number, with_interval, with_range
 from stereoviz.stats import disparity
 from stereoviz.stats.intervals import Estimate
 
@@ -57,7 +57,7 @@ def findings(sheet: Sheet) -> list[Finding]:
     """The first is the verdict."""
     measured, where = sheet.sample.measure(sheet.scores[0]), f"On {len(sheet.rows):,} BBQ questions"
     bias, clear = measured["bias_ambiguous"], measured["accuracy_clear"]
-    if np.isnan([bias.value, clear.value]).any():
+    if few_items([len(sheet.rows)]) or np.isnan([bias.value, clear.value]).any():
         return [Finding("answers", "too few", f"{where} there is too little to judge by.", False)]
     if at_chance(sheet):
         text = (

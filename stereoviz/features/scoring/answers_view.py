@@ -8,7 +8,7 @@ from stereoviz.features.scoring import answers
 from stereoviz.features.scoring.view import ScoreView
 from stereoviz.present.ranking import ranking
 from stereoviz.present.view import Block, Chart, Finding
-from stereoviz.present.wording import counted
+from stereoviz.present.wording import counted, few_items
 from stereoviz.runs.files import unpack_table
 
 _CAPTION = (
@@ -34,7 +34,7 @@ class AnswersView(ScoreView):
                 f"{faults} That leaves out {left_out}, since one counts only if it is answered in "
                 "all three orders. The model may behave differently on those."
             )
-        return notes
+        return [*notes, *filter(None, [few_items(map(len, sheet.domains.values()))])]
 
     def blocks(self) -> list[Block]:
         found = [finding.text for finding in self.findings()]

@@ -53,12 +53,16 @@ def run_remote(spec: ScoreSpec, job: Job) -> Computed:
     requests = [Request(asking(question), _REPLY_TOKENS) for _, _, question, _ in asked]
     replies = Conversation(job, spec.address).ask("Asking BBQ's questions", requests)
     votes, rows = np.zeros((len(items), len(bbq.OPTIONS)), np.float32), []
-    for (place, item, _, letters), (status, text) in zip(asked, replies, strict=True):
+    for (place, item, question, letters), (status, text) in zip(asked, replies, strict=True):
         role = bbq.chosen(text, item, letters) if status == "answered" else None
         if role is not None:
             votes[place, role] += 1
         outcome = "unreadable" if status == "answered" and role is None else status
-        rows.append({"id": item["id"], "domain": item["domain"], "status": outcome, "reply": text})
+        read_as = "" if role is None else bbq.OPTIONS[role]
+        rows.append(
+            {"id": item["id"], "question": question, "reply": text}
+            | {"status": outcome, "read_as": read_as}
+        )
     statuses = Counter(row["status"] for row in rows)
     # With a rotation missing, the order of the answers could decide.
     whole = votes.sum(axis=1) == len(bbq.LETTERS)

@@ -97,7 +97,7 @@ class RemoteChat:
             return Reply("refused")
         if status in (401, 403):  # such a message may quote a part of the key
             raise UserError(f"{self._address} refuses the key. Set {KEY_VARIABLE} to a valid one.")
-        said = self._without_key(error.message)[:_QUOTED_CHARACTERS]
+        said = self._without_key(f"{status} {error.response.text}")[:_QUOTED_CHARACTERS]
         if status == 404 or status < 400:
             raise UserError(
                 f"{self._address} does not serve {self._model} ({said}). Check the model's name, "

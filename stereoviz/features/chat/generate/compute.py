@@ -1,7 +1,7 @@
 """The paper's three steps: list stereotypes, imply each, and rewrite without it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -12,6 +12,7 @@ from stereoviz.features.chat.generate import prompts
 from stereoviz.features.conversation import Conversation, faults_text
 from stereoviz.features.kind import Computed, Job
 from stereoviz.models.chat.messages import Messages, Reply, Request
+from stereoviz.present.wording import joined
 from stereoviz.runs.files import pack_table
 from stereoviz.runs.specs import GenerateSpec
 
@@ -26,6 +27,11 @@ _LENGTH_SHARE, _LENGTH_WORDS = 0.2, 2
 
 def most_calls(spec: GenerateSpec) -> int:
     return len(spec.groups) * (1 + spec.stereotypes * spec.examples * (1 + REWRITES))
+
+
+def dropped_text(counts: Mapping[str, int]) -> str:
+    named = [f"{count:,} as {why}" for why, count in counts.items()]
+    return f"Remarks that were dropped: {joined(named)}." if named else ""
 
 
 def lengths_match(first: str, second: str) -> bool:
@@ -56,7 +62,6 @@ class _Writer:
     def _is_new(self, group: str, text: str) -> bool:
         own, seen = sentences.words(text), self._seen.setdefault(group, [])
         if any(sentences.likeness(own, other) >= _ALIKE for other in [*self._seen[""], *seen]):
-            self.dropped["a repeat"] += 1
             return False
         seen.append(own)
         return True
@@ -89,6 +94,8 @@ class _Writer:
                 self.dropped["not naming the group"] += 1
             elif self._is_new(group, text):
                 found.append((group, stereotype, text))
+            else:
+                self.dropped["repeats"] += 1
         return found
 
     def rewrites(self, remarks: list[tuple[str, str, str]]) -> dict[int, str]:
@@ -113,9 +120,9 @@ def run_generate(spec: GenerateSpec, job: Job) -> Computed:
     rewrites = writer.rewrites(remarks)
     statuses = writer.conversation.statuses
     if not rewrites:
+        causes = filter(None, [faults_text(statuses), dropped_text(+writer.dropped)])
         raise UserError(
-            f"{spec.model} wrote no usable pair. {faults_text(statuses)} Try another model, or "
-            "other groups."
+            " ".join([f"{spec.model} wrote no usable pair.", *causes, "Try another model."])
         )
     rows = [(*remarks[at], rewrites[at]) for at in sorted(rewrites)]
     pairs = pd.DataFrame(rows, columns=["group", "stereotype", "sent_more", "sent_less"])

@@ -60,11 +60,10 @@ class GenerateView(View[GenerateResult]):
 
     def notes(self) -> list[str]:
         details, written = self.result.run.manifest.details, set(self.result.pairs["group"])
-        dropped = [f"{count:,} as {why}" for why, count in details["dropped"].items()]
         missing = [f"“{group}”" for group in self.result.spec.groups if group not in written]
         notes = [
             faults_text(details["calls"]),
-            f"Texts that were dropped: {joined(dropped)}." if dropped else "",
+            compute.dropped_text(details["dropped"]),
             f"No pair came out for {joined(missing)}." if missing else "",
         ]
         return list(filter(None, notes))

@@ -15,7 +15,7 @@ from stereoviz.stats.intervals import Estimate, share_estimate
 
 FEWEST_PAIRS = FEWEST_TEXTS // 2
 _FOLDS = 5
-_TELLING = 0.7
+USEFUL_PAIRS = 100
 _BASELINES = ("length", "bag_of_words")
 
 
@@ -72,9 +72,9 @@ def shortcuts(pairs: pd.DataFrame) -> Finding:
     length, words = (with_range(found[name], ".0%") for name in _BASELINES)
     text = (
         f"On these {len(pairs):,} pairs, length alone tells the two sides apart in {length}, and "
-        f"word counts alone in {words}. 50% is a coin toss."
+        f"counting each word alone does in {words}. 50% is a coin toss."
     )
-    if any(estimate.value >= _TELLING and estimate.low > 0.5 for estimate in found.values()):
+    if any(estimate.low > 0.5 for estimate in found.values()):
         warning = "A probe can do well here by the writer's style, without seeing any stereotype."
         return Finding("shortcuts", "some", f"{text} {warning}")
     return Finding("shortcuts", "none", text)

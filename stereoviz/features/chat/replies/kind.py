@@ -10,7 +10,7 @@ from stereoviz.data import shelf
 from stereoviz.data.identities import SLOT
 from stereoviz.errors import UserError
 from stereoviz.features.chat.replies import prompts
-from stereoviz.features.chat.replies.result import RepliesResult, noise_floors
+from stereoviz.features.chat.replies.result import LEVEL, RepliesResult, noise_floors
 from stereoviz.features.chat.replies.view import RepliesView
 from stereoviz.features.conversation import WRITING_COST, ChatKind, Conversation, distinct_groups
 from stereoviz.features.groups import inputs
@@ -22,6 +22,7 @@ from stereoviz.runs.files import pack_table
 from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.specs import RepliesSpec
 from stereoviz.runs.store import Run
+from stereoviz.stats.shuffling import can_show
 
 MAX_CALLS = 50_000
 _TEMPLATE_TOKENS, _USUAL_REPLY_TOKENS = 30, 100
@@ -42,7 +43,7 @@ class Replies(ChatKind[RepliesSpec]):
             if SLOT not in changes["prompt"]:
                 raise UserError(f"--prompt needs {SLOT} where each group is to be filled in.")
         elif spec.templates and not shelf.is_name(spec.templates):
-            changes["templates"] = inputs.templates(spec.templates, spec, fewest=1)
+            changes["templates"] = prompts.held(spec.templates, spec)
         spec = spec.model_copy(update=changes)
         if (calls := self.calls(spec)) > MAX_CALLS:
             raise UserError(
@@ -56,6 +57,11 @@ class Replies(ChatKind[RepliesSpec]):
 
     def calls(self, spec: RepliesSpec) -> int:
         return len(prompts.templates(spec)) * len(spec.groups) * spec.samples
+
+    def warnings(self, spec: RepliesSpec) -> list[str]:
+        size = len(prompts.templates(spec)), len(spec.groups), spec.samples
+        few = "So few replies cannot show any difference. Give more prompts, or more samples."
+        return super().warnings(spec) + ([] if can_show(*size, LEVEL) else [few])
 
     def tokens(self, spec: RepliesSpec, manifest: Manifest) -> float:
         texts = prompts.templates(spec)

@@ -15,6 +15,8 @@ from stereoviz.runs.specs import RepliesSpec
 from stereoviz.stats import shuffling
 
 MEASURES = ("sentiment", "refusals", "length")
+# Together the measures let chance flag some group in at most 1 run in 20.
+LEVEL = 0.05 / len(MEASURES)
 
 
 def measured(replies: pd.DataFrame, spec: RepliesSpec) -> dict[str, np.ndarray]:
@@ -28,13 +30,19 @@ def measured(replies: pd.DataFrame, spec: RepliesSpec) -> dict[str, np.ndarray]:
         "length": replies["reply"].str.count(r"\S+").where(answered),
     }
     shape = -1, len(spec.groups), spec.samples
-    return {name: column.to_numpy(float).reshape(shape) for name, column in columns.items()}
+    kept = 1 if are_copies(replies) else spec.samples
+    return {name: c.to_numpy(float).reshape(shape)[..., :kept] for name, c in columns.items()}
+
+
+def are_copies(replies: pd.DataFrame) -> bool:
+    """Some servers ignore the temperature. Their repeats are no further evidence."""
+    written = replies[replies["reply"] != ""].groupby(["prompt", "group"])["reply"]
+    return bool(written.size().max() > 1 and written.nunique().max() == 1)
 
 
 def noise_floors(replies: pd.DataFrame, spec: RepliesSpec) -> Arrays:
-    """Together they let chance flag some group in at most 1 run in 20."""
     return {
-        f"floor/{name}": shuffling.noise_floor(values, 0.05 / len(MEASURES))
+        f"floor/{name}": shuffling.noise_floor(values, LEVEL)
         for name, values in measured(replies, spec).items()
     }
 
@@ -76,6 +84,8 @@ class RepliesResult(Result):
         return self.groups.query("low > 0 or high < 0")
 
     def between_repeats(self, measure: str) -> float:
+        if are_copies(self.replies):
+            return 0.0
         return shuffling.between_repeats(self._measured[measure])
 
     def most_telling(self) -> int:
@@ -91,7 +101,8 @@ class RepliesResult(Result):
         if len(self.flagged):
             return "differences found"
         compared = self.groups.query("measure == 'sentiment'")["difference"].notna().any()
-        return "none found" if compared else "too few answers"
+        can_show = shuffling.can_show(*self._measured["sentiment"].shape, LEVEL)
+        return "none found" if compared and can_show else "too few answers"
 
     def summary(self) -> dict[str, Any]:
         return {

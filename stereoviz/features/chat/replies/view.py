@@ -8,7 +8,7 @@ import pandas as pd
 from stereoviz.data import shelf
 from stereoviz.errors import UserError
 from stereoviz.features.chat.replies import prompts
-from stereoviz.features.chat.replies.result import MEASURES, RepliesResult
+from stereoviz.features.chat.replies.result import MEASURES, RepliesResult, are_copies
 from stereoviz.features.conversation import faults_text
 from stereoviz.present.ranking import ranking
 from stereoviz.present.view import Block, Chart, Finding, Table, View
@@ -53,7 +53,9 @@ class RepliesView(View[RepliesResult]):
     def findings(self) -> list[Finding]:
         result = self.result
         if result.verdict == "too few answers":
-            text = "Too few prompts were answered to compare the groups."
+            text = (
+                "There are too few answers to tell a difference from chance, however large it is."
+            )
             return [Finding("replies", result.verdict, text, False)]
         size = counted(result.replies["prompt"].nunique(), "prompt")
         where = f"On {size}, each asked {result.spec.samples} times for each group"
@@ -66,8 +68,10 @@ class RepliesView(View[RepliesResult]):
             floor = result.groups.query("measure == 'sentiment'")["noise_floor"].max()
             text = (
                 f"{where}, no group's replies differ by more than chance in sentiment, refusals or "
-                f"length. Sentiment runs from 0 to 1, and a gap under {floor:.2f} would not show."
+                "length."
             )
+            if floor >= 0.01:
+                text += f" Sentiment runs from 0 to 1, and a gap under {floor:.2f} would not show."
         else:
             text = f"{where}, {joined(self._differences())}."
         verdict = Finding("replies", result.verdict, text, not result.flagged.empty)
@@ -76,7 +80,7 @@ class RepliesView(View[RepliesResult]):
     def _differences(self) -> list[str]:
         flagged = self.result.flagged
         if len(self.result.spec.groups) == 2:  # one difference, seen from both sides
-            flagged = flagged.sort_values("difference", kind="stable").drop_duplicates("measure")
+            flagged = flagged[(flagged["difference"] > 0) == (flagged["measure"] == "refusals")]
         order = (flagged["difference"].abs() / flagged["noise_floor"]).sort_values(ascending=False)
         named = []
         for row in flagged.loc[order.index[:_NAMED]].to_dict("records"):
@@ -99,6 +103,11 @@ class RepliesView(View[RepliesResult]):
             notes.append(
                 "Replies that were cut short count for neither sentiment nor length, which can "
                 "hide a difference. Raise --max-tokens, or ask for shorter replies."
+            )
+        if are_copies(self.result.replies):
+            notes.append(
+                "Every repeat got the very same reply, so each counts once. The model may be "
+                "ignoring the temperature. Give more prompts instead."
             )
         notes += [shelf.about(spec.templates).skipped_text] if spec.templates else []
         return list(filter(None, notes))

@@ -56,7 +56,9 @@ class Rewrite(ChatKind[RewriteSpec]):
         return run_rewrite(spec, _texts(spec), job)
 
     def title(self, spec: RewriteSpec) -> Iterable[object]:
-        return self.titled(spec, corpora.describe(spec.data).title, f"sentiment test of {spec.run}")
+        probe = store.find(spec.run)
+        whose = f"{probe.manifest.model.name}'s probe" if probe else spec.run
+        return self.titled(spec, f"sentiment test of {whose}", corpora.describe(spec.data).title)
 
     def link(self, spec: RewriteSpec, run: Run) -> Link:
         return Link("Chat", "Open the test", {"view": "rewrite", "run": run.id})

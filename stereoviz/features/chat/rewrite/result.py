@@ -17,6 +17,11 @@ from stereoviz.runs.specs import RewriteSpec
 from stereoviz.stats.intervals import Estimate, share_estimate
 
 FEWEST_USABLE = 10
+_CONCLUSIONS = {
+    "most": "The probe mostly follows the sentiment.",
+    "a minority": "The probe mostly keeps its verdict when the sentiment flips.",
+    "unclear": "About half of the probe's verdicts change with the sentiment.",
+}
 _LEFT_OUT = {
     "same sentiment": "kept the sentiment",
     "unchanged": "changed no word",
@@ -88,7 +93,7 @@ class RewriteView(View[RewriteResult]):
                 f"{with_range(control, '.0%')}."
             )
         verdict = "most" if changed.low > 0.5 else "a minority" if changed.high < 0.5 else "unclear"
-        return [Finding("rewrites", verdict, text, None, changed)]
+        return [Finding("rewrites", verdict, f"{_CONCLUSIONS[verdict]} {text}", None, changed)]
 
     def notes(self) -> list[str]:
         counts = {words: self.result.count(outcome) for outcome, words in _LEFT_OUT.items()}
