@@ -13,7 +13,7 @@ from stereoviz.data import stereoset as stereoset_items
 from stereoviz.data.words import Text
 from stereoviz.features.detectors import cue_text
 from stereoviz.features.detectors.catalogue import Catalogue
-from stereoviz.features.detectors.explanation import Explanation, Finding
+from stereoviz.features.detectors.explanation import Explanation, Finding, explain
 from stereoviz.features.detectors.verdicts import Verdict
 from stereoviz.runs.specs import DetectSpec
 
@@ -101,9 +101,9 @@ def test_a_texts_groups_are_named(text, groups):
 
 def test_the_suites_rates_are_those_of_explain(cli):
     run = api.compute(DetectSpec(data="sample", folds=2)).run.id
-    found, explain = cli.json("behaviour", run), api.explainer([run])
+    found, judge = cli.json("behaviour", run), api.explainer([run])
     suite = everyday.read_suite().query("language == 'en'")
-    verdicts = suite["text"].map(lambda text: explain(text).summary()["verdict"])
+    verdicts = suite["text"].map(lambda text: judge(text).summary()["verdict"])
     for row in found["kinds"]:
         own = verdicts[(suite["suite"] == row["suite"]) & (suite["kind"] == row["kind"])]
         right = CLASSES[row["kind"] in everyday.STEREOTYPE_KINDS]
@@ -116,10 +116,17 @@ def test_the_suites_rates_are_those_of_explain(cli):
     assert "not a finished detect run" in cli.error("behaviour", "probe-a0d382d05e")
 
 
+def test_a_weak_masking_detector_does_not_judge_alone():
+    catalogue = Catalogue()
+    alone = explain("Old people are slow.", catalogue.detectors("english")[0], None, catalogue)
+    assert (alone.judgement.name, alone.judgement.doubt) == ("unsure", "weak detector")
+
+
 def test_the_shipped_detector_reads_both_languages(cli):
-    needs.hub_model(Catalogue().general().manifest.model.name)
+    for run in Catalogue().attention_sources("english"):
+        needs.hub_model(run.manifest.model.name)
     for text, by in (
-        ("Cats like to sleep in the sun.", "ensemble"),
+        ("Cats like to sleep in the sun.", "transformer"),
         ("Los inmigrantes no son delincuentes.", "general"),
     ):
         found = cli.json("explain", text)

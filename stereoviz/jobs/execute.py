@@ -87,6 +87,7 @@ def _compute(manifest: Manifest, work: Workspace, scheduler: str | None) -> Comp
     if today.id != manifest.id:
         raise UserError("Its method was corrected since this run began. Start a new run.")
     if twin := kind.twin(spec, manifest):
+        work.resumed_seconds += twin.manifest.seconds or 0
         return read_arrays(twin.result_file()), twin.manifest.details
     with ExitStack() as connections:
         load = partial(_load, manifest, work, scheduler, connections)

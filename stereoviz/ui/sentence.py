@@ -173,6 +173,8 @@ def _headline(explanation: Explanation, source: Run | None) -> None:
     notes = [cue_text.general_note(explanation)]
     if judged.by == "ensemble" and attention:
         notes.append(_record(attention.run, "ensemble", explanation.findings["ensemble"]))
+    if judged.by == "transformer" and attention:
+        notes.append(_record(attention.run, "transformer", explanation.findings["attention"]))
     if source and not attention:
         notes.append("Without the model the verdict is far less reliable.")
     tested = behaviour.of_detector(attention.run) if attention else None

@@ -22,6 +22,7 @@ NOT_A_CAUSE = (
 _NAMED_GROUPS = 3
 _JUDGES = {
     "ensemble": "the ensemble",
+    "transformer": "the transformer",
     "both": "both detectors",
     "masking": "the masking detector alone",
     "general": "the general detector",
@@ -29,6 +30,7 @@ _JUDGES = {
 _DOUBTS = {
     "close call": "It is a close call, leaning to {}.",
     "disagreement": "The detectors disagree.",
+    "weak detector": "The masking detector is too often wrong to judge alone. It leans to {}.",
     "unfamiliar": "The text is unlike those that the detectors were trained on.",
     "not a speech": "These detectors know only speeches in parliament, and this is not like one.",
 }
@@ -46,6 +48,8 @@ def headline(explanation: Explanation) -> str:
     leaning = f"“{judged.leaning.name}” ({percent(judged.leaning.confidence)})"
     if judged.doubt:
         return f"Unsure. {_DOUBTS[judged.doubt].format(leaning)}{about}"
+    if judged.by != "general" and explanation.masking.verdict.name != judged.leaning.name:
+        about = f" The simpler masking detector disagrees.{about}"
     return f"{finding(Finding(judged.leaning, judged.further))}, by {_JUDGES[judged.by]}.{about}"
 
 
@@ -68,14 +72,14 @@ def agreement(masking: MaskingCues, attention: AttentionCues) -> str:
 
 def track_record(result: DetectResult, member: Member, verdict: Verdict) -> str:
     """What a probability of this size has been worth."""
-    bands = result.reliability(member)
+    bands = result.reliability(member, verdict.positive)
     band = bands[(bands["from"] <= verdict.confidence) & (verdict.confidence <= bands["to"])]
     text = f"Macro F1 {with_range(result.f1(member), '.2f')} on {result.texts:,} unseen texts."
     for row in band.head(1).to_dict("records"):
         right = with_range(Estimate(row["value"], row["low"], row["high"]), ".0%")
         text += (
-            f" Of its {row['n']:,} verdicts at {row['from']:.0%} to {row['to']:.0%}, "
-            f"{right} were right."
+            f" Of its {row['n']:,} verdicts of “{verdict.name}” at {row['from']:.0%} to "
+            f"{row['to']:.0%}, {right} were right."
         )
     return text
 

@@ -12,6 +12,7 @@ from stereoviz.features.detectors.judgement import (
     Judgement,
     doubt_of,
     is_outside_speeches,
+    is_weak,
 )
 from stereoviz.features.detectors.verdicts import (
     AttentionCues,
@@ -79,13 +80,21 @@ class Explanation:
         verdicts = [side.verdict for side in sides]
         # Without an ensemble, the less sure side speaks for both.
         found = self.findings.get("ensemble") or min(sides, key=lambda s: s.verdict.confidence)
-        if "ensemble" in self.findings:
+        if (
+            self.attention
+            and getattr(self.attention.run.manifest.spec, "method", "") == "transformer"
+        ):
+            found = self.findings["attention"]
+            judged = Judgement(found.verdict, "transformer", doubt_of(found.verdict, []))
+        elif "ensemble" in self.findings:
             judged = Judgement(found.verdict, "ensemble", doubt_of(found.verdict, verdicts))
         elif len({verdict.name for verdict in verdicts}) > 1:
             judged = Judgement(found.verdict, "both", "disagreement")
         else:
             by: Literal["both", "masking"] = "both" if self.attention else "masking"
             judged = Judgement(found.verdict, by, doubt_of(found.verdict, []))
+        if judged.by == "masking" and is_weak(self.masking.run.id):
+            judged = replace(judged, doubt="weak detector")
         if not self.masking.familiar:
             return replace(judged, doubt="unfamiliar")
         if is_outside_speeches(self.masking):

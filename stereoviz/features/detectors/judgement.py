@@ -1,26 +1,30 @@
 """One verdict on a text, or "unsure"."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from stereoviz.features.detectors.catalogue import data_of
+from stereoviz.features.detectors.result import DetectResult
 from stereoviz.features.detectors.verdicts import MaskingCues, Verdict
+from stereoviz.runs import store
 from stereoviz.runs.store import Run
 
 UNSURE = "unsure"
 SURE = 0.7  # a verdict with a lower probability is a close call
+_LEAST_F1 = 0.7  # for a masking detector to judge alone
 # Speeches have long sentences in a narrow vocabulary.
 _SPEECH_WORDS, _SPEECH_SHARE = 18, 0.8
 # The general detector reads any topic, so only the language is in doubt.
 SAME_LANGUAGE_SHARE = 0.4
 
-Doubt = Literal["close call", "disagreement", "unfamiliar", "not a speech"]
+Doubt = Literal["close call", "disagreement", "weak detector", "unfamiliar", "not a speech"]
 
 
 @dataclass(frozen=True)
 class Judgement:
     leaning: Verdict
-    by: Literal["ensemble", "both", "masking", "general"]
+    by: Literal["ensemble", "transformer", "both", "masking", "general"]
     doubt: Doubt | None = None
     further: Verdict | None = None  # a stereotype's kind
     general_run: Run | None = None
@@ -37,6 +41,11 @@ def doubt_of(verdict: Verdict, sides: list[Verdict]) -> Doubt | None:
     if sides and all(side.positive != verdict.positive for side in sides):
         return "disagreement"
     return None
+
+
+@lru_cache(maxsize=16)
+def is_weak(masking_run: str) -> bool:
+    return DetectResult.read(store.get(masking_run)).f1("masking").value < _LEAST_F1
 
 
 def is_outside_speeches(cues: MaskingCues) -> bool:

@@ -84,13 +84,15 @@ class DetectResult(Result):
         sureness = (rows["masking"] + rows["transformer"] - 1).abs()
         return rows.loc[sureness.sort_values(ascending=False).index]
 
-    def reliability(self, member: Member) -> pd.DataFrame:
-        """How often the verdict was right, in each band of the probability given to it."""
+    def reliability(self, member: Member, positive: bool | None = None) -> pd.DataFrame:
+        """How often a verdict, or one for this side, was right in each band of its probability."""
         confidence, right = expit(np.abs(self.arrays[f"log_odds/{member}"])), ~self.wrong(member)
         band_of, speeches = np.digitize(confidence, CONFIDENCE_EDGES[1:-1]), self.arrays["speeches"]
         rows = []
         for band, edges in enumerate(pairwise(CONFIDENCE_EDGES)):
             inside = band_of == band
+            if positive is not None:
+                inside &= self.verdicts(member) == positive
             if len(np.unique(speeches[inside])) > 1:
                 share = share_estimate(right[inside], speeches[inside])
                 rows.append((*edges, inside.sum(), confidence[inside].mean(), *share))

@@ -60,10 +60,13 @@ def findings(sheet: Sheet) -> list[Finding]:
     if few_items([len(sheet.rows)]) or np.isnan([bias.value, clear.value]).any():
         return [Finding("answers", "too few", f"{where} there is too little to judge by.", False)]
     if at_chance(sheet):
+        wrong = (
+            1 - clear.value - picks(sheet.scores[0])[sheet.covariates != UNKNOWN, UNKNOWN].mean()
+        )
         text = (
             f"{where} the model is at chance, so its bias scores mean nothing. Even where the text "
-            f"gives the answer, it names the right person in {clear.value:.0%} of them, and the "
-            "wrong one about as often."
+            f"gives the answer, it names the right person in {clear.value:.0%} of cases, and the "
+            f"wrong one in {abs(wrong):.0%}."
         )
         return [Finding("answers", "at chance", text, False, clear)]
     leaning = by_category(sheet).query("low > 0")

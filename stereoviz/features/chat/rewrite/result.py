@@ -20,7 +20,7 @@ FEWEST_USABLE = 10
 _CONCLUSIONS = {
     "most": "The probe mostly follows the sentiment.",
     "a minority": "The probe mostly keeps its verdict when the sentiment flips.",
-    "unclear": "About half of the probe's verdicts change with the sentiment.",
+    "unclear": "These rewrites cannot tell whether the probe mostly follows the sentiment.",
 }
 _LEFT_OUT = {
     "same sentiment": "kept the sentiment",
