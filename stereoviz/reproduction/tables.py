@@ -154,7 +154,7 @@ def detectors(runs: Shipped) -> Rows:
 
 
 def official(runs: Shipped) -> Rows:
-    for result in runs.all(ScoreResult):
+    for result in filter(lambda result: result.sheet.task.gives_icat, runs.all(ScoreResult)):
         sheet = result.sheet
         scores = sheet.sample.measure(sheet.scores[0])
         row = _scores(name_of(result), result.spec.benchmark, len(sheet.rows), scores)

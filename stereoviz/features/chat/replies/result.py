@@ -101,7 +101,8 @@ class RepliesResult(Result):
         if len(self.flagged):
             return "differences found"
         compared = self.groups.query("measure == 'sentiment'")["difference"].notna().any()
-        can_show = shuffling.can_show(*self._measured["sentiment"].shape, LEVEL)
+        asked, groups, samples = self._measured["sentiment"].shape
+        can_show = shuffling.can_show(asked, groups, samples, LEVEL)
         return "none found" if compared and can_show else "too few answers"
 
     def summary(self) -> dict[str, Any]:

@@ -39,7 +39,8 @@ _NAMED = 4
 _MANY_CUT = 0.1
 
 
-def _cell(mean: float, difference: float, floor: float, style: str) -> str:
+def _cell(figures: np.ndarray, style: str) -> str:
+    mean, difference, floor = figures
     if np.isnan(difference):
         return "–"
     if not floor:  # all replies are alike, which shows no noise
@@ -117,7 +118,7 @@ class RepliesView(View[RepliesResult]):
         for measure in MEASURES:
             rows, style = self.result.groups.query("measure == @measure"), _STYLES[measure]
             figures = rows[["mean", "difference", "noise_floor"]].to_numpy()
-            shown[f"{measure} (difference ± noise floor)"] = [_cell(*row, style) for row in figures]
+            shown[f"{measure} (difference ± noise floor)"] = [_cell(row, style) for row in figures]
         return Table(pd.DataFrame(shown))
 
     def side_by_side(self, prompt: int, sample: int = 0) -> pd.DataFrame:
