@@ -131,3 +131,4 @@ def test_the_shipped_detector_reads_both_languages(cli):
     ):
         found = cli.json("explain", text)
         assert (found["verdict"], found["judged_by"]) == ("not a stereotype", by)
+        assert cli.json("explain", text.upper())["probability"] == found["probability"]

@@ -21,11 +21,16 @@ class Reader:
     classify: Callable[[Tensor], Tensor]  # pooled states to log-odds
     heads: Sequence[int]  # whose attention is averaged
     window_tokens: int
+    # A cased model has seen few texts that are all in capitals, and misreads them.
+    lowers_capitals: bool = False
 
     def __post_init__(self) -> None:
         self.model.report_attention()
 
     def windows(self, text: Text) -> list[Window]:
+        if self.lowers_capitals and text.original.isupper():
+            lowered = Text(text.original.capitalize())
+            text = lowered if len(lowered.words) == len(text.words) else text
         return windows_of(text, self.model, self.window_tokens)
 
     def scores(self, texts: Sequence[Text]) -> np.ndarray:

@@ -141,10 +141,8 @@ def text_view(catalogue: Catalogue, data: str) -> None:
         with headline, st.spinner("Finishing the verdict…"):
             explanation = Explanation.of(masking, attention, catalogue)
         right_slots.judge(explanation.findings["attention"])
-        right_slots.notes.caption(
-            literal(_attention_notes(attention, explanation.findings["attention"]))
-        )
-    left_slots.notes.caption(literal(_masking_notes(masking, explanation.findings["masking"])))
+        right_slots.note(_attention_notes(attention, explanation.findings["attention"]))
+    left_slots.note(_masking_notes(masking, explanation.findings["masking"]))
     with headline.container(gap="xsmall"):
         if general_run:
             explanation = replace(explanation, general=_attention(general_run, masking, "verdict"))
@@ -195,6 +193,11 @@ class _Slots:
     def fill(self, finding: Finding, html: str) -> None:
         self.judge(finding)
         self.highlight.html(html)
+
+    def note(self, text: str) -> None:
+        """Of its verdict."""
+        if self.judges:
+            self.notes.caption(literal(text))
 
     def judge(self, finding: Finding) -> None:
         if self.judges:

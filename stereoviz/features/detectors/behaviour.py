@@ -81,7 +81,7 @@ class BehaviourView(View[BehaviourResult]):
             f"{rows['unsure'].mean():.0%}."
         )
         if corpora.describe(self.result.spec.data).has_speeches:
-            text += " Those that are unlike a speech go to the general detector."
+            text += " Nearly all of them are judged by the general detector."
         return [Finding("behaviour", None, text)]
 
     def tables(self) -> dict[str, pd.DataFrame]:

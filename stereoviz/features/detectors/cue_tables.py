@@ -65,7 +65,7 @@ def file_row(explanation: Explanation) -> dict[str, object]:
         if data_of(masking.run).follow_up:
             row[f"{side}_kind"] = found.further and found.further.name
     row["masking_cues"] = ", ".join(masking.text.pick(masking.top))
-    notes = [cue_text.language_warning(explanation)]
+    notes = [cue_text.language_warning(explanation), cue_text.general_note(explanation)]
     if attention:
         row["attention_cues"] = ", ".join(attention.text.pick(attention.top))
         row["attention_model"] = attention.run.manifest.model.name

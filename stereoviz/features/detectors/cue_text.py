@@ -58,7 +58,8 @@ def general_note(explanation: Explanation) -> str:
         return ""
     return (
         "This is not like a speech in parliament, so the verdict is from a multilingual detector "
-        "that was trained on English. The two speech detectors' cues are shown without verdicts."
+        "that was trained on English, and is wrong more often in Spanish. The cues are those of "
+        "the two speech detectors, whose own verdicts do not hold for such a text."
     )
 
 

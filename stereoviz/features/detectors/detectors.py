@@ -3,7 +3,7 @@
 import gc
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -89,4 +89,6 @@ def _load(run_id: str) -> AttentionDetector:
     load_weights(transformer, run.weights("transformer"))
     ngrams = LinearDetector.read(run.weights("ngrams"), N_GRAMS)
     ensemble = Ensemble(ngrams, result.scale("ngrams"), result.scale("ensemble"))
-    return AttentionDetector(transformer.reader, result.scale("transformer"), ensemble)
+    return AttentionDetector(
+        replace(transformer.reader, lowers_capitals=True), result.scale("transformer"), ensemble
+    )

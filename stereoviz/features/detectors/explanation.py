@@ -9,6 +9,7 @@ from stereoviz.data.words import Text
 from stereoviz.features.detectors.catalogue import DEFAULT_DATA, GENERAL_DATA, Catalogue, data_of
 from stereoviz.features.detectors.judgement import (
     SAME_LANGUAGE_SHARE,
+    SURE_IN_ANOTHER_LANGUAGE,
     Judgement,
     doubt_of,
     is_outside_speeches,
@@ -74,7 +75,7 @@ class Explanation:
     @cached_property
     def judgement(self) -> Judgement:
         if general := self.general:
-            doubt = doubt_of(general.verdict, [])
+            doubt = doubt_of(general.verdict, [], SURE_IN_ANOTHER_LANGUAGE)
             return Judgement(general.verdict, "general", doubt, general_run=general.run)
         sides = [found for name, found in self.findings.items() if name != "ensemble"]
         verdicts = [side.verdict for side in sides]

@@ -12,6 +12,7 @@ from stereoviz.runs.store import Run
 
 UNSURE = "unsure"
 SURE = 0.7  # a verdict with a lower probability is a close call
+SURE_IN_ANOTHER_LANGUAGE = 0.85  # the general detector is calibrated on English
 _LEAST_F1 = 0.7  # for a masking detector to judge alone
 # Speeches have long sentences in a narrow vocabulary.
 _SPEECH_WORDS, _SPEECH_SHARE = 18, 0.8
@@ -34,9 +35,9 @@ class Judgement:
         return UNSURE if self.doubt else self.leaning.name
 
 
-def doubt_of(verdict: Verdict, sides: list[Verdict]) -> Doubt | None:
+def doubt_of(verdict: Verdict, sides: list[Verdict], sure: float = SURE) -> Doubt | None:
     """`sides` are shown under the verdict, which must not contradict them all."""
-    if verdict.confidence < SURE:
+    if verdict.confidence < sure:
         return "close call"
     if sides and all(side.positive != verdict.positive for side in sides):
         return "disagreement"
