@@ -48,7 +48,10 @@ def headline(explanation: Explanation) -> str:
     leaning = f"“{judged.leaning.name}” ({percent(judged.leaning.confidence)})"
     if judged.doubt:
         return f"Unsure. {_DOUBTS[judged.doubt].format(leaning)}{about}"
-    if judged.by != "general" and explanation.masking.verdict.name != judged.leaning.name:
+    if (
+        judged.by != "general"
+        and explanation.findings["masking"].verdict.name != judged.leaning.name
+    ):
         about = f" The simpler masking detector disagrees.{about}"
     return f"{finding(Finding(judged.leaning, judged.further))}, by {_JUDGES[judged.by]}.{about}"
 
