@@ -139,13 +139,16 @@ class LiveScore:
 
     def _next_scores(self, task: str, items: pd.DataFrame, tokens: float) -> np.ndarray:
         """Of as many of the first items as take this many tokens."""
-        from stereoviz.evaluation.scorer import Scorer  # imports torch
-
-        spec = self._curve.spec
         with _turn:
             self._stop_if_stale()
-            model = resident.model_for(self._curve.run.manifest)
-            scorer, count = Scorer(model, task, items, spec.corrected, spec.precision), 0
-            while tokens > 0 and count < len(items):
-                tokens, count = tokens - scorer.cost(count), count + 1
-            return scorer.scores(range(count), self._mask, self._stop_if_stale)
+            # In a call of its own, which lets go of the model before the next tab's turn begins.
+            return self._scores_in_turn(task, items, tokens)
+
+    def _scores_in_turn(self, task: str, items: pd.DataFrame, tokens: float) -> np.ndarray:
+        from stereoviz.evaluation.scorer import Scorer  # imports torch
+
+        spec, model = self._curve.spec, resident.model_for(self._curve.run.manifest)
+        scorer, count = Scorer(model, task, items, spec.corrected, spec.precision), 0
+        while tokens > 0 and count < len(items):
+            tokens, count = tokens - scorer.cost(count), count + 1
+        return scorer.scores(range(count), self._mask, self._stop_if_stale)
