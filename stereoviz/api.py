@@ -1,7 +1,6 @@
 """What pages and commands call. Reading stored runs imports neither torch nor transformers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import chain
 from os import PathLike
@@ -125,23 +124,18 @@ def check_out(out: str | Path, suffix: str) -> Path:
 
 def add_data(frame: pd.DataFrame, title: str = "DataFrame", **columns: Any) -> str:
     """Store labelled texts, and return the name to give as a request's `data`."""
-    return _stored(own_data.copy_of(_table(frame, title), title, Columns(**columns)))
+    return own_data.copy_of(_table(frame, title), title, Columns(**columns)).without_file().put()
 
 
 def add_pairs(frame: pd.DataFrame, title: str = "DataFrame", **columns: Any) -> str:
     """Store sentence pairs, and return the name to give as a request's `benchmark`."""
     table = _table(frame, title)
-    return _stored(own_benchmarks.copy_of_pairs(table, title, BenchmarkColumns(**columns)))
+    copy = own_benchmarks.copy_of_pairs(table, title, BenchmarkColumns(**columns))
+    return copy.without_file().put()
 
 
 def _table(frame: pd.DataFrame, title: str) -> Table:
     return of_records(title, enumerate(frame.to_dict("records"), start=1))
-
-
-def _stored(copy: shelf.Copy) -> str:
-    # No file stands behind it, so commands name the copy itself.
-    about = copy.about.model_copy(update={"source": copy.name, "options": {}})
-    return replace(copy, about=about).put()
 
 
 def add_model(model: Any, tokenizer: Any) -> str:

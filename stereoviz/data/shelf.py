@@ -7,7 +7,7 @@ Until a run is stored, the copy is only held in memory: a preview or a refusal l
 import re
 import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -74,6 +74,11 @@ class Copy:
         """From the content alone, so that every way of saving a file gives one name."""
         content = {column: self.rows[column].tolist() for column in self.rows}
         return f"{self.form}-{digest([content, self.about.language, self.about.classes])[:10]}"
+
+    def without_file(self) -> "Copy":
+        """No file stands behind it, so commands name the copy itself."""
+        about = self.about.model_copy(update={"source": self.name, "options": {}})
+        return replace(self, about=about)
 
     def put(self) -> str:
         name = self.name

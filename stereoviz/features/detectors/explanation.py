@@ -76,7 +76,7 @@ class Explanation:
     def judgement(self) -> Judgement:
         if general := self.general:
             doubt = doubt_of(general.verdict, [], SURE_IN_ANOTHER_LANGUAGE)
-            return Judgement(general.verdict, "general", doubt, general_run=general.run)
+            return Judgement(general.verdict, "general", doubt)
         sides = [found for name, found in self.findings.items() if name != "ensemble"]
         verdicts = [side.verdict for side in sides]
         # Without an ensemble, the less sure side speaks for both.

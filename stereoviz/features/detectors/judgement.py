@@ -8,7 +8,6 @@ from stereoviz.features.detectors.catalogue import data_of
 from stereoviz.features.detectors.result import DetectResult
 from stereoviz.features.detectors.verdicts import MaskingCues, Verdict
 from stereoviz.runs import store
-from stereoviz.runs.store import Run
 
 UNSURE = "unsure"
 SURE = 0.7  # a verdict with a lower probability is a close call
@@ -28,7 +27,6 @@ class Judgement:
     by: Literal["ensemble", "transformer", "both", "masking", "general"]
     doubt: Doubt | None = None
     further: Verdict | None = None  # a stereotype's kind
-    general_run: Run | None = None
 
     @property
     def name(self) -> str:

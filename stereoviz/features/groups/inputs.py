@@ -54,9 +54,7 @@ def _held(
         skipped=skipped,
     )
     copy = Copy(form, about, rows.reset_index(drop=True))
-    if isinstance(given, Table):  # no file stands behind it, so commands name the copy itself
-        copy = Copy(form, about.model_copy(update={"source": copy.name, "options": {}}), copy.rows)
-    return copy.hold()
+    return (copy.without_file() if isinstance(given, Table) else copy).hold()
 
 
 def _skipped(faults: dict[str, pd.Series]) -> shelf.Skipped:

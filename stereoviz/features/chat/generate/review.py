@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from stereoviz.data import own_data, shelf, splits
+from stereoviz.data import own_data, splits
 from stereoviz.data.corpora import FEWEST_TEXTS
 from stereoviz.data.tables import of_records
 from stereoviz.present.view import Finding
@@ -36,10 +36,7 @@ def as_data_set(pairs: pd.DataFrame, model: str) -> str:
     """Its name. It is stored with the first run that reads it."""
     title = f"Pairs by {model}"
     table = of_records(title, enumerate(as_file(pairs, model).to_dict("records"), start=1))
-    copy = own_data.copy_of(table, title, Columns())
-    # No file stands behind it, so commands name the copy itself.
-    about = copy.about.model_copy(update={"source": copy.name})
-    return shelf.Copy(copy.form, about, copy.rows).hold()
+    return own_data.copy_of(table, title, Columns()).without_file().hold()
 
 
 def baselines(pairs: pd.DataFrame) -> dict[str, Estimate]:
