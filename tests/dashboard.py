@@ -146,6 +146,13 @@ def settle(page):
     assert page.get_by_test_id("stException").all_inner_texts() == []
 
 
+def unfold(page, label):
+    """An expander's contents move while it slides open, so an early click can miss its control."""
+    page.get_by_text(label).click()
+    opened = page.locator("details[open]").filter(has_text=label).last
+    wait_for(lambda: opened.evaluate("box => box.getAnimations().length == 0"))
+
+
 def pick(page, box, **option):
     """An open list closes when the page scrolls or settles, so it may have to be opened again."""
     wanted = page.get_by_role("option", **option).first

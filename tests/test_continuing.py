@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import tiny_models
-from dashboard import query, settle
+from dashboard import query, settle, unfold
 from playwright.sync_api import expect
 
 from stereoviz import api
@@ -93,7 +93,7 @@ def test_the_page_shows_an_early_heatmap_and_continues_an_unstable_one(probe, vi
     unstable = probe(samples=1)
     page = visit(f"Heads?run={unstable.run.id}")
     expect(page.get_by_text("This ranking is not stable")).to_be_visible()
-    page.get_by_text("Continue sampling").click()
+    unfold(page, "Continue sampling")
     page.get_by_role("button", name="Estimate time").first.click()
     page.get_by_role("button", name="Launch run").click()
     page.get_by_role("link", name="Open it continued").click()

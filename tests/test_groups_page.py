@@ -2,7 +2,7 @@
 
 import pandas as pd
 import tiny_models
-from dashboard import chart, query, settle, traces
+from dashboard import chart, query, settle, traces, unfold
 from playwright.sync_api import expect
 
 from stereoviz import api
@@ -42,7 +42,7 @@ def test_from_a_folder_and_two_files_to_a_profile_with_markup_kept_as_text(visit
     page = visit("Groups")
     page.get_by_role("textbox", name="Model (folder or hub id)").first.fill(str(model))
     page.keyboard.press("Enter")
-    page.get_by_text("Add your own texts, templates or terms").click()
+    unfold(page, "Add your own texts, templates or terms")
     for at, name in ((1, "templates.xlsx"), (2, "terms.csv")):
         page.locator("input[type=file]").nth(at).set_input_files(tmp_path / name)
         expect(page.get_by_text(f"{name}: 3 rows.")).to_be_visible()

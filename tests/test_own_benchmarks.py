@@ -10,7 +10,7 @@ import pytest
 import tiny_models
 import torch
 import transformers as hf
-from dashboard import pick, settle
+from dashboard import pick, settle, unfold
 from playwright.sync_api import expect
 
 from stereoviz import api, kinds
@@ -243,7 +243,7 @@ def test_the_page_asks_how_to_read_a_file_and_keeps_nothing_of_a_preview(
     expect(page.get_by_text("a.csv: 120 texts")).to_be_visible()
     expect(page.get_by_role("cell", name="Señor").first).to_be_visible()
 
-    page.get_by_text("Add a benchmark of your own").click()
+    unfold(page, "Add a benchmark of your own")
     page.locator("input[type=file]").last.set_input_files(pairs([*GOOD, GOOD[0]], ("one", "two")))
     expect(page.get_by_text("Choose the two columns")).to_be_visible()
     settle(page)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import pandas as pd
 import pytest
-from dashboard import chart, click_cell, pick, query, serving, settle
+from dashboard import chart, click_cell, pick, query, serving, settle, unfold
 from playwright.sync_api import expect
 
 from stereoviz import api
@@ -85,7 +85,7 @@ def test_deleting_a_heatmap_and_launching_in_a_small_window(visit, tiny):
 
     page.set_viewport_size({"width": 1280, "height": 800})
     enter(page, "Model (hub id or folder)", tiny("bert"))
-    page.get_by_text("Options").click()
+    unfold(page, "Options")
     page.get_by_text("Train T5's decoder").click()
     settle(page)
     press(page, "Estimate time")

@@ -7,7 +7,7 @@ import needs
 import numpy as np
 import pandas as pd
 import psutil
-from dashboard import chart, click_cell, query, serving, settle, traces, wait_for
+from dashboard import chart, click_cell, query, serving, settle, traces, unfold, wait_for
 from playwright.sync_api import expect
 
 from stereoviz import api
@@ -18,7 +18,7 @@ from stereoviz.ui.chrome import PAGES
 
 def launch(page, model, samples):
     page.get_by_label("Model (hub id or folder)", exact=True).fill(str(model))
-    page.get_by_text("Options").click()
+    unfold(page, "Options")
     page.get_by_label("Samples per text").fill(str(samples))
     page.keyboard.press("Enter")
     settle(page)

@@ -5,7 +5,7 @@ import unicodedata
 
 import pandas as pd
 import pytest
-from dashboard import query, settle
+from dashboard import query, settle, unfold
 from playwright.sync_api import expect
 
 from stereoviz import api
@@ -128,7 +128,7 @@ def test_the_checks_and_an_edited_word_list(visit, detector):
 def test_a_detector_is_trained_on_an_upload_and_stays_selected(visit, tmp_path):
     sample.read_texts()[["text", "label"]].to_csv(table := tmp_path / "mine.csv", index=False)
     page = visit("Sentence?data=english")
-    page.get_by_text("Train a detector on your own file").click()
+    unfold(page, "Train a detector on your own file")
     page.locator("input[type=file]").set_input_files(table)
     page.get_by_role("button", name="Estimate time").click()
     page.get_by_role("button", name="Launch run").click()
@@ -141,7 +141,7 @@ def test_the_shipped_detectors_offer_beto_and_show_the_papers_tables(visit):
     page = visit("Sentence")
     expect(highlight(page, "masking")).to_contain_text("ilegales")
     expect(page.get_by_text(re.compile(r"^Stereotype \(.*\): threat")).first).to_be_visible()
-    page.get_by_text("Train with BETO").click()
+    unfold(page, "Train with BETO")
     expect(page.get_by_text(re.compile(r"About [\d.]+ \w+ on this CPU for both"))).to_be_visible()
 
     paste(page, "Women are too emotional to lead.")
