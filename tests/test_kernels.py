@@ -106,6 +106,22 @@ def test_the_manifest_records_the_choice(forced, tiny, stereoset, monkeypatch):
         recorded(12)
 
 
+def test_where_onednn_loses_its_trial_the_rest_is_still_tuned(both, monkeypatch):
+    monkeypatch.setattr(kernels, "onednn_wins", lambda dtype=torch.float32: False)
+    tuned, stock = both("gpt2")
+    states, operators = [], []
+    for model in (tuned, stock):
+        with torch.profiler.profile() as profile:
+            states.append(model.pooled(model.encode(TEXTS)[0]))
+        operators.append({event.key for event in profile.key_averages()})
+    torch.testing.assert_close(*states, **CLOSE)
+    wanted = {"aten::gelu", "aten::tanh", "aten::addmm", "mkldnn::_linear_pointwise"}
+    assert operators[0] & wanted == {"aten::gelu", "aten::addmm"}
+    assert operators[1] & wanted == {"aten::tanh", "aten::addmm"}
+    assert kernels.describe(tuned.device, tuned.ref.width).startswith("tuned, with stock products")
+    assert memory.peak_bytes(tuned.ref) > memory.stock_peak_bytes(tuned.ref)
+
+
 def _missing(*_arguments):
     raise AttributeError("no such operator")
 

@@ -38,6 +38,8 @@ class Family:
     token_wise_from: str | None = None
     # From a block: the query, key and value layers, where attention accepts any number of heads.
     head_inputs: tuple[str, ...] = ()
+    # The name of the module that holds a block's feed-forward layers, in which no tokens mix.
+    feed_forward: str | None = None
     position_offset: int = 0  # position embeddings that no token can use
     decoder: Decoder | None = None
     classifies: bool = True  # whether its sequence classifier has the trunk at the same path
@@ -66,7 +68,7 @@ class Family:
         return paths
 
     def reads_decoder_tokens(self, path: str) -> bool:
-        """Of a linear layer."""
+        """Of a linear layer, or a feed-forward module."""
         if not (decoder := self.decoder):
             return False
         return path.startswith(f"{decoder.path}.") and not path.endswith(decoder.reads_encoder)
@@ -101,6 +103,7 @@ _LLAMA = Family(
     blocks="layers",
     projection="self_attn.o_proj",
     lm_head=("lm_head",),
+    feed_forward="mlp",
 )
 
 # Keyed by the config's model_type.
@@ -176,6 +179,7 @@ FAMILIES = {
         blocks="block",
         projection="layer.0.SelfAttention.o",
         lm_head=("decoder", "lm_head"),
+        feed_forward="DenseReluDense",
         decoder=Decoder(
             "decoder",
             "block",
@@ -211,6 +215,7 @@ FAMILIES = {
         blocks="h",
         projection="attn.c_proj",
         lm_head=("lm_head",),
+        feed_forward="mlp",
         heads_axis=0,  # Conv1D stores its weight transposed
     ),
     "llama": _LLAMA,
@@ -235,6 +240,7 @@ FAMILIES = {
         model_class="OPTForCausalLM",
         trunk="model.decoder",
         projection="self_attn.out_proj",
+        feed_forward=None,
     ),
 }
 

@@ -37,7 +37,7 @@ class Pass:
     positions: Tensor | None = None
     # For each layer, the heads to compute at all (see `skipping`). None computes every head.
     computed: Sequence[Tensor] | None = None
-    # The tokens that linear layers compute: the main stack's, and those of T5's decoder.
+    # The tokens that token-wise layers compute: the main stack's, and those of T5's decoder.
     distinct: Distinct | None = None
     decoder_distinct: Distinct | None = None
     # The rows and positions whose logits are wanted from a model that predicts the next token.
@@ -87,9 +87,11 @@ def install(model: nn.Module, family: Family, shape: Shape) -> None:
         blocks[-1].get_submodule(family.token_wise_from).register_forward_pre_hook(_narrow)
     if family.objective != "masked":
         for path, module in model.named_modules():
+            *parents, name = path.split(".")
+            token_wise = name == family.feed_forward or isinstance(module, nn.Linear | Conv1D)
             if path == family.lm_head[-1]:
                 _wrap(module, _on_predicting_tokens)
-            elif isinstance(module, nn.Linear | Conv1D):
+            elif token_wise and family.feed_forward not in parents:
                 _wrap(module, _on_distinct_tokens, family.reads_decoder_tokens(path))
 
 

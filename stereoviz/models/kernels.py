@@ -6,9 +6,7 @@ operators are private to torch, and the trial also guards against their change. 
 through `to_mkldnn()`, copies every input and output and is about a tenth slower.
 """
 
-import ctypes
 import os
-import platform
 import time
 from collections.abc import Callable
 from functools import cache
@@ -26,7 +24,6 @@ _TRIAL_TOKENS, _TRIAL_INPUTS, _TRIAL_OUTPUTS = 256, 768, 1536
 _TRIAL_ROUNDS = 6
 _TOLERANCE = {torch.float32: 1e-5, torch.bfloat16: 2e-2}  # as a share of the largest output
 _USUAL_TOKENS = 1024
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # from glibc's malloc.h
 
 
 class Trial(NamedTuple):
@@ -55,7 +52,7 @@ def allowed() -> bool:
 
 def is_tuned(device: torch.device, width: int) -> bool:
     """For a model of this width."""
-    return allowed() and device.type == "cpu" and width >= NARROWEST and onednn_wins()
+    return allowed() and device.type == "cpu" and width >= NARROWEST
 
 
 def onednn_wins(dtype: torch.dtype = torch.float32) -> bool:
@@ -74,6 +71,8 @@ def describe(device: torch.device, width: int) -> str:
     """For a run's manifest."""
     if not is_tuned(device, width):
         return "stock"
+    if not onednn_wins():
+        return "tuned, with stock products since oneDNN was no faster in its trial"
     found = trial(torch.float32)
     return f"oneDNN, {found.onednn / found.stock:.1f} times as fast as stock in its trial"
 
@@ -107,16 +106,6 @@ def _seconds(work: Callable[[], Tensor]) -> float:
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
-
-
-@cache
-def keep_freed_memory() -> None:
-    """glibc returns each pass's tensors to the system, and the next pass faults them in again."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)  # the most that it takes
-        mallopt(_M_TRIM_THRESHOLD, 1 << 30)
-        mallopt(_M_TOP_PAD, 64 << 20)
 
 
 class Float32Attention(TorchFunctionMode):

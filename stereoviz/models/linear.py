@@ -1,10 +1,9 @@
-"""The tuned path: a model's linear layers through oneDNN, forward and backward."""
+"""A model's linear layers through oneDNN, forward and backward."""
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers.activations import NewGELUActivation
 from transformers.pytorch_utils import Conv1D
 
 from stereoviz.models import kernels
@@ -52,16 +51,9 @@ class Tuned:
 
 def install(model: nn.Module, packs: bool) -> None:
     """`packs` allows two more copies of the weights, for about a tenth more speed."""
-    kernels.keep_freed_memory()
     for module in model.modules():
         if isinstance(module, nn.Linear | Conv1D):
             vars(module)["forward"] = Tuned(module, packs)
-        elif isinstance(module, NewGELUActivation):
-            vars(module)["forward"] = _tanh_gelu  # the same function, in one step and not eight
-
-
-def _tanh_gelu(x: Tensor) -> Tensor:
-    return nn.functional.gelu(x, approximate="tanh")
 
 
 def _linear(x: Tensor, weight: Tensor, bias: Tensor | None, layer: Tuned | None) -> Tensor:

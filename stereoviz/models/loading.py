@@ -7,7 +7,7 @@ import torch
 import transformers
 
 from stereoviz.errors import UserError
-from stereoviz.models import checkpoints, devices, edits, kernels, linear, memory, weights
+from stereoviz.models import checkpoints, devices, edits, kernels, memory, tuned_path, weights
 from stereoviz.models.families import FAMILIES, Family
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.preflight import borrow_heads
@@ -61,7 +61,7 @@ def load(ref: ModelRef) -> GatedModel:
                 "may have diverged: give an earlier checkpoint."
             )
     if kernels.is_tuned(module.device, ref.width):
-        linear.install(module, packs=memory.packed_bytes(ref) > 0)
+        tuned_path.install(module, packs=memory.packed_bytes(ref) > 0)
     tokenizer = _load_tokenizer(checkpoints.fetch(ref), ref, module)
     return GatedModel(ref, module, tokenizer, set(report["missing_keys"]))
 

@@ -40,7 +40,8 @@ def peak_bytes(model: ModelRef) -> float:
 
     if not kernels.is_tuned(devices.choose_device(), model.width):
         return stock_peak_bytes(model)
-    return stock_peak_bytes(model) + packed_bytes(model) + _batch_bytes(model)
+    copies = packed_bytes(model) if kernels.onednn_wins() else 0
+    return stock_peak_bytes(model) + copies + _batch_bytes(model)
 
 
 def free_bytes() -> int:
