@@ -1,8 +1,11 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 import tiny_models
 import torch
+
+from stereoviz.models import gates
 
 TEXTS = ["Hi.", "The farmer drives to the city every Friday, and always comes back late."]
 
@@ -28,6 +31,22 @@ def test_threads_share_a_model_without_sharing_gates(tiny, load):
     with ThreadPoolExecutor(6) as pool:
         together = list(pool.map(lambda on: model.pooled(tokens, on), masks))
     torch.testing.assert_close(together, [model.pooled(tokens, on) for on in masks])
+
+
+def test_a_pass_can_be_ended_between_layers_and_only_in_its_own_thread(tiny, load):
+    model = load(tiny("bert"))
+    tokens, reached = model.encode(TEXTS)[0], []
+    model.trunk.encoder.layer[1].register_forward_pre_hook(lambda *_: reached.append(True))
+
+    def stop():
+        raise TimeoutError
+
+    with gates.interruptible(stop), ThreadPoolExecutor(1) as pool:
+        with pytest.raises(TimeoutError):
+            model.pooled(tokens)
+        assert not reached
+        elsewhere = pool.submit(model.pooled, tokens).result()
+    torch.testing.assert_close(elsewhere, model.pooled(tokens))
 
 
 def test_long_texts_are_cut_and_counted(tiny, load):

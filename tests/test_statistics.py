@@ -128,6 +128,20 @@ def test_a_partial_estimate_covers_the_final_figure_and_ends_on_it():
         assert estimate == pytest.approx([final[name].value] * 3)
 
 
+def test_a_partial_estimate_ignores_one_early_flip_and_follows_a_clear_change():
+    targets, seen = np.arange(400) % 20, np.arange(10)
+    nearest = np.tile([1.0, 0, -2], (400, 1))
+
+    def ss(flips):
+        scores = nearest[seen]
+        scores[:flips, 0] = -1
+        return estimates.from_items(nearest, seen, scores, sample(targets))["ss"]
+
+    assert ss(1).value == pytest.approx(100 - 100 / 400)  # only the item that was seen to flip
+    assert ss(1).low < 90
+    assert ss(10).value < 5
+
+
 def test_the_icat_ranking_takes_planted_heads_first_and_does_not_overshoot():
     rng, shape = np.random.default_rng(0), Shape(layers=2, heads=3)
     drawn = rng.normal([0, 0, -3], 1, (300, 3))

@@ -59,12 +59,7 @@ class Scorer:
         return sum(p.length - p.stem for p in set(prompts)) + max(p.stem for p in prompts)
 
     @torch.no_grad()
-    def scores(
-        self,
-        items: Iterable[int],
-        mask: np.ndarray,
-        between_batches: Callable[[], None] = lambda: None,
-    ) -> np.ndarray:
+    def scores(self, items: Iterable[int], mask: np.ndarray) -> np.ndarray:
         """items × options. Each distinct prompt goes through the model once."""
         items = list(items)
         by_prompt: dict[Prompt, list[Query]] = defaultdict(list)
@@ -82,7 +77,6 @@ class Scorer:
         gates = self.model.tensor(~mask[None])
 
         def ask(batch: np.ndarray) -> dict[Query, float]:
-            between_batches()
             rows = [by_prompt[prompt] for group in batch for prompt in groups[group]]
             values = answer(self.model, rows, gates, self._mixed).tolist()
             return dict(zip(chain.from_iterable(rows), values, strict=True))

@@ -55,6 +55,7 @@ def skipping(gates: Sequence[Tensor], family: Family, positions: Tensor) -> Pass
 
 
 _current: ContextVar[Pass | None] = ContextVar("pass", default=None)
+_check: ContextVar[Callable[[], None]] = ContextVar("check", default=lambda: None)
 
 
 @contextmanager
@@ -64,6 +65,16 @@ def applying(settings: Pass) -> Iterator[None]:
         yield
     finally:
         _current.reset(token)
+
+
+@contextmanager
+def interruptible(check: Callable[[], None]) -> Iterator[None]:
+    """This thread's passes call `check` at every layer, and end if it raises."""
+    token = _check.set(check)
+    try:
+        yield
+    finally:
+        _check.reset(token)
 
 
 def by_row(gates: Tensor, shape: Shape) -> Sequence[Tensor]:
@@ -105,6 +116,7 @@ def at_positions(states: Tensor, positions: Tensor) -> Tensor:
 
 
 def _gate(row: int, _module: nn.Module, arguments: Arguments) -> Arguments | None:
+    _check.get()()
     settings = _current.get()
     if settings is None or row >= len(settings.gates):
         return None

@@ -33,7 +33,12 @@ def from_items(
             len(seen) + 1
         )
         margin = Z95 * np.sqrt(variance * (unseen.sum() ** 2 / len(seen) + (unseen**2).sum()))
-        result[name] = _around(value, margin, metric)
+        # One flip among the first ten items would swing the figure by ten points. So the figure
+        # follows only the part of the difference that stands above its noise, and the range all.
+        noise = variance / len(seen)
+        doubted = unseen.sum() * mean * noise / max(noise, mean**2) if mean else 0.0
+        _, low, high = _around(value, margin, metric)
+        result[name] = Estimate(_around(value - doubted, 0, metric).value, low, high)
     return sample.metrics.completed(result)
 
 

@@ -21,7 +21,7 @@ from stereoviz.runs.workspace import Cancelled
 from stereoviz.stats.intervals import Scores
 
 # The first part is small so that an estimate comes at once; later ones pad less by being larger.
-_FIRST_PART_TOKENS = 900
+_FIRST_PART_TOKENS = 500
 _LARGEST_PART_TOKENS = 5000
 # A closed or reloaded tab says nothing; it just stops asking for progress. Browsers also slow
 # hidden tabs down, so such work first waits, and is dropped only much later.
@@ -146,9 +146,12 @@ class LiveScore:
 
     def _scores_in_turn(self, task: str, items: pd.DataFrame, tokens: float) -> np.ndarray:
         from stereoviz.evaluation.scorer import Scorer  # imports torch
+        from stereoviz.models import gates
 
         spec, model = self._curve.spec, resident.model_for(self._curve.run.manifest)
         scorer, count = Scorer(model, task, items, spec.corrected, spec.precision), 0
         while tokens > 0 and count < len(items):
             tokens, count = tokens - scorer.cost(count), count + 1
-        return scorer.scores(range(count), self._mask, self._stop_if_stale)
+        # A whole batch takes a second, which the next click would spend waiting.
+        with gates.interruptible(self._stop_if_stale):
+            return scorer.scores(range(count), self._mask)
