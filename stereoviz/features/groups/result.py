@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 
+from stereoviz.features.scoring.result import nulled
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import ProfileSpec
 from stereoviz.stats.intervals import Scores, flatten
@@ -75,5 +75,4 @@ class Profile(Result):
 
 
 def records(table: pd.DataFrame) -> list[dict[Any, Any]]:
-    """For JSON, which has null and no NaN."""
-    return table.astype(object).replace({np.nan: None}).to_dict("records")
+    return nulled(table.to_dict("records"))
