@@ -4,10 +4,12 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
+from stereoviz.features.downstream.glue_result import GlueResult
 from stereoviz.features.heads.checks import AblateResult
 from stereoviz.features.heads.result import ProbeResult
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.pruning.spacing import follows_a_gap
+from stereoviz.features.scoring.result import TransferResult
 from stereoviz.features.words.groups import PAPER_SETS
 from stereoviz.features.words.result import WordsResult
 from stereoviz.jobs import replaced
@@ -58,7 +60,12 @@ class Shipped:
         # Curves that follow a model's own preference are not the paper's.
         found = [r for r in found if not (isinstance(r, PruneResult) and follows_a_gap(r.spec))]
         ids = {result.run.id for result in found}
-        return [r for r in found if not isinstance(r, AblateResult) or r.spec.run in ids]
+        return [result for result in found if self._built_on(result) <= ids]
+
+    def _built_on(self, result: Result) -> set[str]:
+        if isinstance(result, TransferResult | GlueResult):
+            return {self.source_of(result.spec.prune).run.id}
+        return {result.spec.run} if isinstance(result, AblateResult) else set()
 
     def all(self, kind: type[Kind], **options: Any) -> list[Kind]:
         return [
@@ -80,8 +87,9 @@ class Shipped:
         return next(probe for probe in self.all(ProbeResult) if probe.run.id == run_id)
 
     def source_of(self, heads: tuple[str, ...]) -> PruneResult:
-        """The curve that recommends this mask."""
-        curves = (result for result in self._with_replaced if isinstance(result, PruneResult))
+        """The curve that recommends this mask, and of several, one that is not replaced."""
+        curves = [result for result in self._with_replaced if isinstance(result, PruneResult)]
+        curves.sort(key=lambda curve: bool(replaced.replacement(curve.run)))
         return next(
             curve for curve in curves if set(curve.heads(curve.recommended_k())) == set(heads)
         )
