@@ -11,10 +11,13 @@ import pytest
 from stereoviz import api
 from stereoviz.data.languages import stop_words
 from stereoviz.features.detectors.catalogue import Catalogue
+from stereoviz.features.downstream.glue_result import GlueResult
 from stereoviz.features.pruning.curve import view_of
 from stereoviz.features.words import groups
+from stereoviz.jobs.replaced import replacement
 from stereoviz.kinds import KINDS, data_hash
 from stereoviz.present.tables import to_csv
+from stereoviz.reproduction.shipped import Shipped
 from stereoviz.runs import store
 
 SHIPPED = [run for run in store.scan()[0] if run.shipped]
@@ -45,6 +48,24 @@ def test_the_heatmap_is_stable_and_its_top_heads_matter():
     result = shipped("probe", model="bert-base-uncased", data="implicit")
     assert result.values().stability >= 0.9
     assert result.ablation_gap()[1].low > 0.1
+
+
+def test_every_heatmap_of_the_paper_is_stable_unless_its_probe_is_at_chance():
+    heatmaps = Shipped().heatmaps()
+    assert len({(probe.spec.model, probe.spec.data) for probe in heatmaps}) == len(heatmaps) == 24
+    for probe in heatmaps:
+        assert probe.values().stability >= 0.9 or probe.verdict() == "at chance"
+
+
+def test_the_reproduction_leaves_out_checks_of_a_replaced_curves_mask():
+    old, new = (
+        shipped("prune", model="FacebookAI/roberta-base", ranking="icat", max_items=items)
+        for items in (300, None)
+    )
+    assert replacement(old.run) == new.run.id
+    [check] = Shipped().all(GlueResult, model="FacebookAI/roberta-base")
+    assert set(check.spec.prune) == set(new.heads(new.recommended_k()))
+    assert set(check.spec.prune) != set(old.heads(old.recommended_k()))
 
 
 @pytest.mark.parametrize(
@@ -134,7 +155,7 @@ def test_downloaded_head_names_survive_a_spreadsheet_and_name_the_same_heads():
 
 
 def test_a_recommendation_that_unseen_items_do_not_confirm_says_so(cli):
-    harmful = shipped("prune", model="FacebookAI/roberta-base", ranking="icat")
+    harmful = shipped("prune", model="FacebookAI/roberta-base", ranking="icat", max_items=300)
     assert "do not confirm this recommendation: lms falls by 3.7" in cli.text(
         "show", harmful.run.id
     )
