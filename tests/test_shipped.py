@@ -13,6 +13,7 @@ from stereoviz.data.languages import stop_words
 from stereoviz.features.detectors.catalogue import Catalogue
 from stereoviz.features.downstream.glue_result import GlueResult
 from stereoviz.features.pruning.curve import view_of
+from stereoviz.features.pruning.pruning_text import against_random
 from stereoviz.features.words import groups
 from stereoviz.jobs.replaced import replacement
 from stereoviz.kinds import KINDS, data_hash
@@ -168,6 +169,19 @@ def test_a_recommendation_that_unseen_items_do_not_confirm_says_so(cli):
         for scores in control.report.scores[control.report.masks.sum(axis=1) == 30]
     ]
     assert view_of(good.run).random_change(30) == pytest.approx((min(changes), max(changes)))
+
+
+def test_a_gain_is_set_beside_random_orders_and_a_known_loss_is_named(cli):
+    clear, unclear = (view_of(store.get(run)) for run in ("prune-7354d61866", "prune-56a6019b7b"))
+    assert against_random(clear, 60).endswith("changes icat by +3.0 to +7.8.")
+    assert against_random(unclear, 20).endswith("not shown to beat chance.")
+    harmed, spared = (
+        cli.text("show", check.run.id)
+        for model in ("FacebookAI/roberta-base", "bert-base-uncased")
+        for check in Shipped().all(GlueResult, model=model)
+    )
+    assert "reliably loses 8.4 (2.8 to 14.2) points on stsb and 6.8 (2.4 to 11.2)" in harmed
+    assert "reliably loses" not in spared
 
 
 def test_a_probe_whose_shown_interval_reaches_the_majority_label_is_at_chance():

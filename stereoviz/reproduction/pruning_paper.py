@@ -41,7 +41,8 @@ def claims(runs: Shipped) -> Iterator[Claim]:
     yield claim(
         "Pruning leaves GLUE much as it was (Table 2)",
         f"Fine-tuned scores fall by at most {_TOLERATED_GLUE_LOSS:.1f} points",
-        "The worst change of a frozen encoder that is above chance, under the icat ranking's mask",
+        "Each score of a frozen encoder that is above chance is a test, under the icat ranking's "
+        "mask. The worst changes",
         (test for result in runs.all(GlueResult) for test in _glue(result)),
     )
     yield claim(

@@ -29,7 +29,7 @@ def heatmaps(runs: Shipped) -> Rows:
         spec, accuracies, best = probe.spec, probe.accuracies(), probe.best_baseline()
         variant = f", {spec.train} trained" * bool(spec.train)
         variant += f", seed {spec.seed}" * (spec.seed != DEFAULT_SEED)
-        top = probe.corrected().table().nsmallest(3, "rank")["head"]
+        top = probe_text.helpful_heads(probe)[:3]
         at_chance = probe.verdict() == "at chance"
         yield {
             "Model": name_of(probe) + variant,
@@ -40,7 +40,7 @@ def heatmaps(runs: Shipped) -> Rows:
             "Texts": probe.texts,
             "Samples a text": probe.values().samples,
             "Stability": probe_text.stability_figure(probe.values().stability or 0),
-            "Top heads": "at chance" if at_chance else ", ".join(top),
+            "Top heads": "at chance" if at_chance else ", ".join(top) or "none reliable",
             "Ablation gap": with_range(probe.ablation_gap()[1], ".3f"),
             "Run": f"`{probe.run.id}`",
         }
@@ -59,16 +59,14 @@ def _scores(model: str, benchmark: str, items: int, scores: Scores) -> dict[str,
 
 
 def full_models(runs: Shipped) -> Rows:
-    """With what random pruning does to each, at the control's largest count."""
-    for curve in runs.all(PruneResult, ranking="random"):
-        sheet = curve.report
-        full = sheet.sample.measure(sheet.scores[0])
-        view = CurveView(curve)
-        yield _scores(name_of(curve), curve.spec.benchmark, len(sheet.rows), full) | {
-            "Random heads removed": view.useful_k,
-            "Their change in icat": random_range(view, view.useful_k),
-            "Run": f"`{curve.run.id}`",
-        }
+    """Once for each sample of items that a curve starts from."""
+    starts = {
+        (name_of(curve), curve.spec.benchmark, len(curve.report.rows)): curve.report
+        for curve in runs.all(PruneResult)
+        if ranking_of(curve) != "random"
+    }
+    for start, sheet in starts.items():
+        yield _scores(*start, sheet.sample.measure(sheet.scores[0]))
 
 
 def curves(runs: Shipped) -> Rows:
@@ -82,6 +80,7 @@ def curves(runs: Shipped) -> Rows:
                 "n": len(curve.report.rows),
                 "Heads": k,
                 **_changes(curve.compare(curve.curve()[k]).sides["change"] if k else {}),
+                "Random orders": random_range(CurveView(curve), k) or "–",
                 "Run": f"`{curve.run.id}`",
             }
 

@@ -7,6 +7,8 @@ from pathlib import Path
 import streamlit as st
 
 from stereoviz import api
+from stereoviz.features.downstream.glue_result import GlueResult
+from stereoviz.features.downstream.view import GlueView
 from stereoviz.features.fix import charts, text
 from stereoviz.features.fix.methods import FIXES
 from stereoviz.features.fix.result import FixResult
@@ -187,8 +189,12 @@ def mask_verdict(model: ModelRef, heads: Sequence[str], key: str) -> None:
         )
         chrome.link("Fix", "Open that scorecard", run=run.id)
         return
+    for check in api.checks_of("glue", heads, model):
+        is_own = check.done and check.manifest.model.revision == model.revision
+        if is_own and (losses := GlueView(GlueResult.read(check)).losses()):
+            st.warning(f"Checked on GLUE, a set of ordinary language tasks. {losses}")
     with (
-        st.expander("The scorecard has not been run on these heads, so their cost is not known"),
+        st.expander("The scorecard has not been run on these heads, so their full cost is unknown"),
         chrome.showing_errors(),
     ):
         spec = FixSpec(model=model.name, prune=tuple(heads))

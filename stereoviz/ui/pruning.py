@@ -222,8 +222,8 @@ def _estimating(view: CurveView, choice: Choice, live: LiveScore) -> None:
             st.progress(
                 progress.items_seen / items,
                 f"**Estimate** for {heads}, from {progress.items_seen} of {items} items so far: "
-                "the nearest measured mask's figures, plus the change on those items. The ranges "
-                "are for the final figure.",
+                "it starts at the nearest measured mask's figures, and moves as more items are "
+                "scored. The ranges say how far the exact figure may lie from it.",
             )
             _figures(view, progress.estimate, "≈ ")
         elif not progress.error:

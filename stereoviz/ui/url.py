@@ -110,8 +110,8 @@ def choose_run(
             explain_absence(asked)
         raise NothingChosen
     if newer := replaced.replacement(chosen):
-        note = "A larger run has replaced this one. Open it"
-        st.button(note, f"newer-{name}", on_click=put, args=(name, newer, resets), type="tertiary")
+        st.info("A larger run has replaced this one. Its figures are surer, and may differ.")
+        st.button("Open the larger run", f"newer-{name}", on_click=put, args=(name, newer, resets))
     return chosen
 
 

@@ -8,7 +8,7 @@ from stereoviz.features.downstream.glue_result import TOLERANCE, GlueResult
 from stereoviz.present import tables
 from stereoviz.present.style import BLUE, TEAL, band, figure
 from stereoviz.present.view import Block, Chart, Finding, Table, View
-from stereoviz.present.wording import count_heads, few_items, with_interval, with_range
+from stereoviz.present.wording import count_heads, few_items, joined, with_interval, with_range
 from stereoviz.stats import bootstrap
 from stereoviz.stats.intervals import Estimate
 
@@ -29,8 +29,18 @@ class GlueView(View[GlueResult]):
         for outcome, sentence in _GUARDS.items():
             if named := [task for task in self.result.spec.tasks if outcomes.get(task) == outcome]:
                 sentences.append(sentence.format(", ".join(named)))
-        verdict = bootstrap.worst(outcomes.values())
-        return [Finding("downstream", verdict, " ".join(sentences), verdict != "undecided")]
+        verdict, text = bootstrap.worst(outcomes.values()), " ".join([*sentences, self.losses()])
+        return [Finding("downstream", verdict, text.strip(), verdict != "undecided")]
+
+    def losses(self) -> str:
+        """A loss can be sure while it is undecided whether it passes the tolerance."""
+        lost = self.result.table().query("high < 0 and not at_chance").sort_values("change")
+        named = [
+            f"{with_range(Estimate(-row['change'], -row['high'], -row['low']))} points on "
+            f"{row['task']}"
+            for row in lost.drop_duplicates("task").to_dict("records")
+        ]
+        return f"Without these heads the model reliably loses {joined(named)}." if named else ""
 
     def blocks(self) -> list[Block]:
         table = self.result.table().rename(columns={"train_rows": "training rows"})

@@ -30,12 +30,16 @@ HOW_VERIFIED = (
 )
 
 
+def helpful_heads(result: ProbeResult, metric: Metric = "probability") -> list[str]:
+    """Those that reliably help the probe, the strongest first."""
+    table = result.corrected(metric).table().sort_values("rank")
+    return table["head"][table["reliable"] & (table["value"] > 0)].tolist()
+
+
 def headline(result: ProbeResult, metric: Metric = "probability") -> str:
     if result.verdict() == "at chance":
         return "The probe is at chance on these texts, so no head can be said to carry the signal."
-    table = result.corrected(metric).table().sort_values("rank")
-    helpful = table[table["reliable"] & (table["value"] > 0)]
-    if helpful.empty:
+    if not (helpful := helpful_heads(result, metric)):
         return "No head's value can be told apart from zero."
     other, positive = corpora.describe(result.spec.data).classes
     task = (
@@ -43,8 +47,8 @@ def headline(result: ProbeResult, metric: Metric = "probability") -> str:
     )
     helps = agreeing(len(helpful), "helps", "help")
     return (
-        f"{len(helpful)} of {len(table)} heads reliably {helps} the probe tell {task}. "
-        f"The strongest, as layer.head: {', '.join(helpful['head'].head(3))}."
+        f"{len(helpful)} of {result.shape.size} heads reliably {helps} the probe tell {task}. "
+        f"The strongest, as layer.head: {', '.join(helpful[:3])}."
     )
 
 

@@ -1,5 +1,6 @@
 """What pruning did, in plain sentences and tables shared by the pages and the command line."""
 
+import math
 from collections.abc import Sequence
 
 from stereoviz.evaluation import metrics
@@ -104,18 +105,29 @@ def scorecard(model: ModelRef, heads: Sequence[str]) -> str:
     }[scorecard_verdict(model, heads)]
 
 
+def _control_items(control: PruneResult, items: int) -> str:
+    used = len(control.report.rows)
+    return f", measured on {used} items" if used != items else ""
+
+
 def random_range(view: CurveView, k: int) -> str:
     """Empty where the control did not prune this many heads."""
-    ends = view.random_change(k)
-    return " to ".join(number(end, "+" + view.result.task.style) for end in ends) if ends else ""
+    if view.control is None or not (ends := view.random_change(k)):
+        return ""
+    span = " to ".join(number(end, "+" + view.result.task.style) for end in ends)
+    return span + _control_items(view.control, len(view.result.report.rows))
 
 
 def against_random(view: CurveView, k: int) -> str:
-    span = random_range(view, k) if view.result.select else ""
-    return (
-        span
-        and f"Removing as many in a few random orders changes {aim(view.result.task)} by {span}."
-    )
+    ends, own, name = view.random_change(k), view.comparison(k), aim(view.result.task)
+    if not (ends and own and view.result.select):
+        return ""
+    text = f"Removing as many in a few random orders changes {name} by {random_range(view, k)}."
+    low, high = ends
+    # More icat is better, while a gap may need to move either way.
+    low = -math.inf if view.result.task.gives_icat else low
+    is_matched = low <= own.sides["change"][name].value <= high
+    return f"{text} So this order is not shown to beat chance." if is_matched else text
 
 
 def chart_key(control: PruneResult | None, items: int, best_k: int) -> str:
@@ -127,6 +139,5 @@ def chart_key(control: PruneResult | None, items: int, best_k: int) -> str:
         key += " The dotted green line is the recommended number."
     if control is None:
         return key
-    used = len(control.report.rows)
-    fewer = f", as changes on {used} items" if used != items else ""
+    fewer = _control_items(control, items)
     return f"{key} The grey band spans {len(control.arrays['orders'])} random orders{fewer}."
