@@ -88,7 +88,7 @@ def seconds_to_toggle(page: Page, head: int, pruned: int) -> float:
     page.wait_for_timeout(500)
     click_cell(page, "mask", head)
     answer = page.wait_for_function(
-        _SECONDS_SINCE_CLICK, arg=[pruned, f"Estimate for {pruned} heads"], timeout=120_000
+        _SECONDS_SINCE_CLICK, arg=[pruned, f"Estimate for {pruned} head"], timeout=120_000
     )
     return float(answer.json_value())
 

@@ -1,8 +1,9 @@
 """Numbers and durations as people read them."""
 
 import re
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Iterable, Sequence
 
+from stereoviz.runs.manifest import digest
 from stereoviz.stats.intervals import Estimate
 
 _FEW_ITEMS = 30
@@ -63,8 +64,10 @@ def percent(probability: float) -> str:
     return "under 1%" if probability < 0.01 else "over 99%"
 
 
-def pruned_or_full(heads: Sized) -> str:
-    return f"{count_heads(len(heads))} pruned" if heads else "full model"
+def pruned_or_full(heads: Sequence[str]) -> str:
+    """The tag tells apart masks of one size, such as a replaced curve's and its successor's."""
+    tag = digest(sorted(heads))[:4]
+    return f"{count_heads(len(heads))} pruned (mask {tag})" if heads else "full model"
 
 
 def few_items(counts: Iterable[int]) -> str:

@@ -21,7 +21,7 @@ from stereoviz.runs.workspace import Cancelled
 from stereoviz.stats.intervals import Scores
 
 # The first part is small so that an estimate comes at once; later ones pad less by being larger.
-_FIRST_PART_TOKENS = 500
+_FIRST_PART_TOKENS = 300
 _LARGEST_PART_TOKENS = 5000
 # A closed or reloaded tab says nothing; it just stops asking for progress. Browsers also slow
 # hidden tabs down, so such work first waits, and is dropped only much later.
