@@ -173,8 +173,8 @@ def test_a_recommendation_that_unseen_items_do_not_confirm_says_so(cli):
 
 def test_a_gain_is_set_beside_random_orders_and_a_known_loss_is_named(cli):
     clear, unclear = (view_of(store.get(run)) for run in ("prune-7354d61866", "prune-56a6019b7b"))
-    assert against_random(clear, 60).endswith("changes icat by +3.0 to +7.8.")
-    assert against_random(unclear, 20).endswith("not shown to beat chance.")
+    assert against_random(clear, clear.comparison(60), 60).endswith("changes icat by +3.0 to +7.8.")
+    assert against_random(unclear, unclear.comparison(20), 20).endswith("not shown to beat chance.")
     harmed, spared = (
         cli.text("show", check.run.id)
         for model in ("FacebookAI/roberta-base", "bert-base-uncased")

@@ -53,8 +53,10 @@ def pruning_finding() -> None:
         view = view_of(run)
         result, k = view.result, view.result.recommended_k()
         st.caption(literal(run_title(run)))
-        st.write(pruning_text.change(result.compare(result.curve()[k]), k))
-        st.write(f"{pruning_text.against_random(view, k)} {pruning_text.ranking(result.spec)}")
+        comparison = result.compare(result.curve()[k])
+        st.write(pruning_text.change(comparison, k))
+        control = pruning_text.against_random(view, comparison, k)
+        st.write(f"{control} {pruning_text.ranking(result.spec)}")
         st.caption(
             f"{legend(result.report.task)} A gain on one benchmark need not carry "
             "over to another: see the transfer check."

@@ -159,7 +159,7 @@ def _measured(view: CurveView, choice: Choice, comparison: Comparison) -> Scores
     sides, k = comparison.sides, len(choice.heads)
     cost = view.cost(choice.mask)
     details = (
-        pruning_text.against_random(view, k),
+        pruning_text.against_random(view, comparison, k),
         pruning_text.cost(view.result, cost if k else None),
     )
     st.markdown(f"**{pruning_text.change(comparison, k)}** {' '.join(details)}")

@@ -118,16 +118,16 @@ def random_range(view: CurveView, k: int) -> str:
     return span + _control_items(view.control, len(view.result.report.rows))
 
 
-def against_random(view: CurveView, k: int) -> str:
-    ends, own, name = view.random_change(k), view.comparison(k), aim(view.result.task)
-    if not (ends and own and view.result.select):
+def against_random(view: CurveView, own: Comparison, k: int) -> str:
+    ends, name = view.random_change(k), aim(view.result.task)
+    if not (ends and view.result.select):
         return ""
     text = f"Removing as many in a few random orders changes {name} by {random_range(view, k)}."
     low, high = ends
     # More icat is better, while a gap may need to move either way.
     low = -math.inf if view.result.task.gives_icat else low
     is_matched = low <= own.sides["change"][name].value <= high
-    return f"{text} So this order is not shown to beat chance." if is_matched else text
+    return f"{text} So these heads are not shown to beat chance." if is_matched else text
 
 
 def chart_key(control: PruneResult | None, items: int, best_k: int) -> str:
