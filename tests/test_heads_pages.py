@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from stereoviz import api
 from stereoviz.features.pair.text import chance
+from stereoviz.runs import store
 from stereoviz.runs.specs import AttributeSpec, PruneSpec
 
 
@@ -63,3 +64,12 @@ def test_a_typed_sentence_gets_its_map_and_its_switches_and_stays_text(visit, ti
     assert np.round(marks_at(page, "pair", "pruned")).tolist() == [[1, 1]]
     assert np.allclose(np.sum(traces(page, "pair-attention-0")[0]["z"], axis=1), 1, atol=0.02)
     assert "pilot" not in page.url and query(page)["off"] == "1.1"
+
+
+def test_a_heatmap_opens_on_its_strongest_reliable_head(visit):
+    found = api.result_of(store.get("probe-493f2a4cb4"))
+    ranked = found.corrected().table().sort_values("rank")
+    assert not ranked["reliable"].iloc[0]
+    page = visit(f"Heads?run={found.run.id}")
+    chosen = page.get_by_role("combobox", name="Head (layer.head)")
+    expect(chosen).to_have_value(ranked.query("reliable")["head"].iloc[0])

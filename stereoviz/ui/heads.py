@@ -50,7 +50,8 @@ def choose_metric() -> Metric:
 def overview(result: ProbeResult, metric: Metric) -> None:
     shape, table = result.shape, result.corrected(metric).table()
     names = table["head"].tolist()
-    head = names.index(url.one_of("head", names, names[int(table["rank"].argmin())]))
+    first, *_ = *probe_text.helpful_heads(result, metric), names[int(table["rank"].argmin())]
+    head = names.index(url.one_of("head", names, first))
     st.markdown(f"**{literal(probe_text.headline(result, metric))}**")
     if result.verdict() != "beats the baselines":
         st.warning(probe_text.probe_quality(result))
