@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
@@ -14,7 +13,6 @@ from stereoviz.models import checkpoints
 from stereoviz.models.chat import address
 from stereoviz.models.chat.messages import Chat, Reply, Request
 from stereoviz.present.wording import counted, joined
-from stereoviz.runs.executors import SHARD_TOKENS, Task
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import Manifest, ModelRef, digest
 from stereoviz.runs.specs import ChatSpec
@@ -33,19 +31,6 @@ _FAULTS = {
     "failed": "lost to an error",
     "unreadable": "gave no single answer",
 }
-
-
-@dataclass(frozen=True)
-class _Asking:
-    """An executor whose shards are single replies."""
-
-    conversation: "Conversation"
-    requests: Mapping[str, Request]
-    shard_tokens: int = SHARD_TOKENS
-
-    def run(self, tasks: Mapping[str, Task]) -> Iterator[tuple[str, Arrays]]:
-        for name, reply in self.conversation.chat.replies({n: self.requests[n] for n in tasks}):
-            yield name, {k: np.frombuffer(v.encode(), np.uint8) for k, v in reply._asdict().items()}
 
 
 class Conversation:
@@ -68,15 +53,16 @@ class Conversation:
         assert self.chat  # loading it is a stage of its own
         self._job.work.begin(stage)
         named = {f"reply-{digest([stage, at, r])[:20]}": r for at, r in enumerate(requests)}
-        tasks = dict.fromkeys(named, _unused)
-        stored = self._job.work.shards(tasks, dict.fromkeys(named, 1), _Asking(self, named))
+
+        def answered(missing: list[str]) -> Iterator[tuple[str, Arrays]]:
+            for name, reply in self.chat.replies({name: named[name] for name in missing}):
+                fields = reply._asdict().items()
+                yield name, {key: np.frombuffer(text.encode(), np.uint8) for key, text in fields}
+
+        stored = self._job.work.collect(dict.fromkeys(named, 1), answered)
         replies = [Reply._make(a[key].tobytes().decode() for key in Reply._fields) for a in stored]
         self.statuses.update(reply.status for reply in replies)
         return replies
-
-
-def _unused(_model: object) -> Arrays:
-    raise NotImplementedError
 
 
 def distinct_groups(groups: Sequence[str], fewest: int = 1) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """What an analysis sees of its run: resumable shards, progress and cancellation."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Protocol
 
 import numpy as np
@@ -62,7 +62,7 @@ class Workspace:
 
     def shard(self, name: str, cost: float, compute: Callable[[], Arrays]) -> Arrays:
         """Compute one piece of work here, unless an earlier attempt already stored it."""
-        return self.shards({name: lambda _model: compute()}, {name: cost}, InProcess())[0]
+        return self.collect({name: cost}, lambda _missing: iter([(name, compute())]))[0]
 
     def shards(
         self,
@@ -70,22 +70,34 @@ class Workspace:
         costs: Mapping[str, float],
         executor: Executor | None = None,
     ) -> list[Arrays]:
-        """Each task's result. Only those that no earlier attempt left whole are computed."""
-        paths = {name: self._run.work_folder / f"{name}.safetensors" for name in tasks}
+        """Each task's result."""
+        run = (executor or self.executor).run
+        return self.collect(
+            {name: costs[name] for name in tasks},
+            lambda missing: run({name: tasks[name] for name in missing}),
+        )
+
+    def collect(
+        self,
+        costs: Mapping[str, float],
+        compute: Callable[[list[str]], Iterator[tuple[str, Arrays]]],
+    ) -> list[Arrays]:
+        """A shard for each name in `costs`. `compute` gets those that no attempt left whole."""
+        paths = {name: self._run.work_folder / f"{name}.safetensors" for name in costs}
         results = {name: found for name, path in paths.items() if (found := read_if_whole(path))}
         for name, arrays in results.items():
             self._charge(costs[name], float(arrays.pop(_SECONDS)), stored=True)
-        if missing := {name: task for name, task in tasks.items() if name not in results}:
+        if missing := [name for name in costs if name not in results]:
             self._report()
             started = time.perf_counter()
-            for name, arrays in (executor or self.executor).run(missing):
+            for name, arrays in compute(missing):
                 # Time since the last result, so that the total is the wait on a cluster too.
                 ended = time.perf_counter()
                 write_arrays(paths[name], arrays | {_SECONDS: np.array(ended - started)})
                 self._charge(costs[name], ended - started, stored=False)
                 results[name], started = arrays, ended
                 self._report()
-        return [results[name] for name in tasks]
+        return [results[name] for name in costs]
 
     def take_steps(self, name: str, steps: Steps) -> None:
         """Take every step, going on from an earlier attempt's last checkpoint."""
