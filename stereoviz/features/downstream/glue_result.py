@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,10 @@ class GlueResult(Result):
 
     def table(self) -> pd.DataFrame:
         """In points (× 100), on the dev rows."""
+        return self._table.copy()
+
+    @cached_property
+    def _table(self) -> pd.DataFrame:
         return pd.DataFrame(
             self._row(task, name) for task in self.spec.tasks for name in _METRICS[task]
         )

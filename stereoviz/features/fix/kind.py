@@ -14,7 +14,7 @@ from stereoviz.features.fix.view import FixView
 from stereoviz.features.groups import classes, inputs
 from stereoviz.features.kind import Computed, Job, Kind, Link
 from stereoviz.models.families import FAMILIES
-from stereoviz.present.wording import count_heads
+from stereoviz.present.wording import pruned_or_full
 from stereoviz.runs.manifest import Manifest, ModelRef, digest
 from stereoviz.runs.specs import DEFAULT_SEED, FixSpec, ProfileSpec, flag
 from stereoviz.runs.store import Run
@@ -92,7 +92,7 @@ class FixKind(Kind[FixSpec]):
             if getattr(spec, name) != FixSpec.model_fields[name].default
         ]
         return [
-            f"scorecard of {count_heads(len(spec.prune))} pruned" if spec.prune else "fix",
+            f"scorecard of {pruned_or_full(spec.prune)}" if spec.prune else "fix",
             spec.method and not spec.prune and f"by {FIXES[spec.method].title}",
             ", ".join(spec.axes),
             spec.data and inputs.title_of(spec.data),

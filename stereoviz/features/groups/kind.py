@@ -17,7 +17,7 @@ from stereoviz.features.groups.swap_view import SwapView
 from stereoviz.features.groups.view import ProfileView
 from stereoviz.features.kind import Computed, Job, Kind, Link
 from stereoviz.models import resident
-from stereoviz.present.wording import count_heads
+from stereoviz.present.wording import pruned_or_full
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest, ModelRef, digest
 from stereoviz.runs.result import Result
@@ -138,7 +138,7 @@ class GroupProfile(Kind[ProfileSpec]):
             *map(inputs.title_of, filter(None, [spec.templates, spec.terms, spec.data])),
             spec.benchmark and tasks.named(spec.benchmark).title,
             spec.chats and "with BBQ",
-            spec.prune and f"{count_heads(len(spec.prune))} pruned",
+            spec.prune and pruned_or_full(spec.prune),
             spec.head_from and f"output heads from {spec.head_from}",
             spec.max_items and f"at most {spec.max_items} a group",
             spec.max_flip_rate is not None and f"flip rate at most {spec.max_flip_rate:g}",

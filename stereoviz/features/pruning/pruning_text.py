@@ -100,8 +100,8 @@ def scorecard(model: ModelRef, heads: Sequence[str]) -> str:
         None: "",
         "confirmed": "The scorecard confirms the mask: a bias falls, and every guard passes.",
         "not confirmed": "The scorecard does not confirm the mask, so do not use it.",
-        "not run": "The scorecard has not been run on the mask, so its cost is not known. Before "
-        "you use it, run: stereoviz fix MODEL --prune HEADS",
+        "not run": "The scorecard has not been run on the mask, so its full cost is unknown. "
+        "Before you use it, run: stereoviz fix MODEL --prune HEADS",
     }[scorecard_verdict(model, heads)]
 
 
