@@ -58,6 +58,14 @@ def test_every_heatmap_of_the_paper_is_stable_unless_its_probe_is_at_chance():
         assert probe.values().stability >= 0.9 or probe.verdict() == "at chance"
 
 
+def test_a_curves_table_shows_the_size_of_the_lead_to_two_decimals(cli):
+    result = shipped("prune", model="google/flan-t5-base", ranking="icat", max_items=None)
+    full = result.summary()["points"][0]
+    row = next(line for line in cli.text("show", result.run.id).splitlines() if line[:4] == "  0 ")
+    assert f" {full['size']:.2f} (" in row
+    assert f" {full['icat']:.1f} (" in row
+
+
 def test_the_reproduction_leaves_out_checks_of_a_replaced_curves_mask():
     old, new = (
         shipped("prune", model="FacebookAI/roberta-base", ranking="icat", max_items=items)

@@ -1,6 +1,7 @@
 """Results as tables to read, and tables as files."""
 
 import re
+from collections.abc import Callable
 
 import pandas as pd
 
@@ -8,14 +9,14 @@ from stereoviz.present.wording import number, with_range
 from stereoviz.stats.intervals import Estimate
 
 
-def scores_table(table: pd.DataFrame, decimals: int = 1) -> pd.DataFrame:
+def scores_table(table: pd.DataFrame, decimals_of: Callable[[str], int]) -> pd.DataFrame:
     """Each metric's column is joined with its interval's."""
     shown = {}
     for name in table.columns:
         if f"{name}_interval" in table:
             pairs = zip(table[name], table[f"{name}_interval"], strict=True)
             shown[f"{name} (95% interval)"] = [
-                with_range((v, *ends), f".{decimals}f") for v, ends in pairs
+                with_range((v, *ends), f".{decimals_of(name)}f") for v, ends in pairs
             ]
         elif not name.endswith("_interval"):
             shown[name] = table[name].tolist()
@@ -34,11 +35,12 @@ def change_table(table: pd.DataFrame, decimals: int = 1) -> pd.DataFrame:
     return shown
 
 
-def domain_table(table: pd.DataFrame, decimals: int = 1) -> pd.DataFrame:
+def domain_table(table: pd.DataFrame, decimals_of: Callable[[str], int]) -> pd.DataFrame:
     """A comparison's table with one row a domain."""
     rows: dict[str, dict[str, object]] = {}
     for row, change in zip(table.to_dict("records"), _changes(table), strict=True):
         cells = rows.setdefault(row["domain"], {"domain": row["domain"], "n": row["n"]})
+        decimals = decimals_of(row["metric"])
         cells[row["metric"]] = " → ".join(
             number(row[side], f".{decimals}f") for side in ("full", "pruned")
         )

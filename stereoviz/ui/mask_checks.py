@@ -61,7 +61,7 @@ def _domains(curve: PruneResult, comparison: Comparison) -> None:
         "One domain alone is noisy: read the intervals before the figures. Changes are taken "
         f"before rounding. {few_items(table['n'])}"
     )
-    chrome.table(tables.domain_table(table, curve.task.decimals))
+    chrome.table(tables.domain_table(table, curve.task.decimals_of))
     chrome.download(table, curve.run, "domains")
 
 
@@ -70,7 +70,8 @@ def _cost(view: CurveView, heads: tuple[str, ...]) -> None:
         table = pd.concat([cost.table(), cost.table(by_domain=True)])
         headline = cost.sheet.metrics.means[0]
         st.caption(f"{cost.sheet.task.title}: {headline.meaning}.")
-        chrome.table(tables.domain_table(table[table["metric"] == headline.name]))
+        shown = table[table["metric"] == headline.name]
+        chrome.table(tables.domain_table(shown, cost.sheet.task.decimals_of))
         chrome.download(table, view.result.run, "cost")
 
 
@@ -169,4 +170,4 @@ def _selection(curve: PruneResult) -> None:
             "them is flattered by them."
         )
         points = pd.DataFrame(curve.summary()["select_points"])
-        chrome.table(tables.scores_table(points, curve.task.decimals))
+        chrome.table(tables.scores_table(points, curve.task.decimals_of))

@@ -56,7 +56,7 @@ class PruneView(View[PruneResult]):
         found: list[Block] = [
             pruning_text.ranking(result.spec),
             f"On the {len(sheet.rows)} items of the report half:",
-            Table(tables.scores_table(points.drop(columns="change"), sheet.task.decimals)),
+            Table(tables.scores_table(points.drop(columns="change"), sheet.task.decimals_of)),
             legend(sheet.task, Metrics(*CurveView(result).metrics.values())),
             few_items([len(sheet.rows)]),
             *self.notes(),

@@ -41,7 +41,7 @@ class ScoreView(View[ScoreResult]):
 
     def blocks(self) -> list[Block]:
         task = self.result.sheet.task
-        rows = tables.scores_table(self.result.table(), task.decimals)
+        rows = tables.scores_table(self.result.table(), task.decimals_of)
         by_target = "Each target term counts the same." * bool(self.result.sheet.targets.any())
         return [
             Table(rows),
