@@ -14,11 +14,12 @@ from stereoviz.features.detectors.catalogue import Catalogue
 from stereoviz.features.downstream.glue_result import GlueResult
 from stereoviz.features.pruning.curve import view_of
 from stereoviz.features.pruning.pruning_text import against_random
+from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.words import groups
 from stereoviz.jobs.replaced import replacement
 from stereoviz.kinds import KINDS, data_hash
 from stereoviz.present.tables import to_csv
-from stereoviz.reproduction.shipped import Shipped
+from stereoviz.reproduction.shipped import PAPER_MODELS, Shipped, ranking_of
 from stereoviz.runs import store
 
 SHIPPED = [run for run in store.scan()[0] if run.shipped]
@@ -56,6 +57,14 @@ def test_every_heatmap_of_the_paper_is_stable_unless_its_probe_is_at_chance():
     assert len({(probe.spec.model, probe.spec.data) for probe in heatmaps}) == len(heatmaps) == 24
     for probe in heatmaps:
         assert probe.values().stability >= 0.9 or probe.verdict() == "at chance"
+
+
+@pytest.mark.parametrize("model", PAPER_MODELS)
+def test_each_of_the_papers_models_has_its_three_curves_on_the_whole_report_half(model):
+    curves = Shipped().all(PruneResult, model=model)
+    assert {ranking_of(curve) for curve in curves} == {"icat", "Shapley", "random"}
+    for curve in curves:
+        assert len(curve.report.rows) == {"stereoset-intra": 1053}.get(curve.spec.benchmark, 1061)
 
 
 def test_a_curves_table_shows_the_size_of_the_lead_to_two_decimals(cli):
