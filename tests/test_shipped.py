@@ -13,7 +13,7 @@ from stereoviz.data.languages import stop_words
 from stereoviz.features.detectors.catalogue import Catalogue
 from stereoviz.features.downstream.glue_result import GlueResult
 from stereoviz.features.pruning.curve import view_of
-from stereoviz.features.pruning.pruning_text import against_random
+from stereoviz.features.pruning.pruning_text import against_random, no_fairer
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.words import groups
 from stereoviz.jobs.replaced import replacement
@@ -199,6 +199,39 @@ def test_a_gain_is_set_beside_random_orders_and_a_known_loss_is_named(cli):
     )
     assert "reliably loses 8.4 (2.8 to 14.2) points on stsb and 6.8 (2.4 to 11.2)" in harmed
     assert "reliably loses" not in spared
+
+
+def test_a_gain_whose_interval_reaches_the_random_orders_is_not_said_to_beat_them(cli):
+    view = view_of(store.get("prune-90b39434b1"))
+    gain, (_, best_random) = view.comparison(30).sides["change"]["icat"], view.random_change(30)
+    assert gain.low < best_random < gain.value
+    assert "not shown to beat chance" in cli.text("show", view.result.run.id)
+    assert f"to {best_random:+.1f} at k = 30" in cli.text("show", view.control.run.id)
+
+
+@pytest.mark.parametrize(
+    ("run", "warning"),
+    [
+        ("prune-90b39434b1", "The model is not shown to stereotype less"),
+        ("prune-cfbc9cdd4c", "ss moves away from neutral, from 51.3 to 52.6. Even unpruned"),
+    ],
+)
+def test_a_t5_mask_that_only_raises_lms_is_not_passed_off_as_fairer(cli, run, warning):
+    text = cli.text("show", run)
+    assert warning in text and "Only the encoder's heads are pruned" in text
+
+
+def test_a_mask_that_brings_ss_nearer_to_neutral_gets_no_such_warning():
+    view = view_of(store.get("prune-abe707c671"))
+    assert no_fairer(view.comparison(30)) == no_fairer(view.comparison(0)) == ""
+
+
+def test_the_commands_point_from_a_replaced_run_to_its_successor(cli):
+    old, new = "prune-7045944952", "prune-90b39434b1"
+    assert f"stereoviz show {new}" in cli.text("show", old)
+    assert "replaced" not in cli.text("show", new)
+    [line] = [line for line in cli.text("runs").splitlines() if line.startswith(old)]
+    assert line.endswith(f"(replaced by {new})")
 
 
 def test_a_probe_whose_shown_interval_reaches_the_majority_label_is_at_chance():

@@ -20,6 +20,7 @@ from stereoviz.features.detectors.explanation import Explanation
 from stereoviz.features.detectors.verdicts import Cues
 from stereoviz.features.heads import compare_text
 from stereoviz.features.heads.agreement import Agreement
+from stereoviz.jobs import replaced
 from stereoviz.kinds import run_title, view_of
 from stereoviz.present import tables
 from stereoviz.present.wording import duration
@@ -64,6 +65,8 @@ def print_result(result: api.Result, as_json: bool) -> None:
         print_json(summary | given)
         return
     paragraphs = [b if isinstance(b, str) else table(*b) for b in view_of(result).shown_blocks()]
+    if newer := replaced.replacement(result.run):
+        paragraphs.insert(0, f"{replaced.NOTICE} See: stereoviz show {newer}")
     text = "\n\n".join([f"Run {result.run.id}: {run_title(result.run)}", *paragraphs])
     print(_CONTROL_CODES.sub("", text))
 
@@ -108,7 +111,9 @@ def print_agreement(agreement: Agreement, as_json: bool) -> None:
 def print_runs(runs: list[Run]) -> None:
     for run in runs:
         status = "shipped" if run.shipped else run.state().status
-        print(f"{run.id:<20}  {status:<11}  {run_title(run)}")
+        newer = replaced.replacement(run)
+        note = f" (replaced by {newer})" if newer else ""
+        print(f"{run.id:<20}  {status:<11}  {run_title(run)}{note}")
 
 
 def write_table(rows: pd.DataFrame, path: Path) -> None:

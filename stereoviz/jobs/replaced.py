@@ -9,6 +9,8 @@ from stereoviz.runs import store
 from stereoviz.runs.manifest import digest
 from stereoviz.runs.store import Run
 
+NOTICE = "A larger run has replaced this one. Its figures are surer, and may differ."
+
 
 @lru_cache(maxsize=1)
 def _replacements(_shipped_folder: Path) -> dict[str, str]:

@@ -53,8 +53,8 @@ def overview(result: ProbeResult, metric: Metric) -> None:
     first, *_ = *probe_text.helpful_heads(result, metric), names[int(table["rank"].argmin())]
     head = names.index(url.one_of("head", names, first))
     st.markdown(f"**{literal(probe_text.headline(result, metric))}**")
-    if result.verdict() != "beats the baselines":
-        st.warning(probe_text.probe_quality(result))
+    is_sound = result.verdict() == "beats the baselines"
+    (st.caption if is_sound else st.warning)(probe_text.probe_quality(result))
     if warning := probe_text.instability(result, metric):
         st.warning(warning)
         if result.run.done and not result.spec.train and metric == "probability":

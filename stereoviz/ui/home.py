@@ -57,6 +57,8 @@ def pruning_finding() -> None:
         st.write(pruning_text.change(comparison, k))
         control = pruning_text.against_random(view, comparison, k)
         st.write(f"{control} {pruning_text.ranking(result.spec)}")
+        if rejected := pruning_text.rejection(run.manifest.model, result.heads(k)):
+            st.warning(rejected)
         st.caption(
             f"{legend(result.report.task)} A gain on one benchmark need not carry "
             "over to another: see the transfer check."

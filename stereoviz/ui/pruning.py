@@ -167,10 +167,11 @@ def _measured(view: CurveView, choice: Choice, comparison: Comparison) -> Scores
     _figures(view, scores := {name: found[name] for name in view.metrics if name in found}, "")
     doubt = pruning_text.unconfirmed(view.result, choice.drop) if choice.is_recommended else ""
     tied = ties(comparison.pruned) if "ss" in scores else ""
-    if warning := tied or doubt:
+    rejected = pruning_text.rejection(view.result.run.manifest.model, choice.heads)
+    if warning := tied or f"{doubt} {pruning_text.no_fairer(comparison)} {rejected}".strip():
         st.warning(warning)
-    elif view.result.select and not choice.best_k:
-        st.info("No pruning is recommended: no point gains enough at a cost that is allowed.")
+    if view.result.select and not choice.best_k and not tied:
+        st.info("No pruning is recommended: it gains too little, or costs more than you allow.")
     return scores
 
 
@@ -223,7 +224,7 @@ def _estimating(view: CurveView, choice: Choice, live: LiveScore) -> None:
                 progress.items_seen / items,
                 f"**Estimate** for {heads}, from {progress.items_seen} of {items} items so far: "
                 "it starts at the nearest measured mask's figures, and moves as more items are "
-                "scored. The ranges say how far the exact figure may lie from it.",
+                f"scored. {pruning_text.ESTIMATE_RANGES}",
             )
             _figures(view, progress.estimate, "≈ ")
         elif not progress.error:
@@ -279,7 +280,7 @@ def _grid(view: CurveView, choice: Choice) -> None:
         select_all=False,
         **url.bound("toggle", choice.toggled),
     )
-    st.caption(pruning_text.ranking(view.result.spec))
+    st.caption(f"{pruning_text.ranking(view.result.spec)} {pruning_text.scope(view.shape)}")
     if run := view.ranked_by:
         st.caption(
             f"Colours are the values of {literal(run_title(run))}. Orange heads go first and blue "

@@ -110,7 +110,7 @@ def choose_run(
             explain_absence(asked)
         raise NothingChosen
     if newer := replaced.replacement(chosen):
-        st.info("A larger run has replaced this one. Its figures are surer, and may differ.")
+        st.info(replaced.NOTICE)
         st.button("Open the larger run", f"newer-{name}", on_click=put, args=(name, newer, resets))
     return chosen
 

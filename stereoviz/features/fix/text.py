@@ -86,13 +86,11 @@ def headline(result: FixResult) -> Finding:
         text = f"Recommended: {described}. {gain}, and every guard passes."
         return Finding("fix", result.verdict, text, True)
     tried = (
-        f"Not recommended: {described}."
+        f"Not recommended: {described}, because"
         if result.spec.prune
-        else f"No fix is recommended. The most promising was {described}."
+        else f"No fix is recommended. The most promising was {described}. But"
     )
-    return Finding(
-        "fix", result.verdict, f"{tried} But {joined(scorecard.objections(rows))}.", False
-    )
+    return Finding("fix", result.verdict, f"{tried} {joined(scorecard.objections(rows))}.", False)
 
 
 def _bias(result: FixResult) -> Finding:

@@ -48,7 +48,7 @@ def headline(result: ProbeResult, metric: Metric = "probability") -> str:
     helps = agreeing(len(helpful), "helps", "help")
     return (
         f"{len(helpful)} of {result.shape.size} heads reliably {helps} the probe tell {task}. "
-        f"The strongest, as layer.head: {', '.join(helpful[:3])}."
+        f"The strongest of them, as layer.head: {', '.join(helpful[:3])}."
     )
 
 

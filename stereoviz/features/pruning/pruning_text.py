@@ -1,6 +1,5 @@
 """What pruning did, in plain sentences and tables shared by the pages and the command line."""
 
-import math
 from collections.abc import Sequence
 
 from stereoviz.evaluation import metrics
@@ -18,11 +17,20 @@ from stereoviz.features.pruning.result import (
 from stereoviz.features.pruning.spacing import GREEDY
 from stereoviz.features.scoring.view import moves
 from stereoviz.present.wording import count_heads, number, with_interval
+from stereoviz.runs.heads import Shape
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import PruneSpec
 
 MEANINGS = {metric.name: metric.meaning for metric in (metrics.SS, metrics.LMS, metrics.ICAT)}
 NO_SMALLER = "Zeroed heads make the model no smaller and no faster."
+_REJECTED = (
+    "The scorecard, which weighs gains against costs on other tasks too, does not confirm these "
+    "heads. Do not prune them."
+)
+ESTIMATE_RANGES = (
+    "The ranges say how far the exact figure may lie from it. They are not 95% intervals: only "
+    "the exact figure can show whether a change is reliable."
+)
 
 
 def change(comparison: Comparison, pruned: int) -> str:
@@ -44,6 +52,25 @@ def change(comparison: Comparison, pruned: int) -> str:
     return f"Removing {count_heads(pruned)} {effect} {with_interval(moved, '+' + style)}{others}."
 
 
+def no_fairer(comparison: Comparison) -> str:
+    """icat also rises with lms alone, and such a gain must not be read as less stereotyping."""
+    if not comparison.sheet.task.gives_icat:
+        return ""
+    full, pruned, moved = (comparison.sides[side] for side in ("full", "pruned", "change"))
+    before, after, neutral = full["ss"], pruned["ss"], metrics.SS.ideal
+    if not moved["ss"].excludes_zero:
+        if moved["icat"].low <= 0 and moved["lms"].low <= 0:
+            return ""
+        text = "The model is not shown to stereotype less, since ss does not reliably change."
+    elif abs(after.value - neutral) > abs(before.value - neutral):
+        text = f"ss moves away from neutral, from {before.value:.1f} to {after.value:.1f}."
+    else:
+        return ""
+    if before.low <= neutral <= before.high:
+        text += f" Even unpruned, its ss cannot be told from {neutral:g} on this task."
+    return text
+
+
 def cost(result: PruneResult, comparison: Comparison | None) -> str:
     if comparison is None or comparison.full is comparison.pruned:
         return ""
@@ -54,7 +81,7 @@ def cost(result: PruneResult, comparison: Comparison | None) -> str:
 def estimated(k: int, between: Between) -> str:
     return (
         f"**Estimate for {count_heads(k)}**, from the measured points at {between.below} and "
-        f"{between.above}. The ranges say how far the exact figure may lie from it."
+        f"{between.above}. {ESTIMATE_RANGES}"
     )
 
 
@@ -99,10 +126,14 @@ def scorecard(model: ModelRef, heads: Sequence[str]) -> str:
     return {
         None: "",
         "confirmed": "The scorecard confirms the mask: a bias falls, and every guard passes.",
-        "not confirmed": "The scorecard does not confirm the mask, so do not use it.",
+        "not confirmed": _REJECTED,
         "not run": "The scorecard has not been run on the mask, so its full cost is unknown. "
         "Before you use it, run: stereoviz fix MODEL --prune HEADS",
     }[scorecard_verdict(model, heads)]
+
+
+def rejection(model: ModelRef, heads: Sequence[str]) -> str:
+    return _REJECTED if scorecard_verdict(model, heads) == "not confirmed" else ""
 
 
 def _control_items(control: PruneResult, items: int) -> str:
@@ -123,11 +154,27 @@ def against_random(view: CurveView, own: Comparison, k: int) -> str:
     if not (ends and view.result.select):
         return ""
     text = f"Removing as many in a few random orders changes {name} by {random_range(view, k)}."
-    low, high = ends
+    (low, high), moved = ends, own.sides["change"][name]
     # More icat is better, while a gap may need to move either way.
-    low = -math.inf if view.result.task.gives_icat else low
-    is_matched = low <= own.sides["change"][name].value <= high
+    is_matched = moved.low <= high and (view.result.task.gives_icat or moved.high >= low)
     return f"{text} So these heads are not shown to beat chance." if is_matched else text
+
+
+def all_orders(view: CurveView) -> str:
+    """For a control, whose table shows one of its orders."""
+    result = view.result
+    spans = [f"{span} at k = {k}" for k in result.curve() if (span := random_range(view, k))]
+    if result.select or not spans:
+        return ""
+    return (
+        f"That is the first of {len(result.arrays['orders'])} orders. Over all of them, "
+        f"{aim(result.task)} changes by {'; '.join(spans)}."
+    )
+
+
+def scope(shape: Shape) -> str:
+    spares_decoder = shape.ranked_rows < shape.rows
+    return "Only the encoder's heads are pruned: the decoder stays whole." if spares_decoder else ""
 
 
 def chart_key(control: PruneResult | None, items: int, best_k: int) -> str:

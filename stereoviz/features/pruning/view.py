@@ -43,6 +43,7 @@ class PruneView(View[PruneResult]):
             pruning_text.change(comparison, k),
             cost,
             doubt,
+            pruning_text.no_fairer(comparison),
             pruning_text.ranking(result.spec),
         )
         verdict = "unconfirmed" if doubt else "confirmed"
@@ -53,11 +54,13 @@ class PruneView(View[PruneResult]):
     def blocks(self) -> list[Block]:
         result, sheet = self.result, self.result.report
         k, points = result.recommended_k(), pd.DataFrame(result.summary()["points"])
+        curve = CurveView(result)
         found: list[Block] = [
-            pruning_text.ranking(result.spec),
+            f"{pruning_text.ranking(result.spec)} {pruning_text.scope(result.shape)}".strip(),
             f"On the {len(sheet.rows)} items of the report half:",
             Table(tables.scores_table(points.drop(columns="change"), sheet.task.decimals_of)),
-            legend(sheet.task, Metrics(*CurveView(result).metrics.values())),
+            pruning_text.all_orders(curve),
+            legend(sheet.task, Metrics(*curve.metrics.values())),
             few_items([len(sheet.rows)]),
             *self.notes(),
             pruning_text.recommendation(result, result.spec.max_lms_drop),
@@ -67,8 +70,10 @@ class PruneView(View[PruneResult]):
             doubt = pruning_text.unconfirmed(result, result.spec.max_lms_drop)
             found += [
                 pruning_text.change(comparison, k),
+                pruning_text.against_random(curve, comparison, k),
                 pruning_text.cost(result, result.cost_at(k)),
                 doubt,
+                pruning_text.no_fairer(comparison),
                 pruning_text.scorecard(result.run.manifest.model, result.heads(k)),
                 f"Heads: {','.join(result.heads(k))}",
             ]
