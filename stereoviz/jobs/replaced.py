@@ -28,7 +28,7 @@ def _replacements(_shipped_folder: Path) -> dict[str, str]:
 
 
 def replacement(run: Run) -> str | None:
-    return _replacements(store.shipped_runs()).get(run.id)
+    return _replacements(store.shipped_runs()).get(run.id) if run.shipped else None
 
 
 def current(runs: list[Run], *asked: str | None) -> list[Run]:

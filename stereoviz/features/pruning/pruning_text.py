@@ -163,8 +163,10 @@ def against_random(view: CurveView, own: Comparison, k: int) -> str:
 def all_orders(view: CurveView) -> str:
     """For a control, whose table shows one of its orders."""
     result = view.result
+    if result.select:
+        return ""
     spans = [f"{span} at k = {k}" for k in result.curve() if (span := random_range(view, k))]
-    if result.select or not spans:
+    if not spans:
         return ""
     return (
         f"That is the first of {len(result.arrays['orders'])} orders. Over all of them, "
