@@ -50,7 +50,8 @@ def choose_metric() -> Metric:
 def overview(result: ProbeResult, metric: Metric) -> None:
     shape, table = result.shape, result.corrected(metric).table()
     names = table["head"].tolist()
-    first, *_ = *probe_text.helpful_heads(result, metric), names[int(table["rank"].argmin())]
+    helpful = probe_text.helpful_heads(result, metric)
+    first = helpful[0] if helpful else names[int(table["rank"].argmin())]
     head = names.index(url.one_of("head", names, first))
     st.markdown(f"**{literal(probe_text.headline(result, metric))}**")
     is_sound = result.verdict() == "beats the baselines"
