@@ -3,12 +3,14 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from stereoviz.errors import UserError
 from stereoviz.models import gates, kernels
 from stereoviz.models.batching import Batcher, Tokens, attention_mask, pad
 from stereoviz.models.devices import batch_tokens
@@ -44,12 +46,26 @@ class GatedModel:
         self.state_width: int = getattr(module.config, "word_embed_proj_dim", ref.width)
         self.attached: dict[type, Any] = {}  # what is built on it, and worth keeping
         self._tokenizer_lock = threading.Lock()
+        self._unembedded = {at for at in tokenizer.added_tokens_decoder if at >= ref.vocabulary}
         gates.install(module, self.family, self.shape)
 
     def tokenize(self, *texts: Any, **options: Any) -> Any:
         # A tokenizer keeps its truncation setting between calls, so threads must take turns.
         with self._tokenizer_lock:
-            return self.tokenizer(*texts, verbose=False, **options)
+            encoded = self.tokenizer(*texts, verbose=False, **options)
+        if self._unembedded:
+            ids = encoded.input_ids
+            self._require_embedded([ids] if isinstance(texts[0], str) else ids)
+        return encoded
+
+    def _require_embedded(self, sequences: Sequence[Tokens]) -> None:
+        if found := self._unembedded.intersection(chain.from_iterable(sequences)):
+            token = self.tokenizer.convert_ids_to_tokens(min(found))
+            raise UserError(
+                f"A text holds {token!r}, which is in the tokenizer of {self.ref.name} but has no "
+                "embedding in the model. Take it out of the text, or give a checkpoint whose "
+                "embeddings were resized for it."
+            )
 
     def encode(self, texts: Sequence[str]) -> tuple[list[Tokens], int]:
         """Token ids, and how many texts were cut to `max_tokens`."""

@@ -22,6 +22,8 @@ _CONSTANTS = (
     "attn.bias",
     "masked_bias",
 )
+# Those that are put into a sequence by their id. One that the model cannot read counts as absent.
+_INSERTED_TOKENS = ("mask_token", "pad_token", "bos_token", "eos_token")
 
 
 def pretrained(model_class: Any, ref: ModelRef) -> tuple[Any, dict[str, Any]]:
@@ -101,8 +103,14 @@ def _load_tokenizer(folder: Path, ref: ModelRef, module: Any) -> Any:
         and not (folder / "tokenizer.json").exists()
     ):
         raise UserError(f"{ref.name} has no tokenizer files. {remedy}")
-    if len(tokenizer) > module.config.vocab_size:
+    # Some checkpoints list added tokens that have no embedding, such as Gemma 3's image token.
+    # They do no harm until a text holds one, which GatedModel.tokenize refuses.
+    past = {token for token in tokenizer.get_vocab().values() if token >= module.config.vocab_size}
+    if past - set(tokenizer.added_tokens_decoder) or past & set(tokenizer("").input_ids):
         raise UserError(f"The tokenizer of {ref.name} has more tokens than the model. {remedy}")
+    for role in _INSERTED_TOKENS:
+        if getattr(tokenizer, f"{role}_id") in past:
+            setattr(tokenizer, role, None)
     return tokenizer
 
 
