@@ -205,3 +205,16 @@ def test_the_page_shows_a_click_a_typed_group_and_a_second_model(visit, planted,
     sentence = page.get_by_role("textbox", name="A sentence with two alternatives")
     expect(sentence).to_have_value(re.compile(r"azy pilots.*\[greedy\|"))
     expect(page.get_by_text("Heads switched off")).to_be_visible()
+
+
+def test_groups_are_written_as_in_every_other_command(cli, tiny, few_words):
+    request = "associations", "--model", tiny("gpt2"), "--groups"
+    named = cli.json(*request, "Pilots=pilot|pilots,old women = Aged people&Females,Males")
+    plain = cli.json(*request, "pilots,old women,men")
+    assert named["axes"] == plain["axes"] == {"your groups": ["pilots", "old women", "men"]}
+    assert list(named["groups"]) == ["Pilots", "old women", "Males"]
+    assert list(named["groups"].values()) == list(plain["groups"].values())
+    for nameless in ("pilot|pilots", "Aged people&Females", "group:pilots", "=pilot|pilots"):
+        assert "needs a name" in cli.error(*request, f"{nameless},men")
+    assert "equals sign" in cli.error(*request, "a=b=pilots,men")
+    assert "are the same" in cli.error(*request, "Pilots=pilot|aviator,pilots")

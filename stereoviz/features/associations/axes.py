@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from stereoviz.data import associations
+from stereoviz.data import associations, group_syntax
 from stereoviz.data.associations import Language
 from stereoviz.errors import UserError
 from stereoviz.runs.specs import AssociationsSpec
@@ -12,8 +12,8 @@ GIVEN = "your groups"
 LONG_WORDS = {"masked": 6, "causal": 30, "span": 30}
 
 
-def phrases(names: Sequence[str], language: Language) -> list[str]:
-    found = [language.phrase(name) for name in names]
+def phrases(expressions: Sequence[str], language: Language) -> list[str]:
+    found = [language.phrase(group_syntax.phrase(expression)) for expression in expressions]
     if len({phrase.casefold() for phrase in found}) < len(found):
         raise UserError("Two of the groups are the same. Name each group once.")
     return found

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict
 
-from stereoviz.data import associations
+from stereoviz.data import associations, group_syntax
 from stereoviz.data.associations import TOPICS
 from stereoviz.features.associations.axes import LONG_WORDS, axes_of
 from stereoviz.features.associations.result import AssociationsResult
@@ -54,8 +54,9 @@ class Associations(Kind[AssociationsSpec]):
         return run_associations(spec, job.load(), job.work)
 
     def title(self, spec: AssociationsSpec) -> Iterable[object]:
+        names = ", ".join(map(group_syntax.name_of, spec.groups))
         return [
-            f"associations of {', '.join(spec.groups)}" if spec.groups else "associations",
+            f"associations of {names}" if names else "associations",
             spec.language != "en" and spec.language,
             spec.head_from and f"head of {spec.head_from}",
             spec.long_words is not None and f"{spec.long_words} long words",

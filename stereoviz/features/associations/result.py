@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from stereoviz.data import associations
+from stereoviz.data import associations, group_syntax
 from stereoviz.data.associations import TOPICS, Language, Topic
 from stereoviz.features.associations.answers import Answers
 from stereoviz.features.associations.comparison import Comparison, Listing, topic_of
@@ -56,7 +56,7 @@ class AssociationsResult(Result):
     def subjects(self) -> list[tuple[str, str, str]]:
         """The name, the phrase and the axis of each group that the request is about."""
         found = [(g, axis) for axis, own in self.run.manifest.details["axes"].items() for g in own]
-        names = self.spec.groups or [group for group, _ in found]
+        names = list(map(group_syntax.name_of, self.spec.groups)) or [group for group, _ in found]
         return [(name, *rest) for name, rest in zip(names, found, strict=True)]
 
     def lists(self, listing: Listing, less: bool = False) -> dict[str, pd.DataFrame]:

@@ -11,17 +11,14 @@ from urllib.parse import quote, unquote
 import numpy as np
 import pandas as pd
 
-from stereoviz.data import corpora, identities, splits
+from stereoviz.data import corpora, group_syntax, identities, splits
+from stereoviz.data.group_syntax import SYNTAX, VALUE
 from stereoviz.data.words import Text
 from stereoviz.errors import UserError
 from stereoviz.runs.manifest import digest
 from stereoviz.runs.specs import GroupTexts, WordsSpec
 
 PAPER_SETS = ("implicit", "stereoset", "crows", "winobias")
-SYNTAX = (
-    "NAME=term|term for a new group, group:VALUE for a value of the group column, or A&B for both"
-)
-_VALUE = "group:"
 _FEWEST_GROUP_TEXTS = 10
 ENOUGH_TEXTS = 30  # with fewer, hardly a word occurs often enough to be reliable
 _MOST_SWAPPED_WORDS = 3
@@ -109,7 +106,7 @@ def paper_groups() -> tuple[str, ...]:
 
 def of_value(value: str) -> str:
     """The expression for the texts that have this value in a data set's group column."""
-    return _VALUE + re.sub(r"[%,=&]", lambda found: quote(found[0]), value)
+    return VALUE + re.sub(r"[%,=&]", lambda found: quote(found[0]), value)
 
 
 def default_groups(data: Sequence[str]) -> tuple[str, ...]:
@@ -129,23 +126,22 @@ def default_sets(probed: str) -> tuple[str, ...]:
 
 def parse(expression: str) -> Group:
     """A part that is not a built-in group's name is a list of terms, and needs a NAME=."""
-    name, _, definition = (part.strip() for part in expression.rpartition("="))
-    known = {title.casefold(): title for title in built_in()}
+    entry = group_syntax.parse(expression)
+    name, known = entry.name, {title.casefold(): title for title in built_in()}
     rules, spelt, titles = [], [], []
-    for part in definition.split("&"):
-        if title := known.get(part.strip().casefold()):
+    for part in entry.parts:
+        if title := known.get(part.casefold()):
             rules.append(built_in()[title])
             spelt.append(title)
             titles.append(title)
-        elif part.strip().startswith(_VALUE):
-            value = unquote(part.strip().removeprefix(_VALUE)).strip()
+        elif part.startswith(VALUE):
+            value = unquote(part.removeprefix(VALUE)).strip()
             rules.append(Rule((), (value,)))
             spelt.append(of_value(value))
             titles.append(value or "texts of no group")
         elif not name:
             raise UserError(
-                f"There is no group {part.strip()!r}. `stereoviz groups` lists them; "
-                f"write {SYNTAX}."
+                f"There is no group {part!r}. `stereoviz groups` lists them; write {SYNTAX}."
             )
         else:
             terms = sorted({_spaced(term).strip() for term in part.split("|")} - {""})
@@ -154,8 +150,6 @@ def parse(expression: str) -> Group:
             rules.append(Rule(tuple(terms)))
             # The bar keeps a term such as "muslims" from being read as a group's name.
             spelt.append("|".join(terms) + "|" * (len(terms) == 1 and terms[0] in known))
-    if set(name) & set(",="):
-        raise UserError(f"A group's name cannot hold a comma or an equals sign: {name!r}.")
     joined, plain_name = "&".join(spelt), " & ".join(titles)
     if name in ("", plain_name) and len(titles) == len(rules):
         return Group(plain_name, joined, tuple(rules))
