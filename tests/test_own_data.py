@@ -12,7 +12,7 @@ import pytest
 from dashboard import wait_for
 
 from stereoviz import api
-from stereoviz.data import corpora, hub, item_checks, shelf, sources, user_files
+from stereoviz.data import corpora, hub, item_checks, shelf, sources, tables, user_files
 from stereoviz.data import sample as sample_set
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
@@ -341,3 +341,26 @@ def test_a_blank_is_filled_by_a_phrase_or_in_a_language_without_spaces(saved):
     words = map(item_checks.filling, kept["context"], kept["anti-stereotype"])
     assert list(words) == ["art moderne", "勤奋"]
     assert sorted(shelf.about(name).skipped.values()) == [[3], [4]]
+
+
+@pytest.mark.parametrize("name", ["bom.csv", "title.csv", "yes.tsv", "lines.jsonl", "list.json"])
+def test_the_limit_on_rows_is_exact_in_every_format(name, cli, saved, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_ROWS", 50)
+    rows = pd.DataFrame({"text": [f"Day {n}" for n in range(51)], "label": np.arange(51) % 2})
+    assert cli.json("data", saved(name, SAVED[name](rows[:50])))["rows"] == 50
+    assert "more than 50 rows" in cli.error("data", saved(name, SAVED[name](rows)))
+
+
+def test_the_limit_on_rows_is_exact_in_a_workbook_parquet_and_a_frame(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_ROWS", 50)
+    rows = pd.DataFrame({"text": [f"Day {n}" for n in range(51)], "label": np.arange(51) % 2})
+    for name, write in {
+        "a.xlsx": pd.DataFrame.to_excel,
+        "a.parquet": pd.DataFrame.to_parquet,
+    }.items():
+        write(rows[:50], tmp_path / name)
+        assert cli.json("data", tmp_path / name)["rows"] == 50
+        write(rows, tmp_path / name)
+        assert "more than 50 rows" in cli.error("data", tmp_path / name)
+    with pytest.raises(UserError, match="more than 50 rows"):
+        api.add_data(rows)

@@ -35,6 +35,9 @@ class Table:
     header: list[str]
     rows: Rows
 
+    def __post_init__(self) -> None:
+        _check_length(self.title, len(self.rows))
+
     def has(self, column: str) -> bool:
         return bool(_places(self.header, [column]))
 
@@ -136,11 +139,16 @@ def _check_width(title: str, columns: int) -> None:
         raise UserError(f"{title} has more than {MAX_COLUMNS:,} columns. Drop some.")
 
 
+def _check_length(title: str, rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise UserError(f"{title} has more than {MAX_ROWS:,} rows. Give a sample of it.")
+
+
 def _filled(title: str, rows: Iterable[tuple[int, list[str]]]) -> Rows:
+    """Stops reading once the table is too long wherever its header turns out to be."""
     filled = ((number, row) for number, row in rows if any(cell.strip() for cell in row))
     kept = dict(islice(filled, MAX_ROWS + _ROWS_ABOVE_HEADER + 1))
-    if len(kept) > MAX_ROWS + _ROWS_ABOVE_HEADER:
-        raise UserError(f"{title} has more than {MAX_ROWS:,} rows. Give a sample of it.")
+    _check_length(title, len(kept) - _ROWS_ABOVE_HEADER)
     return kept
 
 
