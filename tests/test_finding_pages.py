@@ -95,3 +95,19 @@ def test_compare_draws_the_difference_and_launches_what_is_missing(visit, probes
     page = visit(f"Compare?view=stability&run={one.run.id}")
     expect(page.get_by_text("With another seed, its rank correlation is")).to_be_visible()
     expect(page.get_by_role("button", name="Estimate time")).to_be_visible()
+
+
+def test_compare_shows_a_run_as_its_own_page_does_and_says_when_draws_are_shared(visit):
+    checked = api.show("probe-a0d382d05e")
+    page = visit(f"Compare?view=pair&run={checked.run.id}&other=probe-c9ba2174cc")
+    drawn = np.array(traces(page, "first")[1]["z"], dtype=float).ravel()
+    table = checked.corrected().table()
+    np.testing.assert_allclose(drawn, table["value"].where(table["reliable"]))
+    top = table["head"][np.nanargmax(drawn)]
+    expect(page.get_by_text(f"strongest reliable heads: {top},").first).to_be_visible()
+
+    page = visit("Compare?view=pair&run=probe-c9ba2174cc&other=probe-5192256509")
+    expect(page.get_by_text("These runs share their draws")).to_be_visible()
+    page.get_by_role("link", name="Repeat it with another seed").click()
+    expect(page.get_by_text("has not been repeated with another seed")).to_be_visible()
+    assert query(page) == {"view": "stability", "run": "probe-c9ba2174cc"}

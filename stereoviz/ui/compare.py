@@ -139,18 +139,23 @@ def _pair(runs: list[Run]) -> None:
         "Top heads to compare", 1, max(1, shape.size // 2), **url.bound("top", top)
     )
     st.markdown(f"**{compare_text.correlation(agreement)}** {compare_text.overlap(agreement, top)}")
+    if agreement.shares_draws:
+        chrome.link("Compare", "Repeat it with another seed", view="stability", run=run.id)
     difference = agreement.difference()
     tables = {
-        "First": agreement.first.values(metric).table(),
-        "Second": agreement.second.values(metric).table(),
+        "First": agreement.corrected[0].table(),
+        "Second": agreement.corrected[1].table(),
         "First less second": difference,
     }
-    for column, (title, table) in zip(st.columns(3), tables.items(), strict=True):
+    columns = st.columns(3)
+    for column, (title, table) in zip(columns, tables.items(), strict=True):
         with column:
             st.markdown(f"**{title}**")
             chrome.plot(
                 heatmap(shape, table, height=360, measure=""), title.lower().replace(" ", "-")
             )
+    for column, result in zip(columns, agreement.results, strict=False):
+        column.caption(compare_text.strongest(result, metric))
     differing = int(difference["reliable"].sum())
     differ = agreeing(differing, "differs", "differ")
     st.caption(

@@ -11,6 +11,7 @@ from scipy.special import stdtrit
 
 from stereoviz.attribution.head_values import HeadValues, spearman
 from stereoviz.errors import UserError
+from stereoviz.features.heads import related
 from stereoviz.features.heads.bounds import possible_rows
 from stereoviz.features.heads.curves import Metric
 from stereoviz.features.heads.result import ProbeResult
@@ -19,7 +20,7 @@ from stereoviz.stats.intervals import Z95, Estimate
 DEFAULT_TOP = 10
 _RESAMPLES = 400
 Measure = Callable[[np.ndarray, np.ndarray], float]
-Verdict = Literal["no ranking", "chance", "weak", "moderate", "strong"]
+Verdict = Literal["no ranking", "shared draws", "chance", "weak", "moderate", "strong"]
 # The least correlation within layers that earns each word.
 MODERATE, STRONG = 0.4, 0.7
 
@@ -48,6 +49,11 @@ def _shared(top: int, *means: np.ndarray) -> float:
 
 @dataclass(frozen=True)
 class Agreement:
+    """Heads are named and subtracted by their corrected values, as everywhere else.
+
+    Correlations are of the estimators' own figures: an exact check corrects a few heads of one run.
+    """
+
     first: ProbeResult
     second: ProbeResult
     metric: Metric = "probability"
@@ -69,11 +75,15 @@ class Agreement:
         return [result.values(self.metric) for result in self.results]
 
     @cached_property
-    def _resampled(self) -> list[np.ndarray]:
-        """Each run's values, resamples × heads. A pair that both runs hold is drawn for both."""
+    def corrected(self) -> list[HeadValues]:
+        return [result.corrected(self.metric) for result in self.results]
+
+    @cached_property
+    def _weights(self) -> list[np.ndarray]:
+        """Each run's, resamples × texts. A pair that both runs hold is drawn for both."""
         # A stream for each data set, whichever run comes first.
         sets = [result.run.manifest.data_hash for result in self.results]
-        means = []
+        found = []
         for data, values in zip(sets, self._values, strict=True):
             stream = sorted(sets, reverse=True).index(data)
             weights = np.array(
@@ -82,17 +92,23 @@ class Agreement:
                     for pair in values.pairs
                 ]
             ).T
-            means.append(
-                np.einsum("rt,th->rh", weights, values.contributions)
-                / weights.sum(axis=1, keepdims=True)
-            )
-        return means
+            found.append(weights / weights.sum(axis=1, keepdims=True))
+        return found
 
-    def _estimate(self, measure: Measure, least: float, most: float) -> Estimate:
+    def _resampled(self, both: list[HeadValues]) -> list[np.ndarray]:
+        """Each run's values, resamples × heads."""
+        return [
+            np.einsum("rt,th->rh", weights, values.contributions)
+            for weights, values in zip(self._weights, both, strict=True)
+        ]
+
+    def _estimate(
+        self, both: list[HeadValues], measure: Measure, least: float, most: float
+    ) -> Estimate:
         """Centred on the measured figure: resampling adds noise, which lowers any agreement."""
-        value = measure(*(values.mean for values in self._values))
+        value = measure(*(values.mean for values in both))
         margin = Z95 * float(
-            np.std([measure(*pair) for pair in zip(*self._resampled, strict=True)])
+            np.std([measure(*pair) for pair in zip(*self._resampled(both), strict=True)])
         )
         return Estimate(value, max(least, value - margin), min(most, value + margin))
 
@@ -100,7 +116,7 @@ class Agreement:
         """Over all heads. None when a run gives every head one value."""
         if spearman(*(values.mean for values in self._values)) is None:
             return None
-        return self._estimate(_correlation, -1, 1)
+        return self._estimate(self._values, _correlation, -1, 1)
 
     @cached_property
     def _ranked_layers(self) -> int:
@@ -111,16 +127,24 @@ class Agreement:
         """The layers' mean rank correlation. Most runs agree anyway on which layers matter."""
         if not self._ranked_layers:
             return None
-        return self._estimate(partial(_within_layers, self.first.shape.heads), -1, 1)
+        return self._estimate(self._values, partial(_within_layers, self.first.shape.heads), -1, 1)
 
     def within_layers_by_chance(self) -> float:
         """What 39 in 40 shufflings stay below. Under them a layer's has variance 1/(heads - 1)."""
         return min(1.0, Z95 / ((self.first.shape.heads - 1) * self._ranked_layers) ** 0.5)
 
+    @property
+    def shares_draws(self) -> bool:
+        one, other = self._values
+        identical = np.array_equal(one.contributions, other.contributions)
+        return identical or related.shares_draws(self.first.run, self.second.run)
+
     def verdict(self) -> Verdict:
         found = self.within_layers
         if found is None:
             return "no ranking"
+        if self.shares_draws:
+            return "shared draws"
         if found.low <= 0 or found.value <= self.within_layers_by_chance():
             return "chance"
         if found.value < MODERATE:
@@ -131,28 +155,29 @@ class Agreement:
         return min(top, self.first.shape.size // 2)
 
     def shared_top(self, top: int) -> list[str]:
-        one, other = (values.ranking[:top] for values in self._values)
+        one, other = (values.ranking[:top] for values in self.corrected)
         return [self.first.shape.names[head] for head in one if head in other]
 
     def overlap(self, top: int) -> Estimate:
-        return self._estimate(partial(_shared, top), 0, top)
+        return self._estimate(self.corrected, partial(_shared, top), 0, top)
 
     def overlap_by_chance(self, top: int) -> float:
         """The mean overlap, with heads shuffled within their layers."""
         shape = self.first.shape
         one, other = (
             np.bincount(values.ranking[:top] // shape.heads, minlength=shape.ranked_rows)
-            for values in self._values
+            for values in self.corrected
         )
         return float(one @ other / shape.heads)
 
     def difference(self) -> pd.DataFrame:
         """The first run's values less the second's, in the form of a HeadValues table."""
-        one, other = self._values
+        one, other = self.corrected
         value = one.mean - other.mean
         pairs = min(len(np.unique(values.pairs)) for values in self._values)
         # The bootstrap's variance is too small by this factor.
-        stderr = np.subtract(*self._resampled).std(axis=0) * np.sqrt((pairs + 1) / (pairs - 1))
+        factor = np.sqrt((pairs + 1) / (pairs - 1))
+        stderr = np.subtract(*self._resampled(self.corrected)).std(axis=0) * factor
         margin = stdtrit(pairs - 1, 0.975) * stderr
         table = one.table().assign(
             value=value,

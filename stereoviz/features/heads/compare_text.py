@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from stereoviz.features.heads import probe_text
 from stereoviz.features.heads.agreement import Agreement
+from stereoviz.features.heads.curves import Metric
 from stereoviz.features.heads.result import ProbeResult
 from stereoviz.present.wording import agreeing, count_heads, counted, with_interval, with_range
 
@@ -22,6 +24,12 @@ def correlation(agreement: Agreement) -> str:
     if found is None:
         return (
             "One run gives every head of a layer the same value, so it has no ranking to compare."
+        )
+    if agreement.verdict() == "shared draws":
+        return (
+            "These runs share their draws, so they cannot confirm each other: their rank "
+            f"correlation within layers, {with_interval(found, '.2f')}, is partly that of the same "
+            "noise. Compare with a run that has another seed."
         )
     return (
         f"Within layers, the two rankings agree {_AGREE[agreement.verdict()]}: their rank "
@@ -46,6 +54,14 @@ def overlap(agreement: Agreement, top: int) -> str:
     return " ".join(sentences)
 
 
+def strongest(result: ProbeResult, metric: Metric) -> str:
+    """The heads that the run's own page names."""
+    helpful = [] if result.verdict() == "at chance" else probe_text.helpful_heads(result, metric)
+    if not helpful:
+        return "No head reliably helps its probe."
+    return f"Its strongest reliable heads: {', '.join(helpful[:3])}."
+
+
 def limits(agreement: Agreement) -> str:
     """What keeps two runs from agreeing, whatever the truth."""
     notes = []
@@ -56,7 +72,10 @@ def limits(agreement: Agreement) -> str:
         elif stability is not None:
             notes.append(f"The {name} run's own stability is {stability:.2f}.")
     if any(result.check for result in agreement.results):
-        notes.append("These are the first estimates, without the exact check's corrections.")
+        notes.append(
+            "The top heads and the maps hold the exact check's corrections. The rank correlations "
+            "are of the first estimates."
+        )
     if agreement.first.run.manifest.model.revision != agreement.second.run.manifest.model.revision:
         notes.append(
             "In models that were trained apart, heads in one place need not do the same job."
@@ -112,7 +131,7 @@ def repeats(result: ProbeResult, others: Sequence[ProbeResult]) -> pd.DataFrame:
                 "shares draws with the first": "–"
                 if itself
                 else "yes"
-                if other.spec.seed == result.spec.seed
+                if agreement.shares_draws
                 else "no",
             }
         )

@@ -46,6 +46,12 @@ def is_repeat(run: Run, other: Run) -> bool:
     )
 
 
+def shares_draws(run: Run, other: Run) -> bool:
+    """Whether a repeat begins with the very same samples, and so with the same noise."""
+    one, two = probe_spec(run), probe_spec(other)
+    return is_repeat(run, other) and (one.seed, one.estimator) == (two.seed, two.estimator)
+
+
 def ablation(run: Run, ranking: Run) -> Run | None:
     """Finished or not."""
     for found in store.scan("ablate")[0]:
