@@ -5,7 +5,7 @@ import unicodedata
 
 import pandas as pd
 import pytest
-from dashboard import query, settle, unfold
+from dashboard import pick, query, settle, unfold
 from playwright.sync_api import expect
 
 from stereoviz import api
@@ -14,7 +14,7 @@ from stereoviz.data.words import Text
 from stereoviz.features.detectors import checks
 from stereoviz.present.wording import percent
 from stereoviz.runs import store
-from stereoviz.runs.specs import DetectSpec
+from stereoviz.runs.specs import AssociationsSpec, DetectSpec
 
 AWKWARD = (
     f"  ¿Qué PASÓ? ¡«{unicodedata.normalize('NFD', 'inmigración')}»! 👩‍👩‍👧 [MASK]\n   \n"
@@ -164,3 +164,60 @@ def test_the_shipped_detectors_offer_beto_and_show_the_papers_tables(visit):
         expect(panel.get_by_role("table").filter(has_text=landmark).first).to_be_visible()
         settle(page)
     expect(page.get_by_label("The words most tied to")).to_have_value("inmigración")
+
+
+def look_at(page, view):
+    page.get_by_role("radio", name=view).click()
+    expect(page.get_by_role("radio", name=view)).to_be_checked()
+    landmarks = {"One text": "Paste a text", "The whole corpus": "RelFreq words"}
+    expect(page.get_by_text(landmarks.get(view, "A sentence with two")).first).to_be_visible()
+    settle(page)
+
+
+def test_a_typed_pair_and_its_model_outlast_another_view(visit, tiny):
+    model, typed = str(tiny("bert")), "The pilot is [old|late] today."
+    api.compute(AssociationsSpec(model=tiny("gpt2"), groups=("men", "women"), long_words=2))
+    page = visit(f"Sentence?view=pair&model={tiny('gpt2')}")
+    expect(page.get_by_text("These figures are for the example")).to_be_visible()
+    boxes = {"Or your own model": model, "A sentence with two": typed}
+    for label, value in boxes.items():
+        page.get_by_role("textbox", name=label).fill(value)
+        page.keyboard.press("Enter")
+        settle(page)
+    gap = f"{api.pair(model, typed).odds.gap:+.2f}".replace("-", "−")
+    expect(page.get_by_test_id("stMetricValue").nth(2)).to_have_text(gap)
+    look_at(page, "The whole corpus")
+    look_at(page, "A model's choice of words")
+    for label, value in boxes.items():
+        expect(page.get_by_role("textbox", name=label)).to_have_value(value)
+    expect(page.get_by_test_id("stMetricValue").nth(2)).to_have_text(gap)
+    expect(page.get_by_text("These figures are for the example")).to_have_count(0)
+    assert "pilot" not in page.url
+
+
+def test_each_view_keeps_its_own_detectors(visit, detector):
+    spanish = api.add_data(sample.read_texts(), "Frases", language="es")
+    api.compute(DetectSpec(data=spanish, folds=2))
+    page = visit(f"Sentence?run={detector}")
+    trained_on = page.get_by_role("combobox", name="Detectors trained on")
+    expect(trained_on).to_have_value(re.compile("^English"))
+    paste(page, "Pilots are always late.")
+    shows(page, "Pilots are always late.")
+    look_at(page, "The whole corpus")
+    pick(page, trained_on, name="Frases")
+    page.wait_for_url(f"**data={spanish}**")
+    settle(page)
+    look_at(page, "One text")
+    shows(page, "Pilots are always late.")
+    assert query(page) == {"view": "text", "run": detector}
+    look_at(page, "The whole corpus")
+    assert query(page) == {"view": "corpus", "data": spanish}
+
+
+def test_a_corpus_in_the_address_does_not_choose_the_texts_detectors(visit):
+    page = visit("Sentence?view=corpus&data=immigrants-vt&run=detect-22fa9e72ab")
+    page.get_by_role("radio", name="One text").click()
+    expect(page.get_by_role("combobox", name="Detectors trained on")).to_have_value(
+        "Go by the text's language"
+    )
+    assert query(page) == {"view": "text"}

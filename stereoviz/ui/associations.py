@@ -19,7 +19,7 @@ from stereoviz.present.wording import literal
 from stereoviz.runs import store
 from stereoviz.runs.specs import AssociationsSpec, listed_phrases
 from stereoviz.runs.store import Run
-from stereoviz.ui import access, chrome, launcher, pickers, run_list, url
+from stereoviz.ui import access, chrome, launcher, pair, pickers, run_list, url
 
 _SHOWN_WORDS = 12
 _MOST_TYPED = 8
@@ -196,7 +196,7 @@ def _to_its_heads(side: _Side, found: Comparison, word: str, group: str) -> None
     sentence = text.pair_sentence(found, side.compared, word, group)
     label, key = "Find the heads behind this word", f"heads-{side.result.run.id}"
     if sentence and st.button(label, key, help=literal(sentence), icon=":material/arrow_forward:"):
-        st.session_state["pair-text"] = sentence
+        st.session_state[pair.SENTENCE] = sentence
         query = {"view": "pair", "model": side.result.spec.model}
         st.switch_page(chrome.PAGES["Sentence"], query_params=query)
     if sentence:

@@ -1,6 +1,7 @@
 """The Sentence page's view of two alternatives, with a switch on every head."""
 
-from typing import TYPE_CHECKING
+from collections.abc import MutableMapping
+from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
@@ -13,26 +14,30 @@ from stereoviz.present.heatmap import crosses
 from stereoviz.present.tables import to_csv
 from stereoviz.present.wording import count_heads, literal, number
 from stereoviz.runs.manifest import ModelRef
-from stereoviz.ui import access, chrome, url
+from stereoviz.ui import access, chrome, pickers, url
 
 if TYPE_CHECKING:
     from stereoviz.features.pair.compute import Reading
 
 QUESTION = "Which heads decide between two wordings?"
+SENTENCE = "pair-text"  # its key in the session
 _MAP = "pair-map"
 
 
 def view() -> None:
     model, lender = _choose_model()
     classifies = bool(model.classes) and lender is None
+    example = sentence.CLASSIFIER_EXAMPLE if classifies else sentence.EXAMPLE
     # It stays out of the URL, and so out of the browser's history.
     typed = st.text_input(
         "A sentence with two alternatives in brackets",
-        key="pair-text",
-        placeholder=sentence.CLASSIFIER_EXAMPLE if classifies else sentence.EXAMPLE,
+        placeholder=example,
         help="Press Enter to read it. The text is not stored.",
-    ).strip() or (sentence.CLASSIFIER_EXAMPLE if classifies else sentence.EXAMPLE)
-    pair = sentence.parse(typed)
+        **_kept(st.session_state, SENTENCE),
+    ).strip()
+    if not typed:
+        st.caption("These figures are for the example in the box. Type a sentence of your own.")
+    pair = sentence.parse(typed or example)
     if not _at_hand(model):
         return
     with st.spinner("Removing each head in turn…"):
@@ -42,13 +47,20 @@ def view() -> None:
     _result(reading, st.session_state[_MAP][1])
 
 
+def _kept(memory: MutableMapping[Any, Any], name: str) -> dict[str, Any]:
+    """A text box's arguments. Streamlit forgets a widget's own value once it is not drawn."""
+    return pickers.steady(name, memory.get(name, ""), lambda new: memory.update({name: new}))
+
+
 def _choose_model() -> tuple[ModelRef, ModelRef | None]:
     """Visitors of a read-only dashboard choose among the models that have runs."""
     known, (left, right) = api.models_with_outputs(), st.columns(2, gap="large")
     name = url.one_of("model", list(known), next(iter(known), None))
     other = ""
     if not access.read_only():
-        other = right.text_input("Or your own model (folder or hub id)", key="pair-model").strip()
+        # Not kept beyond the page, or it would override the model that a link to here names.
+        kept = _kept(url.unlisted(), "pair-model")
+        other = right.text_input("Or your own model (folder or hub id)", **kept).strip()
     titles = {name: str(model_title(name)) for name in known}
     url.pick(left.selectbox, "Model", titles, "model", name, ["head", "off"], disabled=bool(other))
     if other:

@@ -20,10 +20,11 @@ from stereoviz.models import checkpoints
 from stereoviz.present.wording import literal, number
 from stereoviz.runs import store
 from stereoviz.runs.store import Run
-from stereoviz.ui import access, chrome, new_detector, run_list, sentence_checks, url
+from stereoviz.ui import access, chrome, new_detector, pickers, run_list, sentence_checks, url
 
 QUESTION = "What in this sentence is the cue?"
 _VIEWS = {"text": "One text", "corpus": "The whole corpus", "pair": "A model's choice of words"}
+_OF_DATA = ("run", "masking", "example", "word")  # parameters that suit one data set only
 _PASTED = "sentence-pasted"
 
 
@@ -32,16 +33,21 @@ def view() -> str:
 
 
 def choose_view() -> str:
-    url.pick(
-        st.segmented_control,
-        "Look at",
-        _VIEWS,
-        "view",
-        view(),
-        required=True,
-        label_visibility="collapsed",
+    options = {"required": True, "label_visibility": "collapsed"}
+    pickers.draw(
+        st.segmented_control, "Look at", _VIEWS, "sentence-view", view(), _switch, **options
     )
     return view()
+
+
+def _switch(new: str) -> None:
+    """Each view keeps its own detectors, so a corpus that was browsed never judges a text."""
+    left = url.unlisted()
+    left[view()] = {name: st.query_params.get(name, "") for name in ("data", *_OF_DATA)}
+    opening = {"data": left.get("text", {}).get("data", "")} if new == "corpus" else {}
+    url.put("view", new, ["data", *_OF_DATA])
+    for name, value in left.get(new, opening).items():
+        url.put(name, value)
 
 
 def choose_data(catalogue: Catalogue, by_language: bool = False) -> str:
@@ -53,13 +59,13 @@ def choose_data(catalogue: Catalogue, by_language: bool = False) -> str:
 
     titles = {"": "Go by the text's language"} if by_language else {}
     titles |= {name: label(name) for name in catalogue.data_sets()}
-    asked = st.query_params.get("data") or next(iter(titles))
+    of_run = next((name for name in _data_of_named_runs() if name in titles), "")
+    asked = st.query_params.get("data") or of_run or next(iter(titles))
     data = asked if asked in titles else None
     data_column, _ = st.columns(2, gap="large")
-    resets = ["run", "masking", "example", "word"]
     label_text = "Detectors trained on"
     url.pick(
-        data_column.selectbox, label_text, titles, "data", data, resets, placeholder="Pick one"
+        data_column.selectbox, label_text, titles, "data", data, _OF_DATA, placeholder="Pick one"
     )
     if data is not None:
         return data
@@ -107,7 +113,7 @@ def _ask_text(data: str) -> str:
 
 def text_view(catalogue: Catalogue, data: str) -> None:
     text = verdicts.checked(_ask_text(data))
-    data = data or _data_in_address() or data_for(text, catalogue)
+    data = data or data_for(text, catalogue)
     warning, headline = st.empty(), st.empty()
     left, right = st.columns(2, gap="large")
     with right:
@@ -158,10 +164,10 @@ def text_view(catalogue: Catalogue, data: str) -> None:
     chrome.provenance(source or masking_run)
 
 
-def _data_in_address() -> str:
+def _data_of_named_runs() -> list[str]:
     """A run that is picked keeps its data set, whatever the next text's language."""
     runs = filter(None, (store.find(st.query_params.get(name, "")) for name in ("run", "masking")))
-    return next((run.manifest.spec.data_name for run in runs), "")
+    return [run.manifest.spec.data_name for run in runs]
 
 
 def _headline(explanation: Explanation, source: Run | None) -> None:

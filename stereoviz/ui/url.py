@@ -17,6 +17,7 @@ from stereoviz.runs.store import Run
 from stereoviz.ui import pickers
 
 _UNDRAWN = "url-edits"
+_UNLISTED = "url-unlisted"
 
 
 class NothingChosen(Exception):
@@ -46,10 +47,15 @@ def keeping_edits(page: str) -> Iterator[None]:
     Every request resets the parameters to the browser's, which lag behind when two requests cross.
     """
     if st.session_state.get("url-page") != page:
-        st.session_state.update({"url-page": page, _UNDRAWN: {}})
+        st.session_state.update({"url-page": page, _UNDRAWN: {}, _UNLISTED: {}})
     _write(st.session_state[_UNDRAWN])
     yield
     st.session_state[_UNDRAWN] = {}
+
+
+def unlisted() -> dict[str, Any]:
+    """The page's choices that its address does not hold. They last until the page is left."""
+    return st.session_state[_UNLISTED]
 
 
 def read(name: str, default: Any, parse: Callable[[str], Any]) -> Any:
