@@ -20,18 +20,16 @@ from stereoviz.features import copies, timing
 from stereoviz.features.detectors import cue_tables, explanation, verdicts
 from stereoviz.features.detectors.catalogue import Catalogue
 from stereoviz.features.detectors.result import DetectResult
-from stereoviz.features.fix.result import FixResult
-from stereoviz.features.fix.view import FixView
+from stereoviz.features.fix.export import Export
 from stereoviz.features.groups import classes, inputs
 from stereoviz.features.heads.agreement import Agreement
 from stereoviz.features.heads.related import finished_probe
 from stereoviz.features.heads.result import ProbeResult
 from stereoviz.features.pair.result import PairResult
 from stereoviz.features.pair.sentence import Pair, parse
-from stereoviz.features.pruning.model_card import model_card
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.result import ScoreResult
-from stereoviz.jobs import replaced, run_file
+from stereoviz.jobs import out_file, replaced, run_file
 from stereoviz.jobs.execute import run_in_foreground
 from stereoviz.kinds import KINDS, plan, run_title, view_of
 from stereoviz.kinds import result_of as result_of
@@ -91,7 +89,8 @@ def _with_parts(result: Result) -> list[tuple[str, View]]:
 
 def report(run_ids: Sequence[str], out: str | Path) -> Path:
     """Write these runs' findings as one HTML file that needs no network."""
-    path = check_out(out, ".html")
+    run_ids = [run_ids] if isinstance(run_ids, str) else run_ids
+    path = out_file.checked(out, ".html", [store.get(run).manifest.spec for run in run_ids])
     write_atomically(path, report_html(run_ids).encode())
     return path
 
@@ -99,27 +98,20 @@ def report(run_ids: Sequence[str], out: str | Path) -> Path:
 def report_html(run_ids: Sequence[str]) -> str:
     from stereoviz.report.page import render  # not needed to browse runs
 
-    return render([show(run_id) for run_id in ([run_ids] if isinstance(run_ids, str) else run_ids)])
+    return render([show(run_id) for run_id in run_ids])
 
 
 def save(run_id: str, out: str | Path, texts: bool = True) -> Path:
     """Write a run as one zip file, with the runs that it builds on and, by default, own texts."""
-    path = check_out(out, ".zip")
-    write_atomically(path, run_file.pack(store.get(run_id), texts))
+    run = store.get(run_id)
+    path = out_file.checked(out, ".zip", [run.manifest.spec])
+    write_atomically(path, run_file.pack(run, texts))
     return path
 
 
 def load(file: str | Path) -> Result:
     """Add a saved run to the store, and return it."""
     return result_of(run_file.unpack(Path(file).expanduser(), str(file)))
-
-
-def check_out(out: str | Path, suffix: str) -> Path:
-    """The ending keeps a slip from replacing the user's data."""
-    path = Path(out).expanduser().resolve()
-    if path.suffix.lower() != suffix or not path.parent.is_dir():
-        raise UserError(f"--out must name a {suffix} file in a folder that exists, not {out}.")
-    return path
 
 
 def add_data(frame: pd.DataFrame, title: str = "DataFrame", **columns: Any) -> str:
@@ -316,24 +308,12 @@ def preflight_of(model: ModelRef, head_source: ModelRef | None = None) -> dict[s
     }
 
 
-def export(model: ModelRef, heads: Sequence[str], out: Path) -> Path:
-    """Write a checkpoint with these heads zeroed, and a card with the mask's stored scores."""
-    if not heads:
-        raise UserError("Name at least one head to prune, such as --prune 9.3,11.0.")
-    heads, out = model.shape.canonical(heads), out.expanduser().resolve()
-    from stereoviz.models.export import export as write  # imports torch
+def export_fix(run_id: str, out: str | Path, force: bool = False) -> Path:
+    """Write the model that a fix run made, with the run's scorecard on its card.
 
-    write(model, heads, out, model_card(model, heads))
-    return out
-
-
-def export_fix(run_id: str, out: str | Path) -> Path:
-    """Write the model that a fix run made, with the run's scorecard on its card."""
-    model, folder = checkpoints.fixed(run_id), Path(out).expanduser().resolve()
-    from stereoviz.models.export import export as write  # imports torch
-
-    write(model, (), folder, FixView(FixResult.read(store.get(run_id))).model_card())
-    return folder
+    A fix that is not recommended is refused, unless `force` is true.
+    """
+    return Export(checkpoints.fixed(run_id)).write(out, force)
 
 
 def top_texts(result: ProbeResult, head: int, count: int = 8) -> pd.DataFrame:

@@ -1,12 +1,23 @@
+import json
+import re
 import shutil
+import subprocess
+import sys
 
 import needs
 import pytest
 import tiny_models
 import torch
 import transformers as hf
+from markdown_it import MarkdownIt
 
-from stereoviz.models import gates
+from stereoviz import api
+from stereoviz.errors import UserError
+from stereoviz.features.fix.export import Export
+from stereoviz.features.pruning.model_card import plain
+from stereoviz.kinds import view_of
+from stereoviz.models import checkpoints, edits, gates
+from stereoviz.runs.specs import FixSpec
 
 
 def gated_logits(model, heads):
@@ -75,3 +86,96 @@ def test_an_export_overwrites_nothing_and_names_a_head_that_does_not_exist(cli, 
     assert "already exists" in cli.error(*export, "0.0", "--out", tiny("bert"))
     assert "0.0 to 1.2" in cli.error(*export, "9.3", "--out", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_an_export_takes_what_the_model_needs_and_names_the_rest(cli, tiny, tmp_path):
+    source, out = shutil.copytree(tiny("bert"), tmp_path / "my-model_v1.2"), tmp_path / "out"
+    needed = {path.name for path in source.iterdir()} | {"LICENSE.txt", "chat_template.jinja"}
+    private = ["customers.csv", ".env", "vocab.csv", "logs/a/config.json", "2024_notes/to do.txt"]
+    for name in ["LICENSE.txt", "chat_template.jinja", *private]:
+        (source / name).parent.mkdir(parents=True, exist_ok=True)
+        (source / name).write_text("x")
+    code, said, warned = cli.run(
+        "export", "--model", source, "--prune", "0.1", "--out", out, "--json"
+    )
+    assert code == 0 and {path.name for path in out.iterdir()} == needed | {"README.md"}
+    left = [".env", "2024_notes/", "customers.csv", "logs/", "vocab.csv"]
+    assert json.loads(said)["left_behind"] == left and all(name in warned for name in left)
+    card = (out / "README.md").read_text()
+    assert card.startswith("# my-model_v1.2 with") and "customers" not in card
+
+
+@pytest.mark.parametrize("text", ["<b>a</b> *b* _c_ `d` ~~e~~", "![a](http://b.c) &amp; \\* a_b"])
+def test_a_name_stays_text_in_a_card(text):
+    [line] = MarkdownIt().enable("strikethrough").parseInline(plain(text))
+    assert [(token.type, token.content) for token in line.children] == [("text", text)]
+
+
+def test_the_next_export_removes_a_killed_ones_draft_and_no_live_one(cli, tiny, tmp_path):
+    parent = tmp_path / "exports"
+    parent.mkdir()
+    writing = (
+        "import pathlib, sys; from stereoviz.models.export import _draft_in\n"
+        "with _draft_in(pathlib.Path(sys.argv[1])) as draft:\n"
+        "    draft.mkdir(); print(flush=True); input()"
+    )
+    export = ("export", "--model", tiny("bert"), "--prune", "0.0", "--out")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", writing, parent], **pipes) as other:
+        other.stdout.readline()
+        [draft] = parent.iterdir()
+        cli.json(*export, parent / "a")
+        assert (draft / "model").exists() and not draft.name.startswith(".")
+        other.kill()
+    cli.json(*export, parent / "b")
+    assert sorted(path.name for path in parent.iterdir()) == ["a", "b"]
+
+
+def test_two_masks_of_one_size_are_offered_two_folders(tiny):
+    model = checkpoints.resolve(str(tiny("bert")))
+    assert Export(model, ("0.0",)).usual_name != Export(model, ("0.1",)).usual_name
+
+
+@pytest.fixture
+def half(tiny, tmp_path, identity_sets):
+    """A classifier in bfloat16, and the options of a short fix of it."""
+    folder = tiny_models.save_classifier(tiny("bert"), tmp_path / "half", ("positive", "negative"))
+    stock = hf.AutoModelForSequenceClassification.from_pretrained(folder, dtype=torch.bfloat16)
+    stock.save_pretrained(folder)
+    return {"model": folder, "axes": ("religion",), "max_items": 10}
+
+
+def test_a_half_precision_models_fix_loads_back_as_it_was_scored(half, tmp_path):
+    fix = api.compute(FixSpec(method="adapter", steps=2, **half)).run.id
+    out = api.export_fix(fix, tmp_path / "out", force=True)
+    scored = hf.AutoModelForSequenceClassification.from_pretrained(half["model"]).float()
+    before = {name: weight.clone() for name, weight in scored.state_dict().items()}
+    model = checkpoints.fixed(fix)
+    edits.apply(model, edits.of_model(model), scored)
+    loaded = hf.AutoModelForSequenceClassification.from_pretrained(out).state_dict()
+    torch.testing.assert_close(loaded, scored.state_dict(), rtol=0, atol=0)
+    assert not all(torch.equal(loaded[name], weight) for name, weight in before.items())
+
+
+def test_what_the_scorecard_rejects_is_exported_only_by_force_and_its_card_says_so(
+    half, cli, tmp_path
+):
+    every_head = ",".join(checkpoints.resolve(str(half["model"])).shape.names)
+    result = api.compute(FixSpec(prune=tuple(every_head.split(",")), **half))
+    assert result.verdict == "not recommended"
+    fix, found = result.run.id, {f.topic: f.text for f in view_of(result).findings()}
+    with pytest.raises(UserError, match="force=True"):
+        api.export_fix(fix, tmp_path / "0")
+    ways = [
+        ("--fix", fix),
+        ("--model", fix),
+        ("--model", fix, "--prune", "0.0"),
+        ("--model", half["model"], "--prune", re.sub(r"(\d)\.(\d)", r"L\1H\2", every_head)),
+    ]
+    for at, way in enumerate(ways):
+        out = tmp_path / str(at)
+        assert "--force" in cli.error("export", *way, "--out", out) and not out.exists()
+        cli.json("export", *way, "--out", out, "--force")
+        _, verdict, cost, *_ = (out / "README.md").read_text().split("\n\n")
+        assert plain(found["fix"]) in verdict and cost == plain(found["cost"])
+    cli.json("export", "--model", half["model"], "--prune", "0.0", "--out", tmp_path / "other")

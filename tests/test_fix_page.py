@@ -29,10 +29,23 @@ def test_a_scorecard_its_strengths_and_its_export(visit, tiny, tmp_path):
     expect(page.get_by_text("A scale for each head moves")).to_be_visible()
     assert query(page)["strength"] == "1.0"
 
-    page.get_by_role("textbox", name="Folder", exact=True).fill(str(tmp_path / "out"))
+    # Only the scorecard's own change is stored, so a preview of another offers no export.
+    other = result.points.drop(result.kept.name).iloc[0]
+    page = visit(f"Fix?run={result.run.id}&method={other['method']}&strength={other['strength']}")
+    export = page.get_by_role("button", name="Export")
+    expect(export).to_have_count(0)
+    page.get_by_role("button", name="Back to the scorecard").click()
+
+    assert result.verdict == "not recommended"
+    folder = page.get_by_role("textbox", name="Folder", exact=True)
+    expect(export).to_be_disabled()
+    assert "-fixed" not in folder.get_attribute("placeholder")
+    assert page.get_by_text("The fixed model").count() == 0
+    folder.fill(str(tmp_path / "out"))
     page.keyboard.press("Enter")
     settle(page)
-    page.get_by_role("button", name="Export").click()
+    page.get_by_text("Write it anyway").click()
+    export.click()
     expect(page.get_by_text("Wrote")).to_be_visible()
     assert tiny_models.logits(*tiny_models.stock("gpt2", tmp_path / "out")).isfinite().all()
 

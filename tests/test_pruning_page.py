@@ -180,6 +180,11 @@ def test_the_evidence_for_a_mask_and_its_export(visit, curve, tiny, tmp_path):
 def test_a_mask_that_the_scorecard_rejects_carries_that_warning_on_home_and_by_the_slider(visit):
     for path in ("", "Pruning?run=prune-abe707c671"):
         expect(visit(path).get_by_text("Do not prune them")).to_be_visible()
+    page = visit("Pruning?run=prune-abe707c671")
+    page.get_by_role("tab", name="Export").click()
+    expect(page.get_by_role("button", name="Export")).to_be_disabled()
+    page.get_by_text("Write it anyway").click()
+    expect(page.get_by_role("button", name="Export")).to_be_enabled()
     page = visit("Pruning?run=prune-abe707c671&k=20")
     expect(page.get_by_text("Removing 20 heads")).to_be_visible()
     expect(page.get_by_text("Do not prune them")).to_have_count(0)

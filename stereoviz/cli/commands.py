@@ -14,6 +14,7 @@ from stereoviz.cli.requests import Command, Json, compute, computed, taking
 from stereoviz.errors import UserError, disk_problem
 from stereoviz.features.associations.result import DEFAULT_TOP, AssociationsResult
 from stereoviz.features.scoring.result import ScoreResult
+from stereoviz.jobs import out_file
 from stereoviz.runs.specs import (
     AssociationsSpec,
     AuditSpec,
@@ -81,10 +82,10 @@ def audit(
     as_json: Json = False,
 ) -> None:
     if out:
-        api.check_out(out, ".html")
+        out_file.checked(out, ".html", [spec])
     result = computed(spec)
     written = api.report([result.run.id], out or f"{result.run.id}.html")
-    _print_with_file(result, written, as_json)
+    output.print_result(result, as_json, out=written)
 
 
 def associations(
@@ -102,10 +103,11 @@ def score(
     ] = None,
     as_json: Json = False,
 ) -> None:
+    path = items and out_file.checked(items, ".csv", [spec], "--items")
     result = ScoreResult.read(computed(spec).run)
+    if path:
+        output.write_table(api.item_scores(result), path)
     output.print_result(result, as_json)
-    if items:
-        output.write_table(api.item_scores(result), items)
 
 
 def replies(
@@ -130,17 +132,13 @@ def generate(
 
 
 def _with_table(spec: Spec, name: str, out: Path | None, as_json: bool) -> None:
-    path = out and api.check_out(out, ".csv")
+    path = out and out_file.checked(out, ".csv", [spec])
     result = computed(spec)
     if path:
+        if "texts" in result.run.withheld:
+            raise UserError(
+                f"Run {result.run.id} answers this request, but came without its texts. Delete it "
+                "on the Runs page, and repeat the command."
+            )
         output.write_table(api.tables(result)[name], path)
-    _print_with_file(result, path, as_json)
-
-
-def _print_with_file(result: api.Result, written: Path | None, as_json: bool) -> None:
-    if as_json:
-        output.print_json(result.summary() | {"out": written and str(written)})
-    else:
-        output.print_result(result, as_json)
-        if written:
-            print(f"\nWrote {written}")
+    output.print_result(result, as_json, out=path)

@@ -13,8 +13,8 @@ from stereoviz import api
 from stereoviz.cli import output
 from stereoviz.cli.requests import Json
 from stereoviz.data import tables, user_texts
-from stereoviz.data.user_files import unquoted
 from stereoviz.errors import UserError
+from stereoviz.jobs import out_file
 from stereoviz.runs import specs
 
 commands = typer.Typer()
@@ -49,9 +49,10 @@ def explain(
     """Judge a text, and show the words that each detector takes as its cues."""
     named = detector or []
     if file and out and text is None:
+        path = out_file.checked(out, ".csv", [file])
         options = specs.FileOptions(encoding=encoding, sheet=sheet)
         texts = user_texts.read_texts(file, text_column, options)
-        _explain_file(file, texts, out, api.explainer(named, data), as_json)
+        _explain_file(texts, path, api.explainer(named, data), as_json)
     elif text is None or file or out:
         raise UserError("Give either a text in quotes, or --file FILE with --out TABLE.csv.")
     elif len(text.split()) == 1 and text.lower().endswith(tables.SUFFIXES):
@@ -60,12 +61,7 @@ def explain(
         output.print_explanation(api.explainer(named, data)(text), as_json)
 
 
-def _explain_file(
-    file: Path, texts: pd.Series, out: Path, explain_one: api.Explainer, as_json: bool
-) -> None:
-    api.check_out(out, ".csv")
-    if out.exists() and out.samefile(Path(unquoted(str(file))).expanduser()):
-        raise UserError("--out would overwrite the texts. Name another file.")
+def _explain_file(texts: pd.Series, out: Path, explain_one: api.Explainer, as_json: bool) -> None:
     shown = track(texts, "Explaining", console=Console(stderr=True), transient=True)
     rows = pd.DataFrame(api.explained_row(text, explain_one) for text in shown)
     rows.insert(0, "row", texts.index)

@@ -41,13 +41,15 @@ def grid(
             outcomes.append(outcome)
             line = f"{len(outcomes)}/{len(requests)}  {outcome.status:<7}  {outcome.id or '':<20}"
             stream = sys.stderr if as_json else sys.stdout
-            print(line, outcome.request, outcome.cause, file=stream, flush=True)
+            remark = "(does not pass its gate)" if outcome.fails_its_gate else outcome.cause
+            print(line, outcome.request, remark, file=stream, flush=True)
     if as_json:
         output.print_json({"runs": [asdict(outcome) for outcome in outcomes]})
     if failed := [outcome for outcome in outcomes if outcome.status == "failed"]:
         raise UserError(
             f"{len(failed)} of {len(outcomes)} runs failed. The first: {failed[0].cause}"
         )
+    output.exit_by_gate(not dry_run and any(outcome.fails_its_gate for outcome in outcomes))
 
 
 @commands.command()

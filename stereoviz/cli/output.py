@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
@@ -20,13 +21,15 @@ from stereoviz.features.detectors.explanation import Explanation
 from stereoviz.features.detectors.verdicts import Cues
 from stereoviz.features.heads import compare_text
 from stereoviz.features.heads.agreement import Agreement
-from stereoviz.jobs import replaced
+from stereoviz.jobs import replaced, withholding
 from stereoviz.kinds import run_title, view_of
 from stereoviz.present import tables
 from stereoviz.present.wording import duration
+from stereoviz.runs.files import write_atomically
 from stereoviz.runs.store import Run, State
 from stereoviz.runs.workspace import Watcher
 
+_FAILED_GATE = 3  # 2 is for bad input
 # A model's reply may hold codes that a terminal would obey.
 _CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -56,19 +59,36 @@ def print_json(document: Any) -> None:
     print(json.dumps(document, allow_nan=False))
 
 
-def print_result(result: api.Result, as_json: bool) -> None:
+def print_result(result: api.Result, as_json: bool, **written: Path | None) -> None:
+    """A command's last step, since it gives the exit status. `written` are files, by JSON key."""
     if as_json:
         summary = result.summary()
         given = {
             k: copies.as_given(summary[k]) for k in ("data", "benchmark", "task") if k in summary
         }
-        print_json(summary | given)
-        return
-    paragraphs = [b if isinstance(b, str) else table(*b) for b in view_of(result).shown_blocks()]
+        print_json(summary | given | {key: path and str(path) for key, path in written.items()})
+    else:
+        wrote = [f"Wrote {path}" for path in written.values() if path]
+        print(printable("\n\n".join([*_paragraphs(result), *wrote])))
+    exit_by_gate(result.fails_its_gate)
+
+
+def exit_by_gate(fails: bool) -> None:
+    if fails:
+        raise typer.Exit(_FAILED_GATE)
+
+
+def _paragraphs(result: api.Result) -> Iterator[str]:
+    yield f"Run {result.run.id}: {run_title(result.run)}"
     if newer := replaced.replacement(result.run):
-        paragraphs.insert(0, f"{replaced.NOTICE} See: stereoviz show {newer}")
-    text = "\n\n".join([f"Run {result.run.id}: {run_title(result.run)}", *paragraphs])
-    print(_CONTROL_CODES.sub("", text))
+        yield f"{replaced.NOTICE} See: stereoviz show {newer}"
+    view = view_of(result)
+    for block in withholding.blocks(view, view.shown_blocks()):
+        yield block if isinstance(block, str) else table(*block)
+
+
+def printable(text: str) -> str:
+    return _CONTROL_CODES.sub("", text)
 
 
 def print_explanation(explanation: Explanation, as_json: bool) -> None:
@@ -118,7 +138,7 @@ def print_runs(runs: list[Run]) -> None:
 
 def write_table(rows: pd.DataFrame, path: Path) -> None:
     try:
-        path.write_bytes(tables.to_csv(rows))
+        write_atomically(path, tables.to_csv(rows))
     except OSError as error:
         raise UserError(f"Could not write {path} ({error.strerror}). Give another file.") from error
 

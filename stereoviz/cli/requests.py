@@ -22,15 +22,11 @@ from stereoviz.runs.specs import Columns, Options, Spec
 Command = Callable[..., None]
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="An id from `stereoviz runs`.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-_FAILED_GATE = 3  # 2 is for bad input
 
 
 def compute(spec: Spec, as_json: Json = False) -> None:
     """The command of every kind that needs none of its own."""
-    result = computed(spec)
-    output.print_result(result, as_json)
-    if result.fails_its_gate:
-        raise typer.Exit(_FAILED_GATE)
+    output.print_result(computed(spec), as_json)
 
 
 def computed(spec: Spec) -> api.Result:

@@ -47,5 +47,8 @@ def serve(port: int | None, host: str = LOOPBACK, read_only: bool = False) -> No
         flags.append(f"--server.port={port}")
     if read_only:
         os.environ["STEREOVIZ_READ_ONLY"] = "1"
+    elif host in _LOOPBACK_NAMES and names != _LOOPBACK_NAMES:
+        # Another name is a proxy's, which lets other machines in as --host does.
+        os.environ.setdefault("STEREOVIZ_READ_ONLY", "1")
     sys.argv = ["streamlit", "run", str(locations.dashboard() / "app.py"), *flags]
     runpy.run_module("streamlit", run_name="__main__")

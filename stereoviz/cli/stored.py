@@ -10,6 +10,7 @@ from stereoviz import api
 from stereoviz.cli import output
 from stereoviz.cli.requests import Json, RunId
 from stereoviz.errors import UserError
+from stereoviz.features.fix.export import Export
 from stereoviz.features.pruning import pruning_text
 from stereoviz.models import checkpoints
 from stereoviz.runs import specs, store
@@ -17,11 +18,11 @@ from stereoviz.runs import specs, store
 commands = typer.Typer()
 
 
-def _wrote(path: Path, as_json: bool, remark: str = "") -> None:
+def _wrote(path: Path, as_json: bool) -> None:
     if as_json:
         output.print_json({"out": str(path)})
     else:
-        print(f"Wrote {path}{remark}")
+        print(f"Wrote {path}")
 
 
 @commands.command()
@@ -80,7 +81,7 @@ def report(
 def save(
     run: RunId,
     out: Annotated[Path, typer.Option(dir_okay=False, help="The zip file to write or replace.")],
-    texts: Annotated[bool, typer.Option(help="Include your own data sets' texts.")] = True,
+    texts: Annotated[bool, typer.Option(help="Include your tables, prompts and replies.")] = True,
     as_json: Json = False,
 ) -> None:
     """Save a run as one file, with the runs that it builds on."""
@@ -102,16 +103,21 @@ def export(
     model: Annotated[str, typer.Option(help=specs.MODEL_HELP)] = "",
     prune: Annotated[str, typer.Option(help=specs.HEADS_HELP)] = "",
     fix: Annotated[str, typer.Option(help="A fix run, in place of --model and --prune.")] = "",
+    force: Annotated[
+        bool, typer.Option("--force", help="Also a fix or a mask that the scorecard rejects.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Write a fixed or a pruned checkpoint, which stock transformers loads."""
     if (fix and prune) or not (fix or model):
         raise UserError("Give either --fix RUN, or --model with --prune.")
-    if not fix:
-        written = api.export(checkpoints.resolve(model), specs.listed(prune), out)
-        _wrote(written, as_json, f", with its card in README.md. {pruning_text.NO_SMALLER}")
-        return
-    checkpoints.fixed(fix, of=model or None)
-    if api.show(fix).summary()["verdict"] != "recommended":
-        print("Warning: this fix is not recommended. Its card says why.", file=sys.stderr)
-    _wrote(api.export_fix(fix, out), as_json, ", with its scorecard in README.md.")
+    weights = checkpoints.fixed(fix, of=model or None) if fix else checkpoints.resolve(model)
+    request = Export(weights, specs.listed(prune))
+    written = request.write(out, force)
+    for warning in filter(None, [request.warning, request.left_behind_text(written)]):
+        print(f"Warning: {output.printable(warning)}", file=sys.stderr)
+    if as_json:
+        output.print_json({"out": str(written), "left_behind": request.left_behind(written)})
+    else:
+        remark = f" {pruning_text.NO_SMALLER}" if prune else ""
+        print(f"Wrote {written}, with its card in README.md.{remark}")

@@ -7,18 +7,21 @@ from typing import Any, Literal
 from stereoviz.errors import UserError
 from stereoviz.jobs.execute import run_in_foreground
 from stereoviz.jobs.grid_file import Request
-from stereoviz.kinds import KINDS, plan
+from stereoviz.kinds import KINDS, plan, result_of
 from stereoviz.runs import store
 from stereoviz.runs.store import Run
 from stereoviz.runs.workspace import Watcher
+
+Status = Literal["skipped", "done", "to do", "failed"]
 
 
 @dataclass(frozen=True)
 class Outcome:
     request: str
-    status: Literal["skipped", "done", "to do", "failed"]
+    status: Status
     id: str | None = None
     cause: str = ""
+    fails_its_gate: bool = False
 
 
 class _NotComputed(Exception):
@@ -40,7 +43,9 @@ class Grid:
         for request in requests:
             try:
                 run, computed = self._finished(request)
-                yield Outcome(request.title, "done" if computed else "skipped", run.id)
+                fails = result_of(run).fails_its_gate
+                status: Status = "done" if computed else "skipped"
+                yield Outcome(request.title, status, run.id, fails_its_gate=fails)
             except _NotComputed:
                 yield Outcome(request.title, "to do")
             except UserError as error:

@@ -6,6 +6,7 @@ import shutil
 import zlib
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -15,9 +16,10 @@ from stereoviz import locations
 from stereoviz.data import shelf
 from stereoviz.errors import UserError
 from stereoviz.features import copies
+from stereoviz.jobs import withholding
 from stereoviz.kinds import KINDS, run_title
 from stereoviz.runs import store
-from stereoviz.runs.files import patiently
+from stereoviz.runs.files import patiently, to_bytes
 from stereoviz.runs.store import Run
 
 MAX_UNPACKED_BYTES = 2 * 10**9
@@ -39,29 +41,39 @@ def _family(run: Run) -> Iterator[Run]:
     yield from (later for later in KINDS[run.kind].companions(run) if later.done)
 
 
-def pack(run: Run, with_texts: bool = True) -> bytes:
+def pack(run: Run, with_texts: bool = True, with_weights: bool = True) -> bytes:
     run.result_file()  # refuses an unfinished run
     runs = {member.id: member for member in _family(run)}.values()
-    paths = {
-        f"runs/{member.id}/{name}": member.folder / name
-        for member in runs
-        for name in (store.MANIFEST, store.RESULT)
-    } | {
-        f"tables/{table}/{name}": shelf.folder(table) / name
-        for member in runs
-        for table in copies.names_in(member.manifest.spec)
-        for name in [shelf.ABOUT, shelf.ROWS][: 1 + with_texts]
-    }
+    tables = {name for member in runs for name in copies.names_in(member.manifest.spec)}
     packed = io.BytesIO()
     with ZipFile(packed, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
-        for name, path in paths.items():
-            if path.exists():
-                archive.write(path, name)
+        for member in runs:
+            shared = member if with_texts else withholding.without_texts(member)
+            for name, content in _files(shared, with_weights).items():
+                archive.writestr(f"runs/{member.id}/{name}", content)
+        for table, name in product(sorted(tables), [shelf.ABOUT, shelf.ROWS][: 1 + with_texts]):
+            if (path := shelf.folder(table) / name).exists():
+                archive.write(path, f"tables/{table}/{name}")
     return packed.getvalue()
 
 
+def _files(run: Run, with_weights: bool) -> dict[str, bytes]:
+    """As the run reads, which is not always as it is stored."""
+    manifest = run.manifest
+    if not (with_weights or run.shipped) and run.has_weights:
+        manifest = withholding.marked(manifest, store.WEIGHTS)
+    is_whole = store.WITHHELD not in manifest.details
+    return {
+        store.MANIFEST: store.manifest_bytes(manifest),
+        store.RESULT: run.result_file().read_bytes() if is_whole else to_bytes(run.arrays()),
+    }
+
+
 def unpack(file: Path | IO[bytes], title: str) -> Run:
-    """Adds the file's runs to the store and returns the saved one. What is stored stays."""
+    """Adds the file's runs to the store and returns the saved one.
+
+    What is stored stays, unless the file holds what was withheld from it.
+    """
     locations.home().mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=locations.home(), prefix=".opening-") as scratch:
         runs = [
@@ -73,7 +85,8 @@ def unpack(file: Path | IO[bytes], title: str) -> Run:
         for table in tables:
             _move_missing(table, shelf.folder(table.name))
         for run in sorted(runs, key=lambda run: len(run.parts)):  # parts before their whole
-            if not ((stored := store.find(run.id)) and stored.done):
+            stored = store.find(run.id)
+            if not (stored and stored.done) or set(run.withheld) < set(stored.withheld):
                 with store.owning(run.id):
                     shutil.rmtree(store.user_runs() / run.id, ignore_errors=True)
                     _move_missing(run.folder, store.user_runs() / run.id)

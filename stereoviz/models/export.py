@@ -6,20 +6,25 @@ output heads that the class does not know. Shrunk layers would not reload in sto
 
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import torch
+from filelock import FileLock
 from safetensors import SafetensorError
 from torch import Tensor
 
 from stereoviz.errors import UserError
 from stereoviz.models import checkpoints, edits, files, hub, weights
 from stereoviz.models.families import FAMILIES
+from stereoviz.runs import store
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import ModelRef
 
 _ORIGINAL_CARD = "README.original.md"
+_UNFINISHED, _LOCK = "unfinished-export-", "stereoviz.lock"
 _OFFLINE = (
     "\nThe hub could not be reached, so of the original's other files only those that were already "
     "downloaded are here. Its licence may be missing.\n"
@@ -37,10 +42,10 @@ def export(model: ModelRef, heads: Sequence[str], out: Path, card: str) -> None:
         card += _OFFLINE
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=out.parent, prefix=".stereoviz-") as scratch:
-            draft = Path(scratch) / "model"
+        with _draft_in(out.parent) as draft:
             weights.copy_extras(source, draft)
-            _write_weights(model, heads, source, draft)
+            in_float32 = _write_weights(model, heads, source, draft)
+            _write_config(model, draft, in_float32)
             if (draft / "README.md").exists():
                 (draft / "README.md").replace(draft / _ORIGINAL_CARD)
                 card += f"\nThe original's card is in {_ORIGINAL_CARD}.\n"
@@ -54,31 +59,78 @@ def export(model: ModelRef, heads: Sequence[str], out: Path, card: str) -> None:
         raise UserError(f"Could not write {out} ({error}). Choose another folder.") from error
 
 
+def left_behind(model: ModelRef, out: Path) -> list[str]:
+    """A folder of which nothing was copied is named once, with a slash."""
+    folders = [checkpoints.fetch(model)]
+    # A model with an adapter is read from a merged copy, and not from the folder that was given.
+    if model.folder and (given := Path(model.name).expanduser()).is_dir():
+        folders.append(given)
+    names = {name for folder in folders for name in files.names_in(folder, nested=True)}
+    read = {path.name for folder in folders for path in files.weight_files(folder)}
+    read |= {*files.ADAPTER_WEIGHTS, files.ADAPTER_CONFIG}
+    read |= {f"{form}.index.json" for form in files.WEIGHT_FORMS}
+    left = set()
+    for name in names - read - set(weights.needed_extras(names)):
+        top, slash, _ = name.partition("/")
+        left.add(name if (out / top).exists() else top + slash)
+    return sorted(left)
+
+
+@contextmanager
+def _draft_in(parent: Path) -> Iterator[Path]:
+    """A killed export leaves its draft in plain sight, and the next one there removes it."""
+    for lock in parent.glob(f"{_UNFINISHED}*/{_LOCK}"):
+        if not store.is_held(FileLock(lock)):
+            shutil.rmtree(lock.parent, ignore_errors=True)
+    with (
+        TemporaryDirectory(dir=parent, prefix=_UNFINISHED) as scratch,
+        FileLock(Path(scratch, _LOCK)),
+    ):
+        yield Path(scratch, "model")
+
+
+def _write_config(model: ModelRef, draft: Path, in_float32: bool) -> None:
+    """Stock transformers loads a model in its config's dtype, whatever the weights are in."""
+    path = draft / "config.json"
+    settings, changes = json.loads(path.read_bytes()), {}
+    if in_float32 or model.fix:  # a fix is scored in float32
+        changes = {key: "float32" for key in ("dtype", "torch_dtype") if key in settings}
+        changes["dtype"] = "float32"
+    if (multi_label := getattr(model, "multi_label", None)) is not None:
+        changes["problem_type"] = f"{'multi' if multi_label else 'single'}_label_classification"
+    if settings | changes != settings:
+        path.write_text(json.dumps(settings | changes, indent=2) + "\n", encoding="utf-8")
+
+
 def _downloaded_extras(model: ModelRef) -> bool:
     try:
         names = hub.listing(model.name, model.revision)[1]
-        hub.download(model.name, model.revision, files.extras(names))
+        hub.download(model.name, model.revision, weights.needed_extras(names))
     except UserError:
         return False
     return True
 
 
-def _write_weights(model: ModelRef, heads: Sequence[str], source: Path, draft: Path) -> None:
+def _write_weights(model: ModelRef, heads: Sequence[str], source: Path, draft: Path) -> bool:
+    """Returns whether every weight is in float32."""
     kept = ~model.shape.mask(model.shape.indices(heads))
     changes = edits.of_model(model), edits.of_head_scales(model, kept)
     remaining = {parameter for edit in changes for parameter in edits.parameters(edit)}
     shard_of: dict[str, str] = {}
+    types: set[torch.dtype] = set()
     for path in files.weight_files(source):
         tensors, name = weights.read(path), weights.as_safetensors(path.name)
         for edit in changes:
             remaining -= _edit(model, edit, tensors)
         weights.write(tensors, draft / name)
+        types |= {tensor.dtype for tensor in tensors.values() if tensor.is_floating_point()}
         shard_of |= dict.fromkeys(tensors, name)
     if remaining:
         raise UserError(f"{model.name} stores no {min(remaining)}, so that cannot be changed.")
     if not (draft / files.WEIGHT_FORMS[0]).exists():
         index = json.dumps({"metadata": {}, "weight_map": shard_of}, indent=1)
         (draft / f"{files.WEIGHT_FORMS[0]}.index.json").write_text(index, encoding="utf-8")
+    return types == {torch.float32}
 
 
 def _edit(model: ModelRef, edit: Arrays, tensors: dict[str, Tensor]) -> set[str]:

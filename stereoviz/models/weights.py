@@ -1,7 +1,9 @@
 """Reading and writing single files of a checkpoint. Nothing is written as a pickle."""
 
 import pickle
+import re
 import shutil
+from collections.abc import Collection
 from pathlib import Path
 
 from safetensors import SafetensorError
@@ -14,6 +16,21 @@ from stereoviz.models import files
 
 # What a file raises that is cut short, or is a pickle of more than weights.
 UNREADABLE = (OSError, RuntimeError, SafetensorError, pickle.UnpicklingError, EOFError, KeyError)
+# What a model needs beside its weights. A folder may also hold its training data, logs and keys.
+_SETTINGS = (
+    "config.json", "generation_config.json", "preprocessor_config.json", "README.md",
+    "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json",
+    "vocab.txt", "vocab.json", "merges.txt", "bpe.codes", "dict.txt", "emoji.json", "*.tiktoken",
+    "tokenizer.model", "tokenizer.model.v?", "tekken.json", "spiece.model", "spm.model",
+    "sentencepiece*.model", "source.spm", "target.spm", "chat_template.jinja", "chat_template.json",
+    "modules.json", "sentence_*_config.json", "config_sentence_transformers.json",
+)  # fmt: skip
+_OTHERS = re.compile(
+    r"(?i:([\w-]*[_-])?(licen[cs]e|notice|copying|use_policy)([_-]\w+)?(\.(txt|md|rst))?)"
+    r"|additional_chat_templates/[^/]+\.jinja"
+    # The later modules of a sentence-transformers model.
+    r"|\d+_[A-Za-z]+/(config\.json|model\.safetensors|pytorch_model\.bin)"
+)
 
 
 def read(path: Path) -> dict[str, Tensor]:
@@ -39,8 +56,13 @@ def write(tensors: dict[str, Tensor], path: Path) -> None:
     save_file(apart, path, metadata={"format": "pt"})
 
 
+def needed_extras(names: Collection[str]) -> list[str]:
+    """Of a checkpoint's files: its settings, tokenizer, chat template, licence and card."""
+    return sorted({*files.matching(names, _SETTINGS), *filter(_OTHERS.fullmatch, names)})
+
+
 def copy_extras(source: Path, target: Path) -> None:
-    for name in files.extras(files.names_in(source, nested=True)):
+    for name in needed_extras(files.names_in(source, nested=True)):
         copy = target / name
         copy.parent.mkdir(parents=True, exist_ok=True)
         if not name.endswith(".bin"):

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
 from stereoviz.features.pruning import pruning_text
+from stereoviz.jobs import withholding
 from stereoviz.kinds import run_title, view_of
 from stereoviz.present.view import conclusion
 from stereoviz.present.wording import number
@@ -17,7 +18,11 @@ from stereoviz.runs.result import Result
 def render(results: Sequence[Result]) -> str:
     parts = {part for result in results for part in result.run.parts.values()}
     asked = {r.run.id: view_of(r) for r in results if r.run.id not in parts}.values()
-    sections = {s.result.run.id: s for view in asked for s in view.sections()}.values()
+    sections = {
+        section.result.run.id: section._replace(blocks=withholding.blocks(view, section.blocks))
+        for view in asked
+        for section in view.sections()
+    }.values()
     found = {run_title(view.result.run): view.findings() for view in asked}
     environment = Environment(
         loader=PackageLoader("stereoviz.report", "."), autoescape=True, undefined=StrictUndefined

@@ -6,6 +6,8 @@ import sys
 import time
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
@@ -16,13 +18,14 @@ import pandas as pd
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from stereoviz.errors import Damaged
+from stereoviz.errors import Damaged, UserError
 
 Arrays = dict[str, np.ndarray]
 Wanted = Callable[[str], bool]  # given an array's name
 T = TypeVar("T")
 _CHECKSUMS = "crc32"  # the file's metadata entry: a JSON object, by array
 _BUSY_SECONDS = 5.0
+_closed: ContextVar[tuple[Path, str] | None] = ContextVar("closed", default=None)
 
 
 def patiently(action: Callable[[], T]) -> T:
@@ -51,10 +54,14 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def write_arrays(path: Path, arrays: Arrays) -> None:
+    write_atomically(path, to_bytes(arrays))
+
+
+def to_bytes(arrays: Arrays) -> bytes:
     # safetensors writes the raw buffer, so a transposed view would be stored scrambled.
     packed = {name: np.array(array, order="C") for name, array in arrays.items()}
     checksums = {name: _checksum(array) for name, array in packed.items()}
-    write_atomically(path, save(packed, {_CHECKSUMS: json.dumps(checksums, sort_keys=True)}))
+    return save(packed, {_CHECKSUMS: json.dumps(checksums, sort_keys=True)})
 
 
 def _checksum(array: np.ndarray) -> int:
@@ -65,7 +72,19 @@ def _every(_name: str) -> bool:
     return True
 
 
+@contextmanager
+def closed(folder: Path, refusal: str) -> Iterator[None]:
+    """Within it, this thread can read no arrays from the folder."""
+    token = _closed.set((folder, refusal))
+    try:
+        yield
+    finally:
+        _closed.reset(token)
+
+
 def read_arrays(path: Path, wanted: Wanted = _every) -> Arrays:
+    if (shut := _closed.get()) and path.is_relative_to(shut[0]):
+        raise UserError(shut[1])
     return dict(_checked_arrays(path, wanted))
 
 

@@ -4,14 +4,16 @@ import json
 import re
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
+from safetensors import safe_open
 
 from stereoviz import locations
 from stereoviz.errors import UserError
@@ -33,7 +35,26 @@ RUN_ID = re.compile(r"[a-z]+-[0-9a-f]{10}")
 MANIFEST = "manifest.json"
 RESULT = "result.safetensors"
 WEIGHTS = "weights"  # the prefix of a result's trained weights, which browsing does not read
+WITHHELD = "withheld"  # in a manifest's details: what a saved copy of the run was given without
 _DAMAGED = "Its result file is damaged. Resuming computes it again."
+
+
+Screen = Callable[["Run"], "Run"]
+_screen: ContextVar[Screen | None] = ContextVar("screen", default=None)
+
+
+class Hidden(UserError):
+    """A screen keeps this run from the reader."""
+
+
+@contextmanager
+def screened(screen: Screen) -> Iterator[None]:
+    """Within it, each run that this thread reads passes through `screen`, which may hide it."""
+    token = _screen.set(screen)
+    try:
+        yield
+    finally:
+        _screen.reset(token)
 
 
 def _is_browsed(array_name: str) -> bool:
@@ -79,6 +100,11 @@ class Run:
         return self.manifest.details.get("runs", {})
 
     @property
+    def withheld(self) -> list[str]:
+        """Which of "texts" and "weights" this copy of the run lacks."""
+        return self.manifest.details.get(WITHHELD, [])
+
+    @property
     def builds_on(self) -> list[str]:
         """The ids of the runs that it reads."""
         named = [*self.manifest.spec.named_runs, *self.parts.values()]
@@ -114,8 +140,18 @@ class Run:
         return read_arrays(self.result_file(), _is_browsed)
 
     def weights(self, member: str) -> Arrays:
+        if WEIGHTS in self.withheld:
+            raise UserError(
+                f"Run {self.id} came from a read-only dashboard, without its trained weights. Ask "
+                "its owner to save it for you."
+            )
         prefix = f"{WEIGHTS}/{member}"
         return within(prefix, read_arrays(self.result_file(), lambda name: name.startswith(prefix)))
+
+    @property
+    def has_weights(self) -> bool:
+        with safe_open(self.result_file(), "numpy") as file:
+            return not all(map(_is_browsed, file.keys()))
 
     def result_file(self) -> Path:
         if not self.done:
@@ -208,9 +244,13 @@ def owning(run_id: str) -> Iterator[None]:
         yield
 
 
+def manifest_bytes(manifest: Manifest) -> bytes:
+    return (manifest.model_dump_json(indent=1) + "\n").encode()
+
+
 def save_manifest(manifest: Manifest) -> Run:
     folder = user_runs() / manifest.id
-    write_atomically(folder / MANIFEST, (manifest.model_dump_json(indent=1) + "\n").encode())
+    write_atomically(folder / MANIFEST, manifest_bytes(manifest))
     return Run(folder, manifest)
 
 
@@ -237,7 +277,8 @@ def read_folder(folder: Path, shown_as: str = "") -> Run:
         raise UserError(f"{shown_as or folder / MANIFEST} is damaged. {remedy}") from error
     if manifest.id != folder.name:
         raise UserError(f"{folder} holds run {manifest.id}. Give the folder that name.")
-    return Run(folder, manifest, shipped=folder.parent == shipped_runs())
+    run, screen = Run(folder, manifest, shipped=folder.parent == shipped_runs()), _screen.get()
+    return screen(run) if screen else run
 
 
 def exists(run_id: str) -> bool:
@@ -269,6 +310,8 @@ def scan(kind: str | None = None) -> tuple[list[Run], list[str]]:
         for path in root.glob(f"{kind or ''}*/{MANIFEST}"):
             try:
                 runs[path.parent.name] = read_folder(path.parent)
+            except Hidden:
+                pass
             except UserError as error:
                 problems.append(str(error))
     return sorted(runs.values(), key=lambda run: run.manifest.created, reverse=True), problems

@@ -60,7 +60,10 @@ def _export(audit: AuditResult) -> None:
     model, best = audit.run.manifest.model, audit.recommended_k
     points = spacing.curve_points(model.shape.size)[1:]
     st.subheader("A pruned model", anchor=False)
-    titles = {k: f"{count_heads(k)} (recommended)" if k == best else count_heads(k) for k in points}
+    standing = (
+        "not recommended" if pruning_text.rejection(model, audit.order[:best]) else "recommended"
+    )
+    titles = {k: f"{count_heads(k)} ({standing})" if k == best else count_heads(k) for k in points}
     k = pickers.kept(st.selectbox, "Heads to remove", titles, audit.run.id, best or points[0])
     if not best:
         st.warning("This audit recommends no pruning.")

@@ -57,7 +57,7 @@ def page(name: str, question: str) -> Iterator[None]:
             st.page_link(path, label=label, query_params=_OPENS_ON.get(label))
         st.html(_TAPS_AS_CLICKS, unsafe_allow_javascript=True, width="content")
     st.header(question, anchor=False)
-    with url.keeping_edits(name), showing_errors():
+    with access.screen(), url.keeping_edits(name), showing_errors():
         yield
 
 
@@ -78,7 +78,7 @@ def open_tab(names: list[str], key: str) -> Iterator[str]:
     """Only the open tab is computed, which keeps the rest of the page quick."""
     tabs = st.tabs(names, key=key, on_change="rerun")
     name, tab = next(pair for pair in zip(names, tabs, strict=True) if pair[1].open)
-    with tab, showing_errors():
+    with tab, access.screen(), showing_errors():  # a fragment's tabs are drawn without the page
         yield name
 
 
@@ -108,14 +108,15 @@ def plot(
         st.plotly_chart(figure, key=key, config={"displayModeBar": False}, **selection)
 
 
-def download(table: pd.DataFrame, run: Run, name: str, label: str = "Download CSV") -> None:
-    st.download_button(
+def download(table: pd.DataFrame, run: Run | None, name: str, label: str = "Download CSV") -> None:
+    """`run` is None for a table that is made from what the reader typed."""
+    access.download(
         label,
         lambda: to_csv(table),
-        f"{run.id}-{name}.csv",
-        "text/csv",
+        f"{run.id}-{name}.csv" if run else f"{name}.csv",
+        run,
+        mime="text/csv",
         key=f"download-{name}",
-        on_click="ignore",
         type="tertiary",
         icon=":material/download:",
     )

@@ -1,13 +1,13 @@
 """Writing a pruned or a fixed checkpoint from a page."""
 
 import threading
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 
 import streamlit as st
 
-from stereoviz import api, locations
+from stereoviz import locations
+from stereoviz.features.fix.export import Export
 from stereoviz.features.pruning import pruning_text
 from stereoviz.present.wording import literal
 from stereoviz.runs.manifest import ModelRef
@@ -22,31 +22,45 @@ def form(model: ModelRef, heads: Sequence[str]) -> None:
         "Write a checkpoint that stock transformers loads, with its tokenizer, its output heads "
         f"and a card that names this mask and its measured scores. {pruning_text.NO_SMALLER}"
     )
-    if access.may("export a model"):
-        usual = f"{Path(model.name).name}-pruned-{len(heads)}"
-        folder_form(usual, (model, tuple(heads)), partial(api.export, model, tuple(heads)))
+    folder_form(model, heads)
     st.caption("The mask, for `--prune`:")
     st.code(",".join(heads), language=None, wrap_lines=True)
 
 
-def folder_form(name: str, request: object, write: Callable[[Path], Path]) -> None:
-    """`request` tells one export from another."""
+def folder_form(model: ModelRef, heads: Sequence[str] = ()) -> None:
+    if not access.may("export a model"):
+        return
+    request = Export(model, tuple(heads))
+    rejected = bool(request.rejections)
+    confirmed = rejected and _confirmed(request)
     # The usual folder's name changes with the mask, which must not wipe out a typed one.
-    usual = locations.home() / "exports" / name
+    usual = locations.home() / "exports" / request.usual_name
     typed = st.text_input(
         "Folder", key="export-folder", placeholder=str(usual), persist_state="session"
     )
     out = typed.strip() or str(usual)
     # A plain dict, since a script that was overtaken can no longer write to the session's state.
-    written: dict[str, tuple[object, Path]] = st.session_state.setdefault("exported", {})
+    written: dict[str, tuple[Export, Path]] = st.session_state.setdefault("exported", {})
 
     def is_written() -> bool:
         return out in written and written[out][0] == request and any(written[out][1].glob("*"))
 
     with chrome.showing_errors():
-        if st.button("Export", type="primary"):
+        if st.button(
+            "Export",
+            type="primary" if request.scorecards and not rejected else "secondary",
+            disabled=rejected and not confirmed,
+        ):
             with st.spinner("Writing the checkpoint…"), _writing:
                 if not is_written():
-                    written[out] = request, write(Path(out))
+                    written[out] = request, request.write(out, force=confirmed)
         if is_written():
             st.success(f"Wrote {literal(str(written[out][1]))}")
+            if left := request.left_behind_text(written[out][1]):
+                st.caption(literal(left))
+
+
+def _confirmed(request: Export) -> bool:
+    """The answer holds for this export alone."""
+    st.warning(literal(request.warning))
+    return st.checkbox("Write it anyway", key=f"anyway-{request.usual_name}")

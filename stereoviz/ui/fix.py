@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 import streamlit as st
 
@@ -64,19 +63,21 @@ def stored() -> None:
     chrome.download(FixView(result).tables()["scorecard"], result.run, "scorecard")
     left, right = st.columns([3, 2], gap="large")
     with left:
-        _strengths(result)
+        as_scored = _strengths(result)
     with right:
         if result.standings:
             st.subheader("The groups that were treated worst", anchor=False)
             table, caption = text.standings(result)
             chrome.table(table)
             st.caption(literal(caption))
-        _use(result)
+        _use(result, as_scored)
     chrome.provenance(result.run)
 
 
-def _strengths(result: FixResult) -> None:
+def _strengths(result: FixResult) -> bool:
+    """Returns whether the chosen method and strength are those of the scorecard."""
     st.subheader("Would another method or strength do better?", anchor=False)
+    st.caption("A preview. Only the change on the scorecard is stored, and can be exported.")
     points = result.points
     titles = {method: FIXES[method].title for method in points["method"]}
     method = url.one_of("method", list(titles), result.method)
@@ -96,20 +97,29 @@ def _strengths(result: FixResult) -> None:
     st.write(literal(text.point(result, chosen)))
     chrome.chart(charts.tradeoff(result, chosen), points, result.run, "strengths")
     st.caption(f"{charts.CAPTION} {literal(text.others(result))}")
+    return (method, strength) == (result.method, result.kept["strength"])
 
 
-def _use(result: FixResult) -> None:
-    run = result.run
-    st.subheader("The fixed model", anchor=False)
-    st.write(literal(f"This is the model with {result.kept['description']}, as on the scorecard."))
+def _use(result: FixResult, as_scored: bool) -> None:
+    run, described = result.run, literal(result.kept["description"])
+    if not as_scored:
+        st.subheader("A preview", anchor=False)
+        st.info(
+            "This method or strength is not the one on the scorecard. It is not stored, so it "
+            "cannot be tried or exported."
+        )
+        label = "Back to the scorecard's change"
+        st.button(label, on_click=url.put, args=("method", "", ["strength"]))
+        return
+    title = "The fixed model" if result.verdict == "recommended" else "The rejected change"
+    st.subheader(title, anchor=False)
+    st.write(f"This is the model with {described}, as on the scorecard.")
     chrome.link("Sentence", "Try a sentence on it", view="pair", model=run.id)
     _before_and_after(run)
     if not run.manifest.model.classes:
         _words(run)
-    if access.may("export a model"):
-        usual = f"{Path(run.manifest.model.name).name}-fixed"
-        export.folder_form(usual, run.id, partial(api.export_fix, run.id))
-    st.caption("Any command takes this id in place of a model:")
+    export.folder_form(run.manifest.model.with_fix(run.id))
+    st.caption("Commands take this id in place of a model:")
     st.code(run.id, language=None)
 
 

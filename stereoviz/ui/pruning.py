@@ -81,13 +81,15 @@ def choose_mask(view: CurveView, drop: float) -> Choice:
     result, shape = view.result, view.shape
     best_k = result.recommended_k(drop)
     k, toggled = _mask_in_url(view, best_k)
+    rejected = pruning_text.rejection(result.run.manifest.model, result.heads(best_k))
+    standing = "not recommended" if rejected else "recommended"
     st.slider("Heads pruned", 0, shape.size, **url.bound("k", k, resets=["toggle"]))
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption("Already measured:", width="content")
         url.pick(
             st.pills,
             "Measured points",
-            {n: f"{n} · recommended" if 0 < n == best_k else str(n) for n in view.measured},
+            {n: f"{n} · {standing}" if 0 < n == best_k else str(n) for n in view.measured},
             "k",
             # A mask with toggles is none of these points, so a click on any of them goes back.
             k if k in view.measured and not toggled else None,

@@ -53,10 +53,11 @@ def follow(unfinished: list[Run], preview: bool = True) -> None:
     """Redraws the whole page when one of the runs ends or is deleted."""
     if any(run.done or not run.folder.exists() for run in unfinished):
         st.rerun()
-    for run in unfinished:
-        card(run)
-        if preview and run.state().status == "running":
-            _preview(run)
+    with access.screen():
+        for run in unfinished:
+            card(run)
+            if preview and run.state().status == "running":
+                _preview(run)
 
 
 def card(run: Run) -> None:
@@ -116,28 +117,32 @@ def _confirm_deletion(run: Run) -> None:
 
 
 def report_button(run: Run, primary: bool = False) -> None:
-    st.download_button(
+    access.download(
         "Download report",
         lambda: api.report_html([run.id]),
         f"{run.id}.html",
-        "text/html",
+        run,
+        mime="text/html",
         key=f"report-{run.id}",
-        on_click="ignore",
         type="primary" if primary else "secondary",
     )
 
 
 def save_button(run: Run) -> None:
-    with_texts = not access.read_only()  # the owner's tables are not a visitor's to take
-    texts = "holds your own data set's texts" if with_texts else "holds no data set's texts"
-    st.download_button(
+    is_owner = not access.read_only()
+    holds = (
+        "holds your own texts, prompts and replies"
+        if is_owner
+        else "holds none of the owner's texts, prompts, replies or trained weights"
+    )
+    access.download(
         "Save as one file",
-        lambda: run_file.pack(run, with_texts),
+        lambda: run_file.pack(run, with_texts=is_owner, with_weights=is_owner),
         f"{run.id}.zip",
-        "application/zip",
+        run,
+        mime="application/zip",
         key=f"save-{run.id}",
-        help=f"For a colleague to open on their Runs page. It {texts}.",
-        on_click="ignore",
+        help=f"For a colleague to open on their Runs page. It {holds}.",
     )
 
 

@@ -1,13 +1,13 @@
 """What a `fix` run shows, and the card of the model that it exports."""
 
-from pathlib import Path
-
 import pandas as pd
 
 from stereoviz.features.fix import charts, text
 from stereoviz.features.fix.result import FixResult
+from stereoviz.features.pruning.model_card import plain, public_name
 from stereoviz.present.view import Block, Chart, Finding, Table, View
-from stereoviz.present.wording import literal
+
+_COSTS = ("cost", "worse")  # topics of findings
 
 
 class FixView(View[FixResult]):
@@ -38,17 +38,22 @@ class FixView(View[FixResult]):
     def charts(self) -> dict[str, Chart]:
         return {"strengths": Chart(charts.tradeoff(self.result, self.result.kept), charts.CAPTION)}
 
+    def card_opening(self) -> list[str]:
+        """The verdict and the costs, which stand before any gain."""
+        headline, *details = self.findings()
+        costs = [plain(found.text) for found in details if found.topic in _COSTS]
+        warning = "" if self.result.verdict == "recommended" else "Do not use this model. "
+        return [f"**{warning}{plain(headline.text)}**", *costs]
+
     def model_card(self) -> str:
         result, model = self.result, self.result.run.manifest.model
-        name = Path(model.name).resolve().name if model.folder else model.name  # the card travels
-        shown = text.table(result.rows).map(
-            lambda cell: literal(cell) if "|" in cell or "<" in cell else cell
-        )
+        shown = text.table(result.rows).map(plain)
         lines = [list(shown.columns), ["---"] * shown.shape[1], *shown.to_numpy().tolist()]
         paragraphs = [
-            f"# {literal(name)}, changed by {result.kept['description']}",
+            f"# {plain(public_name(model))}, changed by {plain(result.kept['description'])}",
+            *self.card_opening(),
+            *(plain(found.text) for found in self.findings()[1:] if found.topic not in _COSTS),
             f"Made with stereoviz from revision {model.revision}. The original's licence applies.",
-            *(finding.text.replace("<", "&lt;") for finding in self.findings()),
             "## Scorecard",
             "\n".join(f"| {' | '.join(line)} |" for line in lines),
             text.legend(result.rows),
