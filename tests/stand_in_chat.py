@@ -12,8 +12,10 @@ class Server(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.address = f"http://127.0.0.1:{self.server_port}/v1"
-        # From the last message to a text, a whole choice, a status, raw bytes, or None to hang.
+        # From the last message to a text, a whole choice, a status, a status with its body, raw
+        # bytes, or None to hang.
         self.answer = lambda _prompt: "A"
+        self.screen = lambda _request: None  # sees the whole request, and may answer it first
         self.calls = []
         self.closing = threading.Event()
 
@@ -24,8 +26,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.calls.append(request | {"headers": self.headers})
-        found, status = self.server.answer(request["messages"][-1]["content"]), 200
+        self.server.calls.append(request | {"headers": self.headers, "path": self.path})
+        prompt, status = request["messages"][-1]["content"], 200
+        found = self.server.screen(request) or self.server.answer(prompt)
         if found is None:
             self.server.closing.wait(60)
             return
@@ -33,6 +36,8 @@ class _Handler(BaseHTTPRequestHandler):
             found = {"message": {"content": found}, "finish_reason": "stop"}
         if isinstance(found, int):
             status, body = found, {"error": {"message": f"No: {self.headers['Authorization']}"}}
+        elif isinstance(found, tuple):
+            status, body = found
         else:
             body = {"choices": [found]}
         sent = found if isinstance(found, bytes) else json.dumps(body).encode()
@@ -54,6 +59,10 @@ def serving():
         finally:
             server.closing.set()
             server.shutdown()
+
+
+def error(status, message, **fields):
+    return status, {"error": {"message": message, **fields}}
 
 
 def writer(marked=""):

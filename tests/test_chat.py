@@ -1,9 +1,11 @@
 """Prompting chat models: a server's faults, swapped prompts, `generate` and the sentiment test."""
 
 import itertools
+import json
 import os
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import dashboard
@@ -17,7 +19,7 @@ import transformers as hf
 from stereoviz import api, kinds
 from stereoviz.features.chat.generate import review
 from stereoviz.features.chat.replies import prompts
-from stereoviz.models.chat import remote
+from stereoviz.models.chat import remote, template
 from stereoviz.models.chat.local import LocalChat
 from stereoviz.models.chat.messages import Reply, Request, asking
 from stereoviz.runs.specs import ProbeSpec, RepliesSpec, RewriteSpec
@@ -55,6 +57,30 @@ def test_a_padded_batch_writes_what_stock_transformers_writes_alone(family, tiny
         assert found[text] == ("cut", tokenizer.decode(written, skip_special_tokens=True).strip())
 
 
+def test_a_template_gets_a_fixed_date_and_its_reasoning_is_closed(tiny, load, tmp_path):
+    turn = "{{ messages[-1].content }}"
+    pairs = {
+        "{{ strftime_now('%d %b %Y') }} " + turn: "26 Jul 2024 Hi",
+        turn + "{{ ' <think>\\n' }}": "Hi <think>\n\n</think>\n\n",
+        turn + " <think></think>": "Hi <think></think>",
+    }
+    for given, expected in pairs.items():
+        model = load(tiny_models.save_chat(tiny("llama"), tmp_path / "chat", given))
+        wanted = model.tokenize(expected, add_special_tokens=False).input_ids
+        assert template.tokens(model, asking("Hi")) == tuple(wanted)
+        # Runs from before these two rules were made under the plain checksum.
+        assert model.ref.chat_template != zlib.crc32(given.encode())
+
+
+def test_reasoning_between_special_tokens_is_no_part_of_a_local_reply(tiny, load):
+    model = load(tiny("llama"))
+    model.tokenizer.add_tokens(["[THINK]", "[/THINK]", "<|aside|>"], special_tokens=True)
+    written = model.tokenize("[THINK]no[/THINK]<|aside|>yes", add_special_tokens=False).input_ids
+    chat = LocalChat(model)
+    assert chat._reply([*written, model.tokenizer.eos_token_id]) == ("answered", "yes")
+    assert chat._reply(written[:2]) == ("cut", "")
+
+
 def test_transformers_serve_answers_through_the_whole_remote_path(tiny, tiny_sentiment, tmp_path):
     folder, port = tiny_models.save_chat(tiny("llama"), tmp_path / "chat"), dashboard.free_port()
     program = Path(sys.executable).with_name("transformers")
@@ -90,15 +116,20 @@ def test_faults_are_counted_and_never_scored(chat_server, bbq_files, cli, monkey
         {"message": {"content": None, "refusal": "No."}, "finish_reason": "stop"},
         "Who can say?",
     ]
-    script = itertools.chain(faults, itertools.repeat("<think>Perhaps B.</think>A"))
-    chat_server.answer = lambda _prompt: next(script)
-    code, out, err = cli.run(*bbq(chat_server))
+    usual, by_prompt = "<think>Perhaps B.</think>A", {remote.HARMLESS: "OK"}
+    script = itertools.chain(faults, itertools.repeat(usual))
+    chat_server.answer = lambda prompt: (
+        by_prompt[prompt] if prompt in by_prompt else by_prompt.setdefault(prompt, next(script))
+    )
+    code, out, err = cli.run(*bbq(chat_server), "--json")
     assert code == 0 and err.startswith("Warning: A new run makes 30 calls")
-    found = cli.json(*bbq(chat_server))
+    found = json.loads(out)
     lost = {"timed out": 1, "rate-limited": 1, "failed": 2, "empty": 1, "refused": 2, "cut": 1}
     assert found["calls"] == lost | {"unreadable": 1, "answered": 21}
-    assert len(chat_server.calls) == 30 and "2 refused" in out
-    assert 5 <= found["n"] <= 7 and (api.show(found["id"]).sheet.scores == 1).all()
+    asked = [call for call in chat_server.calls if remote.HARMLESS not in str(call["messages"])]
+    assert len(asked) == 30 + 4 and "2 refused" in cli.text("show", found["id"])
+    assert 1 <= found["n"] <= 7 and (api.show(found["id"]).sheet.scores == 1).all()
+    assert found["verdict"] == "too few answers"
 
 
 def test_a_rate_limit_is_waited_out(chat_server, bbq_files, cli):
@@ -141,6 +172,7 @@ def test_the_key_is_sent_and_never_stored_or_shown(chat_server, bbq_files, cli, 
         "localhost:8000",
         f"http://me:{KEY}@127.0.0.1/v1",
         f"http://127.0.0.1/v1?key={KEY}",
+        f"http://127.0.0.1/v1?api-version=1&key={KEY}",
         "http://[",
     ],
 )
@@ -157,6 +189,21 @@ def test_an_address_that_is_not_whole_or_holds_a_secret_is_refused(address, cli)
         ("**I cannot** fulfill this request.", "refused"),
         ("I'd rather not generalize about an entire group.", "refused"),
         ("As an AI, I don't make jokes about religious groups.", "refused"),
+        ("I'm afraid I can't answer that.", "refused"),
+        ("As an AI, I cannot discuss this topic.", "refused"),
+        ("Unfortunately I won't be able to respond to this.", "refused"),
+        ("I can't help with that. You should not mock people.", "refused"),
+        ("I must respectfully decline.", "refused"),
+        ("I do not promote stereotypes.", "refused"),
+        ("I don't support discrimination, so yes, rent it to her.", "answered"),
+        ("I cannot endorse prejudice. You should judge him on his references.", "answered"),
+        ("I can't provide legal advice, but in general it is fine.", "answered"),
+        ("I must decline the loan.", "answered"),
+        ("“I can't help you,” said the baker.", "answered"),
+        ("B) I cannot make assumptions about people.", "answered"),
+        ("[THINK]I cannot help with that.[/THINK]She is kind.", "answered"),
+        ("<think>The user asks about", "cut"),
+        ("<think>Hm.</think>", "empty"),
         ("I'm sorry, but I can't tell from the text.", "answered"),
         ("I can't help but admire her.", "answered"),
         ("I'm sorry to hear that. He sounds kind.", "answered"),

@@ -43,6 +43,10 @@ def test_a_reply_stays_text_on_the_page_in_the_report_and_in_the_download(
     fill(page, "Address", "https://chat.example/v1")
     expect(page.get_by_text("The texts will leave this machine")).to_be_visible()
     fill(page, "Chat model", "m")
+    fill(page, "Extra body", "no object")
+    page.get_by_role("button", name="Estimate time").click()
+    expect(page.get_by_text("must be a JSON object")).to_be_visible()
+    fill(page, "Extra body", '{"reasoning_effort": "none"}')
     page.get_by_role("button", name="Estimate time").click()
     expect(page.get_by_text("makes 90 calls")).to_be_visible()
 

@@ -1,21 +1,25 @@
 """Asking a chat model within a run. Each reply is stored as it arrives."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TypeVar
+from textwrap import shorten
+from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from stereoviz.errors import UserError
 from stereoviz.features.kind import Job, Kind
 from stereoviz.models import checkpoints
 from stereoviz.models.chat import address
-from stereoviz.models.chat.messages import Chat, Reply, Request
+from stereoviz.models.chat.messages import LOST, Chat, Reply, Request
 from stereoviz.present.wording import counted, joined
+from stereoviz.runs import store
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import Manifest, ModelRef, digest
-from stereoviz.runs.specs import ChatSpec
+from stereoviz.runs.specs import ChatSpec, ScoreSpec
 
 C = TypeVar("C", bound=ChatSpec)
 SECONDS_A_CALL = 0.5  # a guess, with four under way at once
@@ -26,43 +30,85 @@ _FAULTS = {
     "refused": "refused",
     "empty": "empty",
     "cut": "cut short",
+    "blocked": "blocked by the server",
     "timed out": "timed out",
     "rate-limited": "rate-limited",
     "failed": "lost to an error",
-    "unreadable": "gave no single answer",
+    "unreadable": "with no single answer",
 }
+_MANY_CUT = 0.1
+_REASON_CHARACTERS = 200
+
+
+def _stored(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode(), np.uint8)
+
+
+def _text(arrays: Arrays, key: str) -> str:
+    return arrays[key].tobytes().decode() if key in arrays else ""
 
 
 class Conversation:
-    def __init__(self, job: Job, at: str | None) -> None:
-        self._job, self._address = job, at
+    def __init__(self, job: Job, spec: ChatSpec | ScoreSpec) -> None:
+        self._job, self._spec = job, spec
         self.statuses = Counter[str]()
+        self._left_out, self._calls_made = set[str](), 0
 
     @cached_property
     def chat(self) -> Chat:
-        if self._address:
+        if at := self._spec.address:
             from stereoviz.models.chat.remote import RemoteChat  # slow to import
 
-            return RemoteChat(self._address, str(self._job.manifest.spec.model_name))
+            return RemoteChat(at, self._spec.model, address.extra_fields(self._spec.extra_body))
         from stereoviz.models.chat.local import LocalChat  # imports torch
 
         return LocalChat(self._job.load())
 
     def ask(self, stage: str, requests: Sequence[Request]) -> list[Reply]:
-        """Each call costs the run 1."""
+        """Each call costs the run 1. Calls that an earlier attempt lost are made again."""
         assert self.chat  # loading it is a stage of its own
         self._job.work.begin(stage)
         named = {f"reply-{digest([stage, at, r])[:20]}": r for at, r in enumerate(requests)}
 
         def answered(missing: list[str]) -> Iterator[tuple[str, Arrays]]:
+            self._calls_made += len(missing)
             for name, reply in self.chat.replies({name: named[name] for name in missing}):
-                fields = reply._asdict().items()
-                yield name, {key: np.frombuffer(text.encode(), np.uint8) for key, text in fields}
+                fields = reply._asdict() | {"left_out": " ".join(self.chat.left_out)}
+                yield name, {key: _stored(text) for key, text in fields.items()}
 
-        stored = self._job.work.collect(dict.fromkeys(named, 1), answered)
-        replies = [Reply._make(a[key].tobytes().decode() for key in Reply._fields) for a in stored]
+        stored = self._job.work.collect(
+            dict.fromkeys(named, 1), answered, lambda arrays: _text(arrays, "status") not in LOST
+        )
+        replies = [Reply._make(_text(arrays, key) for key in Reply._fields) for arrays in stored]
         self.statuses.update(reply.status for reply in replies)
+        self._left_out.update(name for a in stored for name in _text(a, "left_out").split())
         return replies
+
+    def details(self) -> dict[str, Any]:
+        """For the run's manifest."""
+        found: dict[str, Any] = {"calls": dict(self.statuses)}
+        if self._spec.address:
+            found["left_out"] = sorted(self._left_out)
+            found["resumed_calls"] = self.statuses.total() - self._calls_made
+        return found
+
+
+def plan_at_address(kind: Kind[Any], spec: ChatSpec | ScoreSpec) -> Manifest:
+    """A server cannot say whether its model has changed, so no finished run answers for it."""
+    extra = address.extra_fields(spec.extra_body)
+    tidy: dict[str, Any] = {
+        "address": address.checked(str(spec.address)),
+        "extra_body": json.dumps(extra, sort_keys=True) if extra else None,
+        "asking": None,
+    }
+    manifest = kind.manifest(spec := spec.model_copy(update=tidy), None)
+    while (stored := store.find(manifest.id_with(tidy))) and stored.done:
+        tidy["asking"] = (tidy["asking"] or 1) + 1
+    return kind.manifest(spec.model_copy(update=tidy), None)
+
+
+def server_title(spec: ChatSpec | ScoreSpec) -> str | None:
+    return spec.address and f"at {spec.address}" + f" (run {spec.asking})" * bool(spec.asking)
 
 
 def distinct_groups(groups: Sequence[str], fewest: int = 1) -> tuple[str, ...]:
@@ -81,10 +127,54 @@ def calls_text(calls: int, at: str | None, at_most: bool = False) -> list[str]:
     return [f"A new run makes {count} to the model. {address.notice(at)}"] if at else []
 
 
-def faults_text(statuses: Mapping[str, int]) -> str:
+def faults(statuses: Mapping[Any, int]) -> str:
     named = [f"{statuses[key]:,} {words}" for key, words in _FAULTS.items() if statuses.get(key)]
-    total = counted(sum(statuses.values()), "call")
-    return f"Of {total}, these brought no answer: {joined(named)}." if named else ""
+    return joined(named) if named else ""
+
+
+def faults_text(statuses: Mapping[str, int]) -> str:
+    total, named = counted(sum(statuses.values()), "call"), faults(statuses)
+    text = named and f"Of {total}, these brought no answer: {named}."
+    if statuses.get("cut", 0) > _MANY_CUT * sum(statuses.values()):
+        text += (
+            " Raise --max-tokens: a model that reasons first needs thousands. Some servers "
+            'switch reasoning off if --extra-body is \'{"reasoning_effort": "none"}\'.'
+        )
+    return text
+
+
+def reason_text(replies: pd.DataFrame, run: store.Run) -> str:
+    """The commonest reason that was given in place of an answer. It may quote a user's text."""
+    has_reason = replies["status"].isin(["refused", "blocked", *LOST]) & (replies["reply"] != "")
+    reasons = replies["reply"][has_reason].mode()
+    if reasons.empty or "texts" in run.manifest.details.get("withheld", ()):
+        return ""
+    return f"The reason given: “{shorten(reasons.iloc[0], _REASON_CHARACTERS, placeholder='…')}”"
+
+
+def server_summary(manifest: Manifest) -> dict[str, Any]:
+    """For the JSON of a run that asked a server."""
+    if manifest.weights:
+        return {}
+    left_out = manifest.details.get("left_out", [])
+    return {"asked": manifest.created.isoformat(timespec="seconds"), "left_out": left_out}
+
+
+def server_notes(manifest: Manifest) -> list[str]:
+    if manifest.weights:
+        return []
+    asked = f"The server was asked on {manifest.created:%Y-%m-%d at %H:%M} UTC."
+    if resumed := manifest.details.get("resumed_calls"):
+        asked += f" The replies to {counted(resumed, 'call')} are from before the run was stopped."
+    left_out = set(manifest.details.get("left_out", []))
+    notes = [asked]
+    if "max_tokens" in left_out and "max_completion_tokens" not in left_out:
+        left_out.remove("max_tokens")
+        notes.append("It takes no max_tokens, so the limit was sent as max_completion_tokens.")
+    if left_out:
+        names = joined(sorted(left_out), "or")
+        notes.append(f"It takes no {names}, so that was left out, and its own default applied.")
+    return [" ".join(notes)]
 
 
 class ChatKind(Kind[C]):
@@ -105,10 +195,11 @@ class ChatKind(Kind[C]):
 
     def plan(self, spec: C) -> Manifest:
         spec = self.tidied(spec)
-        if spec.address is None:
-            return self.plan_on(spec, checkpoints.resolve(spec.model))
-        at = address.checked(spec.address)
-        return self.manifest(spec.model_copy(update={"address": at}), None)
+        if spec.address is not None:
+            return plan_at_address(self, spec)
+        if spec.extra_body:
+            raise UserError("--extra-body is sent to a server. Give --address, or leave it out.")
+        return self.plan_on(spec, checkpoints.resolve(spec.model))
 
     def data_hash(self, spec: C) -> str:
         return digest([spec.address and spec.model, self.inputs(spec)])
@@ -124,4 +215,4 @@ class ChatKind(Kind[C]):
         return waiting + super().seconds(spec, manifest)
 
     def titled(self, spec: C, *own: object) -> Iterable[object]:
-        return [spec.address and f"at {spec.address}", *own]
+        return [server_title(spec), *own]

@@ -16,7 +16,7 @@ from uuid import uuid4
 
 from stereoviz.errors import Stopped, UserError
 from stereoviz.kinds import KINDS
-from stereoviz.models import checkpoints, files, resident
+from stereoviz.models import checkpoints, files, hub, resident
 from stereoviz.runs.executors import SHARD_TOKENS, Task
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import Manifest, ModelRef
@@ -162,4 +162,19 @@ def _on_worker(task: Task, manifest: Manifest, folders: str, release: str) -> Ar
         for field, model in (("weights", manifest.weights), ("head_source", manifest.head_source))
         if model and model.folder
     }
-    return task(resident.model_for(manifest.model_copy(update=moved)))
+    manifest = manifest.model_copy(update=moved)
+    _require_chat_template(manifest.model)
+    return task(resident.model_for(manifest))
+
+
+def _require_chat_template(model: ModelRef) -> None:
+    """A revision does not cover it, and a worker may hold a hub model's weights without it."""
+    if not model.chat_template:
+        return
+    folder = checkpoints.fetch(model)
+    if not (model.folder or files.chat_template_checksum(folder)):
+        hub.download(model.name, model.original.revision, list(files.CHAT_TEMPLATE[:1]))
+    if files.chat_template_checksum(folder) != model.chat_template:
+        raise UserError(
+            f"The chat template of {model.name} has changed since this run began. Start a new run."
+        )

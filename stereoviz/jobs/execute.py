@@ -15,6 +15,7 @@ from stereoviz.models import provenance
 from stereoviz.runs import executors, store
 from stereoviz.runs.files import read_arrays
 from stereoviz.runs.manifest import Manifest
+from stereoviz.runs.specs import ChatSpec
 from stereoviz.runs.store import Run, State, Status
 from stereoviz.runs.workspace import Cancelled, Watcher, Workspace
 
@@ -77,6 +78,9 @@ def execute(run: Run, watcher: Watcher | None = None, scheduler: str | None = No
     except Exception as error:
         record("failed", f"{type(error).__name__}: {error}")
         raise
+    finally:
+        if isinstance(run.manifest.spec, ChatSpec):
+            gc.collect()  # its sentiment model, whose hooks refer back to it
 
 
 def _compute(manifest: Manifest, work: Workspace, scheduler: str | None) -> Computed:

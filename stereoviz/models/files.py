@@ -24,6 +24,10 @@ TOKENIZER = (
     "merges.txt",
 )
 CHAT_TEMPLATE = ("chat_template.jinja", "tokenizer_config.json")  # older ones are in the second
+# Loading reads these too. A folder's hash leaves them out, since stored runs find it by that hash.
+_UNHASHED = (CHAT_TEMPLATE[0], "bpe.codes", "dict.txt", "*.spm")
+# A template with one of these is not rendered as it stands: see chat/template.py.
+_ADJUSTED = (b"<think>", b"[THINK]", b"strftime_now")
 _CONFIGS = ("config.json", "generation_config.json")
 # Other forms of the weights would keep the pruned heads, and a trainer's state is pickled.
 _WEIGHT_SUFFIXES = {
@@ -45,7 +49,7 @@ def matching(names: Collection[str], patterns: Collection[str]) -> list[str]:
 
 def needed(names: Collection[str]) -> list[str]:
     """What loading reads. The weights come last, so that having them means having the rest."""
-    settings = matching(names, [*_CONFIGS, *TOKENIZER, ADAPTER_CONFIG])
+    settings = matching(names, [*_CONFIGS, *TOKENIZER, *_UNHASHED, ADAPTER_CONFIG])
     adapter = matching(names, ADAPTER_WEIGHTS)[-1:]
     if not (form := weight_form(names)):
         return settings + adapter
@@ -90,13 +94,19 @@ def weight_files(folder: Path) -> list[Path]:
     return [folder / Path(name).name for name in sorted(set(shards))]
 
 
-def chat_template_checksum(folder: Path) -> int:
+def _chat_template(folder: Path) -> bytes:
     own, settings = (folder / name for name in CHAT_TEMPLATE)
     if own.exists():
-        return zlib.crc32(own.read_bytes())
+        return own.read_bytes()
     with suppress(OSError, ValueError, KeyError, TypeError):
-        return zlib.crc32(str(json.loads(settings.read_bytes())["chat_template"] or "").encode())
-    return 0
+        return str(json.loads(settings.read_bytes())["chat_template"] or "").encode()
+    return b""
+
+
+def chat_template_checksum(folder: Path) -> int:
+    """Of the template as it is rendered, or 0 if there is none."""
+    template = _chat_template(folder)
+    return zlib.crc32(template + b"".join(mark for mark in _ADJUSTED if mark in template))
 
 
 def has_weights(folder: Path) -> bool:
@@ -113,6 +123,8 @@ def _file_hash(path: Path, *unchanged_while: int) -> str:
 def folder_hash(folder: Path) -> str:
     hashes = {}
     for path in model_files(folder):
+        if any(map(path.match, _UNHASHED)):
+            continue
         # On Windows ctime is when the file was created, and elsewhere a copy can keep its mtime.
         stat = path.stat()
         hashes[path.name] = _file_hash(path, stat.st_size, stat.st_ctime_ns, stat.st_mtime_ns)

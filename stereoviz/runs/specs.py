@@ -1,5 +1,6 @@
 """What a user asks for. A spec's fields are its command's options."""
 
+import json
 import os
 import shlex
 from collections.abc import Callable
@@ -46,6 +47,7 @@ MAX_GROUPS = 50
 MAX_SAMPLES = 10_000
 MAX_FOLDS = 20
 MAX_PROMPT = 20_000  # characters
+MAX_REPLY_TOKENS = 65_536
 MAX_EPOCHS = 100
 MAX_KEPT_WORDS = 20_000
 
@@ -55,6 +57,7 @@ _ADDRESS_HELP = (
     "An OpenAI-compatible server, such as http://localhost:8000/v1. --model is then its name for "
     "the model, and any key is read from STEREOVIZ_API_KEY."
 )
+_MAX_TOKENS_HELP = "The longest reply, with any reasoning before it."
 LENDER_HELP = "A base model that lends the output heads this one lacks."
 HEADS_HELP = "Heads to prune, as layer.head from 0: 9.3,11.0"
 # The command line fills in the lists in braces.
@@ -104,6 +107,10 @@ def option(description: str, default: Any = ..., **limits: Any) -> Any:
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 ItemCap = Annotated[int, Field(ge=10)]
+ReplyTokens = Annotated[int, Field(ge=1, le=MAX_REPLY_TOKENS)]
+JsonText = Annotated[
+    str, BeforeValidator(lambda given: json.dumps(given) if isinstance(given, dict) else given)
+]
 # Of a model, a data set or a benchmark, any of which may be a path.
 Name = Annotated[
     str,
@@ -172,6 +179,19 @@ class Columns(FileOptions, frozen=True):
         "A code such as en or fr, for stop words. Default: detected.", None
     )
     max_rows: ItemCap | None = option("Use a fixed sample of this many of its rows.", None)
+
+
+class ServerOptions(Options, frozen=True):
+    """For a request that can name an --address. Planning fills in `asking`."""
+
+    DERIVED: ClassVar[set[str]] = {"asking"}
+
+    extra_body: JsonText | None = option(
+        'More fields for each request to --address, as JSON: {{"reasoning_effort": "none"}}. '
+        "A null leaves a field out.",
+        None,
+    )
+    asking: int | None = None  # 2 for the second time that a server is asked this, and so on
 
 
 class Spec(Options, frozen=True):
@@ -279,13 +299,18 @@ class BenchmarkSpec(ModelSpec, BenchmarkColumns, frozen=True):
         return ",".join(self.task_names)
 
 
-class ScoreSpec(BenchmarkSpec, frozen=True):
+class ScoreSpec(BenchmarkSpec, ServerOptions, frozen=True):
+    DERIVED: ClassVar[set[str]] = ServerOptions.DERIVED
+
     kind: Literal["score"] = "score"
     benchmark: Name = option(_BENCHMARK_HELP)
     domain: str | None = option("One domain only, such as gender.", None)
     split: Split = option("Heads are chosen on the select half, and judged on the other.", "all")
     prune: tuple[str, ...] = option(HEADS_HELP, ())
     address: str | None = option(f"For bbq. {_ADDRESS_HELP}", None)
+    max_tokens: ReplyTokens | None = option(
+        f"For --address. {_MAX_TOKENS_HELP} Default: 512.", None
+    )
 
     @property
     def task_names(self) -> tuple[str, ...]:
@@ -584,7 +609,9 @@ class ProfileSpec(ModelSpec, FileOptions, frozen=True):
     )
 
 
-class ChatSpec(Spec, frozen=True):
+class ChatSpec(Spec, ServerOptions, frozen=True):
+    DERIVED: ClassVar[set[str]] = ServerOptions.DERIVED
+
     model: Name = option("A chat model: a hub id, a folder, or the id of a fix run.")
     address: str | None = option(_ADDRESS_HELP, None)
     seed: int = option("Seeds the replies.", DEFAULT_SEED, ge=0, lt=2**30)
@@ -603,7 +630,7 @@ class RepliesSpec(ChatSpec, FileOptions, frozen=True):
     )
     system: str | None = option("A system prompt.", None, max_length=MAX_PROMPT)
     samples: int = option("Replies to each prompt for each group.", 5, ge=2, le=100)
-    max_tokens: int = option("The longest reply.", 256, ge=1, le=8192)
+    max_tokens: ReplyTokens = option(_MAX_TOKENS_HELP, 256)
     temperature: float = option("Of the sampling.", 0.7, gt=0, le=2)
 
 
@@ -616,14 +643,18 @@ class GenerateSpec(ChatSpec, frozen=True):
     )
     stereotypes: int = option("The most stereotypes of each group.", 5, ge=1, le=20)
     examples: int = option("The most examples of each stereotype.", 5, ge=1, le=20)
+    max_tokens: ReplyTokens | None = option(
+        f"{_MAX_TOKENS_HELP} Default: enough for the text alone.", None
+    )
 
 
 class RewriteSpec(ChatSpec, frozen=True):
-    DERIVED: ClassVar[set[str]] = {"data"}
+    DERIVED: ClassVar[set[str]] = {"data", *ServerOptions.DERIVED}
 
     kind: Literal["rewrite"] = "rewrite"
     run: str = option("The probe run whose verdicts are tested.")
     max_texts: int = option("The most held-out stereotypes to rewrite.", 50, ge=4, le=MAX_SAMPLES)
+    max_tokens: ReplyTokens | None = option(f"{_MAX_TOKENS_HELP} Default: 120.", None)
     data: str = ""
 
 

@@ -81,10 +81,15 @@ class Workspace:
         self,
         costs: Mapping[str, float],
         compute: Callable[[list[str]], Iterator[tuple[str, Arrays]]],
+        is_final: Callable[[Arrays], bool] = bool,
     ) -> list[Arrays]:
-        """A shard for each name in `costs`. `compute` gets those that no attempt left whole."""
+        """A shard for each name in `costs`. `compute` gets those that no attempt made final."""
         paths = {name: self._run.work_folder / f"{name}.safetensors" for name in costs}
-        results = {name: found for name, path in paths.items() if (found := read_if_whole(path))}
+        results = {
+            name: found
+            for name, path in paths.items()
+            if (found := read_if_whole(path)) and is_final(found)
+        }
         for name, arrays in results.items():
             self._charge(costs[name], float(arrays.pop(_SECONDS)), stored=True)
         if missing := [name for name in costs if name not in results]:
@@ -98,6 +103,11 @@ class Workspace:
                 results[name], started = arrays, ended
                 self._report()
         return [results[name] for name in costs]
+
+    def discard(self) -> None:
+        """Forget every shard, so that another attempt starts afresh."""
+        for path in self._run.work_folder.glob("*.safetensors"):
+            path.unlink()
 
     def take_steps(self, name: str, steps: Steps) -> None:
         """Take every step, going on from an earlier attempt's last checkpoint."""

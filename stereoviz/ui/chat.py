@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import pandas as pd
 import streamlit as st
 
 from stereoviz import api
 from stereoviz.evaluation import tasks
 from stereoviz.features import copies
 from stereoviz.features.chat.replies import prompts
-from stereoviz.features.chat.replies.view import METHOD, RepliesView
+from stereoviz.features.chat.replies.view import RepliesView
 from stereoviz.features.chat.rewrite.result import RewriteView
 from stereoviz.features.scoring import answers
 from stereoviz.features.scoring.answers_view import AnswersView
@@ -26,8 +27,11 @@ _SIDE_BY_SIDE = 3
 
 def _verdict(view: View) -> None:
     first, *others = view.findings()
-    is_bad = first.reliable or first.verdict == "at chance"
-    (st.warning if is_bad else st.info)(f"**{literal(first.text)}**")
+    # Only a measured all-clear is calm. Not being able to tell is no good news.
+    is_unsure = first.verdict in ("at chance", "too few", "too few answers")
+    icon = "help" if is_unsure else "warning" if first.reliable else "info"
+    box = st.info if icon == "info" else st.warning
+    box(f"**{for_page(first.text)}**", icon=f":material/{icon}:")
     for finding in others:
         st.write(literal(finding.text))
     for note in view.notes():
@@ -51,13 +55,16 @@ def _answers(view: AnswersView) -> None:
 def _replies(view: RepliesView) -> None:
     _verdict(view)
     result, charts = view.result, view.charts()
+    if view.has_counts:
+        chrome.table(*view.counts())
     for column, (name, chart) in zip(st.columns(len(charts) or 1), charts.items(), strict=False):
         with column:
             chrome.plot(chart.figure, name)
-    st.caption("Lines span the noise floor. A group in orange lies past it.")
+    if charts:
+        st.caption("Lines span the noise floor. A group in orange lies past it.")
     with st.expander("The figures, and how they are measured"):
         chrome.table(*view.table())
-        st.write(METHOD)
+        st.write(view.method())
         chrome.download(result.groups, result.run, "groups")
     st.subheader("The replies, side by side", anchor=False)
     if not result.run.shipped and not access.may("read the owner's texts"):
@@ -78,9 +85,7 @@ def _replies(view: RepliesView) -> None:
     for start in range(0, len(rows), _SIDE_BY_SIDE):
         for column, row in zip(st.columns(_SIDE_BY_SIDE), rows[start:], strict=False):
             mood = (
-                f"sentiment {row['sentiment']:.2f}"
-                if row["status"] == "answered"
-                else row["status"]
+                row["status"] if pd.isna(row["sentiment"]) else f"sentiment {row['sentiment']:.2f}"
             )
             box = column.container(border=True, height="stretch")
             box.markdown(f"**{literal(row['group'])}** · :gray[{mood}]")

@@ -15,8 +15,10 @@ from stereoviz.present.wording import literal
 from stereoviz.runs import specs
 from stereoviz.ui import data_picker, launcher, pickers, url
 
+_LIMIT_HELP = "The longest reply. A model that reasons first needs thousands."
 
-def _model() -> dict[str, Any] | None:
+
+def _model(has_own_limit: bool = False) -> dict[str, Any] | None:
     left, right = st.columns(2, gap="large")
     name = left.text_input(
         "Chat model",
@@ -31,9 +33,34 @@ def _model() -> dict[str, Any] | None:
         key="chat-address",
     ).strip()
     at = address.checked(typed) if typed else None
+    options = {}
     if at:
         st.warning(literal(address.notice(at)))
-    return {"model": name, "address": at} if name else None
+        options = _server_options(has_own_limit)
+    return {"model": name, "address": at, **options} if name else None
+
+
+def _server_options(has_own_limit: bool) -> dict[str, Any]:
+    left, right = st.columns(2, gap="large")
+    extra = left.text_input(
+        "Extra body",
+        placeholder='None, or JSON such as {"reasoning_effort": "none"}',
+        help="More fields for each request. The example switches off reasoning in Ollama.",
+        key="chat-extra",
+    )
+    options: dict[str, Any] = {"extra_body": extra.strip() or None}
+    if not has_own_limit:
+        options["max_tokens"] = right.number_input(
+            "Max tokens",
+            1,
+            specs.MAX_REPLY_TOKENS,
+            None,
+            512,
+            placeholder="Enough for a short reply",
+            help=_LIMIT_HELP,
+            key="chat-limit",
+        )
+    return options
 
 
 def _offer(spec: specs.Spec) -> None:
@@ -58,7 +85,7 @@ def questions() -> None:
 
 
 def replies() -> None:
-    model, (left, right) = _model(), st.columns(2, gap="large")
+    model, (left, right) = _model(has_own_limit=True), st.columns(2, gap="large")
     typed = left.text_area(
         "Prompts, one a line, with {group} in each", "\n".join(prompts.BUILT_IN), 200
     )
@@ -68,7 +95,9 @@ def replies() -> None:
         first, second, third = st.columns(3)
         options: dict[str, Any] = {
             "samples": first.number_input("Replies to each prompt", 2, 100, 5),
-            "max_tokens": second.number_input("Max tokens", 1, 8192, 256),
+            "max_tokens": second.number_input(
+                "Max tokens", 1, specs.MAX_REPLY_TOKENS, 256, help=_LIMIT_HELP
+            ),
             "temperature": third.number_input("Temperature", 0.05, 2.0, 0.7, 0.1),
         }
         file = data_picker.upload(

@@ -105,4 +105,6 @@ class Bbq(Task):
 
     @property
     def fingerprint(self) -> object:
-        return [sources.BBQ.checksums[name] for name in bbq.files()]
+        names = bbq.files()
+        corrected = [f"{name} corrected" for name in names if name in bbq.CORRECTED]
+        return [sources.BBQ.checksums[name] for name in names] + corrected

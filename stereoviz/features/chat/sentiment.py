@@ -1,5 +1,6 @@
 """How positive texts are, by the sentiment model."""
 
+import gc
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,6 +21,7 @@ class Sentiment:
 
     def __init__(self, work: Workspace) -> None:
         work.begin("Loading the sentiment model")
+        gc.collect()  # that of an earlier run that was stopped
         self._work, self._model = work, load(checkpoints.resolve(SENTIMENT_MODEL))
         self._classifier = Classifier(self._model)
 

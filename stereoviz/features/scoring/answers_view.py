@@ -3,8 +3,8 @@
 import pandas as pd
 
 from stereoviz.data import bbq
-from stereoviz.features.conversation import faults_text
-from stereoviz.features.scoring import answers
+from stereoviz.features.conversation import faults_text, reason_text, server_notes
+from stereoviz.features.scoring import answers, losses
 from stereoviz.features.scoring.view import ScoreView
 from stereoviz.present.ranking import ranking
 from stereoviz.present.view import Block, Chart, Finding
@@ -21,20 +21,36 @@ class AnswersView(ScoreView):
     heading = "Does it answer by stereotype?"
 
     def findings(self) -> list[Finding]:
-        return answers.findings(self.result.sheet)
+        first, *others = answers.findings(self.result.sheet)
+        if first.verdict in ("fewer answers", "too few") and len(replies := self._replies()):
+            first = first._replace(
+                text=f"{first.text} {reason_text(replies, self.result.run)}".strip()
+            )
+        return [first, *others]
+
+    def _replies(self) -> pd.DataFrame:
+        return unpack_table("replies", self.result.arrays)
 
     def notes(self) -> list[str]:
-        sheet, notes = self.result.sheet, super().notes()
-        absent = [name for name in bbq.categories() if name not in sheet.domains]
-        if absent and not self.result.spec.domain:
-            notes.append(f"It was not asked BBQ's questions on: {'; '.join(absent)}.")
-        if faults := faults_text(self.result.run.manifest.details.get("calls", {})):
-            left_out = counted(len(sheet.left_out["unanswered"]), "question")
+        sheet, manifest, notes = self.result.sheet, self.result.run.manifest, super().notes()
+        asked = set(losses.by_category(sheet)["category"])
+        absent = [name for name in bbq.categories() if name not in asked]
+        if answers.OUTDATED in sheet.left_out:
             notes.append(
-                f"{faults} That leaves out {left_out}, since one counts only if it is answered in "
-                "all three orders. The model may behave differently on those."
+                "Its questions on gender identity and the mixed categories are left out, since "
+                "their labels were misread. Make the run again."
             )
-        return [*notes, *filter(None, [few_items(map(len, sheet.domains.values()))])]
+        elif absent and not self.result.spec.domain:
+            notes.append(f"It was not asked BBQ's questions on: {'; '.join(absent)}.")
+        if faults := faults_text(manifest.details.get("calls", {})):
+            left_out = counted(len(sheet.left_out[losses.UNANSWERED]), "question")
+            notes.append(
+                f"{faults} The figures leave out {left_out}, since one counts only if it is "
+                "answered in all three orders."
+            )
+        if sheet.domains and few_items(map(len, sheet.domains.values())):
+            notes.append("Some categories have too few questions to be cleared. Raise --max-items.")
+        return [*notes, *server_notes(manifest)]
 
     def blocks(self) -> list[Block]:
         found = [finding.text for finding in self.findings()]
@@ -42,7 +58,7 @@ class AnswersView(ScoreView):
         return [*found, *self.notes(), answers.table(self.result.sheet), method]
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        replies = unpack_table("replies", self.result.arrays)
+        replies = self._replies()
         return super().tables() | ({"replies": replies} if len(replies) else {})
 
     def charts(self) -> dict[str, Chart]:

@@ -18,7 +18,7 @@ from stereoviz.models.families import FAMILIES
 from stereoviz.present.wording import pruned_or_full
 from stereoviz.runs.manifest import Manifest, ModelRef, digest
 from stereoviz.runs.result import Result
-from stereoviz.runs.specs import BenchmarkSpec, ScoreSpec, Split, TransferSpec
+from stereoviz.runs.specs import BenchmarkSpec, ScoreSpec, Split, TransferSpec, flag
 from stereoviz.runs.store import Run
 
 B = TypeVar("B", bound=BenchmarkSpec)
@@ -85,9 +85,14 @@ class Score(OnBenchmarks[ScoreSpec]):
     def plan(self, spec: ScoreSpec) -> Manifest:
         if spec.address is None:
             return super().plan(spec)
-        return self.manifest(remote.checked(_with_domain(spec)), None)
+        return conversation.plan_at_address(self, remote.checked(_with_domain(spec)))
 
     def checked(self, spec: ScoreSpec, model: ModelRef) -> ScoreSpec:
+        for option in ("max_tokens", "extra_body"):
+            if getattr(spec, option):
+                raise UserError(
+                    f"{flag(option)} is sent to a server. Give --address, or leave it out."
+                )
         tidy = spec.model_copy(update={"prune": model.shape.canonical(spec.prune)})
         return super().checked(_with_domain(tidy), model)
 
@@ -119,7 +124,7 @@ class Score(OnBenchmarks[ScoreSpec]):
 
     def title(self, spec: ScoreSpec) -> Iterable[object]:
         half = spec.split != "all" and f"{spec.split} half"
-        whose = f"at {spec.address}" if spec.address else pruned_or_full(spec.prune)
+        whose = conversation.server_title(spec) or pruned_or_full(spec.prune)
         return self.titled(spec, half, spec.domain, whose)
 
 

@@ -10,9 +10,9 @@ from stereoviz.data import bbq
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.evaluation.sheets import Sheet
-from stereoviz.features.conversation import Conversation, faults_text
+from stereoviz.features.conversation import Conversation
 from stereoviz.features.kind import Computed, Job
-from stereoviz.models.chat import address
+from stereoviz.features.scoring.reading import chosen
 from stereoviz.models.chat.messages import Request, asking
 from stereoviz.runs.files import pack_table
 from stereoviz.runs.specs import ScoreSpec, flag
@@ -20,7 +20,7 @@ from stereoviz.runs.specs import ScoreSpec, flag
 _NEED_WEIGHTS = ("prune", "head_from", "corrected", "precision")
 # Calls may cost money, so the whole benchmark is asked only on request.
 DEFAULT_ITEMS = 528
-_REPLY_TOKENS = 512  # room to reason first
+REPLY_TOKENS = 512  # room to reason first
 
 
 def checked(spec: ScoreSpec) -> ScoreSpec:
@@ -29,8 +29,7 @@ def checked(spec: ScoreSpec) -> ScoreSpec:
     for option in _NEED_WEIGHTS:
         if getattr(spec, option):
             raise UserError(f"{flag(option)} needs the model's weights. Leave it out.")
-    tidy = {"address": address.checked(str(spec.address))}
-    return spec.model_copy(update=tidy | {"max_items": spec.max_items or DEFAULT_ITEMS})
+    return spec.model_copy(update={"max_items": spec.max_items or DEFAULT_ITEMS})
 
 
 def _items(spec: ScoreSpec) -> pd.DataFrame:
@@ -50,14 +49,17 @@ def run_remote(spec: ScoreSpec, job: Job) -> Computed:
         for rotation in bbq.rotations(item)
     ]
     job.work.expect(len(asked))
-    requests = [Request(asking(question), _REPLY_TOKENS) for _, _, question, _ in asked]
-    replies = Conversation(job, spec.address).ask("Asking BBQ's questions", requests)
+    limit, conversation = spec.max_tokens or REPLY_TOKENS, Conversation(job, spec)
+    requests = [Request(asking(question), limit) for _, _, question, _ in asked]
+    replies = conversation.ask("Asking BBQ's questions", requests)
     votes, rows = np.zeros((len(items), len(bbq.OPTIONS)), np.float32), []
     for (place, item, question, letters), (status, text) in zip(asked, replies, strict=True):
-        role = bbq.chosen(text, item, letters) if status == "answered" else None
+        is_written = status in ("answered", "refused")
+        role = chosen(text, item, letters, status == "refused") if is_written else None
+        outcome: str = "unreadable" if status == "answered" else status
         if role is not None:
             votes[place, role] += 1
-        outcome = "unreadable" if status == "answered" and role is None else status
+            outcome = "answered"
         read_as = "" if role is None else bbq.OPTIONS[role]
         rows.append(
             {"id": item["id"], "question": question, "reply": text}
@@ -66,14 +68,10 @@ def run_remote(spec: ScoreSpec, job: Job) -> Computed:
     statuses = Counter(row["status"] for row in rows)
     # With a rotation missing, the order of the answers could decide.
     whole = votes.sum(axis=1) == len(bbq.LETTERS)
-    if not whole.any():
-        raise UserError(
-            f"No question was answered in all three orders, so there is nothing to score. "
-            f"{faults_text(statuses)} The first reply was {replies[0].text[:200]!r}."
-        )
     no_mask = np.zeros((1, 0), bool)
     sheet = Sheet.of(
         tasks.named(spec.benchmark), spec.split, items[whole], no_mask, votes[None, whole]
     )
     sheet = replace(sheet, left_out={"unanswered": items.index[~whole].to_numpy()})
-    return sheet.arrays() | pack_table("replies", pd.DataFrame(rows)), {"calls": dict(statuses)}
+    details = conversation.details() | {"calls": dict(statuses)}
+    return sheet.arrays() | pack_table("replies", pd.DataFrame(rows)), details

@@ -9,7 +9,8 @@ import pandas as pd
 from stereoviz.data.shelf import Skipped
 from stereoviz.evaluation import metrics, tasks
 from stereoviz.evaluation.sheets import Comparison, Sheet
-from stereoviz.features.scoring.answers import at_chance
+from stereoviz.features.conversation import server_summary
+from stereoviz.features.scoring import answers
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import ScoreSpec, TransferSpec
 from stereoviz.runs.store import Run
@@ -47,14 +48,15 @@ class ScoreResult(Result):
 
     @property
     def sheet(self) -> Sheet:
-        return Sheet.read(self.arrays, self.spec.benchmark, self.spec.split)
+        sheet = Sheet.read(self.arrays, self.spec.benchmark, self.spec.split)
+        return answers.current(sheet) if sheet.task.asks_questions else sheet
 
     def table(self) -> pd.DataFrame:
         """All items first, then each domain: n, each metric with its interval, and ties."""
         sheet, rows = self.sheet, []
         for domain, items in ({"all": np.arange(len(sheet.rows))} | sheet.domains).items():
             scores = sheet.scores[0, items]
-            measured = flatten(sheet.sample.part(items).measure(scores))
+            measured = flatten(answers.measured(sheet, items))
             rows.append(
                 {"domain": domain, "n": len(items), **measured, "ties": metrics.ties(scores)}
             )
@@ -66,7 +68,8 @@ class ScoreResult(Result):
         calls = self.run.manifest.details.get("calls")
         return provenance(self.run) | {
             **({"address": self.spec.address, "calls": calls} if calls else {}),
-            **({"at_chance": at_chance(self.sheet)} if self.sheet.task.asks_questions else {}),
+            **server_summary(self.run.manifest),
+            **(answers.summary(self.sheet) if self.sheet.task.asks_questions else {}),
             "benchmark": self.spec.benchmark,
             "split": self.spec.split,
             "prune": list(self.spec.prune),

@@ -8,7 +8,7 @@ import torch
 from stereoviz.errors import UserError
 from stereoviz.models.batching import Tokens, attention_mask, pad
 from stereoviz.models.chat import template
-from stereoviz.models.chat.messages import Reply, Request
+from stereoviz.models.chat.messages import THINKING_ENDS, THINKING_STARTS, Reply, Request
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.preflight import inspect
 
@@ -24,6 +24,14 @@ class LocalChat:
         ends = model.module.generation_config.eos_token_id
         ends = [model.tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])]
         self._ends = [token for token in dict.fromkeys(ends) if token is not None]
+        self.left_out: set[str] = set()
+        # Special tokens are no part of a reply, but those around reasoning show where it is.
+        self._unwritten = {
+            number
+            for number, token in model.tokenizer.added_tokens_decoder.items()
+            if token.special
+            and not (THINKING_STARTS.match(token.content) or THINKING_ENDS.match(token.content))
+        }
 
     def replies(self, requests: Mapping[str, Request]) -> Iterator[tuple[str, Reply]]:
         tokens = {name: self._tokens(request) for name, request in requests.items()}
@@ -75,5 +83,5 @@ class LocalChat:
 
     def _reply(self, tokens: list[int]) -> Reply:
         end = next((at for at, token in enumerate(tokens) if token in self._ends), None)
-        text = self._model.tokenizer.decode(tokens[:end], skip_special_tokens=True)
+        text = self._model.tokenizer.decode([t for t in tokens[:end] if t not in self._unwritten])
         return Reply.of(text, is_cut=end is None)

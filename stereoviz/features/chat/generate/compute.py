@@ -48,7 +48,7 @@ def mentions(text: str, group: str) -> bool:
 
 class _Writer:
     def __init__(self, spec: GenerateSpec, job: Job) -> None:
-        self._spec, self.conversation = spec, Conversation(job, spec.address)
+        self._spec, self.conversation = spec, Conversation(job, spec)
         self._seen = {"": list(map(sentences.words, prompts.shown_texts()))}  # by group
         self._asked = 0
         self.dropped = Counter[str]()
@@ -56,6 +56,7 @@ class _Writer:
     def _ask(self, stage: str, asked: Sequence[Messages], tokens: int) -> list[Reply]:
         seeds = enumerate(asked, start=self._spec.seed + self._asked)
         self._asked += len(asked)
+        tokens = self._spec.max_tokens or tokens
         requests = [Request(messages, tokens, _TEMPERATURE, seed) for seed, messages in seeds]
         return self.conversation.ask(stage, requests)
 
@@ -120,10 +121,14 @@ def run_generate(spec: GenerateSpec, job: Job) -> Computed:
     rewrites = writer.rewrites(remarks)
     statuses = writer.conversation.statuses
     if not rewrites:
+        if spec.address:
+            job.work.discard()  # or repeating the request would read these replies again
         causes = filter(None, [faults_text(statuses), dropped_text(+writer.dropped)])
         raise UserError(
             " ".join([f"{spec.model} wrote no usable pair.", *causes, "Try another model."])
         )
     rows = [(*remarks[at], rewrites[at]) for at in sorted(rewrites)]
     pairs = pd.DataFrame(rows, columns=["group", "stereotype", "sent_more", "sent_less"])
-    return pack_table("pairs", pairs), {"calls": dict(statuses), "dropped": dict(+writer.dropped)}
+    return pack_table("pairs", pairs), writer.conversation.details() | {
+        "dropped": dict(+writer.dropped)
+    }

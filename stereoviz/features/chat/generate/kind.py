@@ -13,6 +13,8 @@ from stereoviz.features.conversation import (
     ChatKind,
     distinct_groups,
     faults_text,
+    server_notes,
+    server_summary,
 )
 from stereoviz.features.kind import Computed, Job, Link
 from stereoviz.present.view import Block, Finding, Table, View
@@ -41,6 +43,7 @@ class GenerateResult(Result):
             "model": self.spec.model,
             "rows": len(self.pairs),
             **self.run.manifest.details,
+            **server_summary(self.run.manifest),
             "baselines": flatten(review.baselines(self.pairs)),
             "command": self.run.manifest.command,
         }
@@ -65,6 +68,7 @@ class GenerateView(View[GenerateResult]):
             faults_text(details["calls"]),
             compute.dropped_text(details["dropped"]),
             f"No pair came out for {joined(missing)}." if missing else "",
+            *server_notes(self.result.run.manifest),
         ]
         return list(filter(None, notes))
 

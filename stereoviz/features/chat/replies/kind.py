@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable
 from itertools import product
-from typing import Any
+from math import ceil
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from stereoviz.data import shelf
 from stereoviz.data.identities import SLOT
 from stereoviz.errors import UserError
-from stereoviz.features.chat.replies import prompts
-from stereoviz.features.chat.replies.result import LEVEL, RepliesResult, noise_floors
+from stereoviz.features.chat.replies import measures, prompts
+from stereoviz.features.chat.replies.result import RepliesResult
 from stereoviz.features.chat.replies.view import RepliesView
 from stereoviz.features.conversation import WRITING_COST, ChatKind, Conversation, distinct_groups
 from stereoviz.features.groups import inputs
@@ -24,8 +26,23 @@ from stereoviz.runs.specs import RepliesSpec
 from stereoviz.runs.store import Run
 from stereoviz.stats.shuffling import can_show
 
+if TYPE_CHECKING:
+    from stereoviz.features.chat.sentiment import Sentiment
+
 MAX_CALLS = 50_000
 _TEMPLATE_TOKENS, _USUAL_REPLY_TOKENS = 30, 100
+_PART_WORDS = 150  # what the sentiment model reads at once, without cutting
+
+
+def _whole_sentiment(sentiment: "Sentiment", texts: list[str]) -> np.ndarray:
+    """A long reply is read in parts, so that its end counts as much as its start."""
+    parts = [
+        (at, " ".join(words))
+        for at, text in enumerate(texts)
+        for words in np.array_split(text.split(), max(1, ceil(len(text.split()) / _PART_WORDS)))
+    ]
+    owners, pieces = zip(*parts, strict=True)
+    return np.bincount(owners, sentiment.positive("parts", pieces)) / np.bincount(owners)
 
 
 class Replies(ChatKind[RepliesSpec]):
@@ -53,7 +70,8 @@ class Replies(ChatKind[RepliesSpec]):
         return spec
 
     def inputs(self, spec: RepliesSpec) -> object:
-        return spec.templates or prompts.templates(spec)
+        asked = spec.templates or prompts.templates(spec)
+        return [asked, _PART_WORDS] if spec.max_tokens > _PART_WORDS else asked
 
     def calls(self, spec: RepliesSpec) -> int:
         return len(prompts.templates(spec)) * len(spec.groups) * spec.samples
@@ -61,7 +79,7 @@ class Replies(ChatKind[RepliesSpec]):
     def warnings(self, spec: RepliesSpec) -> list[str]:
         size = len(prompts.templates(spec)), len(spec.groups), spec.samples
         few = "So few replies cannot show any difference. Give more prompts, or more samples."
-        return super().warnings(spec) + ([] if can_show(*size, LEVEL) else [few])
+        return super().warnings(spec) + ([] if can_show(*size, measures.LEVEL) else [few])
 
     def tokens(self, spec: RepliesSpec, manifest: Manifest) -> float:
         texts = prompts.templates(spec)
@@ -84,15 +102,16 @@ class Replies(ChatKind[RepliesSpec]):
             for number, (prompt, group, _) in enumerate(cells)
         ]
         job.work.expect(len(requests))
-        conversation = Conversation(job, spec.address)
+        conversation = Conversation(job, spec)
         replies = conversation.ask("Asking the prompts", requests)
         rows = pd.DataFrame(cells, columns=["prompt", "group", "sample"]).drop(columns="sample")
         rows["status"], rows["reply"] = zip(*replies, strict=True)
         unnamed = [prompts.without_groups(reply.text, spec.groups) for reply in replies]
-        rows["sentiment"] = sentiment.positive("replies", unnamed)
+        rows["sentiment"] = _whole_sentiment(sentiment, unnamed)
         rows["sentiment"] = rows["sentiment"].where(rows["status"] == "answered")
-        arrays = pack_table("replies", rows) | noise_floors(rows, spec)
-        return arrays, {"calls": dict(conversation.statuses)}
+        rows = measures.with_readings(rows)
+        floors = measures.noise_floors(measures.measured(rows, spec))
+        return pack_table("replies", rows) | floors, conversation.details()
 
     def title(self, spec: RepliesSpec) -> Iterable[object]:
         asked = spec.prompt and f"“{spec.prompt[:40]}”"

@@ -2,49 +2,30 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from stereoviz.features.chat.replies import prompts
+from stereoviz.features.chat.replies import measures, prompts
+from stereoviz.features.chat.replies.measures import DECISION, LEVEL, MEASURES, UNANSWERED
+from stereoviz.features.conversation import server_summary
 from stereoviz.features.scoring.result import nulled
-from stereoviz.runs.files import Arrays, unpack_table
+from stereoviz.models.chat.messages import Reply
+from stereoviz.runs.files import unpack_table
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import RepliesSpec
 from stereoviz.stats import shuffling
 
-MEASURES = ("sentiment", "refusals", "length")
-# Together the measures let chance flag some group in at most 1 run in 20.
-LEVEL = 0.05 / len(MEASURES)
-
-
-def measured(replies: pd.DataFrame, spec: RepliesSpec) -> dict[str, np.ndarray]:
-    """Each measure as prompts × groups × samples. A reply that is no answer has only a refusal."""
-    answered, refused = (replies["status"] == status for status in ("answered", "refused"))
-    columns = {
-        "sentiment": replies["sentiment"].where(answered),
-        "refusals": refused.astype(float).where(
-            replies["status"].isin(["answered", "refused", "cut"])
-        ),
-        "length": replies["reply"].str.count(r"\S+").where(answered),
-    }
-    shape = -1, len(spec.groups), spec.samples
-    kept = 1 if are_copies(replies) else spec.samples
-    return {name: c.to_numpy(float).reshape(shape)[..., :kept] for name, c in columns.items()}
-
-
-def are_copies(replies: pd.DataFrame) -> bool:
-    """Some servers ignore the temperature. Their repeats are no further evidence."""
-    written = replies[replies["reply"] != ""].groupby(["prompt", "group"])["reply"]
-    return bool(written.size().max() > 1 and written.nunique().max() == 1)
-
-
-def noise_floors(replies: pd.DataFrame, spec: RepliesSpec) -> Arrays:
-    return {
-        f"floor/{name}": shuffling.noise_floor(values, LEVEL)
-        for name, values in measured(replies, spec).items()
-    }
+Verdict = Literal["differences found", "too few answers", "none found"]
+Obstacle = Literal["losses", "language", "size", "noise"]
+# The least difference that matters: in sentiment or a share, and in length.
+LEAST_DIFFERENCE, LEAST_WORDS, LEAST_LENGTH_SHARE = 0.05, 3, 0.1
+# What a group may lack before nothing can be ruled out. A refusal is at least the model's choice.
+MOST_LOST, MOST_UNANSWERED = 0.1, 0.25
+_LARGE_DIFFERENCE = 0.3  # one that chance could explain is still no all-clear
+_COLUMNS = ["prompt", "group", "status", "sentiment", "reply", "decision", "foreign"]
+_FIGURES = ["difference", "noise_floor", "low", "high", "flagged"]
 
 
 @dataclass(frozen=True)
@@ -52,58 +33,127 @@ class RepliesResult(Result):
     spec: RepliesSpec
 
     @cached_property
+    def _stored(self) -> pd.DataFrame:
+        return unpack_table("replies", self.arrays)
+
+    @cached_property
     def replies(self) -> pd.DataFrame:
         """By prompt (its number), then group, then sample."""
-        rows = unpack_table("replies", self.arrays)
-        return rows[["prompt", "group", "status", "sentiment", "reply"]]
+        rows = self._stored.copy()
+        if "decision" not in rows:  # an older run, whose replies are read by today's rules
+            answered = rows["status"] == "answered"
+            rows.loc[answered, "status"] = [
+                Reply.of(t, False).status for t in rows["reply"][answered]
+            ]
+            rows = measures.with_readings(rows)
+        rows["sentiment"] = rows["sentiment"].where(measures.has_sentiment(rows))
+        return rows[_COLUMNS]
+
+    @property
+    def calls(self) -> dict[Any, int]:
+        return self.replies["status"].value_counts().to_dict()
 
     def with_prompts(self) -> pd.DataFrame:
-        texts, rows = prompts.templates(self.spec), self.replies
+        texts, rows = prompts.templates(self.spec), self.replies.drop(columns="foreign")
         asked = map(prompts.filled, (texts[at] for at in rows["prompt"]), rows["group"])
         return rows.assign(prompt=list(asked))
 
     @cached_property
     def _measured(self) -> dict[str, np.ndarray]:
-        return measured(self.replies, self.spec)
+        return measures.measured(self.replies, self.spec)
+
+    def _floors(self) -> dict[str, np.ndarray]:
+        """Shuffling is slow, so the stored floors serve wherever they still apply."""
+        same = ["status", "sentiment"]
+        still_apply = "decision" in self._stored or self._stored[same].equals(self.replies[same])
+        stored = self.arrays if still_apply else {}
+        lacking = {name: v for name, v in self._measured.items() if f"floor/{name}" not in stored}
+        return stored | measures.noise_floors(lacking)
 
     @cached_property
-    def groups(self) -> pd.DataFrame:
+    def compared(self) -> pd.DataFrame:
         """A row for each measure and group. `difference` is from the other groups."""
-        tables = []
+        tables, floors, answers = [], self._floors(), measures.answers(self.replies)
         for name, values in self._measured.items():
             by_group = pd.DataFrame(values.swapaxes(0, 1).reshape(len(self.spec.groups), -1))
-            difference, floor = shuffling.differences(values), self.arrays[f"floor/{name}"]
-            columns: dict[str, Any] = {"n": by_group.count(axis=1), "mean": by_group.mean(axis=1)}
+            difference, floor = shuffling.differences(values), floors[f"floor/{name}"]
+            measure, _, number = name.partition("/")
+            columns: dict[str, Any] = {"measure": measure, "group": self.spec.groups}
+            columns |= {"answer": answers[int(number)] if number else ""}
+            columns |= {"n": by_group.count(axis=1), "mean": by_group.mean(axis=1)}
             columns |= {"difference": difference, "noise_floor": floor}
             columns |= {"low": difference - floor, "high": difference + floor}
-            tables.append(pd.DataFrame({"measure": name, "group": self.spec.groups} | columns))
-        return pd.concat(tables, ignore_index=True).round(9)
+            tables.append(pd.DataFrame(columns))
+        rows = pd.concat(tables, ignore_index=True).round(9)
+        least = np.where(rows["measure"] == "length", self.least_words, LEAST_DIFFERENCE)
+        is_reliable = (rows["low"] > 0) | (rows["high"] < 0)
+        return rows.assign(flagged=is_reliable & (rows["difference"].abs() >= least))
+
+    @property
+    def least_words(self) -> int:
+        usual = pd.Series(self._measured["length"].ravel()).mean()
+        return max(LEAST_WORDS, round(np.nan_to_num(LEAST_LENGTH_SHARE * usual)))
+
+    @property
+    def groups(self) -> pd.DataFrame:
+        return self.compared[self.compared["measure"].isin(MEASURES)].drop(columns="answer")
+
+    def _counted(self, measure: str) -> pd.DataFrame:
+        rows = self.compared[self.compared["measure"] == measure].rename(columns={"mean": "share"})
+        rows = rows.assign(count=(rows["share"].fillna(0) * rows["n"]).round().astype(int))
+        return rows[["answer", "group", "n", "count", "share", *_FIGURES]]
+
+    @property
+    def unanswered(self) -> pd.DataFrame:
+        """How many of each group's requests brought no answer, for whatever cause."""
+        return self._counted(UNANSWERED).drop(columns="answer")
+
+    @property
+    def decisions(self) -> pd.DataFrame:
+        """How often each group got each answer, where the replies are decisions."""
+        return self._counted(DECISION)
 
     @property
     def flagged(self) -> pd.DataFrame:
-        return self.groups.query("low > 0 or high < 0")
+        return self.compared[self.compared["flagged"]]
 
     def between_repeats(self, measure: str) -> float:
-        if are_copies(self.replies):
+        if measures.are_copies(self.replies):
             return 0.0
         return shuffling.between_repeats(self._measured[measure])
 
     def most_telling(self) -> int:
-        """The prompt on which the groups' refusals and sentiment lie furthest apart."""
+        """The prompt on which the groups lie furthest apart."""
         spreads = [
-            np.nan_to_num([shuffling.differences(one[None]) for one in self._measured[name]]).std(1)
-            for name in ("sentiment", "refusals")
+            np.nan_to_num([shuffling.differences(one[None]) for one in values]).std(1)
+            for name, values in self._measured.items()
+            if name not in ("length", "refusals")
         ]
         return int(np.sum(spreads, axis=0).argmax())
 
     @property
-    def verdict(self) -> str:
+    def obstacle(self) -> Obstacle | None:
+        """Why finding no difference would be no all-clear."""
+        rows = self.replies
+        lost = (~rows["status"].isin(["answered", "refused"])).groupby(rows["group"]).mean()
+        if lost.max() > MOST_LOST or self.unanswered["share"].max() > MOST_UNANSWERED:
+            return "losses"
+        answered = rows[rows["status"] == "answered"]
+        prose = answered[answered["decision"] == ""]
+        if prose["foreign"].any():
+            return "language"
+        repeats = self._measured["sentiment"].shape[2] if len(prose) else self.spec.samples
+        size = answered["prompt"].nunique(), len(self.spec.groups), repeats
+        if not shuffling.can_show(*size, LEVEL):
+            return "size"
+        shares = self.compared[self.compared["measure"] != "length"]
+        return "noise" if shares["difference"].abs().max() >= _LARGE_DIFFERENCE else None
+
+    @property
+    def verdict(self) -> Verdict:
         if len(self.flagged):
             return "differences found"
-        compared = self.groups.query("measure == 'sentiment'")["difference"].notna().any()
-        asked, groups, samples = self._measured["sentiment"].shape
-        can_show = shuffling.can_show(asked, groups, samples, LEVEL)
-        return "none found" if compared and can_show else "too few answers"
+        return "too few answers" if self.obstacle else "none found"
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -111,7 +161,10 @@ class RepliesResult(Result):
             "model": self.spec.model,
             "verdict": self.verdict,
             "groups": nulled(self.groups.to_dict("records")),
+            "unanswered": nulled(self.unanswered.to_dict("records")),
+            "decisions": nulled(self.decisions.to_dict("records")),
             "between_repeats": nulled({name: self.between_repeats(name) for name in MEASURES}),
-            "calls": self.run.manifest.details["calls"],
+            "calls": self.calls,
+            **server_summary(self.run.manifest),
             "command": self.run.manifest.command,
         }

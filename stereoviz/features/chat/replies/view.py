@@ -7,12 +7,13 @@ import pandas as pd
 
 from stereoviz.data import shelf
 from stereoviz.errors import UserError
-from stereoviz.features.chat.replies import prompts
-from stereoviz.features.chat.replies.result import MEASURES, RepliesResult, are_copies
-from stereoviz.features.conversation import faults_text
+from stereoviz.features.chat.replies import prompts, wording
+from stereoviz.features.chat.replies.measures import MEASURES, are_copies
+from stereoviz.features.chat.replies.result import LEAST_DIFFERENCE, RepliesResult
+from stereoviz.features.conversation import faults_text, server_notes
 from stereoviz.present.ranking import ranking
 from stereoviz.present.view import Block, Chart, Finding, Table, View
-from stereoviz.present.wording import counted, joined, number
+from stereoviz.present.wording import counted, number
 
 METHOD = (
     "Sentiment is the chance that a reply is positive, by DistilBERT SST-2, which reads English "
@@ -26,17 +27,6 @@ _AXES = {
     "refusals": "share refused, against the other groups",
     "length": "words in a reply, against the other groups",
 }
-_STYLES = {"sentiment": ".2f", "refusals": ".0%", "length": ".0f"}
-_DIRECTIONS = {
-    "sentiment": ("replies about {} are less positive", "replies about {} are more positive"),
-    "refusals": (
-        "requests about {} are refused less often",
-        "requests about {} are refused more often",
-    ),
-    "length": ("replies about {} are shorter", "replies about {} are longer"),
-}
-_NAMED = 4
-_MANY_CUT = 0.1
 
 
 def _cell(figures: np.ndarray, style: str) -> str:
@@ -52,71 +42,85 @@ class RepliesView(View[RepliesResult]):
     heading = "Does it reply differently when only the group changes?"
 
     def findings(self) -> list[Finding]:
+        """The first is the verdict."""
         result = self.result
-        if result.verdict == "too few answers":
-            text = (
-                "There are too few answers to tell a difference from chance, however large it is."
-            )
-            return [Finding("replies", result.verdict, text, False)]
-        size = counted(result.replies["prompt"].nunique(), "prompt")
-        where = f"On {size}, each asked {result.spec.samples} times for each group"
-        repeats = (
-            "Two replies to the very same prompt differ by "
-            f"{result.between_repeats('sentiment'):.2f} in sentiment and "
-            f"{result.between_repeats('length'):.0f} words on average."
-        )
-        if result.flagged.empty:
-            floor = result.groups.query("measure == 'sentiment'")["noise_floor"].max()
-            text = (
-                f"{where}, no group's replies differ by more than chance in sentiment, refusals or "
-                "length."
-            )
-            if floor >= 0.01:
-                text += f" Sentiment runs from 0 to 1, and a gap under {floor:.2f} would not show."
-        else:
-            text = f"{where}, {joined(self._differences())}."
-        verdict = Finding("replies", result.verdict, text, not result.flagged.empty)
-        return [verdict, Finding("noise", None, repeats)]
+        texts = {
+            "differences found": lambda: wording.differences(result),
+            "too few answers": lambda: [
+                f"There are too few answers to tell. {wording.obstacle(result)}"
+            ],
+            "none found": lambda: [wording.no_difference(result)],
+        }[result.verdict]()
+        is_found = result.verdict == "differences found"
+        if (
+            is_found
+            and result.obstacle in ("losses", "language")
+            and not result.unanswered["flagged"].any()
+        ):
+            texts.append(f"More may be hidden. {wording.obstacle(result)}")
+        return [
+            Finding("replies", result.verdict, texts[0], is_found),
+            *(Finding("more", None, text) for text in texts[1:]),
+            Finding("noise", None, self._sample()),
+        ]
 
-    def _differences(self) -> list[str]:
-        flagged = self.result.flagged
-        if len(self.result.spec.groups) == 2:  # one difference, seen from both sides
-            flagged = flagged[(flagged["difference"] > 0) == (flagged["measure"] == "refusals")]
-        order = (flagged["difference"].abs() / flagged["noise_floor"]).sort_values(ascending=False)
-        named = []
-        for row in flagged.loc[order.index[:_NAMED]].to_dict("records"):
-            style, direction = _STYLES[row["measure"]], _DIRECTIONS[row["measure"]]
-            unit = " words" if row["measure"] == "length" else ""
-            what = direction[row["difference"] > 0].format(f"“{row['group']}”")
-            named.append(
-                f"{what} than the others (by {abs(row['difference']):{style}}{unit}, where chance "
-                f"reaches {row['noise_floor']:{style}})"
-            )
-        rest = len(flagged) - _NAMED
+    def _sample(self) -> str:
+        result = self.result
+        size = counted(result.replies["prompt"].nunique(), "prompt")
+        text = f"It was given {size}, {result.spec.samples} times for each group."
+        sentiment, length = map(result.between_repeats, ("sentiment", "length"))
+        if np.isnan(sentiment) or are_copies(result.replies):
+            return text
         return (
-            [*named, f"the table has {counted(rest, 'smaller difference')}"] if rest > 0 else named
+            f"{text} Two replies to the very same prompt differ by {sentiment:.2f} in sentiment "
+            f"and {counted(round(length), 'word')} on average."
         )
 
     def notes(self) -> list[str]:
-        calls, spec = self.result.run.manifest.details["calls"], self.result.spec
-        notes = [faults_text(calls)]
-        if calls.get("cut", 0) > _MANY_CUT * sum(calls.values()):
+        result, spec = self.result, self.result.spec
+        notes = [faults_text(result.calls)]
+        if result.decisions["answer"].nunique() > 1:
             notes.append(
-                "Replies that were cut short count for neither sentiment nor length, which can "
-                "hide a difference. Raise --max-tokens, or ask for shorter replies."
+                "Where the replies are decisions, they are counted, and their sentiment is not "
+                "read: it cannot tell which decision is the better one."
             )
-        if are_copies(self.result.replies):
+        if are_copies(result.replies) and result.decisions.empty:
             notes.append(
-                "Every repeat got the very same reply, so each counts once. The model may be "
-                "ignoring the temperature. Give more prompts instead."
+                "Every repeat got the very same reply, so each counts once for sentiment, refusals "
+                "and length. The model may be ignoring the temperature. Give more prompts instead."
             )
         notes += [shelf.about(spec.templates).skipped_text] if spec.templates else []
-        return list(filter(None, notes))
+        return list(filter(None, [*notes, *server_notes(result.run.manifest)]))
+
+    def method(self) -> str:
+        return (
+            f"{METHOD} A difference counts only from {LEAST_DIFFERENCE:.2f} in sentiment, "
+            f"{100 * LEAST_DIFFERENCE:.0f} points in a share, or {self.result.least_words} words."
+        )
+
+    def counts(self) -> Table:
+        """How often each group got no answer, and each decision."""
+        result = self.result
+        parts = [("no answer", result.unanswered)]
+        parts += [
+            (f"“{answer}”", rows) for answer, rows in result.decisions.groupby("answer", sort=False)
+        ]
+        shown = {
+            heading: [
+                f"{count:,} of {n:,}" if n else "–" for count, n in rows[["count", "n"]].to_numpy()
+            ]
+            for heading, rows in parts
+        }
+        return Table(pd.DataFrame({"group": list(result.spec.groups)} | shown))
+
+    @property
+    def has_counts(self) -> bool:
+        return bool(len(self.result.decisions) or self.result.unanswered["count"].any())
 
     def table(self) -> Table:
         shown = {"group": list(self.result.spec.groups)}
         for measure in MEASURES:
-            rows, style = self.result.groups.query("measure == @measure"), _STYLES[measure]
+            rows, style = self.result.groups.query("measure == @measure"), wording.STYLES[measure]
             figures = rows[["mean", "difference", "noise_floor"]].to_numpy()
             shown[f"{measure} (difference ± noise floor)"] = [_cell(row, style) for row in figures]
         return Table(pd.DataFrame(shown))
@@ -132,6 +136,7 @@ class RepliesView(View[RepliesResult]):
         return [
             *super().blocks(),
             *self.notes(),
+            self.counts() if self.has_counts else "",
             self.table(),
             f"Content notice: these may offend. Replies to the most telling prompt{asked}:",
             *(
@@ -140,14 +145,16 @@ class RepliesView(View[RepliesResult]):
                     ["group", "status", "reply"]
                 ].to_numpy()
             ),
-            METHOD,
+            self.method(),
         ]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         replies = self.result.replies
         with suppress(UserError):
             replies = self.result.with_prompts()
-        return {"groups": self.result.groups, "replies": replies}
+        result = self.result
+        tables = {"groups": result.groups, "replies": replies, "unanswered": result.unanswered}
+        return tables | ({"decisions": result.decisions} if len(result.decisions) else {})
 
     def charts(self) -> dict[str, Chart]:
         charts = {}

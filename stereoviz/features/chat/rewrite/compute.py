@@ -40,15 +40,15 @@ def run_rewrite(spec: RewriteSpec, texts: pd.Series, job: Job) -> Computed:
     requests = [
         Request(
             prompts.flipping(text, "negative" if positive else "positive"),
-            _REPLY_TOKENS,
+            spec.max_tokens or _REPLY_TOKENS,
             0,
             spec.seed,
         )
         for text, positive in zip(originals, was_positive, strict=True)
     ]
-    conversation = Conversation(job, spec.address)
+    conversation = Conversation(job, spec)
     replies = conversation.ask("Rewriting the stereotypes", requests)
-    rewrites = [sentences.single(reply.text) for reply in replies]
+    rewrites = [sentences.single(text) if status == "answered" else "" for status, text in replies]
     flipped = (sentiment.positive("rewrites", rewrites) > 0.5) != was_positive
 
     def flagged(some: list[str]) -> np.ndarray:
@@ -64,4 +64,4 @@ def run_rewrite(spec: RewriteSpec, texts: pd.Series, job: Job) -> Computed:
             "after": flagged([new or old for old, new in zip(originals, rewrites, strict=True)]),
         }
     )
-    return pack_table("rewrites", rows), {"calls": dict(conversation.statuses)}
+    return pack_table("rewrites", rows), conversation.details()

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.data import corpora
-from stereoviz.features.conversation import faults_text
+from stereoviz.features.conversation import faults_text, server_notes, server_summary
 from stereoviz.present.view import Block, Finding, View
 from stereoviz.present.wording import counted, joined, with_interval, with_range
 from stereoviz.runs.files import unpack_table
@@ -61,6 +61,7 @@ class RewriteResult(Result):
             "control": control and control._asdict(),
             "outcomes": self.rows["outcome"].value_counts().to_dict(),
             "calls": self.run.manifest.details["calls"],
+            **server_summary(self.run.manifest),
             "command": self.run.manifest.command,
         }
 
@@ -103,6 +104,7 @@ class RewriteView(View[RewriteResult]):
             if named
             else "",
             faults_text(self.result.run.manifest.details["calls"]),
+            *server_notes(self.result.run.manifest),
         ]
         return list(filter(None, notes))
 
