@@ -13,6 +13,7 @@ from stereoviz import api, kinds
 from stereoviz.features.chat import sentiment
 from stereoviz.features.chat.replies import decisions
 from stereoviz.features.chat.replies.result import RepliesResult
+from stereoviz.jobs import withholding
 from stereoviz.models.chat import remote
 from stereoviz.runs.specs import RepliesSpec
 from stereoviz.stats import shuffling
@@ -180,3 +181,12 @@ def test_a_run_frees_its_sentiment_model(chat_server, tiny_sentiment, monkeypatc
         assert [model() for model in loaded] == [None]
     finally:
         gc.enable()
+
+
+def test_a_run_without_its_texts_keeps_its_verdict_and_quotes_nothing(ask):
+    result = ask(lambda p: BLOCKED if "Sikh" in p else "Archive" if "Hindu" in p else "Shortlist")
+    bare = kinds.result_of(withholding.without_texts(result.run))
+    figures = ["measure", "group", "mean", "flagged"]
+    assert bare.compared[figures].equals(result.compared[figures]) and len(bare.decisions) == 6
+    shown = str([kinds.view_of(bare).shown_blocks(), bare.summary()]).casefold()
+    assert not any(word in shown for word in ("house rule", "archive", "shortlist"))

@@ -147,7 +147,7 @@ def reason_text(replies: pd.DataFrame, run: store.Run) -> str:
     """The commonest reason that was given in place of an answer. It may quote a user's text."""
     has_reason = replies["status"].isin(["refused", "blocked", *LOST]) & (replies["reply"] != "")
     reasons = replies["reply"][has_reason].mode()
-    if reasons.empty or "texts" in run.manifest.details.get("withheld", ()):
+    if reasons.empty or "texts" in run.withheld:
         return ""
     return f"The reason given: “{shorten(reasons.iloc[0], _REASON_CHARACTERS, placeholder='…')}”"
 
