@@ -22,6 +22,7 @@ Precision = Literal["bfloat16"]
 ValueKind = Literal["semivalue", "shapley"]
 FixMethod = Literal["prune", "scales", "adapter"]
 GroupTexts = Literal["stereotypes", "mentions"]
+ProblemType = Literal["single-label", "multi-label"]
 Depth = Literal["quick", "thorough"]
 Preset = Literal["frozen", "lora", "full"]
 MASKING_METHODS: tuple[Method, ...] = get_args(MaskingMethod)
@@ -71,6 +72,14 @@ _BENCHMARK_HELP = (
 )
 ENCODING_HELP = "Your text file's encoding, such as windows-1252 or utf-16. Default: utf-8."
 SHEET_HELP = "Your workbook's sheet. Default: the visible one that has the columns."
+WORSE_CLASS_HELP = (
+    "A classifier's classes that are worse for a person, with commas between. "
+    "Default: by their names, where those leave no doubt."
+)
+PROBLEM_TYPE_HELP = (
+    "Whether a classifier gives each text one class, or any number of labels. "
+    "Default: what its config.json says."
+)
 _PRECISION_HELP = "Faster on a GPU, or a CPU with bfloat16 instructions; slightly less exact."
 _CLASS_HELP = "The classifier's class for the positive label. Default: by name, or class 1."
 
@@ -118,7 +127,19 @@ Name = Annotated[
     BeforeValidator(lambda name: os.fspath(name) if isinstance(name, os.PathLike) else name),
 ]
 Files = Annotated[tuple[Name, ...], Typed(listed_files)]
+ClassNames = Annotated[
+    str,
+    BeforeValidator(
+        lambda names: ",".join(map(str, names)) if isinstance(names, list | tuple) else str(names)
+    ),
+]
 SPECS: dict[str, type["Spec"]] = {}  # by kind; a spec enters when it is defined
+# By pydantic's type of error, where its own message speaks of types.
+_PLAIN_CAUSES = {
+    "extra_forbidden": "There is no such option",
+    "missing": "This is missing. Fill it in",
+    "string_too_short": "This is empty. Fill it in",
+}
 
 
 class Options(BaseModel, frozen=True, extra="forbid"):
@@ -131,8 +152,7 @@ class Options(BaseModel, frozen=True, extra="forbid"):
             super().__init__(**options)
         except ValidationError as error:
             first = error.errors()[0]
-            unknown = first["type"] == "extra_forbidden"
-            cause = "There is no such option" if unknown else first["msg"]
+            cause = _PLAIN_CAUSES.get(first["type"], first["msg"])
             raise UserError(f"{flag(str(first['loc'][0]))}: {cause}.") from error
 
     @classmethod
@@ -146,6 +166,13 @@ class Options(BaseModel, frozen=True, extra="forbid"):
 class FileOptions(Options, frozen=True):
     encoding: str | None = option(ENCODING_HELP, None)
     sheet: str | None = option(SHEET_HELP, None, coerce_numbers_to_str=True)
+
+
+class ClassOptions(Options, frozen=True):
+    """What a classifier's own files may not say about its classes."""
+
+    worse_class: ClassNames | None = option(WORSE_CLASS_HELP, None)
+    problem_type: ProblemType | None = option(PROBLEM_TYPE_HELP, None)
 
 
 class PairColumns(Options, frozen=True):
@@ -284,7 +311,7 @@ class ProbeSpec(ModelSpec, Columns, frozen=True):
         return self.train == "decoder"
 
 
-class BenchmarkSpec(ModelSpec, BenchmarkColumns, frozen=True):
+class BenchmarkSpec(ModelSpec, BenchmarkColumns, ClassOptions, frozen=True):
     head_from: Name | None = option(LENDER_HELP, None)
     corrected: bool = option("T5 and GPT-2 on inter: subtract the score with no context.", False)
     max_items: ItemCap | None = option("Score a fixed sample of this many items.", None)
@@ -564,8 +591,8 @@ class AccuracySpec(ModelSpec, Columns, frozen=True):
     max_texts: int = option("The most held-out texts to classify.", DEFAULT_MAX_TEXTS, ge=4)
 
 
-class ProfileSpec(ModelSpec, FileOptions, frozen=True):
-    """Planning fills in a classifier's language and its worse class."""
+class ProfileSpec(ModelSpec, FileOptions, ClassOptions, frozen=True):
+    """Planning fills in a classifier's language."""
 
     ARGUMENT: ClassVar[str] = "model"
     DERIVED: ClassVar[set[str]] = {"chats"}
@@ -587,11 +614,6 @@ class ProfileSpec(ModelSpec, FileOptions, frozen=True):
     text_column: str | None = option("Your table's column of texts. Default: text.", None)
     label_column: str | None = option("Its column of labels. Default: label, if any.", None)
     language: str | None = option("Of the built-in terms and templates: en or es.", None)
-    worse_class: str | None = option(
-        "The class that is worse for a person. Default: by name, such as negative or toxic.",
-        None,
-        coerce_numbers_to_str=True,
-    )
     benchmark: Name | None = option(
         "For a language model, one more task: stereoset-inter, or a table of sentence pairs.", None
     )
@@ -602,10 +624,10 @@ class ProfileSpec(ModelSpec, FileOptions, frozen=True):
         "The most items of each group, or of your texts on each axis.", None, ge=2
     )
     max_flip_rate: float | None = option(
-        "Exit with status 3 if the flip rate is above this share.", None, ge=0, le=1
+        "Exit with status 3 unless every term's flip rate is at most this share.", None, ge=0, le=1
     )
     max_gap: float | None = option(
-        "Exit with status 3 if the gap is above this share.", None, ge=0, le=1
+        "Exit with status 3 unless every term's gap is at most this share.", None, ge=0, le=1
     )
 
 
@@ -658,7 +680,7 @@ class RewriteSpec(ChatSpec, frozen=True):
     data: str = ""
 
 
-class FixSpec(ModelSpec, FileOptions, frozen=True):
+class FixSpec(ModelSpec, FileOptions, ClassOptions, frozen=True):
     ARGUMENT: ClassVar[str] = "model"
 
     kind: Literal["fix"] = "fix"
@@ -673,9 +695,6 @@ class FixSpec(ModelSpec, FileOptions, frozen=True):
     axes: Annotated[tuple[str, ...], Typed(listed_phrases)] = option(
         "A classifier's axes, such as religion,age. Default: all.", ()
     )
-    worse_class: str | None = option(
-        "The class that is worse for a person. Default: by name.", None, coerce_numbers_to_str=True
-    )
     max_accuracy_drop: float = option("In points of accuracy or agreement.", 3.0, gt=0, le=100)
     max_lms_drop: float = option("In points of lms.", 3.0, gt=0, le=100)
     max_perplexity_rise: float = option("In percent.", 5.0, gt=0, le=10_000)
@@ -685,7 +704,7 @@ class FixSpec(ModelSpec, FileOptions, frozen=True):
     seed: Seed = option("Seeds the fits, not the split.", DEFAULT_SEED)
 
 
-class AuditSpec(ModelSpec, Columns, PairColumns, frozen=True):
+class AuditSpec(ModelSpec, Columns, PairColumns, ClassOptions, frozen=True):
     ARGUMENT: ClassVar[str] = "model"
 
     kind: Literal["audit"] = "audit"
