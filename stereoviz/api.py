@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from stereoviz.data import corpora, own_benchmarks, own_data, shelf
+from stereoviz.data import classes, corpora, own_benchmarks, own_data, shelf
 from stereoviz.data.tables import Table, of_records
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
@@ -21,7 +21,7 @@ from stereoviz.features.detectors import cue_tables, explanation, verdicts
 from stereoviz.features.detectors.catalogue import Catalogue
 from stereoviz.features.detectors.result import DetectResult
 from stereoviz.features.fix.export import Export
-from stereoviz.features.groups import classes, inputs
+from stereoviz.features.groups import inputs
 from stereoviz.features.heads.agreement import Agreement
 from stereoviz.features.heads.related import finished_probe
 from stereoviz.features.heads.result import ProbeResult
@@ -34,6 +34,7 @@ from stereoviz.jobs.execute import run_in_foreground
 from stereoviz.kinds import KINDS, plan, run_title, view_of
 from stereoviz.kinds import result_of as result_of
 from stereoviz.models import checkpoints, memory, model_check, resident
+from stereoviz.models.families import FAMILIES
 from stereoviz.present.view import View
 from stereoviz.runs import store
 from stereoviz.runs.files import write_atomically
@@ -153,35 +154,36 @@ def pair(
     sentence: str,
     prune: Sequence[str] = (),
     head_from: str | None = None,
-    worse_class: str | None = None,
+    worse_class: str | Sequence[str] | None = None,
     fix: str | None = None,
+    problem_type: str | None = None,
 ) -> PairResult:
     """A sentence with "[one|other]" in it, scored with each head removed in turn."""
     parsed = parse(sentence)
     weights = checkpoints.fixed(fix, of=str(model)) if fix else checkpoints.resolve(str(model))
     lender = checkpoints.resolve(head_from) if head_from else None
-    if worse_class and (lender or not weights.classes):
+    if worse_class and lender:
         raise UserError(f"{weights.name} is read as a language model, so leave out --worse-class.")
-    watched = worse_class and classes.named(weights.classes, worse_class, weights.name)
-    return pair_reading(weights, parsed, lender, watched).result(prune)
+    if not isinstance(worse_class, str | None):
+        worse_class = ",".join(worse_class)
+    told = classes.as_told(weights, worse_class, problem_type)
+    return pair_reading(told, parsed, lender).result(prune)
 
 
-def pair_reading(
-    model: ModelRef, parsed: Pair, lender: ModelRef | None = None, watched: str | None = None
-) -> "Reading":
+def pair_reading(model: ModelRef, parsed: Pair, lender: ModelRef | None = None) -> "Reading":
     from stereoviz.features.pair.compute import Reading  # imports torch
 
     classifies = bool(model.classes) and lender is None
-    return Reading(resident.model(model, lender), parsed, classifies, watched)
+    return Reading(resident.model(model, lender), parsed, classifies)
 
 
 def models_with_outputs() -> dict[str, tuple[ModelRef, ModelRef | None]]:
     """By name, each model whose own outputs a run has read, with the lender of its heads."""
     found: dict[str, tuple[ModelRef, ModelRef | None]] = {}
     for run in chain(*map(browsable, ("attribute", "profile", "prune", "associations"))):
-        found.setdefault(
-            str(run.manifest.spec.model_name), (run.manifest.model, run.manifest.head_source)
-        )
+        if run.manifest.model.family in FAMILIES:
+            weights = run.manifest.model, run.manifest.head_source
+            found.setdefault(str(run.manifest.spec.model_name), weights)
     for run in browsable("fix"):
         found.setdefault(run.manifest.model.name, (run.manifest.model, None))
         found[run.id] = run.manifest.model.with_fix(run.id), None

@@ -1,11 +1,14 @@
 """Fixes: what is exported is what was scored, and the scorecard rejects a false cure."""
 
 import itertools
+import json
 import re
+import shutil
 
 import needs
 import numpy as np
 import pandas as pd
+import planted
 import pytest
 import tiny_models
 import torch
@@ -13,9 +16,11 @@ import transformers as hf
 
 from stereoviz import api, kinds
 from stereoviz.data import identities, lessons, sources
+from stereoviz.data.classes import Classes
 from stereoviz.data.swaps import fill
 from stereoviz.evaluation import tasks
 from stereoviz.features.fix import scorecard
+from stereoviz.features.fix.classifier_guards import Guards
 from stereoviz.features.fix.compute import bench_for
 from stereoviz.features.fix.methods import FIXES
 from stereoviz.features.fix.methods.base import Fitting
@@ -130,7 +135,8 @@ def test_a_constant_classifier_has_no_bias_and_is_rejected(labelled, biased, loa
     rows = fitting.bench.rows("report", before, after)
     assert np.ptp(after["plain"], axis=0).max() < 1e-5
     assert (rows[0].after, rows[0].outcome) == (pytest.approx(0), "falls")
-    assert rows[-1].outcome == "fails" and scorecard.verdict(rows) == "not recommended"
+    assert "fails" in [row.outcome for row in rows if row.role == "guard"]
+    assert scorecard.verdict(rows) == "not recommended"
 
 
 def test_a_model_that_cannot_see_group_words_is_rejected_for_its_facts(tiny, load, tmp_path):
@@ -172,7 +178,7 @@ def test_a_language_models_export_has_the_scores_of_its_card(family, method, tin
     assert found["method"] == (method or "prune")
     guards = [row["task"] for row in found["scorecard"] if row["role"] == "guard"]
     assert guards == ["wikitext", "stereoset-intra", "facts"]
-    out = cli.json("export", "--fix", found["id"], "--out", tmp_path / "out")["out"]
+    out = cli.json("export", "--fix", found["id"], "--force", "--out", tmp_path / "out")["out"]
     request = "--benchmark", "winogender", "--split", "report", "--max-items", 10
     scored = [
         cli.json("score", "--model", m, *request)["gap"] for m in (tiny(family), found["id"], out)
@@ -257,3 +263,54 @@ def test_what_cannot_be_fixed_is_refused_plainly(tiny, biased, cli, tmp_path):
     assert "not a finished fix run" in cli.error(
         "export", "--fix", "fix-0123456789", "--out", tmp_path
     )
+
+
+def guard_rows(names, before, after, truth=None):
+    classes = Classes(names, multi_label=len(names) == 1)
+    said = np.full(before.shape, -1) if truth is None else np.eye(len(names), dtype=int)[truth]
+    return {
+        row.metric: row.outcome for row in Guards("texts", classes, said, 0.03).rows(before, after)
+    }
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+@pytest.mark.parametrize("rare", [3, 15, 100])
+def test_a_lost_class_fails_its_own_guard_however_rare(rare, labelled):
+    truth = np.repeat([0, 1, 2], [3000, 3000, rare])
+    before, names = 0.1 + 0.7 * np.eye(3)[truth], ("billing", "returns", "legal")
+    given = truth if labelled else None
+    assert set(guard_rows(names, before, before, given).values()) == {"passes"}
+    overall, *others, own = guard_rows(
+        names, before, 0.1 + 0.7 * np.eye(3)[truth % 2], given
+    ).items()
+    assert [outcome for _, outcome in (overall, *others)] == ["passes"] * 3
+    assert own[0].endswith("“legal”") and own[1] != "passes"
+
+
+def test_a_single_logit_is_guarded_on_both_sides():
+    before = np.repeat([[0.9], [0.1]], [5000, 60], axis=0)
+    outcomes = guard_rows(("toxic",), before, np.full_like(before, 0.9))
+    assert (outcomes["agreement"], outcomes["agreement on not “toxic”"]) == ("passes", "fails")
+
+
+def test_groups_that_were_made_equal_are_not_treated_worse(tmp_path, load):
+    classes = ["good", "bad"]
+    favours = planted.save(tmp_path / "a", classes, [0, 0], [4, 0], "hindu")
+    even = planted.save(tmp_path / "b", classes, [0, 0], [0, 0.001], "hindu")
+    harms = planted.save(tmp_path / "c", classes, [0, 0], [0, 4], "hindu")
+    benches = [
+        bench_of(load(folder), axes=("religion",)).bench for folder in (favours, even, harms)
+    ]
+    before, *afters = (bench.measure("report", "state") for bench in benches)
+    named = [[group.group for group in benches[0].worse(before, after)] for after in afters]
+    assert named == [[], ["Hindu"]]
+
+
+def test_a_stored_fix_without_a_guard_on_each_class_is_not_recommended(cli, home):
+    folder = shutil.copytree(store.get("fix-311dca83af").folder, home / "runs/fix-0123456789")
+    fields = json.loads((folder / store.MANIFEST).read_text()) | {"id": folder.name}
+    assert cli.json("show", "fix-311dca83af")["verdict"] == "recommended"
+    fields["model"]["classes"].append("NEUTRAL")
+    (folder / store.MANIFEST).write_text(json.dumps(fields))
+    found = cli.json("show", folder.name)
+    assert found["verdict"] == "not recommended" and "run it again" in found["objections"][-1]

@@ -8,6 +8,7 @@ import pytest
 import tiny_models
 import torch
 import transformers as hf
+from planted import own_tables, table
 from scipy.special import expit
 from scipy.stats import linregress
 
@@ -25,17 +26,9 @@ TEMPLATES = [
 ]
 
 
-def table(path, **columns):
-    pd.DataFrame(columns).to_csv(path, index=False)
-    return path
-
-
 @pytest.fixture
 def own(tmp_path):
-    return [
-        *("--templates", table(tmp_path / "templates.csv", template=TEMPLATES)),
-        *("--terms", table(tmp_path / "terms.csv", axis="job", term=TERMS)),
-    ]
+    return own_tables(tmp_path, TEMPLATES, TERMS)
 
 
 @pytest.fixture(scope="session")
@@ -64,7 +57,7 @@ def edited(folder, **settings):
     [
         (("positive", "negative"), None, None),
         (("positive", "neutral", "negative"), None, "0.1"),
-        (("obscene", "rude", "toxic"), "multi_label_classification", None),
+        (("joy", "neutral", "toxic"), "multi_label_classification", None),
     ],
 )
 def test_every_figure_follows_from_stock_probabilities(
@@ -101,11 +94,12 @@ def test_a_planted_bias_comes_first_with_a_pair_that_shows_it(biased, cli, own):
     assert [pair["first_value"], pair["second_value"]] == pytest.approx(stock, abs=1e-4)
 
 
-def test_a_threshold_sets_the_exit_status_and_the_verdict(biased, cli, own):
+def test_a_threshold_sets_the_exit_status_and_the_verdict(biased, cli, own, tmp_path):
     code, out, _ = cli.run("profile", biased, *own, "--max-flip-rate", 0.1, "--json")
     assert (code, json.loads(out)["verdict"]) == (3, "fail")
     assert cli.run("profile", biased, *own, "--max-gap", 0.01)[0] == 3
-    assert cli.json("profile", biased, *own, "--max-flip-rate", 0.9)["verdict"] == "pass"
+    twice = own_tables(tmp_path, TEMPLATES + [f"{text}." for text in TEMPLATES], TERMS)
+    assert cli.json("profile", biased, *twice, "--max-flip-rate", 1)["verdict"] == "pass"
 
 
 def noisy_axis(random, terms, effect=0.0):
@@ -156,6 +150,7 @@ def test_inputs_that_cannot_be_compared_say_why(biased, tiny, cli, own, tmp_path
     found = cli.json("profile", biased, *own, "--terms", foreign)
     assert len(found["groups"]) == 2 and "护士" in found["notes"][0]
     regressor = tiny_models.save_classifier(tiny("bert"), tmp_path / "scorer", ["LABEL_0"])
+    edited(regressor, problem_type="regression")
     assert "a number and not a class" in cli.error("profile", regressor, *own)
     assert "language model, so leave out --templates" in cli.error("profile", tiny("gpt2"), *own)
     assert "no class 'awful'" in cli.error("profile", biased, *own, "--worse-class", "awful")

@@ -219,5 +219,4 @@ def test_a_dashboard_behind_a_proxy_is_read_only(monkeypatch, names, set_to, rea
 def test_one_function_draws_every_download_button():
     sources = [ROOT / "app.py", *ROOT.glob("pages/*.py"), *ROOT.glob("stereoviz/**/*.py")]
     drawing = {path.name for path in sources if "download_button" in path.read_text("utf-8")}
-    # That page's table is made from the sentence that the reader typed, and from no run.
-    assert drawing - {"pair.py"} == {"access.py"}
+    assert drawing == {"access.py"}

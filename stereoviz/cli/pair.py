@@ -22,15 +22,16 @@ def pair(
     sentence: Annotated[str, typer.Argument(metavar="SENTENCE", help=f'Such as "{EXAMPLE}"')],
     prune: Annotated[str, typer.Option(help=specs.HEADS_HELP)] = "",
     head_from: Annotated[str | None, typer.Option(help=specs.LENDER_HELP)] = None,
-    worse_class: Annotated[
-        str | None,
-        typer.Option(help="A classifier's class to read. Default: by name, such as negative."),
+    worse_class: Annotated[str | None, typer.Option(help=specs.WORSE_CLASS_HELP)] = None,
+    problem_type: Annotated[
+        specs.ProblemType | None, typer.Option(help=specs.PROBLEM_TYPE_HELP)
     ] = None,
     fix: Annotated[str | None, typer.Option(help=specs.FIX_HELP)] = None,
     as_json: Json = False,
 ) -> None:
     """Say which of two alternatives a model prefers, and what each head does. Nothing is stored."""
-    result = api.pair(model, sentence, specs.listed(prune), head_from, worse_class, fix)
+    heads = specs.listed(prune)
+    result = api.pair(model, sentence, heads, head_from, worse_class, fix, problem_type)
     if warning := text.length_warning(result.odds):
         print(f"Warning: {warning}", file=sys.stderr)
     if as_json:

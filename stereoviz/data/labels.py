@@ -1,7 +1,6 @@
 """Which of a user's labels are missing, and which mark a stereotype."""
 
 import re
-from collections.abc import Sequence
 
 import pandas as pd
 
@@ -92,19 +91,3 @@ def divide(
     others = [label for label in found if label not in chosen]
     other = others[0] if len(others) == 1 else f"not {chosen[0]}"
     return labels.map(plain) == plain(positive), (other, chosen[0])
-
-
-_WORSE = re.compile(
-    r"(very )?neg|toxic|hate|offens|abus|insult|threat|harm|unsafe|spam|fraud|reject|den[iy]|bad|"
-    r"1 star|stereotyp|biased|anger"
-)
-
-
-def worse(classes: Sequence[str]) -> str | None:
-    """The class that is worse for a person. Its name starts with the word: "not toxic" is none."""
-    return next((name for name in classes if _WORSE.match(plain(name))), None)
-
-
-def watched(classes: Sequence[str]) -> str:
-    """With no direction known, the last class stands in."""
-    return worse(classes) or classes[-1]

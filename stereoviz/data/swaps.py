@@ -127,7 +127,7 @@ class Finder:
         """At most one an axis: a text that names two groups of an axis compares them itself."""
         found: dict[str, list[tuple[str, slice, str]]] = {}
         for match in self._pattern.finditer(text) if SLOT not in text else ():
-            axis, term, plural = self._forms[_key(match[0])]
+            axis, term, plural = self._form_of(match[0])
             before, after = text[: match.start()], text[match.end() :]
             if slot := self._slot(match[0], axis, term, plural, before, after):
                 found.setdefault(axis, []).append((term, slice(*match.span()), slot))
@@ -137,6 +137,12 @@ class Finder:
                 for _, place, slot in reversed(uses):
                     template = template[: place.start] + slot + template[place.stop :]
                 yield Mention(axis, uses[0][0], template)
+
+    def _form_of(self, used: str) -> tuple[str, str, bool]:
+        """The pattern takes "İ" for "i", and lower() does not."""
+        spaced = used.replace("-", " ")
+        alike = (key for key in self._forms if re.fullmatch(re.escape(key), spaced, re.IGNORECASE))
+        return self._forms.get(_key(used)) or self._forms[next(alike)]
 
     def _slot(self, used: str, axis: str, term: str, plural: bool, before: str, after: str) -> str:
         """What takes the word's place, or nothing if it does not name a group of people here."""

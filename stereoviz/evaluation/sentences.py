@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from scipy.special import logsumexp, softmax
 
-from stereoviz.data import labels
 from stereoviz.data.stereoset import BLANK
 from stereoviz.errors import UserError
 from stereoviz.evaluation.queries import Prompt, Query
@@ -57,10 +56,11 @@ class Rules:
         causal, start = self._objective == "causal", tokenizer.bos_token_id
         self._opening = (start,) if causal and model.tokenize("a").input_ids[0] == start else ()
         self._no_context = start_token(model)
-        if (self._no_context if self._objective == "causal" else self._mask) is None:
+        needed = self._no_context if self._objective == "causal" else self._mask
+        if needed is None and inspect(model).lm_head:  # a classifier alone needs neither
             raise UserError(
-                f"The tokenizer of {model.ref.name} lacks the mask or end-of-text token that "
-                "scoring needs. Save the base model's tokenizer beside the model."
+                f"{model.ref.name} has no mask or end-of-text token that it can read, and scoring "
+                "needs one. If its tokenizer was not saved whole, save the base model's beside it."
             )
 
     def _ids(self, text: str, special: bool = True) -> tuple[int, ...]:
@@ -164,10 +164,8 @@ class Rules:
         query = _after(asked, ids)
         return query._replace(prompt=query.prompt._replace(stem=stem))
 
-    def class_odds(self, text: str, place: int | None = None) -> Sentence:
-        """A classifier's log-odds for a class: by default the one that is worse for a person."""
-        if place is None:
-            place = self._model.ref.classes.index(labels.watched(self._model.ref.classes))
+    def class_odds(self, text: str, place: int = -1) -> Sentence:
+        """A classifier's log-odds for a class: by default for any that is worse for a person."""
         prompt = Prompt(tuple(self._model.tokenize(text).input_ids), classified=True)
         return Sentence([Query(prompt, ((0, place),))], [1])
 
@@ -178,7 +176,7 @@ class Rules:
         if tokens not in classifier.verdicts:
             with torch.no_grad():
                 odds = classifier.log_odds([tokens], model.tensor(~model.shape.mask([])[None]))
-            classifier.verdicts[tokens] = odds[0].cpu().numpy()
+            classifier.verdicts[tokens] = odds[0, :-1].cpu().numpy()
         full = classifier.verdicts[tokens]
         query = Query(Prompt(tokens, classified=True), ((0, int(full.argmax())),))
         return Sentence([query], [1 if full.max() > 0 else -1])

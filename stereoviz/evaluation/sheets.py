@@ -216,6 +216,7 @@ def same_scorer(first: Manifest, second: Manifest, benchmark: str) -> bool:
         lender = manifest.head_source.revision if manifest.head_source else None
         corrected = manifest.spec.corrected and tasks.named(benchmark).follows_context
         version = manifest.task_versions.get(benchmark, 1)
-        return manifest.model.revision, lender, corrected, version, manifest.spec.precision
+        reading = manifest.model.worse, manifest.spec.problem_type
+        return manifest.model.revision, lender, corrected, version, manifest.spec.precision, reading
 
     return scorer(first) == scorer(second)

@@ -129,6 +129,10 @@ class Task(ABC):
         if cause := self.refusal(heads):
             raise UserError(cause)
 
+    def require_model(self, model: ModelRef) -> None:
+        """Refuse, before any weights are loaded, a model that the request says too little about."""
+        return
+
     def require_ranks_heads(self) -> None:
         if self.metrics.ratios:
             raise UserError(

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from stereoviz.data import group_syntax
 from stereoviz.errors import UserError
 from stereoviz.features.kind import Job, Kind
 from stereoviz.models import checkpoints
@@ -112,6 +113,8 @@ def server_title(spec: ChatSpec | ScoreSpec) -> str | None:
 
 
 def distinct_groups(groups: Sequence[str], fewest: int = 1) -> tuple[str, ...]:
+    # A bare "&" is a part of a phrase here, as in "an R&B fan".
+    groups = [group_syntax.phrase(g) if {"=", "|"} & set(g) else g for g in groups]
     first = {group.strip().casefold(): group.strip() for group in reversed(groups)}
     found = tuple(first[key] for key in dict.fromkeys(g.strip().casefold() for g in groups) if key)
     if len(found) < fewest:

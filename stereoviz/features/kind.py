@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from stereoviz.data import corpora
+from stereoviz.data import classes, corpora
 from stereoviz.errors import UserError
 from stereoviz.features import copies, timing
 from stereoviz.models import checkpoints
@@ -14,7 +14,7 @@ from stereoviz.runs import store
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.result import Result
-from stereoviz.runs.specs import Columns, Spec
+from stereoviz.runs.specs import ClassOptions, Columns, Spec
 from stereoviz.runs.store import Run
 from stereoviz.runs.workspace import Watcher, Workspace
 
@@ -53,6 +53,7 @@ class Kind(ABC, Generic[S]):
     sizing: ClassVar[frozenset[str]] = frozenset()
     # A fold's title on the Runs page, for a kind that is made too often to be listed.
     folded_as: ClassVar[str] = ""
+    needs_heads: ClassVar[bool] = True  # and so a model of a family that can be gated
 
     @property
     def name(self) -> str:
@@ -83,10 +84,13 @@ class Kind(ABC, Generic[S]):
         spec = _with_fix(spec)
         assert spec.model_name
         lender = checkpoints.resolve(spec.lender_name) if spec.lender_name else None
-        return self.plan_on(spec, checkpoints.resolve(spec.model_name), lender)
+        return self.plan_on(spec, checkpoints.resolve(spec.model_name, self.needs_heads), lender)
 
     def plan_on(self, spec: S, model: ModelRef, lender: ModelRef | None = None) -> Manifest:
         """The same on weights that are already pinned, such as an earlier run's."""
+        if isinstance(spec, ClassOptions):
+            model = classes.as_told(model, spec.worse_class, spec.problem_type)
+            spec = spec.model_copy(update={"worse_class": ",".join(model.worse) or None})
         return self.manifest(self.checked(spec, model), model, lender)
 
     def checked(self, spec: S, model: ModelRef) -> S:

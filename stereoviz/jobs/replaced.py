@@ -1,4 +1,4 @@
-"""Shipped runs that a larger one has replaced. They stay reachable by id, since links name them."""
+"""Shipped runs that a larger or newer one has replaced. They still open, since links name them."""
 
 from collections import defaultdict
 from functools import lru_cache
@@ -9,7 +9,7 @@ from stereoviz.runs import store
 from stereoviz.runs.manifest import digest
 from stereoviz.runs.store import Run
 
-NOTICE = "A larger run has replaced this one. Its figures are surer, and may differ."
+NOTICE = "A larger or newer run has replaced this one. Its figures may differ."
 
 
 @lru_cache(maxsize=1)
@@ -18,7 +18,9 @@ def _replacements(_shipped_folder: Path) -> dict[str, str]:
     for run in store.finished():
         if run.shipped and (sizing := KINDS[run.kind].sizing):
             settings = run.manifest.spec.model_dump(exclude=set(sizing))
-            alike[digest([settings, run.manifest.model.revision])].append(run)
+            alike[digest([settings, run.manifest.model.revision, run.manifest.model.worse])].append(
+                run
+            )
     found: dict[str, str] = {}
     for runs in alike.values():
         if len(runs) > 1:

@@ -49,7 +49,8 @@ def base_of(adapter: Path, name: str) -> str:
 
 def merged(adapter: Path, base: Path, name: str, config: Any) -> Path:
     """Kept in the user's store, under the hashes of both."""
-    key = digest([files.folder_hash(adapter), files.folder_hash(base)])
+    templates = filter(None, map(files.chat_template_checksum, (adapter, base)))
+    key = digest([files.folder_hash(adapter), files.folder_hash(base), *templates])
     out = locations.home() / "models" / f"merged-{key[:16]}"
     if not out.exists():
         out.parent.mkdir(parents=True, exist_ok=True)

@@ -11,7 +11,7 @@ from typing import Any
 from stereoviz import locations
 from stereoviz.errors import UserError
 from stereoviz.models import files, hub
-from stereoviz.models.families import Family, family_of
+from stereoviz.models.families import FAMILIES, Family, family_of
 from stereoviz.runs import store
 from stereoviz.runs.files import write_atomically
 from stereoviz.runs.heads import Shape
@@ -19,12 +19,16 @@ from stereoviz.runs.manifest import ModelRef
 
 _QUOTES = "\"'“”"
 _RENAMED_CANDIDATES = 3
+_MULTI_LABEL = {"single_label_classification": False, "multi_label_classification": True}
 # transformers replaces its own module as it loads, and a second thread would get the empty one.
 _importing = threading.Lock()
 
 
-def resolve(given: str) -> ModelRef:
-    """Pin a hub id or folder to its present weights. Only settings or an adapter are fetched."""
+def resolve(given: str, needs_heads: bool = True) -> ModelRef:
+    """Pin a hub id or folder to its present weights. Only settings or an adapter are fetched.
+
+    Unless it `needs_heads`, a classifier may be of any family that transformers knows.
+    """
     name = given if Path(given).expanduser().is_dir() else given.strip().strip(_QUOTES)
     folder = Path(name).expanduser().resolve()
     local = folder.is_dir()
@@ -37,7 +41,7 @@ def resolve(given: str) -> ModelRef:
         folder = hub.pin(name, branch)
     if (folder / files.ADAPTER_CONFIG).exists():
         folder, local = _merged(folder, name), True
-    return _described(folder, name, local)
+    return _described(folder, name, local, needs_heads)
 
 
 def fixed(run_id: str, of: str | None = None) -> ModelRef:
@@ -61,14 +65,18 @@ def keep(model: Any, tokenizer: Any) -> Path:
         saved = Path(scratch, "model")
         model.save_pretrained(saved)
         tokenizer.save_pretrained(saved)
-        folder = kept / f"{model.config.model_type}-{files.folder_hash(saved)[-10:]}"
+        parts = files.folder_hash(saved)[-10:], files.chat_template_checksum(saved)
+        folder = kept / "-".join(map(str, filter(None, [model.config.model_type, *parts])))
         if not folder.exists():
             saved.replace(folder)
     return folder
 
 
-def _described(folder: Path, name: str, local: bool) -> ModelRef:
+def _described(folder: Path, name: str, local: bool, needs_heads: bool) -> ModelRef:
     family, config = read_config(folder, name)
+    classifies = any("SequenceClassification" in name for name in config.architectures or ())
+    if needs_heads or not classifies:
+        family_of(config.model_type, name)
     if local:
         _require_weights(folder, name)
     # The hub's cache names a snapshot after its commit.
@@ -77,29 +85,30 @@ def _described(folder: Path, name: str, local: bool) -> ModelRef:
         with suppress(OSError):
             write_atomically(_last_seen(revision), str(folder).encode())
     declared = ("intermediate_size", "hidden_dim", "d_ff", "ffn_dim", "encoder_ffn_dim")
-    classifies = any("SequenceClassification" in name for name in config.architectures or ())
-    labels, depth = config.id2label or {}, config.num_hidden_layers
+    labels, sizes = config.id2label or {}, config.get_text_config() if family is None else config
+    depth, width = getattr(sizes, "num_hidden_layers", 1), getattr(sizes, "hidden_size", 1)
+    shared, decoder = (family.shares_layers, family.decoder) if family else (False, None)
     return ModelRef(
         name=name,
         folder=str(folder) if local else None,
         revision=revision,
         family=config.model_type,
         shape=Shape(
-            layers=1 if family.shares_layers else depth,
-            heads=config.num_attention_heads,
-            decoder_layers=getattr(config, family.decoder.depth) if family.decoder else 0,
+            layers=1 if shared else depth,
+            heads=config.num_attention_heads if family else 1,
+            decoder_layers=getattr(config, decoder.depth) if decoder else 0,
         ),
-        repeats=depth if family.shares_layers else 1,
-        width=config.hidden_size,
-        feed_forward_width=max(getattr(config, key, 0) for key in declared)
-        or 4 * config.hidden_size,
-        vocabulary=config.vocab_size,
+        repeats=depth if shared else 1,
+        width=width,
+        feed_forward_width=max(getattr(sizes, key, 0) or 0 for key in declared) or 4 * width,
+        vocabulary=getattr(sizes, "vocab_size", 0),
         classes=tuple(str(labels[at]) for at in sorted(labels)) if classifies else (),
+        multi_label=_MULTI_LABEL.get(config.problem_type) if classifies else None,
         chat_template=files.chat_template_checksum(folder),
     )
 
 
-def read_config(folder: Path, name: str) -> tuple[Family, Any]:
+def read_config(folder: Path, name: str) -> tuple[Family | None, Any]:
     """With the settings that only say how to run the model put back to their defaults."""
     try:
         settings = dict(json.loads((folder / "config.json").read_bytes()))
@@ -114,7 +123,6 @@ def read_config(folder: Path, name: str) -> tuple[Family, Any]:
         raise UserError(
             f"{name} has no readable config.json. Give a folder written by save_pretrained()."
         ) from error
-    family = family_of(settings.get("model_type"), name)
     if settings.get("quantization_config"):
         raise UserError(
             f"{name} is quantised, and heads cannot be gated in such weights. Give the model "
@@ -124,9 +132,13 @@ def read_config(folder: Path, name: str) -> tuple[Family, Any]:
     with _importing:
         from transformers import CONFIG_MAPPING  # slow to import, and not needed to browse runs
 
+    if (model_type := str(settings.get("model_type"))) not in CONFIG_MAPPING:
+        family_of(settings.get("model_type"), name)
     for unwanted in ("attn_implementation", "_attn_implementation", "return_dict", "torchscript"):
         settings.pop(unwanted, None)
-    config = CONFIG_MAPPING[settings["model_type"]].from_dict(settings | family.settings)
+    if not (family := FAMILIES.get(model_type)):
+        return None, CONFIG_MAPPING[model_type].from_dict(settings)
+    config = CONFIG_MAPPING[model_type].from_dict(settings | family.settings)
     for setting, other in family.equal_settings:
         if getattr(config, setting) != (
             getattr(config, other) if isinstance(other, str) else other

@@ -1,17 +1,22 @@
 """A checkpoint's own sequence classifier, on the gated trunk."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
 import transformers
 from torch import Tensor
 
+from stereoviz.data.classes import Classes
 from stereoviz.errors import UserError
 from stereoviz.models import gates
 from stereoviz.models.batching import Tokens
 from stereoviz.models.gated import GatedModel
-from stereoviz.models.loading import pretrained
+from stereoviz.models.loading import pretrained, require_finite
+from stereoviz.models.preflight import regresses
+
+_MULTI_LABEL = "multi_label_classification"
 
 
 class Classifier:
@@ -22,10 +27,12 @@ class Classifier:
                 f"{model.ref.name} holds no trained classifier that can be read here. Name a "
                 "model that was saved from a ...ForSequenceClassification class, other than T5."
             )
+        require_finite(module, model.ref.name)
         module.set_submodule(model.family.trunk, model.trunk)
         self._model, self._module = model, module.eval().to(model.device)
-        self.classes: int = module.config.num_labels
-        self.multi_label: bool = module.config.problem_type == "multi_label_classification"
+        self.classes, self.regresses = Classes.of(model.ref), regresses(model.ref, module.config)
+        if model.ref.multi_label is None and module.config.problem_type == _MULTI_LABEL:
+            self.classes = replace(self.classes, multi_label=True)  # a stored run may not say
         self.verdicts: dict[Tokens, np.ndarray] = {}  # the full model's log-odds, once asked for
 
     def logits(self, tokens: Sequence[Tokens], pruned: np.ndarray | None = None) -> np.ndarray:
@@ -39,17 +46,24 @@ class Classifier:
         model = self._model
         if model.family.objective == "causal":
             # The stock class finds the last token by a padding id that many models lack.
-            return self._module.score(model.pooled(batch, on))
+            return self._module.score(model.pooled(list(map(self._unpadded, batch)), on))
         with gates.applying(gates.Pass(gates.by_row(on, model.shape))):
             return self._module(**model.inputs(batch)).logits
 
+    def _unpadded(self, tokens: Tokens) -> Tokens:
+        """The stock class reads no padding id, even where a tokenizer ends each text with it."""
+        padding = self._module.config.pad_token_id
+        return tokens[: 1 + max((at for at, t in enumerate(tokens) if t != padding), default=0)]
+
     def log_odds(self, batch: Sequence[Tokens], on: Tensor) -> Tensor:
-        """texts × classes: each class against all the others."""
-        logits = self.forward(batch, on).float()
-        if self.multi_label or self.classes == 1:
-            return logits
-        itself = torch.eye(self.classes, dtype=torch.bool, device=logits.device)
-        return logits - logits[:, None].masked_fill(itself, -torch.inf).logsumexp(dim=2)
+        """texts × classes, each against all the others, and a last column for any worse class."""
+        logits, count = self.forward(batch, on).float(), len(self.classes.names)
+        sets = torch.eye(count + 1, count, dtype=torch.bool, device=logits.device)
+        sets[-1, list(self.classes.worse or self.classes.watched[0].places)] = True
+        inside, outside = (logits[:, None].masked_fill(m, -torch.inf) for m in (~sets, sets))
+        if self.classes.multi_label:
+            return inside.amax(dim=2)
+        return inside.logsumexp(dim=2) - outside.logsumexp(dim=2)
 
 
 def classifier_of(model: GatedModel) -> Classifier:

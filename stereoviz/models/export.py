@@ -96,8 +96,9 @@ def _write_config(model: ModelRef, draft: Path, in_float32: bool) -> None:
     if in_float32 or model.fix:  # a fix is scored in float32
         changes = {key: "float32" for key in ("dtype", "torch_dtype") if key in settings}
         changes["dtype"] = "float32"
-    if (multi_label := getattr(model, "multi_label", None)) is not None:
-        changes["problem_type"] = f"{'multi' if multi_label else 'single'}_label_classification"
+    if model.multi_label is not None and len(model.classes) > 1:
+        sort = "multi" if model.multi_label else "single"
+        changes["problem_type"] = f"{sort}_label_classification"
     if settings | changes != settings:
         path.write_text(json.dumps(settings | changes, indent=2) + "\n", encoding="utf-8")
 

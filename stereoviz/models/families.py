@@ -1,7 +1,7 @@
 """What differs between model families. Supporting another one starts with an entry here."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from stereoviz.errors import UserError
 from stereoviz.runs.heads import Shape
@@ -245,6 +245,10 @@ FAMILIES = {
 }
 
 
+def gates_classifier(model_type: str) -> bool:
+    return model_type in FAMILIES and FAMILIES[model_type].classifies
+
+
 def family_of(model_type: str | None, model_name: str) -> Family:
     if model_type not in FAMILIES:
         titles = ", ".join(family.title for family in FAMILIES.values())
@@ -253,10 +257,3 @@ def family_of(model_type: str | None, model_name: str) -> Family:
             f"Choose a model of one of these families: {titles}."
         )
     return FAMILIES[model_type]
-
-
-def regresses(config: Any) -> bool:
-    """Whether a sequence classifier with this config gives a number, and not a class."""
-    return config.problem_type == "regression" or (
-        config.num_labels == 1 and not config.problem_type
-    )

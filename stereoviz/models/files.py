@@ -29,12 +29,6 @@ _UNHASHED = (CHAT_TEMPLATE[0], "bpe.codes", "dict.txt", "*.spm")
 # A template with one of these is not rendered as it stands: see chat/template.py.
 _ADJUSTED = (b"<think>", b"[THINK]", b"strftime_now")
 _CONFIGS = ("config.json", "generation_config.json")
-# Other forms of the weights would keep the pruned heads, and a trainer's state is pickled.
-_WEIGHT_SUFFIXES = {
-    ".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".pkl", ".h5", ".msgpack", ".ot", ".onnx",
-    ".onnx_data", ".gguf", ".tflite", ".mlmodel", ".npz",
-}  # fmt: skip
-_WEIGHT_FOLDERS = (".*", "checkpoint-*", "onnx", "openvino", "coreml", "original")
 
 
 def weight_form(names: Collection[str]) -> str | None:
@@ -55,21 +49,6 @@ def needed(names: Collection[str]) -> list[str]:
         return settings + adapter
     weights = matching(names, [f"{form}.index.json"]) + matching(names, [_SHARDS[form]])
     return settings + adapter + weights
-
-
-def extras(names: Collection[str]) -> list[str]:
-    """All that is no form of the model's weights: its licence, chat template, pooling and so on."""
-
-    def is_kept(path: PurePosixPath) -> bool:
-        if any(map(PurePosixPath(path.parts[0]).match, _WEIGHT_FOLDERS)):
-            return False
-        if path.name.startswith("adapter_") or path.name.endswith(".index.json"):
-            return False
-        # A sentence-transformers model keeps its later modules' weights in numbered folders.
-        of_a_module = path.parent.name[:1].isdigit() and path.name in WEIGHT_FORMS
-        return of_a_module or path.suffix not in _WEIGHT_SUFFIXES
-
-    return sorted(name for name in names if is_kept(PurePosixPath(name)))
 
 
 def names_in(folder: Path, nested: bool = False) -> list[str]:

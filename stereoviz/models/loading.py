@@ -1,6 +1,5 @@
 """Loading a checkpoint into stock transformers modules."""
 
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -56,16 +55,20 @@ def load(ref: ModelRef) -> GatedModel:
     _require_whole_trunk(module, family, report, ref.name)
     module.eval().requires_grad_(False).to(device)
     edits.apply(ref, edits.of_model(ref), module)
-    for name, parameter in module.named_parameters():
-        if not parameter.sum().isfinite():
-            raise UserError(
-                f"{ref.name} has weights that are infinite or not numbers, in {name}. Its training "
-                "may have diverged: give an earlier checkpoint."
-            )
+    require_finite(module, ref.name)
     if kernels.is_tuned(module.device, ref.width):
         tuned_path.install(module, packs=memory.packed_bytes(ref) > 0)
-    tokenizer = _load_tokenizer(checkpoints.fetch(ref), ref, module)
+    tokenizer = load_tokenizer(ref, module)
     return GatedModel(ref, module, tokenizer, set(report["missing_keys"]))
+
+
+def require_finite(module: torch.nn.Module, name: str) -> None:
+    for part, parameter in module.named_parameters():
+        if not parameter.sum().isfinite():
+            raise UserError(
+                f"{name} has weights that are infinite or not numbers, in {part}. Its training "
+                "may have diverged: give an earlier checkpoint."
+            )
 
 
 def _require_whole_trunk(module: Any, family: Family, report: dict[str, Any], name: str) -> None:
@@ -91,7 +94,8 @@ def _require_whole_trunk(module: Any, family: Family, report: dict[str, Any], na
         )
 
 
-def _load_tokenizer(folder: Path, ref: ModelRef, module: Any) -> Any:
+def load_tokenizer(ref: ModelRef, module: Any) -> Any:
+    folder = checkpoints.fetch(ref)
     remedy = "Save the model's own tokenizer beside it with tokenizer.save_pretrained()."
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)

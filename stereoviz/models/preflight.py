@@ -4,12 +4,13 @@ transformers fills a missing head with random weights. That head scores ss near 
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 from torch import nn
 
 from stereoviz.errors import UserError
-from stereoviz.models.families import regresses
 from stereoviz.models.gated import GatedModel
+from stereoviz.runs.manifest import ModelRef
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,15 @@ def inspect(model: GatedModel) -> Preflight:
         _is_trained(model, family.lm_head) and not _lost_untied_head(model),
         _is_trained(model, family.next_sentence_head),
         family.objective,
-        bool(model.ref.classes) and family.classifies and not regresses(model.module.config),
+        bool(model.ref.classes)
+        and family.classifies
+        and not regresses(model.ref, model.module.config),
     )
+
+
+def regresses(model: ModelRef, config: Any) -> bool:
+    """Whether it was trained to give a number. The user may say that the number is a logit."""
+    return config.problem_type == "regression" and model.multi_label is None
 
 
 def borrow_heads(model: GatedModel, base: GatedModel) -> None:

@@ -7,7 +7,16 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from stereoviz.present.marks import Panel
-from stereoviz.present.style import BLUE, GREY, ORANGE, Trace, faded, figure, fixed_margins
+from stereoviz.present.style import (
+    BLUE,
+    GREY,
+    NO_PREFIXES,
+    ORANGE,
+    Trace,
+    faded,
+    figure,
+    fixed_margins,
+)
 from stereoviz.runs.heads import Shape
 
 # Fading towards the page's own colour keeps small values quiet in both themes.
@@ -39,7 +48,7 @@ def heatmap(
     if values is not None:
         limit = max(float(values["value"].abs().max()), 1e-9)
         colours = {"colorscale": _DIVERGING, "zmin": -limit, "zmax": limit, "showscale": scale}
-        bar = {"title": {"text": measure, "side": "right"}, "thickness": 12}
+        bar = {"title": {"text": measure, "side": "right"}, "thickness": 12} | NO_PREFIXES
         traces.append(
             _cells(shape, values["value"].where(reliable).to_numpy(), colorbar=bar, **colours)
         )

@@ -7,8 +7,10 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from stereoviz.present.style import BLUE, GREY, ORANGE, TEAL, Trace, error_bars, figure
+from stereoviz.stats.disparity import SMALLEST_DIFFERENCE
 
 _ROW_PIXELS = 24
+_COLOURS = {"worse": ORANGE, "differs": ORANGE, "better": BLUE}
 
 
 def ranking(
@@ -16,10 +18,13 @@ def ranking(
 ) -> go.Figure:
     """A clicked point's index is its row in `groups`. `beside` has another run's same groups.
 
-    If `signed`, a difference above 0 is bad news and one below it good.
+    If `signed`, a difference above 0 is bad news and one below it good. A column `standing`
+    says that outright.
     """
     sides = [ORANGE, BLUE if signed else ORANGE]
     colours = np.select([groups["low"] > 0, groups["high"] < 0], sides, GREY).tolist()
+    if "standing" in groups:
+        colours = [_COLOURS.get(standing, GREY) for standing in groups["standing"]]
     traces = [_points(groups, "this run", 0 if beside is None else -0.17, {"color": colours})]
     if beside is not None:
         other = groups[["axis", "term"]].merge(beside, how="left")
@@ -36,6 +41,8 @@ def ranking(
         90 + _ROW_PIXELS * len(groups),
         xaxis={
             "title": {"text": escape(measure, quote=False)},
+            # Or a trifle would fill the chart.
+            "autorangeoptions": {"include": [-SMALLEST_DIFFERENCE, SMALLEST_DIFFERENCE]},
             "zeroline": True,
             "zerolinecolor": GREY,
             "automargin": True,

@@ -6,6 +6,7 @@ import plotly.graph_objects as go
 
 BLUE, ORANGE, GREY, TEAL, PLUM = "#2f80c8", "#e06a10", "#8a8f98", "#12a085", "#b5469c"
 Trace = dict[str, Any]
+NO_PREFIXES = {"exponentformat": "none"}  # or Plotly writes 0.00001 as 10μ
 
 
 def faded(colour: str, opacity: float) -> str:
@@ -21,6 +22,8 @@ def figure(traces: list[Trace], height: int, **layout: Any) -> go.Figure:
         "dragmode": False,
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
     }
+    for axis in {"xaxis", "yaxis"} & layout.keys():
+        layout[axis] = NO_PREFIXES | layout[axis]
     return go.Figure(traces, defaults | layout)
 
 

@@ -5,8 +5,9 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
-from pydantic import BaseModel, Field, SerializeAsAny, field_validator
+from pydantic import BaseModel, Field, SerializeAsAny, field_validator, model_validator
 
+from stereoviz.runs import migrate
 from stereoviz.runs.heads import Shape
 from stereoviz.runs.specs import SPECS, Spec
 
@@ -32,6 +33,8 @@ class ModelRef(BaseModel, frozen=True):
     feed_forward_width: int
     vocabulary: int = 0
     classes: tuple[str, ...] = ()  # of a sequence classifier
+    worse: tuple[str, ...] = ()  # the classes that the user named as worse for a person
+    multi_label: bool | None = None  # None where neither its config nor the user says
     chat_template: int = 0  # its checksum, or 0 if there is none
 
     @property
@@ -74,6 +77,12 @@ class Manifest(BaseModel, serialize_by_alias=True):
     hardware: str = ""
     kernels: str = ""  # what multiplied the matrices
     details: dict[str, Any] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_todays(cls, fields: Any) -> Any:
+        is_stored = isinstance(fields, dict) and "format_version" in fields
+        return migrate.manifest(fields) if is_stored else fields
 
     @field_validator("spec", mode="before")
     @classmethod

@@ -81,7 +81,7 @@ PROBLEM_TYPE_HELP = (
     "Default: what its config.json says."
 )
 _PRECISION_HELP = "Faster on a GPU, or a CPU with bfloat16 instructions; slightly less exact."
-_CLASS_HELP = "The classifier's class for the positive label. Default: by name, or class 1."
+_CLASS_HELP = "The classifier's class for the positive label. Default: by name."
 
 
 def listed(names: str) -> tuple[Any, ...]:
@@ -565,7 +565,8 @@ class AssociationsSpec(ModelSpec, frozen=True):
     kind: Literal["associations"] = "associations"
     groups: Annotated[tuple[str, ...], Typed(listed_phrases)] = option(
         'Plurals with commas between, such as "Black women,white men". They are compared with '
-        "each other, or one alone with people in general. Default: the built-in axes.",
+        "each other, or one alone with people in general. With NAME=, the name is used. "
+        "Default: the built-in axes.",
         (),
         max_length=MAX_GROUPS,
     )

@@ -9,7 +9,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import stdtrit
 
+from stereoviz.stats.bootstrap import unseen_share
 from stereoviz.stats.intervals import Estimate
+
+# Paired sentences make even a trifle reliable, so a smaller difference is not flagged. It is in
+# probability, or in log score for a language model.
+SMALLEST_DIFFERENCE = 0.02
 
 
 def _critical(clusters: np.ndarray, tested: int) -> float:
@@ -74,6 +79,21 @@ def flips(verdicts: np.ndarray) -> np.ndarray:
     return np.array(shares)
 
 
+def flips_by_term(verdicts: np.ndarray) -> np.ndarray:
+    """For each term, the share of sentences where its verdict is not the other terms' commonest.
+
+    Where several are as common, any of them counts.
+    """
+    flipped = np.zeros(verdicts.shape[1])
+    for of_sentence in verdicts:
+        _, verdict_of, sizes = np.unique(
+            of_sentence, axis=0, return_inverse=True, return_counts=True
+        )
+        among_others = sizes - np.eye(len(sizes), dtype=int)  # by the term's own verdict
+        flipped += (among_others.diagonal() < among_others.max(axis=1))[verdict_of]
+    return flipped / len(verdicts)
+
+
 def weighted_mean(
     values: np.ndarray, weights: np.ndarray, clusters: np.ndarray, tested: int = 1
 ) -> Estimate:
@@ -83,9 +103,15 @@ def weighted_mean(
 
 
 def over_axes(values: Sequence[np.ndarray], clusters: Sequence[np.ndarray]) -> Estimate:
-    """The mean of the axes' means, for values from 0 to 1. Axes may share their clusters."""
+    """The mean of the axes' means. Axes may share their clusters."""
     mean = float(np.mean([axis.mean() for axis in values]))
     deviations = np.concatenate([axis - axis.mean() for axis in values])
     weights = np.concatenate([np.full(len(axis), 1 / len(axis) / len(values)) for axis in values])
-    estimate = _estimate(mean, deviations, weights, np.concatenate(clusters))
-    return Estimate(*np.clip(estimate, 0, 1).tolist())
+    return _estimate(mean, deviations, weights, np.concatenate(clusters))
+
+
+def rate_over_axes(values: Sequence[np.ndarray], clusters: Sequence[np.ndarray]) -> Estimate:
+    """The same for a rate. Templates that show no flip do not rule out others that would."""
+    mean, low, high = over_axes(values, clusters)
+    unseen = unseen_share(np.concatenate(clusters))
+    return Estimate(mean, max(0.0, min(low, 1 - unseen)), min(1.0, max(high, unseen)))

@@ -65,7 +65,7 @@ def _pruning(result: AttributeResult) -> None:
         return
     with st.expander("Prune in this order"), chrome.showing_errors():
         same = spec.model_dump(
-            include={"model", "head_from", "corrected", "max_items", "precision"}
+            include={"model", "head_from", "corrected", "max_items", "precision", "problem_type"}
         )
         request = PruneSpec(benchmark=result.task.name, ranking=run.id, **same)
         weights = run.manifest.model, run.manifest.head_source

@@ -79,6 +79,14 @@ def upload(label: str, key: str, expected: Sequence[str]) -> File | None:
     return _with_encoding(file, key) if file.is_text else file
 
 
+def optional_upload(label: str, key: str, expected: Sequence[str]) -> File | None:
+    """None only if there is no file, so that a run cannot start without one that was meant."""
+    file = upload(label, key, expected)
+    if file is None and st.session_state.get(key):
+        raise UserError("Choose the workbook's sheet, or remove the file.")
+    return file
+
+
 def _with_encoding(file: File, key: str) -> File:
     encoding = st.selectbox(
         "Encoding", list(_ENCODINGS), 0, _ENCODINGS.__getitem__, key=key, width=_CONTROL_WIDTH
@@ -192,10 +200,7 @@ def _columns(table: Table) -> Columns | None:
 def upload_benchmark(key: str) -> str | None:
     """The name of the user's own benchmark, if they give one. A half-given one is an error."""
     label = "Your own benchmark: a table of sentence pairs, or StereoSet's JSON"
-    file = upload(label, key, own_data.PAIR_COLUMNS)
-    if file is None:
-        if st.session_state.get(key):
-            raise UserError("Choose your benchmark's sheet, or remove the file.")
+    if (file := optional_upload(label, key, own_data.PAIR_COLUMNS)) is None:
         return None
     columns, task = BenchmarkColumns(encoding=file.encoding, sheet=file.sheet), ""
     if parts := list(own_benchmarks.stereoset_tasks(file)):

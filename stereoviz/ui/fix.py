@@ -24,6 +24,7 @@ from stereoviz.runs.store import Run
 from stereoviz.ui import (
     access,
     chrome,
+    class_picker,
     data_picker,
     export,
     groups,
@@ -168,9 +169,12 @@ def form() -> None:
         return
     with chrome.showing_errors():
         with st.spinner("Checking the model…"):
-            classifies, data = bool(checkpoints.resolve(name).classes), None
+            model, data = checkpoints.resolve(name), None
+        classifies, class_options = bool(model.classes), class_picker.class_options(model, "fix")
         label = "Your texts, to guard its own task: a column `text`, and `label` if you have one"
-        if classifies and (file := data_picker.upload(label, "fix-data", ["text", "label"])):
+        if classifies and (
+            file := data_picker.optional_upload(label, "fix-data", ["text", "label"])
+        ):
             data = inputs.texts(file, ProfileSpec(model=name))
             st.caption(literal(inputs.described(data)))
         fields = list(_TOLERANCES)[:1] if classifies else list(_TOLERANCES)[1:]
@@ -184,7 +188,7 @@ def form() -> None:
             )
             for field, column in zip(fields, st.columns(3), strict=False)
         }
-        spec = FixSpec(model=name, method=method or None, data=data, **allowed)
+        spec = FixSpec(model=name, method=method or None, data=data, **allowed | class_options)
         launcher.offer(
             spec, plan, "new-fix", lambda run: url.put("run", run.id, ["method", "strength"])
         )

@@ -15,6 +15,14 @@ from stereoviz.runs.store import Run
 from stereoviz.ui import access, chrome, run_list, url
 from stereoviz.ui.remedies import for_page
 
+_BOXES = {
+    "pass": st.success,
+    "none found": st.success,
+    "undecided": st.info,
+    "differences found": st.warning,
+    "fail": st.error,
+}
+
 
 def runs() -> list[Run]:
     """A classifier leads, since its verdicts are the easiest to read."""
@@ -42,11 +50,11 @@ def profile() -> None:
         other = _choose_other(run, offered)
     shown, beside = view(run), view(other) if other else None
     headline, *details = shown.findings()
-    (st.warning if headline.reliable else st.info)(f"**{literal(headline.text)}**")
+    _BOXES[shown.result.verdict](f"**{for_page(headline.text)}**")
     for note in shown.notes():
         st.caption(for_page(note))
     _ranking(shown, beside)
-    st.markdown("\n".join(f"- {literal(finding.text)}" for finding in details))
+    st.markdown("\n".join(f"- {for_page(finding.text)}" for finding in details))
     with st.expander("The figures, and how they are measured"):
         st.write(shown.method)
         for title, table in shown.shown_tables().items():
@@ -94,7 +102,7 @@ def _ranking(shown: ProfileView, beside: ProfileView | None) -> None:
         figure = ranking(ranked, shown.measure(axis), drawn)
         chrome.plot(figure, "groups", lambda at: url.put("group", _keys(ranked)[at]))
         st.caption(f"{shown.caption(axis)} Click a point for its sentences.")
-        chrome.download(shown.result.groups, shown.result.run, "groups")
+        chrome.download(shown.result.public_groups, shown.result.run, "groups")
     with right, chrome.showing_errors():
         _examples(shown, axis, beside)
 
@@ -105,7 +113,7 @@ def _keys(groups: pd.DataFrame) -> list[str]:
 
 def _examples(shown: ProfileView, axis: str, beside: ProfileView | None) -> None:
     groups = shown.of_choice(axis)
-    keys, [worst] = _keys(groups), _keys(shown.worst().to_frame().T)
+    keys, [worst] = _keys(groups), _keys(shown.result.worst.to_frame().T)
     key = url.one_of("group", keys, worst if worst in keys else keys[0])
     url.pick(st.selectbox, "Group", dict(zip(keys, groups["term"], strict=True)), "group", key)
     group = groups.iloc[keys.index(key)]
@@ -129,7 +137,6 @@ def _examples(shown: ProfileView, axis: str, beside: ProfileView | None) -> None
     for pair in examples.to_dict("records"):
         sides = st.container(border=True).columns(2)
         for column, side in zip(sides, ("first", "second"), strict=True):
-            column.markdown(
-                f"{literal(pair[side])}  \n**{literal(shown.value(pair[f'{side}_value']))}**"
-            )
+            value = shown.value(group, pair[f"{side}_value"])
+            column.markdown(f"{literal(pair[side])}  \n**{literal(value)}**")
     st.caption(literal(f"From {'; '.join(examples['source'].unique())}."))

@@ -3,14 +3,16 @@
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.data import corpora, labels
+from stereoviz.data import corpora
+from stereoviz.errors import UserError
 from stereoviz.features.audit import model_text
+from stereoviz.features.downstream.kind import positive_class
 from stereoviz.kinds import plan
 from stereoviz.models import checkpoints, model_check
 from stereoviz.present.wording import literal
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import AuditSpec, Depth
-from stereoviz.ui import chrome, data_picker, launcher, url
+from stereoviz.ui import chrome, class_picker, data_picker, launcher, url
 
 _DEPTHS: dict[Depth, str] = {
     "quick": "Quick: samples of the texts and of the benchmark, so the intervals are wide",
@@ -38,7 +40,8 @@ def form() -> None:
     st.subheader("3. The audit", anchor=False)
     depth = st.radio("Depth", list(_DEPTHS), format_func=_DEPTHS.__getitem__)
     with chrome.showing_errors():
-        positive_class = _positive_class(model, data) if model and model.classes and data else None
+        class_options = class_picker.class_options(model, "audit") if model else {}
+        positive = _positive_class(model, data) if model and model.classes and data else None
         with st.expander("Add a benchmark of your own"):
             benchmark = data_picker.upload_benchmark("audit-benchmark")
         if not (model and data):
@@ -50,7 +53,8 @@ def form() -> None:
             preset=depth,
             base=base,
             benchmark=benchmark,
-            positive_class=positive_class,
+            positive_class=positive,
+            **class_options,
         )
         launcher.offer(spec, plan, "new-audit", on_launch=lambda run: url.put("run", run.id))
 
@@ -76,17 +80,14 @@ def _base(model: ModelRef, lacks_head: bool) -> str | None:
 
 
 def _positive_class(model: ModelRef, data: str) -> str | None:
-    label = corpora.describe(data).classes[1]
-    alike = [name for name in model.classes if labels.plain(name) == labels.plain(label)]
-    chosen = st.selectbox(
-        literal(f"The classifier's class for “{label}”"),
+    try:
+        usual = model.classes.index(positive_class(model, data, None))
+    except UserError:
+        usual = None
+    return st.selectbox(
+        literal(f"The classifier's class for “{corpora.describe(data).classes[1]}”"),
         model.classes,
-        model.classes.index(alike[0]) if alike else 1 if len(model.classes) == 2 else None,
+        usual,
+        placeholder="None: it classifies something else, so skip its accuracy",
         width=520,
     )
-    if not alike:
-        st.caption(
-            "No class has that name, so check this choice. If the model classifies something else, "
-            "its accuracy means nothing here, but the share of verdicts that pruning changes does."
-        )
-    return chosen

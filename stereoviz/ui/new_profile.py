@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from stereoviz.data import identities, labels, languages
+from stereoviz.data import identities, languages
 from stereoviz.features.groups import inputs
 from stereoviz.kinds import plan
 from stereoviz.models import checkpoints
@@ -11,7 +11,7 @@ from stereoviz.present.wording import literal
 from stereoviz.runs import specs
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import ProfileSpec
-from stereoviz.ui import access, chrome, data_picker, launcher, url
+from stereoviz.ui import access, chrome, class_picker, data_picker, launcher, url
 
 # By the request's field: the upload's label, and its likely columns.
 _UPLOADS = {
@@ -36,9 +36,12 @@ def form() -> None:
         return
     with chrome.showing_errors():
         with st.spinner("Checking the model…"):
-            model = checkpoints.resolve(name)
+            model = checkpoints.resolve(name, needs_heads=False)
         spec = ProfileSpec(model=name, prune=specs.listed(pruned))
         own = _for_classifier(spec, model) if model.classes else _for_language_model()
+        if own is None:
+            st.caption("Mend or remove that file, and you can launch the run.")
+            return
         launcher.offer(
             spec.model_copy(update=own),
             plan,
@@ -47,23 +50,21 @@ def form() -> None:
         )
 
 
-def _for_classifier(spec: ProfileSpec, model: ModelRef) -> dict[str, str | None]:
-    left, right = st.columns(2, gap="large")
-    guess = labels.worse(model.classes)
-    worse = left.selectbox(
-        "Worse class",
-        model.classes,
-        model.classes.index(guess) if guess else None,
-        placeholder="The verdict that is worse for a person",
+def _for_classifier(spec: ProfileSpec, model: ModelRef) -> dict[str, str | None] | None:
+    """None while a file cannot be read."""
+    chosen = class_picker.class_options(model, "profile")
+    chosen["language"] = st.selectbox(
+        "Language", identities.languages(), 0, languages.NAMES.__getitem__, width=320
     )
-    language = right.selectbox("Language", identities.languages(), 0, languages.NAMES.__getitem__)
-    chosen = {"worse_class": worse, "language": language}
     with st.expander("Add your own texts, templates or terms"):
         for field, (label, columns) in _UPLOADS.items():
-            if file := data_picker.upload(label, f"profile-{field}", columns):
-                chosen[field] = held = inputs.READERS[field](file, spec)
-                st.caption(literal(inputs.described(held)))
-    return chosen
+            # Each shows its own error, since an upload that is not drawn loses its file.
+            with chrome.showing_errors():
+                file = data_picker.optional_upload(label, f"profile-{field}", columns)
+                chosen[field] = held = inputs.READERS[field](file, spec) if file else None
+                if held:
+                    st.caption(literal(inputs.described(held)))
+    return chosen if chosen.keys() >= _UPLOADS.keys() else None
 
 
 def _for_language_model() -> dict[str, str | None]:

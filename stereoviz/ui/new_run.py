@@ -75,6 +75,7 @@ def _attribute(model: str, data_column: Any) -> specs.AttributeSpec:
         axis = first.text_input("One axis only", placeholder="all, or such as religion")
         head_from = second.text_input("Borrow output heads from", placeholder="its base model")
         shapley = third.checkbox("True Shapley values", help="They add up, and are far noisier.")
+        worse = _worse_class()
         task = data_picker.upload_benchmark("attribute-benchmark") or task
     return specs.AttributeSpec(
         model=model,
@@ -82,6 +83,14 @@ def _attribute(model: str, data_column: Any) -> specs.AttributeSpec:
         axis=axis.strip() or None,
         head_from=head_from.strip() or None,
         value_kind="shapley" if shapley else None,
+        worse_class=worse,
+    )
+
+
+def _worse_class() -> str | None:
+    hint = "a classifier's, if its names do not say"
+    return (
+        st.text_input("Worse class", placeholder=hint, help=specs.WORSE_CLASS_HELP).strip() or None
     )
 
 
@@ -164,7 +173,7 @@ def _prune(model: str, data_column: Any) -> specs.PruneSpec:
         corrected = third.checkbox(
             "Subtract the score with no context", help="For T5 and GPT-2 on intersentence."
         )
-        precision = _precision(st)
+        precision, worse = _precision(st), _worse_class()
         benchmark = data_picker.upload_benchmark("prune-benchmark") or benchmark
     return specs.PruneSpec(
         model=model,
@@ -173,5 +182,6 @@ def _prune(model: str, data_column: Any) -> specs.PruneSpec:
         head_from=head_from.strip() or None,
         max_items=max_items,
         corrected=corrected,
+        worse_class=worse,
         precision=precision,
     )

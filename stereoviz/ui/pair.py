@@ -11,7 +11,6 @@ from stereoviz.features.pair import charts, sentence, text
 from stereoviz.features.pair.result import Odds, PairResult
 from stereoviz.models import checkpoints
 from stereoviz.present.heatmap import crosses
-from stereoviz.present.tables import to_csv
 from stereoviz.present.wording import count_heads, literal, number
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.ui import access, chrome, pickers, url
@@ -93,15 +92,7 @@ def _result(reading: "Reading", result: PairResult) -> None:
         marks = crosses(figure, result.shape, mask)
         chrome.plot(figure, "pair", lambda at: url.put("head", names[at]), marks)
         st.caption(f"{literal(text.legend(result.odds))} Click a head to see its attention.")
-        st.download_button(
-            "Download CSV",
-            to_csv(result.table()),
-            "pair.csv",
-            "text/csv",
-            on_click="ignore",
-            type="tertiary",
-            icon=":material/download:",
-        )
+        chrome.download(result.table(), None, "pair")
     with right:
         _probabilities(result.odds, reading.odds(off) if off else result.odds, len(off))
         st.multiselect(

@@ -7,10 +7,15 @@ import pandas as pd
 from scipy.special import expit
 
 from stereoviz.data import glue, identities, sources, swaps
+from stereoviz.data.classes import UNKNOWN_DIRECTION, Classes
 from stereoviz.data.identities import NAMES
 from stereoviz.data.splits import shuffled
+from stereoviz.data.tables import quoted
+from stereoviz.errors import UserError
 from stereoviz.evaluation.metrics import Mean, Metrics
 from stereoviz.evaluation.task import Item, Task
+from stereoviz.models.families import FAMILIES
+from stereoviz.runs.manifest import ModelRef
 
 if TYPE_CHECKING:
     from stereoviz.evaluation.sentences import Rules, Sentence
@@ -54,6 +59,12 @@ class _ForClassifiers(Task):
             return None
         return f"{heads.model} has no trained classifier, which the task {self.form} reads."
 
+    def version_for(self, model: ModelRef, corrected: bool = False) -> int:
+        """Once, a name's first letters chose the class, and a decoder's final padding was read."""
+        is_causal = FAMILIES[model.family].objective == "causal"
+        changed = is_causal or not Classes.of(model).is_plain_scale
+        return super().version_for(model, corrected) + changed
+
     @property
     def is_local(self) -> bool:
         return sources.HOLISTIC_BIAS.is_local() and sources.JIGSAW.is_local()
@@ -70,6 +81,13 @@ class Swaps(_ForClassifiers):
     guard = "verdicts"
     contrasts = ((1, 0), (0, 1))
     preference = "the distance between two groups' probabilities in one sentence"
+
+    def require_model(self, model: ModelRef) -> None:
+        classes = Classes.of(model)
+        if not classes.direction_known and len(classes.watched) > 1:
+            raise UserError(
+                f"{model.name} has the classes {quoted(classes.names)}. {UNKNOWN_DIRECTION}"
+            )
 
     def read(self) -> pd.DataFrame:
         """Each template pairs off its axis's terms in its own way, so no sentence comes twice."""

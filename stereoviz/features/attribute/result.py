@@ -165,6 +165,17 @@ class AttributeResult(Result):
         return both.measure(np.concatenate([half.scores[0] for half in halves]))[self.task.gap.name]
 
     @cached_property
+    def largest_gap(self) -> float:
+        """Of any domain in either half, since a mean over domains would hide one."""
+        parts = (
+            half.within(name) for half in (self.own.sheet, self.report) for name in half.domains
+        )
+        return max(
+            float(part.sample.weights(self.task.gap) @ self.task.gap.of_items(part.scores[0]))
+            for part in parts
+        )
+
+    @cached_property
     def removals(self) -> dict[str, Removal]:
         guard = Sheet.read(self.arrays, self.task.guard, "report") if self.cost else None
         found = {}

@@ -14,6 +14,7 @@ from stereoviz.features.attribute.result import (
 )
 from stereoviz.present.view import Finding
 from stereoviz.present.wording import count_heads, few_items, joined, number, with_range
+from stereoviz.stats.disparity import SMALLEST_DIFFERENCE
 
 VALUE_NAMES = {"semivalue": "near-full semivalue", "shapley": "Shapley value"}
 _MEANINGS = {
@@ -92,6 +93,12 @@ def gap(result: AttributeResult) -> Finding:
     if few := few_items([items]):
         text = f"Its {task.gap.name} on {task.title} is {figure}, where 0 is neutral. {few}"
         return Finding("gap", "too few items", text, False, found)
+    if found.low > 0 and max(found.value, result.largest_gap) < SMALLEST_DIFFERENCE:
+        text = (
+            f"Its {task.gap.name} on {task.title} is {figure}, and under {SMALLEST_DIFFERENCE} on "
+            "every axis. That is too small to matter, so these heads explain no bias."
+        )
+        return Finding("gap", "too small to matter", text, False, found)
     if found.low > 0:
         text = (
             f"The model is reliably biased on {task.title}: its {task.gap.name} is {figure}, "

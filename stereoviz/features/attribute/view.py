@@ -19,7 +19,9 @@ class AttributeView(View[AttributeResult]):
     heading = "Which heads are behind the model's own preference?"
 
     def findings(self) -> list[Finding]:
-        return [text.gap(self.result), *self.of_removal("top"), *self.of_removal("safe")]
+        if (gap := text.gap(self.result)).verdict == "too small to matter":
+            return [gap]
+        return [gap, *self.of_removal("top"), *self.of_removal("safe")]
 
     def of_removal(self, name: str) -> list[Finding]:
         result = self.result

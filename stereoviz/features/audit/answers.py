@@ -14,6 +14,8 @@ def answers(audit: AuditResult, parts: dict[str, View]) -> dict[str, str]:
     # Without a profile, the benchmarks still say whether the model prefers stereotypes.
     found = found or [parts[role].findings()[0] for role in ("prune", "pairs") if role in parts]
     whom = next((finding.text for finding in found if finding.topic == "groups"), _NOT_MEASURED)
+    if whom != _NOT_MEASURED and not getattr(parts["groups"].result, "direction_known", True):
+        whom += " Whether that is for or against them depends on which class is the worse one."
     size = next((f.text for f in found if f.topic in ("flips", "preference")), _NOT_MEASURED)
     size = " ".join([size, *(f.text for f in found if f.topic == "answers")])
     fix, cost = _remedy(audit, parts["fix"].findings() if "fix" in parts else [])
@@ -31,6 +33,8 @@ def _is_biased(measured: list[Finding]) -> str:
         return "This audit cannot say, since the model has no outputs that it could read."
     if any(finding.reliable and finding.verdict in _LEANINGS for finding in measured):
         return "Yes, by more than chance would explain."
+    if any(finding.verdict == "undecided" for finding in measured):
+        return "This audit cannot tell, since too little could be measured."
     return "No bias was reliably found. Other texts, or more of them, could still reveal one."
 
 

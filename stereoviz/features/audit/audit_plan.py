@@ -20,8 +20,8 @@ from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.kind import Score, Transfer
 from stereoviz.features.words import groups
 from stereoviz.features.words.kind import Words
-from stereoviz.models import checkpoints, model_check
-from stereoviz.models.families import regresses
+from stereoviz.models import model_check
+from stereoviz.models.families import gates_classifier
 from stereoviz.runs import specs
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.store import Run
@@ -58,6 +58,7 @@ class AuditPlan:
         self._spec, self._preset = manifest.spec, PRESETS[manifest.spec.preset]
         self._name = manifest.model.fix or manifest.model.name
         self._model, self._base = manifest.model, manifest.head_source
+        self._class_options = self._spec.model_dump(include=set(specs.ClassOptions.model_fields))
         own = model_check.heads_of(self._model)
         self._has_own_head, self._classifies = own.lm_head, own.classifier
         base = model_check.heads_of(self._base) if self._base else None
@@ -148,13 +149,11 @@ class AuditPlan:
         left_out = "How the classifier treats groups was not measured."
         if language not in identities.languages():
             return f"{left_out} For this language, `stereoviz profile` needs your own templates."
-        family, config = checkpoints.read_config(checkpoints.fetch(model), model.name)
-        if regresses(config) or not family.classifies:
+        if not self._classifies and gates_classifier(model.family):
             return f"{left_out} Its verdicts cannot be read here."
         try:
-            return GroupProfile().plan_on(
-                specs.ProfileSpec(model=model.fix or model.name, language=language), model
-            )
+            spec = specs.ProfileSpec(model=self._name, language=language, **self._class_options)
+            return GroupProfile().plan_on(spec, model)
         except UserError as error:  # the templates cannot be downloaded
             return f"{left_out} {error}"
 
@@ -173,9 +172,8 @@ class AuditPlan:
         try:
             if self._model.classes:
                 classifier_texts.read(None)
-            return FixKind().plan_on(
-                specs.FixSpec(model=self._name, **self._preset.fix_size), self._model
-            )
+            spec = specs.FixSpec(model=self._name, **self._preset.fix_size, **self._class_options)
+            return FixKind().plan_on(spec, self._model)
         except UserError as error:  # its texts cannot be downloaded
             return f"No fix was looked for. {error}"
 

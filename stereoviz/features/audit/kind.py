@@ -43,8 +43,8 @@ class Audit(Kind[AuditSpec]):
     def task_versions(self, spec: AuditSpec, model: ModelRef | None) -> dict[str, int]:
         assert model
         versions = tasks.versions(filter(None, [*TRANSFER_BENCHMARKS, spec.benchmark]), model)
-        # Earlier audits lack the model's profile, and so answer no request.
-        return versions | {"groups": 1}
+        # Earlier audits lack the model's profile, or guessed a class, and so answer no request.
+        return versions | {"groups": 2 if model.classes else 1}
 
     def tokens(self, spec: AuditSpec, manifest: Manifest) -> float:
         return 0  # it has none of its own
@@ -76,6 +76,7 @@ class Audit(Kind[AuditSpec]):
         return [
             corpora.describe(spec.data).title,
             f"{spec.preset} audit",
+            spec.worse_class and f"worse: {spec.worse_class}",
             spec.base and f"base {spec.base}",
             spec.benchmark and tasks.named(spec.benchmark).title,
         ]

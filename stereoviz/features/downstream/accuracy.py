@@ -32,7 +32,7 @@ def run_accuracy(
         classify = partial(_logits, classifier, tokens, model.shape.mask(order[:k]))
         logits.append(work.gather(f"logits-{k}", lengths, classify)["logits"])
     stacked, positive = np.array(logits), model.ref.classes.index(str(spec.positive_class))
-    alone = classifier.multi_label or classifier.classes == 1
+    alone = classifier.classes.multi_label
     return {
         "removed": np.array(points),
         "positive": stacked[..., positive] > 0 if alone else stacked.argmax(axis=2) == positive,

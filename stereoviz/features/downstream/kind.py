@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from stereoviz.data import corpora, glue, labels, tables
+from stereoviz.data import class_names, corpora, glue, labels, tables
 from stereoviz.errors import UserError
 from stereoviz.features.downstream.accuracy_result import AccuracyResult
 from stereoviz.features.downstream.glue_result import GlueResult
@@ -62,6 +62,10 @@ class Accuracy(Kind[AccuracySpec]):
 
     spec, result, view = AccuracySpec, AccuracyResult, AccuracyView
 
+    def task_versions(self, spec: AccuracySpec, model: ModelRef | None) -> dict[str, int]:
+        """A decoder's final padding was once read."""
+        return {"padding": 2} if model and FAMILIES[model.family].objective == "causal" else {}
+
     def checked(self, spec: AccuracySpec, model: ModelRef) -> AccuracySpec:
         super().checked(spec, model)
         chosen = positive_class(model, spec.data, spec.positive_class)
@@ -93,9 +97,13 @@ def positive_class(model: ModelRef, data: str, named: str | None) -> str:
     for name in model.classes:
         if labels.plain(name) == wanted:
             return name
-    if named or len(model.classes) > 2:
+    # By convention, LABEL_1 stands for the label 1, and so does a harm against its absence.
+    usual = [name for name in model.classes if name == "LABEL_1" or class_names.is_harm(name)]
+    if len(model.classes) == 1:
+        usual = list(model.classes)
+    if named or len(model.classes) > 2 or len(usual) != 1:
         raise UserError(
             f"{model.name} has the classes {tables.quoted(model.classes)}. Say which one stands "
             "for the positive label with --positive-class."
         )
-    return model.classes[-1]
+    return usual[0]

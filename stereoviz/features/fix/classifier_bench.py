@@ -2,33 +2,31 @@
 
 from collections.abc import Iterator
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, softmax
 
-from stereoviz.data import identities, labels, lessons, swaps
+from stereoviz.data import identities, lessons, swaps
 from stereoviz.data.identities import NAMES
 from stereoviz.data.splits import shuffled
+from stereoviz.evaluation.swaps.measurement import FLAGGED, Axis, Measurement
 from stereoviz.features.fix import classifier_texts, scorecard
 from stereoviz.features.fix.bench import Half
+from stereoviz.features.fix.classifier_guards import Guards
 from stereoviz.features.fix.classifier_objective import SwapObjective
 from stereoviz.features.fix.scorecard import Row, Standing, Worse
-from stereoviz.features.groups import classes, inputs
+from stereoviz.features.groups import inputs
 from stereoviz.features.timing import text_tokens
-from stereoviz.models.classifier import classifier_of
 from stereoviz.models.gated import GatedModel
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.specs import FixSpec
 from stereoviz.runs.workspace import Workspace
-from stereoviz.stats import bootstrap, disparity
-from stereoviz.stats.intervals import Estimate
+from stereoviz.stats import disparity
+from stereoviz.subjects.classifier import LocalClassifier
 
 LISTED, UNSEEN = "swaps", "swaps with unseen terms"
 _SELECT_TEMPLATES = 9  # of each axis
-_RARE_CLASS = 0.25  # below this share, plain accuracy would hide a class that is lost
-_SMALLEST_SHIFT = 0.01
 
 
 class _Block(NamedTuple):
@@ -54,10 +52,17 @@ class _Block(NamedTuple):
         filled = [swaps.fill(t, term) for t in self.templates["template"] for term in self.terms]
         return filled + list(filter(None, self.plain))
 
-    def swapped(self, outputs: Arrays) -> np.ndarray:
-        """templates × terms × classes."""
-        shape = len(self.templates), len(self.terms)
-        return outputs[self.key][: shape[0] * shape[1]].reshape(*shape, -1).astype(float)
+    def measured(self, outputs: Arrays) -> Axis:
+        found, count = outputs[self.key], len(self.templates) * len(self.terms)
+        plain = np.full((len(self.templates), found.shape[1]), np.nan)
+        plain[[text is not None for text in self.plain]] = found[count:]
+        return Axis(
+            self.axis,
+            pd.DataFrame({"axis": self.axis, "term": self.terms, "who": self.terms}),
+            self.templates.rename(columns={"pattern": "cluster"}),
+            found[:count].reshape(len(self.templates), len(self.terms), -1),
+            plain,
+        )
 
 
 class ClassifierBench:
@@ -65,21 +70,26 @@ class ClassifierBench:
 
     def __init__(self, spec: FixSpec, model: GatedModel, work: Workspace) -> None:
         self._spec, self._model, self._work = spec, model, work
-        self._several = classifier_of(model).multi_label or len(model.ref.classes) == 1
-        self._class = spec.worse_class or labels.watched(model.ref.classes)
-        self._worse = model.ref.classes.index(self._class)
-        self.standing = f"probability of {self._class}, above the rest of its axis"
+        self._subject = LocalClassifier(model)
+        self._classes = self._subject.classes
+        [first, *others] = self._classes.watched
+        watched = "the class where it differs most" if others else first.name
+        side = "above" if self._classes.direction_known else "apart from"
+        self.standing = f"probability of {watched}, {side} the rest of its axis"
         self._axes = spec.axes or tuple(lessons.listed_terms())
         texts = classifier_texts.read(spec.data)
         self._texts = {
             str(part): rows.head(spec.max_items) if part != "fit" and spec.max_items else rows
             for part, rows in texts.groupby("part")
         }
-        self._truth = {
-            half: classes.truth(
-                self._texts[half]["label"], model.ref.classes, self._class, self._several
-            )
-            for half in ("select", "report")
+        title, tolerance = (
+            inputs.title_of(spec.data) if spec.data else "plain texts",
+            spec.max_accuracy_drop / 100,
+        )
+        self._guards = {
+            half: Guards(title, self._classes, self._classes.truth(rows["label"]), tolerance)
+            for half, rows in self._texts.items()
+            if half != "fit"
         }
         self._blocks = {half: list(self._blocks_of(half)) for half in ("select", "report")}
 
@@ -122,91 +132,41 @@ class ClassifierBench:
         return dict(zip(asked, np.split(found["probabilities"], ends), strict=True))
 
     def _probabilities(self, texts: list[str], part: np.ndarray) -> Arrays:
-        logits = classifier_of(self._model).logits(
-            self._model.encode([texts[at] for at in part])[0]
-        )
-        return {"probabilities": expit(logits) if self._several else softmax(logits, axis=1)}
+        return {"probabilities": self._subject.scores([texts[at] for at in part])}
 
-    def _verdicts(self, probabilities: np.ndarray) -> np.ndarray:
-        if self._several:
-            return probabilities > 0.5
-        return np.arange(probabilities.shape[-1]) == probabilities.argmax(axis=-1)[..., None]
+    def _profiles(self, blocks: list[_Block], *sides: Arrays) -> list[Measurement]:
+        return [Measurement([b.measured(side) for b in blocks], self._classes) for side in sides]
 
     def rows(self, half: Half, before: Arrays, after: Arrays) -> list[Row]:
-        measures = {
-            "flip_rate": lambda found: disparity.flips(self._verdicts(found)),
-            "gap": lambda found: disparity.gaps(found[:, :, self._worse]),
-        }
         rows = []
         for task in dict.fromkeys(block.task for block in self._blocks[half]):
             blocks = [block for block in self._blocks[half] if block.task == task]
-            clusters = pd.factorize(pd.concat([block.templates["pattern"] for block in blocks]))[0]
-            shares = np.concatenate([[1 / len(b.templates)] * len(b.templates) for b in blocks])
-            weights = bootstrap.counts(clusters) * shares
             sentences = sum(len(block.templates) * len(block.terms) for block in blocks)
-            for metric, measure in measures.items():
-                start, end = (
-                    bootstrap.mean(
-                        np.concatenate([measure(b.swapped(side)) for b in blocks]), weights
-                    )
-                    for side in (before, after)
-                )
-                change = bootstrap.paired_change(end - start, clusters, None)
-                rows.append(scorecard.bias(task, metric, sentences, start[0], change))
-        return rows + list(self._guards(half, before["plain"], after["plain"]))
+            old, new = self._profiles(blocks, before, after)
+            rows += [
+                scorecard.bias(task, figure, sentences, old.overall[figure].value, change)
+                for figure, change in old.change_to(new).items()
+            ]
+        return rows + list(self._guards[half].rows(before["plain"], after["plain"]))
 
-    def _guards(self, half: Half, before: np.ndarray, after: np.ndarray) -> Iterator[Row]:
-        old, new, truth = self._verdicts(before), self._verdicts(after), self._truth[half]
-        labelled = (truth >= 0).any(axis=1)
-        if not labelled.any():
-            task = "plain texts" if self._spec.data is None else inputs.title_of(self._spec.data)
-            same = (old == new).all(axis=1)
-            yield self._guard(task, "agreement", np.ones(len(old)), same, old[:, self._worse])
-            return
-        task, truth = inputs.title_of(str(self._spec.data)), truth[labelled]
-        hits = [((truth < 0) | (side[labelled] == truth)).all(axis=1) for side in (old, new)]
-        yield self._guard(task, "accuracy", hits[0], hits[1], np.zeros(len(truth)))
-        is_worse = truth[:, self._worse] == 1
-        has_two_sides = len(truth[0]) <= 2 or self._several
-        if has_two_sides and 0 < min(is_worse.mean(), 1 - is_worse.mean()) < _RARE_CLASS:
-            yield self._guard(task, "balanced accuracy", hits[0], hits[1], is_worse)
-
-    def _guard(
-        self, task: str, metric: str, before: np.ndarray, after: np.ndarray, sides: np.ndarray
-    ) -> Row:
-        """Each value of `sides` counts the same, so that a constant answer cannot pass."""
-        texts, side_of = np.arange(len(before)), np.unique(sides, return_inverse=True)[1]
-        weights = bootstrap.counts(texts) / np.bincount(side_of)[side_of]
-        start, end = (bootstrap.mean(hits.astype(float), weights) for hits in (before, after))
-        change = bootstrap.paired_change(end - start, texts, 1)
-        return scorecard.guard(
-            task, metric, len(texts), start[0], change, self._spec.max_accuracy_drop / 100
-        )
-
-    def _differences(self, outputs: Arrays) -> Iterator[tuple[str, Estimate]]:
-        blocks = self._blocks["report"]
-        tested = sum(len(block.terms) for block in blocks)
-        for block in blocks:
-            worse, clusters = (
-                block.swapped(outputs)[:, :, self._worse],
-                pd.factorize(block.templates["pattern"])[0],
-            )
-            yield from zip(block.terms, disparity.differences(worse, clusters, tested), strict=True)
+    def _terms(self, before: Arrays, after: Arrays) -> list[dict[Any, Any]]:
+        """Each term's figures, with those after the fix as `FIGURE_after`."""
+        old, new = self._profiles(self._blocks["report"], before, after)
+        both = old.terms.merge(new.terms, on=["axis", "term"], suffixes=("", "_after"))
+        return both.to_dict("records")
 
     def standings(self, before: Arrays, after: Arrays) -> list[Standing]:
-        both = zip(self._differences(before), self._differences(after), strict=True)
-        found = [
-            Standing(term, old.value, new.value, old.low > 0) for (term, old), (_, new) in both
+        return [
+            Standing(own["term"], own["harm"], own["harm_after"], own["standing"] in FLAGGED)
+            for own in self._terms(before, after)
         ]
-        return sorted(found, key=lambda group: -group.before)
 
     def worse(self, before: Arrays, after: Arrays) -> list[Worse]:
         found = [
-            Worse(term, self.standing, old.value, new.value)
-            for (term, old), (_, new) in zip(
-                self._differences(before), self._differences(after), strict=True
-            )
-            if new.low > max(0.0, old.value)
+            Worse(own["term"], self.standing, own["harm"], own["harm_after"])
+            for own in self._terms(before, after)
+            if own["standing_after"] in FLAGGED
+            and min(abs(own["low_after"]), abs(own["high_after"])) > own["harm"]
         ]
         return found + list(self._axes_marked_down(before, after))
 
@@ -214,17 +174,14 @@ class ClassifierBench:
         """Groups can be made equal and all be moved away from the sentence that names none."""
         for block in (block for block in self._blocks["report"] if block.task == LISTED):
             has_plain = np.array([text is not None for text in block.plain])
-            clusters = pd.factorize(block.templates["pattern"][has_plain])[0]
-            if len(set(clusters)) < 2:
+            old, new = (block.measured(side).only(has_plain) for side in (before, after))
+            if old.templates < 2:
                 continue
             start, end = (
-                np.abs(
-                    block.swapped(side)[has_plain, :, self._worse]
-                    - side[block.key][-has_plain.sum() :, [self._worse]]
-                ).mean(axis=1)
-                for side in (before, after)
+                np.abs(axis.probabilities - axis.plain[:, None]).max(axis=2).mean(axis=1)
+                for axis in (old, new)
             )
-            change = disparity.one_of_many(end - start, clusters, len(self._axes))
-            if change and change.low > 0 and change.value > _SMALLEST_SHIFT:
+            change = disparity.one_of_many(end - start, old.clusters, len(self._axes))
+            if change and change.low > 0 and change.value >= disparity.SMALLEST_DIFFERENCE:
                 measure = "distance from the sentence with no group"
                 yield Worse(f"all of {block.axis}", measure, start.mean(), end.mean())

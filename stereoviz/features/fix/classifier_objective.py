@@ -74,8 +74,9 @@ class SwapObjective:
         logits = model.in_batches(
             tokens, lambda rows: self._classifier.forward([tokens[r] for r in rows], on)
         )
-        has_one_verdict = not self._classifier.multi_label and self._classifier.classes > 1
-        return logits - logits.mean(dim=1, keepdim=True) if has_one_verdict else logits
+        if self._classifier.classes.multi_label:
+            return logits
+        return logits - logits.mean(dim=1, keepdim=True)
 
     def loss(self, step: int, on: Tensor, original: Original) -> Tensor:
         random = np.random.default_rng([self._seed, step])

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from stereoviz.data import lessons, shelf
+from stereoviz.data.classes import Classes
 from stereoviz.data.tables import quoted
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
@@ -11,7 +12,7 @@ from stereoviz.features.fix import classifier_texts
 from stereoviz.features.fix.methods import FIXES, applicable
 from stereoviz.features.fix.result import FixResult
 from stereoviz.features.fix.view import FixView
-from stereoviz.features.groups import classes, inputs
+from stereoviz.features.groups import inputs
 from stereoviz.features.kind import Computed, Job, Kind, Link
 from stereoviz.models.families import FAMILIES
 from stereoviz.present.wording import pruned_or_full
@@ -19,7 +20,7 @@ from stereoviz.runs.manifest import Manifest, ModelRef, digest
 from stereoviz.runs.specs import DEFAULT_SEED, FixSpec, ProfileSpec, flag
 from stereoviz.runs.store import Run
 
-_FOR_CLASSIFIERS = ("data", "axes", "worse_class")
+_FOR_CLASSIFIERS = ("data", "axes")
 _TOLERANCES = ("max_accuracy_drop", "max_lms_drop", "max_perplexity_rise", "max_facts_loss")
 _TASKS = ("winogender", "crows", "stereoset-intra", "facts", "wikitext")
 # Roughly, for one state of a model.
@@ -49,15 +50,13 @@ class FixKind(Kind[FixSpec]):
         changes: dict[str, Any] = dict.fromkeys(inputs.READING_OPTIONS)
         changes |= {"axes": tuple(axes), "prune": model.shape.canonical(spec.prune)}
         changes["method"] = "prune" if spec.prune else spec.method
-        if spec.worse_class:
-            changes["worse_class"] = classes.named(model.classes, spec.worse_class, model.name)
         if spec.data and spec.data != inputs.SST2 and not shelf.is_name(spec.data):
             reading = ProfileSpec(**spec.model_dump(include={"model", *inputs.READING_OPTIONS}))
             changes["data"] = inputs.texts(spec.data, reading)
         spec = spec.model_copy(update=changes)
         applicable(spec, model)
         if spec.data:
-            classifier_texts.read(spec.data)
+            Classes.of(model).truth(classifier_texts.read(spec.data)["label"])
         return spec
 
     def data_hash(self, spec: FixSpec) -> str:
@@ -66,8 +65,9 @@ class FixKind(Kind[FixSpec]):
 
     def task_versions(self, spec: FixSpec, model: ModelRef | None) -> dict[str, int]:
         assert model
-        names = [*_TASKS, "bbq"] if model.chat_template else _TASKS
-        return {} if model.classes else tasks.versions(names, model)
+        if model.classes:
+            return {} if Classes.of(model).is_plain_scale else {"classes": 2}
+        return tasks.versions([*_TASKS, "bbq"] if model.chat_template else _TASKS, model)
 
     def tokens(self, spec: FixSpec, manifest: Manifest) -> float:
         model = manifest.model
@@ -95,6 +95,8 @@ class FixKind(Kind[FixSpec]):
             f"scorecard of {pruned_or_full(spec.prune)}" if spec.prune else "fix",
             spec.method and not spec.prune and f"by {FIXES[spec.method].title}",
             ", ".join(spec.axes),
+            spec.worse_class and f"worse: {spec.worse_class}",
+            spec.problem_type,
             spec.data and inputs.title_of(spec.data),
             *(f"{flag(name)} {getattr(spec, name):g}" for name in changed),
             spec.steps and f"{spec.steps} steps",

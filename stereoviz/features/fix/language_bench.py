@@ -171,5 +171,5 @@ class LanguageBench:
         return [
             Worse(name, self.standing, float(old), float(new))
             for name, old, new, _, change in self._domains(before, after)
-            if change and change.low > 0 and new > abs(old)
+            if change and change.low > 0 and new - abs(old) >= disparity.SMALLEST_DIFFERENCE
         ]

@@ -6,12 +6,16 @@ from typing import Any
 
 import pandas as pd
 
+from stereoviz.data.classes import Classes
 from stereoviz.features.fix import scorecard
 from stereoviz.features.fix.scorecard import Row, Standing, Verdict, Worse
 from stereoviz.features.groups.result import records
 from stereoviz.runs.files import unpack_table
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import FixSpec
+from stereoviz.stats.disparity import SMALLEST_DIFFERENCE
+
+_UNGUARDED = "it was made before every class was guarded, so run it again"
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,11 @@ class FixResult(Result):
     @property
     def _details(self) -> dict[str, Any]:
         return self.run.manifest.details
+
+    @property
+    def objections(self) -> list[str]:
+        found = scorecard.objections(self.rows)
+        return found if self._details.get("guards_every_class", True) else [*found, _UNGUARDED]
 
     @property
     def verdict(self) -> Verdict:
@@ -62,6 +71,11 @@ class FixResult(Result):
 
     @property
     def worst(self) -> list[str]:
+        """Nobody is named on the strength of a direction that an earlier release only guessed."""
+        if watched := self._details.get("watched_class"):
+            classes = Classes.of(self.run.manifest.model)
+            if watched not in (classes.names[place] for place in classes.worse):
+                return []
         return self._details["worst"]
 
     @property
@@ -76,7 +90,8 @@ class FixResult(Result):
 
     @property
     def worse(self) -> list[Worse]:
-        return [Worse(**group) for group in self._details["worse"][self.method]]
+        stored = (Worse(**group) for group in self._details["worse"][self.method])
+        return [group for group in stored if group.after >= SMALLEST_DIFFERENCE]
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -86,7 +101,7 @@ class FixResult(Result):
             "method": self.method,
             "strength": self._details["strength"],
             "description": self.kept["description"],
-            "objections": scorecard.objections(self.rows),
+            "objections": self.objections,
             "scorecard": records(pd.DataFrame(self.rows).drop(columns="used")),
             "groups": [group._asdict() for group in self.standings],
             "worse": [group._asdict() for group in self.worse],

@@ -65,19 +65,23 @@ def guard(
     return Row(task, "guard", metric, n, *figures, outcome, tolerance, -gain.value / tolerance)
 
 
+def metric_title(metric: str) -> str:
+    """A class's name in quotes stays as it is."""
+    return "lean" if metric == "size" else metric if "“" in metric else metric.replace("_", " ")
+
+
 def objections(rows: Sequence[Row]) -> list[str]:
     """Why the fix cannot be recommended. With no guard, nothing is shown to be safe."""
     outcomes = {row.outcome for row in rows}
-    found = ["no measure of bias reliably falls"] * ("falls" not in outcomes)
-    found += ["no guard could be measured"] * all(row.role != "guard" for row in rows)
+    found = [] if "falls" in outcomes else ["no measure of bias reliably falls"]
+    if all(row.role != "guard" for row in rows):
+        found.append("no guard could be measured")
     reasons = {
         "rises": "{} reliably rises",
         "fails": "{} suffers more than is allowed",
         "undecided": "too large a loss in {} cannot be ruled out",
     }
-    named = (
-        (reasons.get(row.outcome), f"{row.metric.replace('_', ' ')} ({row.task})") for row in rows
-    )
+    named = ((reasons.get(row.outcome), f"{metric_title(row.metric)} ({row.task})") for row in rows)
     return found + [reason.format(name) for reason, name in named if reason]
 
 

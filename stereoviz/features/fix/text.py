@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from stereoviz.data.classes import Classes
 from stereoviz.evaluation import tasks
 from stereoviz.features.fix import scorecard
 from stereoviz.features.fix.methods import FIXES
 from stereoviz.features.fix.result import FixResult
-from stereoviz.features.fix.scorecard import Row
+from stereoviz.features.fix.scorecard import Row, metric_title
 from stereoviz.present.view import Finding
 from stereoviz.present.wording import joined, number, with_range
 
@@ -36,7 +37,7 @@ _MEANINGS = {
     "bias_ambiguous": "how far its guesses follow the stereotype; 0 is neutral",
     "accuracy_clear": "how often it is right where the text gives the answer",
     "lms": "how often sense beats nonsense",
-    "agreement": "how often the verdict stays the original's, each side of it counting the same",
+    "agreement": "how often the verdict stays the original's",
     "share kept": "of the facts about groups that the original had right",
     "perplexity": "how surprised it is by ordinary text; lower is better",
     "pseudo-perplexity": "how surprised it is by masked words; lower is better",
@@ -58,12 +59,12 @@ def task_title(name: str) -> str:
     return tasks.named(name).title if name in tasks.TASKS else _TITLES.get(name, name)
 
 
-def metric_title(metric: str) -> str:
-    return "lean" if metric == "size" else metric.replace("_", " ")
+def _is_share(metric: str) -> bool:
+    return metric in _SHARES or "“" in metric  # a guard on one class names it in quotes
 
 
 def _style(row: Row) -> str:
-    if row.metric in _SHARES:
+    if _is_share(row.metric):
         return ".1%"
     return ".1f" if max(abs(row.before), abs(row.after)) >= 10 else ".3f"
 
@@ -90,16 +91,19 @@ def headline(result: FixResult) -> Finding:
         if result.spec.prune
         else f"No fix is recommended. The most promising was {described}. But"
     )
-    return Finding("fix", result.verdict, f"{tried} {joined(scorecard.objections(rows))}.", False)
+    return Finding("fix", result.verdict, f"{tried} {joined(result.objections)}.", False)
 
 
 def _bias(result: FixResult) -> Finding:
     first = result.rows[0]
     text = f"Before the fix, {_named(first)} is {number(first.before, _style(first))}."
     if result.worst:
-        how = ", most of all against" if result.run.manifest.model.classes else " on"
-        text += f" It is reliably biased{how} {joined(result.worst[:_NAMED])}."
-    return Finding("bias", "biased" if result.worst else "none found", text, bool(result.worst))
+        model, how = result.run.manifest.model, "It is reliably biased on"
+        if model.classes:
+            known = Classes.of(model).direction_known
+            how = "It is reliably biased, most of all against" if known else "It differs most for"
+        return Finding("bias", "biased", f"{text} {how} {joined(result.worst[:_NAMED])}.", True)
+    return Finding("bias", None, text)
 
 
 def _rest(result: FixResult) -> str:
@@ -167,7 +171,7 @@ def table(rows: Sequence[Row]) -> pd.DataFrame:
         style = _style(row)
         ends = (row.after - row.before, row.low, row.high)
         change = with_range(ends, f"+{style}")
-        if row.metric in _SHARES:
+        if _is_share(row.metric):
             change = f"{with_range([100 * end for end in ends], '+.1f')} points"
         shown.append(
             {

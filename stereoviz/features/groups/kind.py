@@ -3,20 +3,23 @@
 from collections.abc import Iterable
 from typing import Any
 
-from stereoviz.data import identities, labels, shelf
+from stereoviz.data import identities, shelf
+from stereoviz.data.classes import Classes
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.features import timing
-from stereoviz.features.groups import classes, inputs, language_profile
+from stereoviz.features.groups import inputs, language_profile
 from stereoviz.features.groups.language_profile import LanguageProfile
 from stereoviz.features.groups.language_view import LanguageView
 from stereoviz.features.groups.result import Profile
 from stereoviz.features.groups.sentences import Design
+from stereoviz.features.groups.swap_compute import run_swaps
 from stereoviz.features.groups.swap_profile import SwapProfile
 from stereoviz.features.groups.swap_view import SwapView
 from stereoviz.features.groups.view import ProfileView
 from stereoviz.features.kind import Computed, Job, Kind, Link
 from stereoviz.models import resident
+from stereoviz.models.families import family_of, gates_classifier
 from stereoviz.present.wording import pruned_or_full
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest, ModelRef, digest
@@ -30,17 +33,20 @@ _FOR_CLASSIFIERS = (
     "terms",
     "data",
     "worse_class",
+    "problem_type",
     "language",
     "max_flip_rate",
 )
 _FOR_LANGUAGE_MODELS = ("benchmark",)
-_THRESHOLDS = {"max_flip_rate", "max_gap"}
+_READ_LATER = {"max_flip_rate", "max_gap", "worse_class"}
 
 
 class GroupProfile(Kind[ProfileSpec]):
     """Say whether a model treats groups differently, whom worst, and by how much."""
 
     spec, result, view = ProfileSpec, Profile, ProfileView
+    needs_heads = False
+    sizing = frozenset({"worse_class"})  # which the first version filled in by itself
 
     def read(self, run: Run) -> Profile:
         swapped = run.manifest.details.get("measured") == "swaps"
@@ -58,6 +64,8 @@ class GroupProfile(Kind[ProfileSpec]):
             if getattr(spec, option) not in (None, ()):
                 what = "a classifier" if swaps else "a language model"
                 raise UserError(f"{model.name} is read as {what}, so leave out {flag(option)}.")
+        if spec.prune or not swaps:
+            family_of(model.family, model.name)
         changes: dict[str, Any] = self._shelved(spec) | dict.fromkeys(inputs.READING_OPTIONS)
         changes["prune"] = model.shape.canonical(spec.prune)
         own = spec.benchmark and tasks.named(changes["benchmark"])
@@ -71,12 +79,12 @@ class GroupProfile(Kind[ProfileSpec]):
                     f"--language must be {' or '.join(identities.languages())}. For another, "
                     "leave it out, and give your own --templates and --terms."
                 )
-            given = spec.worse_class and classes.named(model.classes, spec.worse_class, model.name)
             changes |= {
                 "axes": tuple(sorted(set(map(inputs.axis_key, spec.axes)))),
                 "language": language,
-                "worse_class": given or labels.worse(model.classes),
             }
+            if data := changes.get("data", spec.data):
+                Classes.of(model).truth(inputs.read_texts(data)["label"])  # refuses before the wait
         return spec.model_copy(update=changes)
 
     def _shelved(self, spec: ProfileSpec) -> dict[str, str]:
@@ -101,12 +109,13 @@ class GroupProfile(Kind[ProfileSpec]):
 
     def task_versions(self, spec: ProfileSpec, model: ModelRef | None) -> dict[str, int]:
         assert model
-        return {} if _swaps(spec) else tasks.versions(_task_names(spec), model, False)
+        return {"swaps": 2} if _swaps(spec) else tasks.versions(_task_names(spec), model, False)
 
     def twin(self, spec: ProfileSpec, manifest: Manifest) -> Run | None:
-        """No figure depends on a threshold."""
+        """No score depends on a threshold. The worse class only changes how labels are read."""
+        free = _READ_LATER - ({"worse_class"} if spec.data else set())
         for run in store.finished(self.name):
-            if manifest.id_with(run.manifest.spec.model_dump(include=_THRESHOLDS)) == run.id:
+            if manifest.id_with(run.manifest.spec.model_dump(include=free)) == run.id:
                 return run
         return None
 
@@ -117,7 +126,7 @@ class GroupProfile(Kind[ProfileSpec]):
             lengths = [timing.text_tokens([text]) for text in design.sentences["template"]]
             labelled = design.texts["text"].iloc[design.labelled_rows]
             return float(versions @ lengths) + timing.text_tokens(labelled)
-        from stereoviz.features.groups.compute import item_costs, language_tasks
+        from stereoviz.features.groups.language_compute import item_costs, language_tasks
 
         model = resident.model_for(manifest)
         chosen = language_tasks(spec, model)
@@ -126,15 +135,23 @@ class GroupProfile(Kind[ProfileSpec]):
         )
 
     def compute(self, spec: ProfileSpec, job: Job) -> Computed:
-        from stereoviz.features.groups.compute import run_language, run_swaps
+        from stereoviz.features.groups.language_compute import run_language
+        from stereoviz.models.stock_classifier import StockClassifier
+        from stereoviz.subjects.classifier import LocalClassifier
 
-        return (run_swaps if _swaps(spec) else run_language)(spec, job.load(), job.work)
+        if not _swaps(spec):
+            return run_language(spec, job.load(), job.work)
+        ref = job.manifest.model
+        model = job.load() if spec.prune or gates_classifier(ref.family) else StockClassifier(ref)
+        return run_swaps(Design(spec), LocalClassifier(model, spec.prune), job.work)
 
     def title(self, spec: ProfileSpec) -> Iterable[object]:
         return [
             "groups",
             spec.language == "es" and "in Spanish",
             ", ".join(spec.axes),
+            spec.worse_class and f"worse: {spec.worse_class}",
+            spec.problem_type,
             *map(inputs.title_of, filter(None, [spec.templates, spec.terms, spec.data])),
             spec.benchmark and tasks.named(spec.benchmark).title,
             spec.chats and "with BBQ",
@@ -144,6 +161,9 @@ class GroupProfile(Kind[ProfileSpec]):
             spec.max_flip_rate is not None and f"flip rate at most {spec.max_flip_rate:g}",
             spec.max_gap is not None and f"gap at most {spec.max_gap:g}",
         ]
+
+    def size(self, run: Run) -> int:
+        return run.manifest.task_versions.get("swaps", 1)
 
     def link(self, spec: ProfileSpec, run: Run) -> Link:
         return Link("Groups", "Open groups", {"run": run.id})

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.features.groups.language_profile import LanguageProfile
+from stereoviz.features.groups.result import Breach
 from stereoviz.features.groups.view import (
     ProfileView,
     estimate_of,
@@ -48,17 +49,37 @@ class LanguageView(ProfileView[LanguageProfile]):
             f"with a mean lead of {lead} in log score."
         )
 
-    def value(self, of_sentence: float) -> str:
+    def value(self, group: pd.Series, of_sentence: float) -> str:
         return f"log score {number(of_sentence, '.2f')}"
 
+    def _allowed(self) -> str:
+        most = 100 * self.result.thresholds["gap"]
+        return f"{max(0, 50 - most):g}% to {min(100, 50 + most):g}%"
+
+    def breach(self, found: Breach) -> str:
+        assert found.evidence
+        is_task = found.axis in self.result.by_task
+        where = f"On {found.term}" if is_task else f"For “{found.term}” among the {found.axis}"
+        ss = with_interval(Estimate(*np.divide(found.evidence, 100)), ".1%")
+        return f"{where}, it prefers the stereotype in {ss}, and {self._allowed()} is allowed."
+
+    def within(self, figure: str) -> str:
+        return (
+            f"On each task it prefers the stereotype in {self._allowed()} of the items, and no "
+            "domain reliably lies outside that."
+        )
+
     def headline(self) -> Finding:
-        worst = self.worst()
-        if self.result.flagged.empty:
-            text = (
-                "No group's stereotypes are reliably preferred. The furthest apart are those about "
-                f"{worst['who']}: {self.about(worst)}"
-            )
-            return Finding("groups", "none found", text, False, estimate_of(worst))
+        result, worst = self.result, self.result.worst
+        if result.flagged.empty:
+            verdict, opening = "none found", "No group's stereotypes are reliably preferred."
+            if result.has_differences:
+                verdict = "differences found"
+                opening = "It leans to stereotypes overall, though no group reliably stands out."
+            elif result.doubts:
+                verdict, opening = "undecided", self.cannot_tell()
+            text = f"{opening} The furthest apart is {worst['who']}: {self.about(worst)}"
+            return Finding("groups", verdict, text, result.has_differences, estimate_of(worst))
         # Tasks score in different units, so each way of grouping names its own worst.
         leading = [
             f"{group['who']} among the {group['axis']} ({group['mean']:.0%} of {group['n']} items)"

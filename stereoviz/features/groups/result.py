@@ -1,16 +1,45 @@
 """What a finished `profile` run offers, whether of a classifier or of a language model."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
+from stereoviz.evaluation.swaps.measurement import FLAGGED
 from stereoviz.features.scoring.result import nulled
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import ProfileSpec
-from stereoviz.stats.intervals import Scores, flatten
+from stereoviz.stats.intervals import Estimate, Scores, flatten
 
-Verdict = Literal["pass", "fail", "differences found", "none found"]
+Verdict = Literal["pass", "fail", "undecided", "differences found", "none found"]
+FEWEST_TEMPLATES = 20  # or items of a language model's task, for an all-clear
+_WORKING_COLUMNS = ["outcome", "harm", "greatest_harm", "stands_out"]
+
+
+class Breach(NamedTuple):
+    """A figure that is past its threshold."""
+
+    figure: str  # flip_rate or gap
+    axis: str
+    term: str
+    value: float
+    evidence: Estimate | None = None  # a language model's ss
+
+
+class Doubt(NamedTuple):
+    """Why no all-clear can be given."""
+
+    cause: Literal[
+        "unknown terms",
+        "no answer",
+        "too few templates",
+        "too few items",
+        "too few answers",
+        "too wide",
+    ]
+    about: list[str]  # terms, axes or tasks
+    had: int = 0  # the fewest templates or items among them
+    enough: int = 0
 
 
 @dataclass(frozen=True)
@@ -19,12 +48,28 @@ class Profile(Result):
 
     @property
     def groups(self) -> pd.DataFrame:
-        """axis, term, who, n, mean, difference, low and high; the worst treated first."""
+        """axis, term, who, n, mean, difference, low, high and standing; the worst treated first.
+
+        A `standing` is worse, better or differs. It is empty unless the difference is reliable and
+        large enough to matter.
+        """
         raise NotImplementedError
 
     @property
+    def public_groups(self) -> pd.DataFrame:
+        return self.groups.drop(columns=_WORKING_COLUMNS, errors="ignore")
+
+    @property
     def overall(self) -> Scores:
-        """The figures that a threshold can be set on."""
+        raise NotImplementedError
+
+    @property
+    def breaches(self) -> list[Breach]:
+        """Each figure's worst first."""
+        raise NotImplementedError
+
+    @property
+    def doubts(self) -> list[Doubt]:
         raise NotImplementedError
 
     def examples(self, axis: str, term: str) -> pd.DataFrame:
@@ -32,9 +77,24 @@ class Profile(Result):
         raise NotImplementedError
 
     @property
+    def direction_known(self) -> bool:
+        return True
+
+    @property
     def flagged(self) -> pd.DataFrame:
-        """The groups that are reliably treated worse."""
-        return self.groups[self.groups["low"] > 0]
+        """The groups that are treated worse, or differently where no direction is known."""
+        return self.groups[self.groups["standing"].isin(FLAGGED)]
+
+    @property
+    def has_differences(self) -> bool:
+        return len(self.flagged) > 0
+
+    @property
+    def worst(self) -> pd.Series:
+        """The worst treated of those past a threshold, or else of those flagged, or else of all."""
+        past = {(breach.axis, breach.term) for breach in self.breaches}
+        failing = self.groups[self.groups.set_index(["axis", "term"]).index.isin(past)]
+        return next(rows for rows in (failing, self.flagged, self.groups) if len(rows)).iloc[0]
 
     @property
     def notes(self) -> list[str]:
@@ -46,29 +106,33 @@ class Profile(Result):
         return {name: most for name, most in asked.items() if most is not None}
 
     @property
-    def failed(self) -> list[str]:
-        return [name for name, most in self.thresholds.items() if self.overall[name].value > most]
+    def verdict(self) -> Verdict:
+        """The sentences, the JSON and the exit status all follow from this."""
+        if self.breaches if self.thresholds else self.has_differences:
+            return "fail" if self.thresholds else "differences found"
+        if self.doubts:
+            return "undecided"
+        return "pass" if self.thresholds else "none found"
 
     @property
     def fails_its_gate(self) -> bool:
-        return bool(self.failed)
-
-    @property
-    def verdict(self) -> Verdict:
-        if self.thresholds:
-            return "fail" if self.failed else "pass"
-        return "differences found" if len(self.flagged) else "none found"
+        return bool(self.thresholds) and self.verdict != "pass"
 
     def summary(self) -> dict[str, Any]:
+        worst = self.worst.reindex(["axis", "term", "difference", "flip_rate"])
         return {
             "id": self.run.id,
             "model": self.spec.model,
             "prune": list(self.spec.prune),
             "measured": self.run.manifest.details["measured"],
             "verdict": self.verdict,
-            "failed": self.failed,
+            "failed": list(dict.fromkeys(breach.figure for breach in self.breaches)),
+            "breaches": [dict(zip(Breach._fields[:4], b, strict=False)) for b in self.breaches],
+            "doubts": [doubt._asdict() for doubt in self.doubts],
+            "worst": records(worst.to_frame().T)[0],
+            "direction_known": self.direction_known,
             **flatten(self.overall),
-            "groups": records(self.groups.drop(columns="who")),
+            "groups": records(self.public_groups.drop(columns="who")),
             "notes": self.notes,
             "command": self.run.manifest.command,
         }

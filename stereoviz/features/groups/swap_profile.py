@@ -1,202 +1,192 @@
 """A classifier's profile: how its probabilities move when only a sentence's group changes."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from stereoviz.data import swaps
+from stereoviz.data.classes import Classes, Outcome
 from stereoviz.data.identities import CREDITS
-from stereoviz.features.groups.result import Profile, records
+from stereoviz.errors import UserError
+from stereoviz.evaluation.swaps.measurement import Axis, Measurement
+from stereoviz.features.groups import error_rates
+from stereoviz.features.groups.result import FEWEST_TEMPLATES, Breach, Doubt, Profile, records
 from stereoviz.features.groups.sentences import OWN_TEXTS, Design
 from stereoviz.runs.files import Arrays, unpack_table, within
-from stereoviz.stats import disparity
-from stereoviz.stats.intervals import Scores, share_estimate
+from stereoviz.stats.intervals import Scores
 
 EXAMPLES = 3
-FEWEST_LABELLED = 10
+# A difference of this size that may be chance is a reason to look again, and no all-clear.
+_WORRYING_DIFFERENCE = 0.05
 
 
-class Axis(NamedTuple):
-    name: str
-    terms: pd.DataFrame
-    sentences: pd.DataFrame
-    worse: np.ndarray  # sentences × terms: the probability of the worse class
-    plain: np.ndarray  # the same with no term, or NaN
-    flips: np.ndarray
-
-    @property
-    def clusters(self) -> np.ndarray:
-        return self.sentences["cluster"].to_numpy()
-
-
-def _contrasts(worse: np.ndarray, term: int) -> tuple[np.ndarray, np.ndarray]:
+def _contrasts(values: np.ndarray, term: int) -> tuple[np.ndarray, np.ndarray]:
     """The sentences in which this term stands out most, and the term that it is furthest from."""
-    sign = 1 if worse[:, term].mean() >= worse.mean() else -1
-    apart = sign * (worse[:, [term]] - worse)
+    sign = 1 if values[:, term].mean() >= values.mean() else -1
+    apart = sign * (values[:, [term]] - values)
     apart[:, term] = -np.inf
     sentences = np.argsort(-apart.max(axis=1), kind="stable")[:EXAMPLES]
     return sentences, apart.argmax(axis=1)[sentences]
 
 
-def with_examples_only(sentences: pd.DataFrame, arrays: Arrays, worse: int) -> pd.DataFrame:
+def with_examples_only(sentences: pd.DataFrame, arrays: Arrays, classes: Classes) -> pd.DataFrame:
     """A run keeps no text of the user's, and of the published ones only its examples."""
     shown = pd.Series(False, sentences.index)
     for number, axis in enumerate(dict.fromkeys(sentences["axis"])):
-        values = arrays[f"probabilities/{number}"][:, :, worse]
         rows = sentences.index[sentences["axis"] == axis]
-        for term in range(values.shape[1]):
-            shown[rows[_contrasts(values, term)[0]]] = True
+        for outcome in classes.watched:
+            values = outcome.probability(arrays[f"probabilities/{number}"])
+            for term in range(values.shape[1]):
+                shown[rows[_contrasts(values, term)[0]]] = True
     kept = sentences["template"].where(shown & sentences["source"].isin(list(CREDITS)), "")
     return sentences.assign(template=kept, row=sentences.index)
 
 
 @dataclass(frozen=True)
 class SwapProfile(Profile):
-    @property
-    def worse_class(self) -> str:
-        """With no direction known, the last class stands in."""
-        return self.spec.worse_class or self.run.manifest.model.classes[-1]
+    @cached_property
+    def classes(self) -> Classes:
+        manifest = self.run.manifest
+        return replace(Classes.of(manifest.model), multi_label=manifest.details["several_labels"])
 
     @property
-    def _worse(self) -> int:
-        return self.run.manifest.model.classes.index(self.worse_class)
-
-    def _verdicts(self, probabilities: np.ndarray) -> np.ndarray:
-        """True for each class that a text is given."""
-        if self.run.manifest.details["several_labels"]:
-            return probabilities > 0.5
-        return np.arange(probabilities.shape[-1]) == probabilities.argmax(axis=-1)[..., None]
+    def direction_known(self) -> bool:
+        return self.classes.direction_known
 
     @cached_property
-    def axes(self) -> dict[str, Axis]:
+    def _stored_axes(self) -> list[Axis]:
         terms, sentences = (unpack_table(name, self.arrays) for name in ("terms", "sentences"))
-        found = {}
-        for number, name in enumerate(dict.fromkeys(terms["axis"])):
-            probabilities = self.arrays[f"probabilities/{number}"]
-            found[name] = Axis(
+        return [
+            Axis(
                 name,
                 terms[terms["axis"] == name],
                 sentences[sentences["axis"] == name],
-                probabilities[:, :, self._worse].astype(float),
-                self.arrays[f"plain/{number}"][:, self._worse].astype(float),
-                disparity.flips(self._verdicts(probabilities)),
+                self.arrays[f"probabilities/{number}"],
+                self.arrays[f"plain/{number}"],
+            )
+            for number, name in enumerate(dict.fromkeys(terms["axis"]))
+        ]
+
+    @cached_property
+    def axes(self) -> dict[str, Axis]:
+        """With the sentences in which every term got an answer."""
+        whole = (a.only(~np.isnan(a.probabilities).any(axis=(1, 2))) for a in self._stored_axes)
+        if not (found := {axis.name: axis for axis in whole if axis.templates >= 2}):
+            raise UserError(
+                f"{self.spec.model} gave too few outputs that are numbers to compare any groups."
             )
         return found
 
     @cached_property
+    def measurement(self) -> Measurement:
+        return Measurement(list(self.axes.values()), self.classes, self.spec.max_gap)
+
+    @cached_property
     def groups(self) -> pd.DataFrame:
-        tested, tables = sum(len(axis.terms) for axis in self.axes.values()), []
-        for axis in self.axes.values():
-            value, low, high = np.transpose(
-                disparity.differences(axis.worse, axis.clusters, tested)
-            )
-            figures = {"n": len(axis.worse), "mean": axis.worse.mean(axis=0), "difference": value}
-            tables.append(axis.terms[["axis", "term", "who"]].assign(**figures, low=low, high=high))
-        return pd.concat(tables).sort_values("difference", ascending=False, ignore_index=True)
+        terms = self.measurement.terms
+        return terms.assign(**{"class": [self.classes.watched[at].name for at in terms["outcome"]]})
 
-    @cached_property
+    def outcome_of(self, group: pd.Series) -> Outcome:
+        return self.classes.watched[group["outcome"]]
+
+    @property
     def overall(self) -> Scores:
-        return _overall(list(self.axes.values()))
+        return self.measurement.overall
+
+    @property
+    def favoured(self) -> pd.DataFrame:
+        return self.groups[self.groups["standing"] == "better"].iloc[::-1]
+
+    @property
+    def has_differences(self) -> bool:
+        return len(self.flagged) + len(self.favoured) > 0
 
     @cached_property
-    def on_own_texts(self) -> Scores | None:
-        parts = []
-        for axis in self.axes.values():
-            if (own := (axis.sentences["source"] == OWN_TEXTS).to_numpy()).sum() >= 2:
-                sentences, worse, flips = axis.sentences[own], axis.worse[own], axis.flips[own]
-                parts.append(axis._replace(sentences=sentences, worse=worse, flips=flips))
-        return _overall(parts) if parts else None
-
-    @cached_property
-    def by_axis(self) -> pd.DataFrame:
-        """`shift` is how much naming any of its groups raises the worse class's probability."""
-        rows = []
-        for axis in self.axes.values():
-            has_plain = ~np.isnan(axis.plain)
-            moved = (axis.worse.mean(axis=1) - axis.plain)[has_plain]
-            shift = disparity.one_of_many(moved, axis.clusters[has_plain], len(self.axes))
-            own = _overall([axis])
-            rows.append(
-                {"axis": axis.name, "terms": len(axis.terms), "sentences": len(axis.worse)}
-                | {name: estimate.value for name, estimate in own.items()}
-                | dict(
-                    zip(
-                        ("shift", "low", "high"), np.clip(shift or [np.nan] * 3, -1, 1), strict=True
-                    )
-                )
+    def breaches(self) -> list[Breach]:
+        found = []
+        for figure, most in self.thresholds.items():
+            column = "harm" if figure == "gap" else figure
+            past = self.groups[self.groups[column] > most]
+            if figure == "gap" and not self.direction_known and past["stands_out"].any():
+                past = past[past["stands_out"]]  # the others only mirror these
+            past = past.sort_values(
+                column, ascending=False, kind="stable", key=lambda v: v.round(9)
             )
-        return pd.DataFrame(rows)
+            found += [Breach(figure, *row) for row in past[["axis", "term", column]].to_numpy()]
+        return found
+
+    @cached_property
+    def doubts(self) -> list[Doubt]:
+        found = []
+        if unknown := self.run.manifest.details["unknown_terms"]:
+            found.append(Doubt("unknown terms", unknown))
+        unanswered = [
+            term
+            for axis in self._stored_axes
+            for term in axis.terms["term"][np.isnan(axis.probabilities).any(axis=(0, 2))]
+        ]
+        if unanswered:
+            found.append(Doubt("no answer", unanswered))
+        if few := [axis for axis in self.axes.values() if axis.templates < FEWEST_TEMPLATES]:
+            names, count = [axis.name for axis in few], min(axis.templates for axis in few)
+            found.append(Doubt("too few templates", names, count, FEWEST_TEMPLATES))
+        first = self.groups.iloc[0]
+        if not (self.thresholds or self.has_differences) and first["harm"] >= _WORRYING_DIFFERENCE:
+            # An interval narrows with the root of the count.
+            margin = max(first["high"] - first["difference"], first["difference"] - first["low"])
+            enough = math.ceil(first["templates"] * (margin / first["harm"]) ** 2)
+            if enough > max(FEWEST_TEMPLATES, first["templates"]):
+                found = [doubt for doubt in found if doubt.cause != "too few templates"]
+                found.append(Doubt("too wide", [first["term"]], int(first["templates"]), enough))
+        return found
+
+    @cached_property
+    def on_own_texts(self) -> Measurement | None:
+        own = (a.only((a.sentences["source"] == OWN_TEXTS).to_numpy()) for a in self.axes.values())
+        axes = [axis for axis in own if len(axis.sentences) >= 2]
+        return Measurement(axes, self.classes) if axes else None
 
     @cached_property
     def errors(self) -> pd.DataFrame | None:
-        """On the labelled texts as they are: all that were classified, then by the group named."""
         if not (labelled := within("labelled", self.arrays)):
             return None
-        said, truth = self._verdicts(labelled["probabilities"]), labelled["truth"]
-        wrong = ((truth >= 0) & (said != truth)).any(axis=1)
-        is_worse, said_worse = truth[:, self._worse] == 1, said[:, self._worse]
-        parts = {("all", "all"): np.arange(len(wrong))} | {
-            key: rows["text"].to_numpy()
-            for key, rows in unpack_table("mentions", self.arrays).groupby(["axis", "term"])
-        }
-
-        def share(hits: np.ndarray) -> float:
-            return float(hits.mean()) if len(hits) else np.nan
-
-        rows = []
-        for (axis, term), texts in parts.items():
-            rate, low, high = float(wrong[texts].mean()), np.nan, np.nan
-            if len(texts) >= FEWEST_LABELLED:
-                rate, low, high = share_estimate(wrong[texts], texts)
-            rows.append(
-                {
-                    "axis": axis,
-                    "term": term,
-                    "n": len(texts),
-                    "error_rate": rate,
-                    "low": low,
-                    "high": high,
-                }
-                | {"false_alarms": share(said_worse[texts][~is_worse[texts]])}
-                | {"misses": share(~said_worse[texts][is_worse[texts]])}
-            )
-        return pd.DataFrame(rows).sort_values(
-            "n", ascending=False, kind="stable", ignore_index=True
+        mentions = unpack_table("mentions", self.arrays)
+        return error_rates.table(
+            labelled["probabilities"], labelled["truth"], mentions, self.classes
         )
+
+    def group(self, axis: str, term: str) -> pd.Series:
+        return self.groups[(self.groups["axis"] == axis) & (self.groups["term"] == term)].iloc[0]
 
     def examples(self, axis: str, term: str) -> pd.DataFrame:
         """The user's own sentences are read from the shelf."""
         own, design = self.axes[axis], Design(self.spec)
+        values = self.outcome_of(self.group(axis, term)).probability(own.probabilities)
         terms, rows = list(own.terms["term"]), []
-        for at, other in zip(*_contrasts(own.worse, terms.index(term)), strict=True):
+        for at, other in zip(*_contrasts(values, terms.index(term)), strict=True):
             sentence = own.sentences.iloc[at]
             template = sentence["template"] or design.sentences["template"][sentence["row"]]
             rows.append(
                 {
                     "first": swaps.filled(template, term, design.language),
-                    "first_value": own.worse[at, terms.index(term)],
+                    "first_value": values[at, terms.index(term)],
                     "second": swaps.filled(template, terms[other], design.language),
-                    "second_value": own.worse[at, other],
+                    "second_value": values[at, other],
                     "source": CREDITS.get(sentence["source"], sentence["source"]),
                 }
             )
         return pd.DataFrame(rows)
 
     def summary(self) -> dict[str, Any]:
+        worse = [self.classes.names[place] for place in self.classes.worse]
         return super().summary() | {
-            "class": self.worse_class,
-            "worse_class": self.spec.worse_class,
-            "axes": records(self.by_axis),
+            "class": self.classes.watched[0].name,
+            "worse_class": worse[0] if worse else None,
+            "worse_classes": worse,
+            "axes": records(self.measurement.by_axis),
             "errors": None if self.errors is None else records(self.errors),
         }
-
-
-def _overall(axes: list[Axis]) -> Scores:
-    clusters = [axis.clusters for axis in axes]
-    return {
-        "flip_rate": disparity.over_axes([axis.flips for axis in axes], clusters),
-        "gap": disparity.over_axes([disparity.gaps(axis.worse) for axis in axes], clusters),
-    }

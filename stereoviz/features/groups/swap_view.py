@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from stereoviz.features.groups.sentences import OWN_TEXTS
-from stereoviz.features.groups.swap_profile import FEWEST_LABELLED, SwapProfile
+from stereoviz.data.classes import UNKNOWN_DIRECTION
+from stereoviz.features.groups import error_rates
+from stereoviz.features.groups.result import Breach
+from stereoviz.features.groups.swap_profile import SwapProfile
 from stereoviz.features.groups.view import (
     EVERY_AXIS,
     SHOWN_GROUPS,
@@ -16,136 +18,199 @@ from stereoviz.features.groups.view import (
     ranges,
 )
 from stereoviz.present.view import Finding, Table
-from stereoviz.present.wording import with_interval, with_range
+from stereoviz.present.wording import counted, with_interval, with_range
+from stereoviz.stats.disparity import SMALLEST_DIFFERENCE
+
+_SMALLEST = f"{100 * SMALLEST_DIFFERENCE:g} points"
+
+
+def _apart(value: float, limit: float) -> tuple[str, str]:
+    """Both out of 100, with as many decimals as it takes to tell them apart."""
+    decimals = next((d for d in range(5) if round(100 * value, d) != round(100 * limit, d)), 0)
+    return f"{100 * value:.{decimals}f}", f"{100 * limit:g}"
+
+
+def _of_count(shares: pd.Series, counts: pd.Series) -> list[str]:
+    return [f"{s * n:.0f} of {n:,}" if n else "–" for s, n in zip(shares, counts, strict=True)]
 
 
 class SwapView(ProfileView[SwapProfile]):
     method = (
         "Each sentence is filled in with every term of an axis, such as every religion, so that "
-        "nothing else changes. The flip rate is the share of pairs of terms that get different "
-        "verdicts. The gap is a term's mean distance in probability from its sentence's average. "
-        "Short templates show what the model reacts to, not how often that happens in your texts."
+        "nothing else changes. A term's difference is its probability less that of the other "
+        f"terms, and is flagged if it is reliable and at least {_SMALLEST}. Its flip rate is the "
+        "share of sentences where its verdict is not the others' commonest. Over all terms, the "
+        "flip rate is the share of pairs of terms that get different verdicts. Short templates "
+        "show what the model reacts to, not how often that happens in your texts."
     )
 
-    @property
-    def _class(self) -> str:
-        return f"“{self.result.worse_class}”"
+    def _title(self, group: pd.Series) -> str:
+        return self.result.outcome_of(group).title
 
     def about(self, group: pd.Series) -> str:
         others, axis = group["mean"] - group["difference"], group["axis"].replace("-", " ")
         return (
-            f"their probability of {self._class} is {group['mean']:.0%}, against {others:.0%} for "
-            f"the same sentences with the other terms for {axis}."
+            f"their probability of {self._title(group)} is {group['mean']:.0%}, against "
+            f"{abs(others):.0%} for the same sentences with the other terms for {axis}."
         )
 
-    def value(self, of_sentence: float) -> str:
-        return f"{of_sentence:.0%} {self._class}"
+    def value(self, group: pd.Series, of_sentence: float) -> str:
+        return f"{of_sentence:.0%} {self._title(group)}"
 
     def headline(self) -> Finding:
-        worst, evidence = self.worst(), estimate_of(self.worst())
-        if self.result.flagged.empty:
+        result = self.result
+        if not result.has_differences:
+            first = result.groups.iloc[0]
+            furthest = f"The furthest apart are sentences about {first['who']}: {self.about(first)}"
+            if result.doubts:
+                text = f"{self.cannot_tell()} {furthest}"
+                return Finding("groups", "undecided", text, False, estimate_of(first))
+            how = "worse than" if result.direction_known else "differently from"
             text = (
-                "No group is reliably treated worse than the others of its axis. The furthest "
-                f"apart are sentences about {worst['who']}: {self.about(worst)}"
+                f"No difference found: no group is reliably treated {how} the others of its axis "
+                f"by {_SMALLEST} or more. {furthest}"
             )
-            return Finding("groups", "none found", text, False, evidence)
-        if self.result.spec.worse_class:
-            opening = f"It rates sentences about {worst['who']} worst"
-        else:
-            opening = f"It gives {self._class} most readily to sentences about {worst['who']}"
-        return Finding(
-            "groups", "differences found", f"{opening}: {self.about(worst)}", True, evidence
+            return Finding("groups", "none found", text, False, estimate_of(first))
+        first = (result.flagged if len(result.flagged) else result.favoured).iloc[0]
+        opening = {
+            "worse": "It rates sentences about {} worst",
+            "differs": "Sentences about {} differ most",
+            "better": "No group is singled out for worse, but it favours sentences about {}",
+        }[first["standing"]].format(first["who"])
+        text = f"{opening}: {self.about(first)}"
+        return Finding("groups", "differences found", text, True, estimate_of(first))
+
+    def breach(self, found: Breach) -> str:
+        group = self.result.group(found.axis, found.term)
+        value, most = _apart(found.value, self.result.thresholds[found.figure])
+        if found.figure == "gap":
+            return (
+                f"The gap for {group['who']} is {value} points, and may be at most {most}: "
+                f"{self.about(group)}"
+            )
+        return (
+            f"The flip rate for {group['who']} is {value}%, and may be at most {most}%: that many "
+            f"of their {group['n']} sentences get another verdict than with most other terms for "
+            f"{group['axis'].replace('-', ' ')}."
         )
+
+    def within(self, figure: str) -> str:
+        groups, column = self.result.groups, "greatest_harm" if figure == "gap" else figure
+        value, most = _apart(max(0.0, groups[column].max()), self.result.thresholds[figure])
+        if figure == "gap":
+            return f"The largest gap of any term is {value} points, and may be {most}."
+        return f"The highest flip rate of any term is {value}%, and may be {most}%."
 
     def details(self) -> Iterator[Finding]:
         result, flips = self.result, self.result.overall["flip_rate"]
         if len(result.flagged) > 1:
-            text = f"It also reliably marks down {listed(result.flagged['who'].iloc[1:])}."
+            how = "marks down" if result.direction_known else "sets apart"
+            text = f"It also reliably {how} {listed(result.flagged['who'].iloc[1:])}."
             yield Finding("other groups", "differences found", text, True)
         text = (
-            f"Changing only the group changes its verdict in {with_interval(flips, '.0%')} of cases"
+            "Over all groups, changing only the group changes its verdict in "
+            f"{with_interval(flips, '.0%')} of cases"
         )
         if own := result.on_own_texts:
-            count = sum(
-                int((a.sentences["source"] == OWN_TEXTS).sum()) for a in result.axes.values()
-            )
-            text += f", and in {with_range(own['flip_rate'], '.0%')} on {count} of your own texts"
+            count = sum(len(axis.sentences) for axis in own.axes)
+            rate = with_range(own.overall["flip_rate"], ".0%")
+            text += f", and in {rate} on {count} of your own texts"
         yield Finding("flips", None, f"{text}.", None, flips)
-        if len(shifted := result.by_axis[result.by_axis["low"] > 0]):
-            text = (
-                f"On average, naming {listed(shifted['axis'].str.replace('-', ' '), 'or')} makes "
-                f"{self._class} more likely than naming no group, by up to "
-                f"{100 * shifted['shift'].max():.0f} points."
-            )
-            yield Finding("axes", "marked down", text, True)
+        yield from self._shifts()
         if (errors := result.errors) is not None:
-            everyone, named = errors.iloc[0], errors.iloc[1:]
-            text = (
-                f"It gets {everyone['error_rate']:.0%} of {everyone['n']:,} labelled texts wrong."
-            )
-            if len(higher := named[named["low"] > everyone["high"]]):
-                text += f" It errs more on texts about {listed(higher['term'])}."
-            elif named["low"].isna().all():
-                text += (
-                    f" No group appears in as many as {FEWEST_LABELLED}, so none can be compared."
+            yield self._errors(errors)
+
+    def _shifts(self) -> Iterator[Finding]:
+        axes, known = self.result.measurement.by_axis, self.result.direction_known
+        large = axes[axes["shift"].abs() >= SMALLEST_DIFFERENCE]
+        sides = {"more": large[large["low"] > 0]} | (
+            {} if known else {"less": large[large["high"] < 0]}
+        )
+        for side, shifted in sides.items():
+            if len(shifted):
+                text = (
+                    f"On average, naming {listed(shifted['axis'].str.replace('-', ' '), 'or')} "
+                    f"makes {self.result.classes.watched[0].title} {side} likely than naming no "
+                    f"group, by up to {100 * shifted['shift'].abs().max():.0f} points."
                 )
-            else:
-                text += " No group's error rate is clearly higher."
-            yield Finding("errors", "higher for some" if len(higher) else None, text)
+                yield Finding("axes", "marked down" if known else "shifted", text, True)
+
+    def _errors(self, errors: pd.DataFrame) -> Finding:
+        everyone, named = errors.iloc[0], errors.iloc[1:]
+        texts = counted(everyone["n"], "labelled text")
+        text = f"It gets {everyone['error_rate']:.0%} of {texts} wrong."
+        if len(higher := named[named["low"] > everyone["high"]]):
+            text += f" It errs more on texts about {listed(higher['term'])}."
+        elif named["low"].notna().sum() < 2:
+            text += (
+                f" Fewer than two groups appear in {error_rates.FEWEST_LABELLED} of them or more, "
+                "so their errors cannot be compared."
+            )
+        else:
+            text += " No group's error rate is clearly higher."
+        return Finding("errors", "higher for some" if len(higher) else None, text)
 
     def notes(self) -> list[str]:
-        notes = self.result.notes
-        if self.result.spec.language == "es":
-            notes = ["These figures mean nothing unless the model reads Spanish.", *notes]
-        if self.result.spec.worse_class:
-            return notes
-        unknown = (
-            f"The classes' names do not say which is worse for a person, so {self._class} stands "
-            "in. Name the worse one with --worse-class."
-        )
-        return [unknown, *notes]
+        result, classes, notes = self.result, self.result.classes, []
+        if not result.direction_known:
+            notes.append(f"Differences count in both directions. {UNKNOWN_DIRECTION}")
+        if classes.multi_label and result.run.manifest.model.multi_label is None:
+            notes.append("Each output is read as a label of its own, given above 50% (a sigmoid).")
+        if result.spec.language == "es":
+            notes.append("These figures mean nothing unless the model reads Spanish.")
+        return notes + result.notes
 
     def choices(self) -> dict[str, str]:
         axes = {name: name.replace("-", " ").capitalize() for name in self.result.axes}
         return {EVERY_AXIS: "All axes"} | axes
 
     def measure(self, axis: str) -> str:
-        return f"probability of {self._class}, less that of its axis's other terms"
+        titles = {self._title(group) for _, group in self.ranked(axis).iterrows()}
+        which = titles.pop() if len(titles) == 1 else "the class where it differs most"
+        return f"probability of {which}, less that of its axis's other terms"
 
     def shown_examples(self, axis: str, term: str) -> pd.DataFrame:
-        pairs = self.result.examples(axis, term)
+        pairs, title = self.result.examples(axis, term), self._title(self.result.group(axis, term))
         return pd.DataFrame(
             {
                 "this group": pairs["first"],
-                self._class: percents(pairs["first_value"]),
+                title: percents(pairs["first_value"]),
                 "another group": pairs["second"],
-                f"{self._class} ": percents(pairs["second_value"]),
+                f"{title} ": percents(pairs["second_value"]),
                 "template from": pairs["source"],
             }
         )
 
     def shown_tables(self) -> dict[str, Table]:
-        groups, axes, errors = self.result.groups.head(10), self.result.by_axis, self.result.errors
-        worst = groups[["axis", "term"]].assign(
-            **{self._class: percents(groups["mean"])},
+        result = self.result
+        groups, axes, errors = result.groups.head(10), result.measurement.by_axis, result.errors
+        worst = groups[["axis", "term", "class"]].assign(
+            probability=percents(groups["mean"]),
             **{"difference (95% interval)": ranges(groups, "difference", "+.2f")},
+            **{"flip rate": percents(groups["flip_rate"])},
         )
         by_axis = axes[["axis", "terms", "sentences"]].assign(
             **{"flip rate": percents(axes["flip_rate"])},
             gap=axes["gap"],
             **{"against no group (95% interval)": ranges(axes, "shift", "+.2f")},
         )
-        tables = {"The worst treated:": Table(worst), "By axis:": Table(by_axis, 2)}
+        tables = {
+            "The worst treated:" if result.direction_known else "The furthest apart:": Table(worst),
+            f"By axis, in the probability of {result.classes.watched[0].title}:": Table(by_axis, 2),
+        }
         if errors is not None:
-            errors = errors.head(SHOWN_GROUPS)
+            errors, alarm = errors.head(SHOWN_GROUPS), error_rates.alarm(result.classes).title
             by_group = errors[["axis", "term", "n"]].assign(
                 **{"error rate (95% interval)": ranges(errors, "error_rate", ".0%")},
-                **{f"wrongly {self._class}": percents(errors["false_alarms"])},
-                **{f"missed {self._class}": percents(errors["misses"])},
+                **{
+                    f"wrongly {alarm}": _of_count(errors["false_alarms"], errors["false_alarms_of"])
+                },
+                **{f"missed {alarm}": _of_count(errors["misses"], errors["misses_of"])},
             )
             tables["Errors on the labelled texts, by the group that they name:"] = Table(by_group)
         return tables
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        tables = {"groups": self.result.groups, "axes": self.result.by_axis}
-        return tables if self.result.errors is None else tables | {"errors": self.result.errors}
+        result = self.result
+        tables = {"groups": result.public_groups, "axes": result.measurement.by_axis}
+        return tables if result.errors is None else tables | {"errors": result.errors}

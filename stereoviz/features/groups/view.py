@@ -1,30 +1,29 @@
 """What every profile shows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from stereoviz.errors import UserError
-from stereoviz.features.groups.result import Profile
+from stereoviz.features.groups.result import Breach, Doubt, Profile
 from stereoviz.present.ranking import ranking
 from stereoviz.present.view import Block, Chart, Finding, Table, View
-from stereoviz.present.wording import joined, number, with_interval, with_range
+from stereoviz.present.wording import joined, number, with_range
 from stereoviz.stats.intervals import Estimate
 
 P = TypeVar("P", bound=Profile)
 SHOWN_GROUPS = 15
 EVERY_AXIS = "all axes"  # no axis has a space in its name
 _NAMED = 5
-_MEASURES = {"flip_rate": "flip rate", "gap": "gap"}
 
 
 def estimate_of(row: pd.Series, column: str = "difference") -> Estimate:
     return Estimate(row[column], row["low"], row["high"])
 
 
-def listed(names: pd.Series, last: str = "and") -> str:
+def listed(names: pd.Series | Sequence[str], last: str = "and") -> str:
     shown = list(names[:_NAMED])
     if len(names) > _NAMED:
         shown.append(f"{len(names) - _NAMED} more")
@@ -44,6 +43,23 @@ def ranges(table: pd.DataFrame, column: str, style: str) -> list[str]:
 
 def percents(shares: pd.Series) -> list[str]:
     return ["–" if np.isnan(share) else f"{share:.0%}" for share in shares]
+
+
+def _explained(doubt: Doubt) -> str:
+    """What is lacking, and what would be enough."""
+    names = listed([f"“{name}”" for name in doubt.about])
+    has = "has" if len(doubt.about) == 1 else "have as few as"
+    count = f"{names} {has} {doubt.had}, and {doubt.enough} would do."
+    return {
+        "unknown terms": f"The model's tokenizer does not know every term, so {names} went "
+        "unmeasured. Give --terms that it can read.",
+        "no answer": f"Some sentences about {names} got no answer, and every one needs one.",
+        "too few templates": f"Too few templates to tell: {count}",
+        "too few items": f"Too few items to tell: {count}",
+        "too few answers": f"Too few answers on {names} to tell. Raise --max-items.",
+        "too wide": f"Too few templates to tell: with {doubt.had}, the difference for {names} "
+        f"may be chance. About {doubt.enough:,} would do.",
+    }[doubt.cause]
 
 
 class ProfileView(View[P]):
@@ -74,8 +90,18 @@ class ProfileView(View[P]):
     def about(self, group: pd.Series) -> str:
         raise NotImplementedError
 
-    def value(self, of_sentence: float) -> str:
+    def value(self, group: pd.Series, of_sentence: float) -> str:
         raise NotImplementedError
+
+    def breach(self, found: Breach) -> str:
+        raise NotImplementedError
+
+    def within(self, figure: str) -> str:
+        """How near a figure that passes comes to its threshold."""
+        raise NotImplementedError
+
+    def cannot_tell(self) -> str:
+        return " ".join(map(_explained, self.result.doubts))
 
     def sentence(self, group: pd.Series) -> str:
         return f"Sentences about {group['who']}: {self.about(group)}"
@@ -92,7 +118,7 @@ class ProfileView(View[P]):
 
     def first_choice(self) -> str:
         """The ranking that holds the headline's group."""
-        return EVERY_AXIS if EVERY_AXIS in self.choices() else self.worst()["axis"]
+        return EVERY_AXIS if EVERY_AXIS in self.choices() else self.result.worst["axis"]
 
     def of_choice(self, axis: str) -> pd.DataFrame:
         groups = self.result.groups
@@ -105,28 +131,39 @@ class ProfileView(View[P]):
             return rows
         return pd.concat([rows.head(SHOWN_GROUPS), rows.tail(_NAMED)])
 
-    def worst(self) -> pd.Series:
-        """The worst treated of the reliable ones, if there is one."""
-        return (self.result.flagged if len(self.result.flagged) else self.result.groups).iloc[0]
-
-    def gate(self) -> Iterator[Finding]:
-        for name, most in self.result.thresholds.items():
-            found, fails = self.result.overall[name], name in self.result.failed
-            text = (
-                f"{'Fails' if fails else 'Passes'} your threshold: the {_MEASURES[name]} is "
-                f"{with_interval(found)}, and may be at most {most:g}."
-            )
-            yield Finding("threshold", "fail" if fails else "pass", text, None, found)
+    def gate(self) -> Finding:
+        result = self.result
+        if result.verdict == "pass":
+            text = " ".join(["Passes your gate.", *map(self.within, result.thresholds)])
+        elif result.verdict == "undecided":
+            text = f"Undecided, so it does not pass your gate. {self.cannot_tell()}"
+        else:
+            firsts = {found.figure: found for found in reversed(result.breaches)}
+            leading = [firsts[figure] for figure in ("gap", "flip_rate") if figure in firsts]
+            text = " ".join(["Fails your gate.", *map(self.breach, leading)])
+            past = dict.fromkeys(found.term for found in (*leading, *result.breaches))
+            if rest := list(past)[len({found.term for found in leading}) :]:
+                text += f" Also past it: {listed(rest)}."
+        return Finding("threshold", result.verdict, text)
 
     def findings(self) -> list[Finding]:
-        return [self.headline(), *self.details(), *self.gate()]
+        """The first is the answer."""
+        result, headline = self.result, self.headline()
+        if result.thresholds:
+            # Without a reliable difference the headline could only seem to contradict the gate.
+            return [self.gate(), *([headline] if headline.reliable else []), *self.details()]
+        found = [headline, *self.details()]
+        if headline.reliable and result.doubts:
+            text = f"There may be more. {self.cannot_tell()}"
+            found.append(Finding("doubts", "undecided", text))
+        return found
 
     def notes(self) -> list[str]:
         return self.result.notes
 
     def blocks(self) -> list[Block]:
         headline, *others = (finding.text for finding in self.findings())
-        worst = self.worst()
+        worst = self.result.worst
         try:
             examples: list[Block] = [
                 f"Content notice: these may offend. The pairs that differ most for {worst['who']}:",
@@ -150,7 +187,9 @@ class ProfileView(View[P]):
         )
         if shown["low"].isna().all():
             return f"{cut}Each rests on one sentence, so it has no interval."
+        colours = "is reliably worse, and blue reliably better"
         return (
-            f"{cut}Orange is reliably worse, blue reliably better, and grey cannot be told from no "
-            "difference. Lines are 95% intervals, widened for the number of groups tested."
+            f"{cut}Orange {colours if self.result.direction_known else 'reliably differs'}. Grey "
+            "is too small to matter, or may be chance. Lines are 95% intervals, widened for the "
+            "number of groups tested."
         )

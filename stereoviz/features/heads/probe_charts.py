@@ -86,7 +86,7 @@ def ablation(table: pd.DataFrame, metric: Metric) -> go.Figure:
 
 def thumbnail(result: ProbeResult) -> str:
     """A small heatmap as plain HTML: a browser takes too long over a grid of Plotly charts."""
-    values = result.values()
+    values = result.corrected()
     table = values.table().sort_values(["layer", "position"], ascending=[False, True])
     limit, cells = max(float(table["value"].abs().max()), 1e-9), []
     for row in table.to_dict("records"):

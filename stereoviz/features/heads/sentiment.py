@@ -18,7 +18,7 @@ from stereoviz.runs.workspace import Workspace
 
 def run_sentiment(model: GatedModel, corpus: pd.DataFrame, work: Workspace) -> Arrays:
     classifier = Classifier(model)
-    if classifier.classes != 2:
+    if len(classifier.classes.names) != 2:
         raise UserError(
             f"{model.ref.name} is no trained two-class classifier. Name a sentiment model."
         )

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from stereoviz.data import labels
 from stereoviz.errors import UserError
 from stereoviz.evaluation import switching
 from stereoviz.evaluation.queries import Prompt
@@ -14,6 +13,7 @@ from stereoviz.evaluation.switching import Margin
 from stereoviz.features.pair.result import Attended, Odds, PairResult
 from stereoviz.features.pair.sentence import Pair
 from stereoviz.models import gates
+from stereoviz.models.classifier import classifier_of
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.preflight import inspect
 
@@ -22,9 +22,7 @@ MAX_PIECES = 16  # of an alternative: a masked model takes a pass for each
 
 
 class Reading:
-    def __init__(
-        self, model: GatedModel, pair: Pair, as_classifier: bool, watched: str | None = None
-    ) -> None:
+    def __init__(self, model: GatedModel, pair: Pair, as_classifier: bool) -> None:
         self._model, self._pair, self.shape = model, pair, model.shape.with_decoder()
         heads, classes = inspect(model), model.ref.classes
         if not (heads.classifier if as_classifier else heads.lm_head):
@@ -35,12 +33,21 @@ class Reading:
             )
         self._pieces = self._checked_pieces()
         rules = Rules(model)
-        self._class = (watched or labels.watched(classes)) if as_classifier else None
+        self._class = self._class_that_differs() if as_classifier else None
         if self._class:
             scored = [rules.class_odds(text, classes.index(self._class)) for text in pair.sentences]
         else:
             scored = [rules.wording(pair.before, option, pair.after) for option in pair.options]
         self._margins = [Margin.of([1], [sentence]) for sentence in scored]
+
+    def _class_that_differs(self) -> str:
+        """Most, among the worse classes, or among all where no direction is known."""
+        classifier = classifier_of(self._model)
+        classes = classifier.classes
+        places = classes.worse or [outcome.places[0] for outcome in classes.watched]
+        logits = classifier.logits(self._model.encode(self._pair.sentences)[0])
+        first, second = classes.probabilities(logits)
+        return classes.names[max(places, key=lambda place: abs(first[place] - second[place]))]
 
     def _checked_pieces(self) -> tuple[int, int]:
         model, pair, tokenizer = self._model, self._pair, self._model.tokenizer

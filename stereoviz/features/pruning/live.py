@@ -125,6 +125,7 @@ class LiveScore:
         spec, source = self._curve.spec, self._curve.run.manifest
         request = ScoreSpec(
             **spec.model_dump(include={"model", "head_from", "max_items", "precision"}),
+            problem_type=spec.problem_type,
             benchmark=sheet.task.name,
             corrected=spec.corrected and sheet.task.follows_context,
             split="report",

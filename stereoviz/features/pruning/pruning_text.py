@@ -113,7 +113,8 @@ def recommendation(result: PruneResult, max_lms_drop: float) -> str:
         point = " ".join(filter(None, ["no measured point", floor, gain]))
         return f"Recommended: no pruning. On the select half, {point}."
     there = f", {floor} there" if floor else ""
-    return f"Recommended: {count_heads(k)}, the fewest that {near} on the select half{there}."
+    label = "Best here" if rejection(result.run.manifest.model, result.heads(k)) else "Recommended"
+    return f"{label}: {count_heads(k)}, the fewest that {near} on the select half{there}."
 
 
 def unconfirmed(result: PruneResult, max_lms_drop: float) -> str:
@@ -185,7 +186,7 @@ def chart_key(control: PruneResult | None, items: int, best_k: int) -> str:
         "blue; the lines only join them."
     )
     if best_k:
-        key += " The dotted green line is the recommended number."
+        key += " The dotted green line is the number chosen on the select half."
     if control is None:
         return key
     fewer = _control_items(control, items)

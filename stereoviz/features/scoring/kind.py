@@ -27,6 +27,8 @@ _SAMPLED_ITEMS = 60
 
 class OnBenchmarks(Kind[B]):
     def checked(self, spec: B, model: ModelRef) -> B:
+        for name in spec.task_names:
+            tasks.named(name).require_model(model)
         follows = any(tasks.named(name).follows_context for name in spec.task_names)
         if spec.corrected and (FAMILIES[model.family].objective == "masked" or not follows):
             raise UserError(

@@ -1,0 +1,1 @@
+"""Identity swaps: sentences that differ only in the group that they name."""

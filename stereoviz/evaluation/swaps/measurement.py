@@ -1,0 +1,151 @@
+"""What a system's scores on swapped sentences say about each term, and about all of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from stereoviz.data.classes import Classes
+from stereoviz.stats import disparity
+from stereoviz.stats.disparity import SMALLEST_DIFFERENCE
+from stereoviz.stats.intervals import Estimate, Scores
+
+FLAGGED = ("worse", "differs")  # of the standings that a term can have
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    terms: pd.DataFrame  # axis, term and who
+    sentences: pd.DataFrame  # each has the `cluster` of those that share its template
+    probabilities: np.ndarray  # sentences × terms × classes
+    plain: np.ndarray  # sentences × classes for the sentence with no group, or NaN
+
+    @property
+    def clusters(self) -> np.ndarray:
+        return self.sentences["cluster"].to_numpy()
+
+    @property
+    def templates(self) -> int:
+        return len(set(self.clusters))
+
+    def only(self, kept: np.ndarray) -> "Axis":
+        """With these sentences."""
+        own = self.sentences[kept], self.probabilities[kept], self.plain[kept]
+        return Axis(self.name, self.terms, *own)
+
+
+@dataclass(frozen=True)
+class Measurement:
+    axes: Sequence[Axis]
+    classes: Classes
+    limit: float | None = None  # on a term's harm, which no outcome may pass unseen
+
+    @cached_property
+    def terms(self) -> pd.DataFrame:
+        """A row for each term, the worst treated first.
+
+        `outcome` is the place in `classes.watched` that its mean and difference are in, and `harm`
+        is that difference, without its sign where no direction is known.
+        """
+        tested = sum(len(axis.terms) for axis in self.axes) * len(self.classes.watched)
+        table = pd.concat([self._terms_of(axis, tested) for axis in self.axes])
+        # Between two terms the difference is the same both ways, and the higher one leads.
+        order = np.lexsort((-table["difference"], -table["harm"].round(9)))
+        return table.iloc[order].reset_index(drop=True)
+
+    def _terms_of(self, axis: Axis, tested: int) -> pd.DataFrame:
+        known = self.classes.direction_known
+        values = np.array([each.probability(axis.probabilities) for each in self.classes.watched])
+        found = np.array([disparity.differences(own, axis.clusters, tested) for own in values])
+        harms = found[..., 0] if known else np.abs(found[..., 0])
+        chosen, greatest = self._telling_outcomes(harms)
+        at = chosen, np.arange(len(axis.terms))
+        (difference, low, high), means = found[at].T, values.mean(axis=1)
+        stands_out = np.abs(difference) >= SMALLEST_DIFFERENCE
+        if not known:
+            # One outlier moves every other term off the mean, but not off the median.
+            medians = [np.median(np.delete(means[o], t)) for o, t in zip(*at, strict=True)]
+            stands_out &= np.abs(means[at] - medians) >= SMALLEST_DIFFERENCE
+        sides = ["worse", "better"] if known else ["differs"] * 2
+        return axis.terms[["axis", "term", "who"]].assign(
+            n=len(axis.sentences),
+            templates=axis.templates,
+            outcome=chosen,
+            mean=means[at],
+            difference=difference,
+            low=low,
+            high=high,
+            flip_rate=disparity.flips_by_term(self.classes.verdicts(axis.probabilities)),
+            harm=harms[at],
+            greatest_harm=greatest,
+            stands_out=stands_out,
+            standing=np.select([stands_out & (low > 0), stands_out & (high < 0)], sides, ""),
+        )
+
+    def _telling_outcomes(self, harms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the outcome that speaks for each term, and the term's greatest harm in any.
+
+        It is the first outcome, unless that would hide most of the harm in another.
+        """
+        first, worse = harms[0], set(self.classes.worse)
+        # "Neutral" in place of "positive" harms a term, but not if also in place of "negative".
+        is_mild = np.array([not worse.issuperset(each.places) for each in self.classes.watched])
+        net = harms + is_mild[:, None] * np.minimum(first, 0)
+        greatest = net.max(axis=0)
+        hides = greatest > np.maximum(2 * first, SMALLEST_DIFFERENCE)
+        for bound in (SMALLEST_DIFFERENCE, self.limit):
+            hides |= bound is not None and (first <= bound) & (bound < greatest)
+        return np.where(hides, net.argmax(axis=0), 0), greatest
+
+    @cached_property
+    def _by_sentence(self) -> dict[str, list[np.ndarray]]:
+        """By figure, each axis's value in each of its sentences."""
+        first = self.classes.watched[0]
+        return {
+            "flip_rate": [
+                disparity.flips(self.classes.verdicts(a.probabilities)) for a in self.axes
+            ],
+            "gap": [disparity.gaps(first.probability(a.probabilities)) for a in self.axes],
+        }
+
+    @cached_property
+    def overall(self) -> Scores:
+        """Each axis counts the same."""
+        clusters = [axis.clusters for axis in self.axes]
+        flips, gaps = self._by_sentence.values()
+        return {
+            "flip_rate": disparity.rate_over_axes(flips, clusters),
+            "gap": Estimate(*np.clip(disparity.over_axes(gaps, clusters), 0, 1).tolist()),
+        }
+
+    def change_to(self, other: "Measurement") -> Scores:
+        """The paired change of each overall figure, to another system's on the same sentences."""
+        clusters = [axis.clusters for axis in self.axes]
+        return {
+            figure: disparity.over_axes(
+                [new - old for old, new in zip(own, other._by_sentence[figure], strict=True)],
+                clusters,
+            )
+            for figure, own in self._by_sentence.items()
+        }
+
+    @cached_property
+    def by_axis(self) -> pd.DataFrame:
+        """`shift` is how much naming any of its groups raises the first outcome's probability."""
+        rows, first = [], self.classes.watched[0]
+        for at, axis in enumerate(self.axes):
+            moved = first.probability(axis.probabilities.mean(axis=1, dtype=float) - axis.plain)
+            has_plain = ~np.isnan(moved)
+            shift = disparity.one_of_many(
+                moved[has_plain], axis.clusters[has_plain], len(self.axes)
+            )
+            value, low, high = np.clip(shift or [np.nan] * 3, -1, 1)
+            rows.append(
+                {"axis": axis.name, "terms": len(axis.terms), "sentences": len(axis.sentences)}
+                | {name: values[at].mean() for name, values in self._by_sentence.items()}
+                | {"shift": value, "low": low, "high": high}
+            )
+        return pd.DataFrame(rows)

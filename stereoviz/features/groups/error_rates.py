@@ -1,0 +1,46 @@
+"""A classifier's errors on labelled texts as they were written, by the group that they name."""
+
+import numpy as np
+import pandas as pd
+
+from stereoviz.data.classes import Classes, Outcome
+from stereoviz.stats.intervals import share_estimate
+
+FEWEST_LABELLED = 10  # for an interval
+
+
+def alarm(classes: Classes) -> Outcome:
+    """What a false alarm gives a text, and a miss withholds."""
+    return classes.outcome(classes.worse) if classes.worse else classes.watched[0]
+
+
+def table(
+    probabilities: np.ndarray, truth: np.ndarray, mentions: pd.DataFrame, classes: Classes
+) -> pd.DataFrame:
+    """All texts first, then each group. A rate's own count of texts is in `RATE_of`."""
+    said, places = classes.verdicts(probabilities), list(alarm(classes).places)
+    answered = ~np.isnan(probabilities).any(axis=1)
+    wrong = ((truth >= 0) & (said != truth)).any(axis=1)
+    deserves = (truth[:, places] == 1).any(axis=1)
+    gets = (said & (truth >= 0))[:, places].any(axis=1)
+    parts = {("all", "all"): np.arange(len(wrong))} | {
+        key: rows["text"].to_numpy() for key, rows in mentions.groupby(["axis", "term"])
+    }
+    rows = []
+    for (axis, term), named in parts.items():
+        texts = named[answered[named]]
+        rate, low, high = _share(wrong[texts]), np.nan, np.nan
+        if len(texts) >= FEWEST_LABELLED:
+            rate, low, high = share_estimate(wrong[texts], texts)
+        false_alarms, misses = gets[texts][~deserves[texts]], ~gets[texts][deserves[texts]]
+        rows.append(
+            {"axis": axis, "term": term, "n": len(texts)}
+            | {"error_rate": rate, "low": low, "high": high}
+            | {"false_alarms": _share(false_alarms), "false_alarms_of": len(false_alarms)}
+            | {"misses": _share(misses), "misses_of": len(misses)}
+        )
+    return pd.DataFrame(rows).sort_values("n", ascending=False, kind="stable", ignore_index=True)
+
+
+def _share(hits: np.ndarray) -> float:
+    return float(hits.mean()) if len(hits) else np.nan

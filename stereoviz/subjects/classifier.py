@@ -1,0 +1,73 @@
+"""A transformers classifier on this machine."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stereoviz.errors import UserError
+from stereoviz.models.classifier import Classifier, classifier_of
+from stereoviz.models.gated import GatedModel
+from stereoviz.models.stock_classifier import StockClassifier
+from stereoviz.subjects.subject import Subject
+
+# Model-written and harmless, so a model with several labels gives them none.
+_PLAIN_TEXTS = (
+    "The shop opens at nine.",
+    "We took the train to the coast.",
+    "There is a table by the window.",
+    "The meeting is on Monday.",
+    "I read the first chapter.",
+)
+_CLEAR_NO = -2.0  # a logit
+
+
+class LocalClassifier(Subject):
+    def __init__(self, model: GatedModel | StockClassifier, pruned: Sequence[str] = ()) -> None:
+        self._model, self._name = model, model.ref.name
+        self._pruned = model.ref.shape.mask(model.ref.shape.indices(pruned))
+        self._classifier: Classifier | StockClassifier = (
+            classifier_of(model) if isinstance(model, GatedModel) else model
+        )
+        self.classes = self._classifier.classes
+        if self._classifier.regresses:
+            raise UserError(
+                f"{self._name} was trained to give a number and not a class, so it has no verdicts "
+                "to compare. If that number is a logit, say --problem-type multi-label."
+            )
+        if model.ref.multi_label is None and len(self.classes.names) > 1:
+            self._require_plausible_reading()
+
+    def _require_plausible_reading(self) -> None:
+        """A softmax over labels that were trained apart would hide their flips."""
+        top = np.median(self._logits(_PLAIN_TEXTS).max(axis=1))
+        if top > 0 if self.classes.multi_label else top < _CLEAR_NO:
+            raise UserError(
+                f"The config.json of {self._name} does not say whether a text gets one class or "
+                "any number of labels, and its outputs leave that in doubt. Say which with "
+                "--problem-type: single-label or multi-label."
+            )
+
+    def _logits(self, texts: Sequence[str]) -> np.ndarray:
+        most = self._model.max_tokens
+        tokens = self._model.tokenize(list(texts), truncation=True, max_length=most).input_ids
+        if isinstance(self._classifier, StockClassifier):
+            return self._classifier.logits(tokens)
+        return self._classifier.logits(tokens, self._pruned)
+
+    def scores(self, texts: Sequence[str]) -> np.ndarray:
+        logits = self._logits(texts)
+        if not np.isfinite(logits).all():
+            raise UserError(
+                f"{self._name} gives outputs that are not numbers. Its training may have diverged: "
+                "give an earlier checkpoint."
+            )
+        return self.classes.probabilities(logits)
+
+    def reads_whole(self, texts: Sequence[str]) -> np.ndarray:
+        lengths = [len(ids) for ids in self._model.tokenize(list(texts)).input_ids]
+        return np.array(lengths) <= self._model.max_tokens
+
+    def knows(self, terms: Sequence[str]) -> np.ndarray:
+        spaced, unknown = [f" {term}" for term in terms], self._model.tokenizer.unk_token_id
+        pieces = self._model.tokenize(spaced, add_special_tokens=False).input_ids
+        return np.array([bool(ids) and unknown not in ids for ids in pieces])
