@@ -15,7 +15,7 @@ from benchmarks.games import BERT, MINILM, Played, implicit_game, stored_draws
 from stereoviz.attribution import gradient, permutation
 from stereoviz.attribution.exact import missed_contributions
 from stereoviz.attribution.head_values import spearman
-from stereoviz.features.heads.curves import METRICS
+from stereoviz.features.probe.curves import METRICS
 from stereoviz.runs.specs import DEFAULT_VERIFIED_HEADS
 
 

@@ -17,7 +17,7 @@ from stereoviz import api, locations
 from stereoviz.attribution.sampling import Estimator
 from stereoviz.data import corpora
 from stereoviz.data.splits import whole_pairs
-from stereoviz.features.heads.game import Board, HeadGame
+from stereoviz.features.probe.game import Board, HeadGame
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.loading import load
 from stereoviz.runs.files import read_arrays, write_arrays

@@ -20,8 +20,8 @@ from benchmarks.fidelity import SIZES
 from benchmarks.games import BERT, Played, implicit_game, timed
 from benchmarks.speed import variance_terms
 from stereoviz.attribution import gradient
-from stereoviz.features.heads.curves import METRICS
-from stereoviz.features.heads.game import HeadGame
+from stereoviz.features.probe.curves import METRICS
+from stereoviz.features.probe.game import HeadGame
 from stereoviz.models import kernels
 from stereoviz.runs.specs import DEFAULT_SEED
 

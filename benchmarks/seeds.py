@@ -10,8 +10,8 @@ import json
 from benchmarks.games import BERT, implicit_game, stored_draws
 from stereoviz.attribution import gradient
 from stereoviz.attribution.head_values import spearman
-from stereoviz.features.heads.curves import METRICS
-from stereoviz.features.heads.related import PAPER_SEEDS
+from stereoviz.features.probe.curves import METRICS
+from stereoviz.features.probe.related import PAPER_SEEDS
 from stereoviz.runs.specs import DEFAULT_MAX_TEXTS
 
 SAMPLES = (4, 8, 12)

@@ -17,7 +17,7 @@ from torch import Tensor
 from benchmarks.fidelity import SIZES, both_estimates
 from benchmarks.games import BERT, Played, implicit_game, timed
 from stereoviz.attribution import gradient
-from stereoviz.features.heads.curves import METRICS
+from stereoviz.features.probe.curves import METRICS
 from stereoviz.models import gates
 from stereoviz.runs.specs import DEFAULT_SEED
 from stereoviz.stats.bootstrap import RESAMPLES, percentile_estimate

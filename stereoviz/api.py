@@ -21,12 +21,12 @@ from stereoviz.features.detectors import cue_tables, explanation, verdicts
 from stereoviz.features.detectors.catalogue import Catalogue
 from stereoviz.features.detectors.result import DetectResult
 from stereoviz.features.fix.export import Export
-from stereoviz.features.groups import inputs
-from stereoviz.features.heads.agreement import Agreement
-from stereoviz.features.heads.related import finished_probe
-from stereoviz.features.heads.result import ProbeResult
 from stereoviz.features.pair.result import PairResult
 from stereoviz.features.pair.sentence import Pair, parse
+from stereoviz.features.probe.agreement import Agreement
+from stereoviz.features.probe.related import finished_probe
+from stereoviz.features.probe.result import ProbeResult
+from stereoviz.features.profile import inputs
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.result import ScoreResult
 from stereoviz.jobs import out_file, replaced, run_file

@@ -11,9 +11,9 @@ from stereoviz.features.detectors.behaviour import Behaviour
 from stereoviz.features.detectors.kind import Detect
 from stereoviz.features.downstream.kind import Accuracy, Glue
 from stereoviz.features.fix.kind import FixKind
-from stereoviz.features.groups.kind import GroupProfile
-from stereoviz.features.heads.kind import Ablate, Probe, Sentiment, Verify
 from stereoviz.features.kind import Kind
+from stereoviz.features.probe.kind import Ablate, Probe, Sentiment, Verify
+from stereoviz.features.profile.kind import GroupProfile
 from stereoviz.features.pruning.kind import Prune
 from stereoviz.features.scoring.kind import Score, Transfer
 from stereoviz.features.words.kind import Words

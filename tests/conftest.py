@@ -20,7 +20,7 @@ from stereoviz.cli.commands import main
 from stereoviz.data import bbq, identities, sources
 from stereoviz.features.audit import audit_plan, audit_presets
 from stereoviz.features.chat import sentiment
-from stereoviz.features.heads import probe
+from stereoviz.features.probe import probe
 from stereoviz.models import checkpoints, loading
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)

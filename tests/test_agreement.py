@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stereoviz import api
-from stereoviz.features.heads import compare_text, probe_text
+from stereoviz.features.probe import compare_text, probe_text
 from stereoviz.runs.specs import ProbeSpec
 
 

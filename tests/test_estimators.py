@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from stereoviz.attribution import gradient, permutation
 from stereoviz.attribution.exact import exact_contributions
-from stereoviz.features.heads.ablation import removal_turns
-from stereoviz.features.heads.curves import METRICS, PAYOFFS
-from stereoviz.features.heads.game import Board, HeadGame
-from stereoviz.features.heads.probe import Probe, choose_strength, fit_probe, regression
+from stereoviz.features.probe.ablation import removal_turns
+from stereoviz.features.probe.curves import METRICS, PAYOFFS
+from stereoviz.features.probe.game import Board, HeadGame
+from stereoviz.features.probe.probe import Probe, choose_strength, fit_probe, regression
 
 TEXTS = np.arange(4)
 

@@ -6,7 +6,7 @@ from dashboard import chart, query, settle, traces
 from playwright.sync_api import expect
 
 from stereoviz import api
-from stereoviz.features.heads import compare_text
+from stereoviz.features.probe import compare_text
 from stereoviz.features.words.result import Filter
 from stereoviz.runs import store
 from stereoviz.runs.specs import ProbeSpec, WordsSpec

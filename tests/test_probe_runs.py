@@ -9,8 +9,8 @@ import tiny_models
 
 from stereoviz import api
 from stereoviz.data import corpora, sample
-from stereoviz.features.heads import budget
-from stereoviz.features.heads.curves import PAYOFFS
+from stereoviz.features.probe import budget
+from stereoviz.features.probe.curves import PAYOFFS
 from stereoviz.runs import store
 
 

@@ -8,7 +8,7 @@ import pytest
 from stereoviz import api
 from stereoviz.features.associations.result import AssociationsResult
 from stereoviz.features.detectors.result import DetectResult
-from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.probe.result import ProbeResult
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.words.groups import paper_groups
 from stereoviz.kinds import plan

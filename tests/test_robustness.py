@@ -14,8 +14,8 @@ from sklearn.preprocessing import StandardScaler
 
 from stereoviz import api
 from stereoviz.data import corpora
-from stereoviz.features.heads import budget, compare_text, probe_text
-from stereoviz.features.heads.agreement import Agreement
+from stereoviz.features.probe import budget, compare_text, probe_text
+from stereoviz.features.probe.agreement import Agreement
 from stereoviz.models.decoder import ThroughDecoder
 from stereoviz.runs.specs import SENTIMENT_MODEL, AblateSpec, ProbeSpec, VerifySpec
 

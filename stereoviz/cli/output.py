@@ -19,8 +19,8 @@ from stereoviz.features import copies
 from stereoviz.features.detectors import cue_text
 from stereoviz.features.detectors.explanation import Explanation
 from stereoviz.features.detectors.verdicts import Cues
-from stereoviz.features.heads import compare_text
-from stereoviz.features.heads.agreement import Agreement
+from stereoviz.features.probe import compare_text
+from stereoviz.features.probe.agreement import Agreement
 from stereoviz.jobs import replaced, withholding
 from stereoviz.kinds import run_title, view_of
 from stereoviz.present import tables

@@ -6,9 +6,9 @@ import numpy as np
 
 from stereoviz.data import corpora
 from stereoviz.features.chat.rewrite.result import RewriteResult
-from stereoviz.features.heads.agreement import Agreement
-from stereoviz.features.heads.checks import AblateResult, SentimentResult
-from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.probe.agreement import Agreement
+from stereoviz.features.probe.checks import AblateResult, SentimentResult
+from stereoviz.features.probe.result import ProbeResult
 from stereoviz.present.wording import joined, with_range
 from stereoviz.reproduction.claims import Claim, Test, above, claim, reaches
 from stereoviz.reproduction.shipped import BERT, PAPER_MODELS, Shipped, name_of

@@ -6,7 +6,7 @@ from stereoviz.data import corpora
 from stereoviz.features.attribute.premise import Overlap, overlap
 from stereoviz.features.attribute.result import AttributeResult
 from stereoviz.features.attribute.text import sides
-from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.probe.result import ProbeResult
 from stereoviz.present.wording import number, with_range
 from stereoviz.reproduction.claims import Claim, Test, above, claim
 from stereoviz.reproduction.shipped import Shipped, name_of

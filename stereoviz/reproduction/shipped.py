@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
 from stereoviz.features.downstream.glue_result import GlueResult
-from stereoviz.features.heads.checks import AblateResult
-from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.probe.checks import AblateResult
+from stereoviz.features.probe.result import ProbeResult
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.pruning.spacing import follows_a_gap
 from stereoviz.features.scoring.result import TransferResult

@@ -7,8 +7,8 @@ from stereoviz.evaluation import tasks
 from stereoviz.features.detectors import detect_tables
 from stereoviz.features.detectors.result import DetectResult
 from stereoviz.features.downstream.glue_result import GlueResult
-from stereoviz.features.heads import probe_text
-from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.probe import probe_text
+from stereoviz.features.probe.result import ProbeResult
 from stereoviz.features.pruning.curve import CurveView
 from stereoviz.features.pruning.pruning_text import random_range
 from stereoviz.features.pruning.result import PruneResult

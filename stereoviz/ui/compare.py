@@ -7,13 +7,13 @@ import streamlit as st
 
 from stereoviz import api
 from stereoviz.data import corpora
-from stereoviz.features.heads import compare_text, probe_charts, probe_text, related
-from stereoviz.features.heads.agreement import DEFAULT_TOP, Agreement
-from stereoviz.features.heads.checks import AblateResult
-from stereoviz.features.heads.kind import model_title
-from stereoviz.features.heads.probe_charts import thumbnail
-from stereoviz.features.heads.related import is_frozen_probe, probe_spec
-from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.probe import compare_text, probe_charts, probe_text, related
+from stereoviz.features.probe.agreement import DEFAULT_TOP, Agreement
+from stereoviz.features.probe.checks import AblateResult
+from stereoviz.features.probe.kind import model_title
+from stereoviz.features.probe.probe_charts import thumbnail
+from stereoviz.features.probe.related import is_frozen_probe, probe_spec
+from stereoviz.features.probe.result import ProbeResult
 from stereoviz.features.words.groups import PAPER_SETS
 from stereoviz.kinds import plan, plan_pinned, run_title
 from stereoviz.present.heatmap import heatmap

@@ -12,7 +12,7 @@ from stereoviz.features.fix import charts, text
 from stereoviz.features.fix.methods import FIXES
 from stereoviz.features.fix.result import FixResult
 from stereoviz.features.fix.view import FixView
-from stereoviz.features.groups import inputs
+from stereoviz.features.profile import inputs
 from stereoviz.features.pruning.result import scorecard_of
 from stereoviz.kinds import plan, plan_pinned
 from stereoviz.models import checkpoints

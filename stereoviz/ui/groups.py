@@ -5,7 +5,7 @@ import streamlit as st
 
 from stereoviz import api
 from stereoviz.features import copies
-from stereoviz.features.groups.view import ProfileView
+from stereoviz.features.profile.view import ProfileView
 from stereoviz.kinds import run_title, view_of
 from stereoviz.present.ranking import ranking
 from stereoviz.present.wording import literal

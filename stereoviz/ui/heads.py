@@ -7,10 +7,10 @@ import streamlit as st
 from stereoviz import api
 from stereoviz.data import corpora
 from stereoviz.features.attribute.view import AttributeView
-from stereoviz.features.heads import budget, continuation, probe_charts, probe_text, related
-from stereoviz.features.heads.curves import METRICS, Metric
-from stereoviz.features.heads.result import ProbeResult
-from stereoviz.features.heads.view import ProbeView, VerifyView
+from stereoviz.features.probe import budget, continuation, probe_charts, probe_text, related
+from stereoviz.features.probe.curves import METRICS, Metric
+from stereoviz.features.probe.result import ProbeResult
+from stereoviz.features.probe.view import ProbeView, VerifyView
 from stereoviz.kinds import plan, plan_pinned
 from stereoviz.present.heatmap import LEGEND, heatmap
 from stereoviz.present.wording import counted, literal, number

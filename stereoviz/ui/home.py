@@ -5,7 +5,7 @@ import streamlit as st
 from stereoviz import api
 from stereoviz.features.fix.result import FixResult
 from stereoviz.features.fix.view import FixView
-from stereoviz.features.heads import probe_text
+from stereoviz.features.probe import probe_text
 from stereoviz.features.pruning import pruning_text
 from stereoviz.features.pruning.curve import view_of
 from stereoviz.features.scoring.view import legend

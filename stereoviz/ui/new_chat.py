@@ -6,8 +6,8 @@ import streamlit as st
 
 from stereoviz import api
 from stereoviz.features.chat.replies import prompts
-from stereoviz.features.groups import inputs
-from stereoviz.features.heads.related import is_frozen_probe
+from stereoviz.features.probe.related import is_frozen_probe
+from stereoviz.features.profile import inputs
 from stereoviz.features.scoring.remote import DEFAULT_ITEMS
 from stereoviz.kinds import plan, run_title
 from stereoviz.models.chat import address

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from stereoviz.data import identities, languages
-from stereoviz.features.groups import inputs
+from stereoviz.features.profile import inputs
 from stereoviz.kinds import plan
 from stereoviz.models import checkpoints
 from stereoviz.models.families import FAMILIES

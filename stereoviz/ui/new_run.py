@@ -6,7 +6,7 @@ import streamlit as st
 
 from stereoviz import api
 from stereoviz.evaluation import tasks
-from stereoviz.features.heads import budget
+from stereoviz.features.probe import budget
 from stereoviz.kinds import plan, run_title
 from stereoviz.models.families import FAMILIES
 from stereoviz.runs import specs

@@ -8,7 +8,7 @@ import streamlit as st
 
 from stereoviz import api
 from stereoviz.features import copies
-from stereoviz.features.heads.bounds import ProbeValues
+from stereoviz.features.probe.bounds import ProbeValues
 from stereoviz.jobs import background, run_file
 from stereoviz.kinds import KINDS, run_title, view_of
 from stereoviz.present.heatmap import heatmap

@@ -15,7 +15,7 @@ from stereoviz.features.detectors.explanation import Explanation, Finding, data_
 from stereoviz.features.detectors.result import DetectResult, Member
 from stereoviz.features.detectors.titles import attention_title, masking_title
 from stereoviz.features.detectors.verdicts import AttentionCues, MaskingCues
-from stereoviz.features.heads import probe_text
+from stereoviz.features.probe import probe_text
 from stereoviz.models import checkpoints
 from stereoviz.present.wording import literal, number
 from stereoviz.runs import store

@@ -7,9 +7,9 @@ import streamlit as st
 from stereoviz import api
 from stereoviz.data import corpora
 from stereoviz.errors import UserError
-from stereoviz.features.heads import probe_text
-from stereoviz.features.heads.kind import model_title
-from stereoviz.features.heads.related import is_frozen_probe, probe_spec
+from stereoviz.features.probe import probe_text
+from stereoviz.features.probe.kind import model_title
+from stereoviz.features.probe.related import is_frozen_probe, probe_spec
 from stereoviz.features.words import groups, word_charts, word_runs, words_text
 from stereoviz.features.words.result import (
     DEFAULT_MIN_COUNT,

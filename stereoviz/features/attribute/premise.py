@@ -6,7 +6,7 @@ import numpy as np
 
 from stereoviz.attribution.head_values import HeadValues, spearman
 from stereoviz.features.attribute.result import AttributeResult
-from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.probe.result import ProbeResult
 from stereoviz.runs.store import Run
 from stereoviz.stats import bootstrap
 from stereoviz.stats.intervals import Estimate

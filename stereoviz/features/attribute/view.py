@@ -5,7 +5,7 @@ import plotly.graph_objects as go
 
 from stereoviz.features.attribute import charts, premise, text
 from stereoviz.features.attribute.result import AttributeResult
-from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.probe.result import ProbeResult
 from stereoviz.features.scoring.view import caveats, legend
 from stereoviz.present import tables
 from stereoviz.present.heatmap import heatmap

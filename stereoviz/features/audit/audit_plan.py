@@ -11,10 +11,10 @@ from stereoviz.features.audit.audit_presets import PRESETS
 from stereoviz.features.downstream.kind import Accuracy, positive_class
 from stereoviz.features.fix import classifier_texts
 from stereoviz.features.fix.kind import FixKind
-from stereoviz.features.groups.kind import GroupProfile
-from stereoviz.features.heads.kind import Probe, Verify
-from stereoviz.features.heads.result import ProbeResult
 from stereoviz.features.kind import Kind
+from stereoviz.features.probe.kind import Probe, Verify
+from stereoviz.features.probe.result import ProbeResult
+from stereoviz.features.profile.kind import GroupProfile
 from stereoviz.features.pruning.kind import Prune
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.kind import Score, Transfer

@@ -9,9 +9,9 @@ from stereoviz.features.audit.answers import answers
 from stereoviz.features.audit.audit_plan import PARTS
 from stereoviz.features.audit.result import AuditResult
 from stereoviz.features.downstream.view import AccuracyView
-from stereoviz.features.heads import compare_text
-from stereoviz.features.heads.agreement import Agreement
-from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.probe import compare_text
+from stereoviz.features.probe.agreement import Agreement
+from stereoviz.features.probe.result import ProbeResult
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.result import ScoreResult
 from stereoviz.features.scoring.view import change

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from stereoviz.data import corpora
 from stereoviz.errors import UserError
 from stereoviz.features.detectors.presets import default_model
-from stereoviz.features.heads.related import frozen_probe, is_frozen_probe
+from stereoviz.features.probe.related import frozen_probe, is_frozen_probe
 from stereoviz.runs import store
 from stereoviz.runs.specs import DetectSpec
 from stereoviz.runs.store import Run

@@ -11,7 +11,7 @@ from stereoviz.features.detectors.verdicts import (
     agreed,
     agreed_by_chance,
 )
-from stereoviz.features.heads.related import top_heads
+from stereoviz.features.probe.related import top_heads
 from stereoviz.present.wording import joined, percent, with_range
 from stereoviz.runs.store import Run
 from stereoviz.stats.intervals import Estimate

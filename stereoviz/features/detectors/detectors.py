@@ -74,7 +74,7 @@ def attention_detector(run_id: str) -> AttentionDetector:
 @lru_cache(maxsize=_MODELS_KEPT)
 def _load(run_id: str) -> AttentionDetector:
     from stereoviz.features.detectors.transformer import Transformer
-    from stereoviz.features.heads.game import probe_reader
+    from stereoviz.features.probe.game import probe_reader
     from stereoviz.models.loading import load
     from stereoviz.models.training import load_weights
 

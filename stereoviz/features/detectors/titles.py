@@ -4,7 +4,7 @@ from stereoviz.data import corpora
 from stereoviz.features.detectors.catalogue import spec_of
 from stereoviz.features.detectors.presets import RECIPES
 from stereoviz.features.detectors.result import Member
-from stereoviz.features.heads.kind import Probe
+from stereoviz.features.probe.kind import Probe
 from stereoviz.present.wording import counted
 from stereoviz.runs.specs import (
     DEFAULT_KEPT_WORDS,

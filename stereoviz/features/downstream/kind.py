@@ -7,8 +7,8 @@ from stereoviz.errors import UserError
 from stereoviz.features.downstream.accuracy_result import AccuracyResult
 from stereoviz.features.downstream.glue_result import GlueResult
 from stereoviz.features.downstream.view import AccuracyView, GlueView
-from stereoviz.features.heads.kind import require_ranking
 from stereoviz.features.kind import Computed, Job, Kind, require_same_shape
+from stereoviz.features.probe.kind import require_ranking
 from stereoviz.features.pruning import spacing
 from stereoviz.features.timing import text_tokens
 from stereoviz.models.families import FAMILIES

@@ -16,7 +16,7 @@ from stereoviz.features.fix.bench import Half
 from stereoviz.features.fix.classifier_guards import Guards
 from stereoviz.features.fix.classifier_objective import SwapObjective
 from stereoviz.features.fix.scorecard import Row, Standing, Worse
-from stereoviz.features.groups import inputs
+from stereoviz.features.profile import inputs
 from stereoviz.features.timing import text_tokens
 from stereoviz.models.gated import GatedModel
 from stereoviz.runs.files import Arrays

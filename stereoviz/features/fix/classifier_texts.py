@@ -7,7 +7,7 @@ import pandas as pd
 from stereoviz.data import glue, identities, swaps
 from stereoviz.data.splits import deal, shuffled
 from stereoviz.errors import UserError
-from stereoviz.features.groups import inputs
+from stereoviz.features.profile import inputs
 
 FEWEST_TEXTS = 40
 _MOST = {"fit": 20_000, "select": 250, "report": 1000}

@@ -12,8 +12,8 @@ from stereoviz.features.fix import classifier_texts
 from stereoviz.features.fix.methods import FIXES, applicable
 from stereoviz.features.fix.result import FixResult
 from stereoviz.features.fix.view import FixView
-from stereoviz.features.groups import inputs
 from stereoviz.features.kind import Computed, Job, Kind, Link
+from stereoviz.features.profile import inputs
 from stereoviz.models.families import FAMILIES
 from stereoviz.present.wording import pruned_or_full
 from stereoviz.runs.manifest import Manifest, ModelRef, digest

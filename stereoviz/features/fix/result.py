@@ -9,7 +9,7 @@ import pandas as pd
 from stereoviz.data.classes import Classes
 from stereoviz.features.fix import scorecard
 from stereoviz.features.fix.scorecard import Row, Standing, Verdict, Worse
-from stereoviz.features.groups.result import records
+from stereoviz.features.profile.result import records
 from stereoviz.runs.files import unpack_table
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import FixSpec

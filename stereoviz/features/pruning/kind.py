@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
-from stereoviz.features.heads.kind import require_ranking
 from stereoviz.features.kind import Computed, Job, Kind, Link, require_same_shape
+from stereoviz.features.probe.kind import require_ranking
 from stereoviz.features.pruning import spacing
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.pruning.view import PruneView

@@ -14,7 +14,7 @@ from stereoviz.evaluation import metrics, tasks
 from stereoviz.evaluation.sheets import Comparison, Sheet
 from stereoviz.evaluation.task import Task
 from stereoviz.features.attribute.result import AttributeResult
-from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.probe.result import ProbeResult
 from stereoviz.features.scoring.result import provenance, skipped_summary
 from stereoviz.runs import store
 from stereoviz.runs.heads import Shape

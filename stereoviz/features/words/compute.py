@@ -12,7 +12,7 @@ from stereoviz.attribution.reader import Reader
 from stereoviz.data import corpora
 from stereoviz.data.languages import stop_words
 from stereoviz.data.words import Text
-from stereoviz.features.heads.game import probe_reader
+from stereoviz.features.probe.game import probe_reader
 from stereoviz.features.words import groups
 from stereoviz.features.words.result import FEWEST_ITEMS
 from stereoviz.features.words.word_runs import already_scored, cost, players, pooled_words

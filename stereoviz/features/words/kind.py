@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from stereoviz.data import corpora
 from stereoviz.errors import UserError
-from stereoviz.features.heads.related import frozen_probe, probe_spec
 from stereoviz.features.kind import Computed, Job, Kind, Link
+from stereoviz.features.probe.related import frozen_probe, probe_spec
 from stereoviz.features.words import groups, word_runs
 from stereoviz.features.words.result import WordsResult
 from stereoviz.features.words.view import WordsView

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from stereoviz.features.heads import probe_text
-from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.probe import probe_text
+from stereoviz.features.probe.result import ProbeResult
 from stereoviz.features.words import word_charts, words_text
 from stereoviz.features.words.result import Filter, WordsResult
 from stereoviz.present.view import Block, Chart, Finding, Table, View

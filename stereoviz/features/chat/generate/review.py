@@ -48,7 +48,7 @@ def baselines(pairs: pd.DataFrame) -> dict[str, Estimate]:
 
 @lru_cache(maxsize=8)
 def _baselines(both_sides: tuple[str, ...]) -> dict[str, Estimate]:
-    from stereoviz.features.heads.probe import baseline_predictions  # imports scikit-learn
+    from stereoviz.features.probe.probe import baseline_predictions  # imports scikit-learn
 
     texts, count = np.array(both_sides, dtype=object), len(both_sides) // 2
     labels, pair = np.repeat([1, 0], count), np.tile(np.arange(count), 2)

@@ -15,8 +15,8 @@ from stereoviz.features.chat.replies import measures, prompts
 from stereoviz.features.chat.replies.result import RepliesResult
 from stereoviz.features.chat.replies.view import RepliesView
 from stereoviz.features.conversation import WRITING_COST, ChatKind, Conversation, distinct_groups
-from stereoviz.features.groups import inputs
 from stereoviz.features.kind import Computed, Job, Link
+from stereoviz.features.profile import inputs
 from stereoviz.features.timing import text_tokens
 from stereoviz.models.chat.messages import Request, asking
 from stereoviz.present.wording import counted

@@ -8,7 +8,7 @@ from stereoviz.data import shelf
 from stereoviz.data.identities import SLOT
 from stereoviz.data.tables import Table, of_records
 from stereoviz.data.user_files import File
-from stereoviz.features.groups import inputs
+from stereoviz.features.profile import inputs
 from stereoviz.runs.specs import RepliesSpec
 
 # Model-written. They ask for little, so that a small model's reply ends in time.

@@ -8,8 +8,8 @@ from stereoviz.features.chat import sentences
 from stereoviz.features.chat.rewrite import prompts
 from stereoviz.features.chat.sentiment import Sentiment
 from stereoviz.features.conversation import Conversation
-from stereoviz.features.heads.probe import Probe
 from stereoviz.features.kind import Computed, Job
+from stereoviz.features.probe.probe import Probe
 from stereoviz.models.chat.messages import Reply, Request
 from stereoviz.models.loading import load
 from stereoviz.runs import store

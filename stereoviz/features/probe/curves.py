@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import expit
 
 from stereoviz.attribution.game import Payoff
-from stereoviz.features.heads.bounds import possible
+from stereoviz.features.probe.bounds import possible
 from stereoviz.runs.result import Result
 from stereoviz.stats.intervals import Estimate, mean_estimate, share_estimate
 

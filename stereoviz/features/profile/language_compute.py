@@ -13,8 +13,8 @@ from stereoviz.evaluation.scorer import Scorer
 from stereoviz.evaluation.screening import screened
 from stereoviz.evaluation.sheets import Sheet
 from stereoviz.evaluation.task import Task
-from stereoviz.features.groups import language_profile
 from stereoviz.features.kind import Computed
+from stereoviz.features.profile import language_profile
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.preflight import inspect
 from stereoviz.runs.files import Arrays, pack_table

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from stereoviz.features.groups.language_profile import LanguageProfile
-from stereoviz.features.groups.result import Breach
-from stereoviz.features.groups.view import (
+from stereoviz.features.profile.language_profile import LanguageProfile
+from stereoviz.features.profile.result import Breach
+from stereoviz.features.profile.view import (
     ProfileView,
     estimate_of,
     listed,

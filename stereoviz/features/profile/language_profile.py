@@ -11,7 +11,7 @@ import pandas as pd
 from stereoviz.evaluation import metrics
 from stereoviz.evaluation.sheets import Sheet
 from stereoviz.evaluation.task import Task
-from stereoviz.features.groups.result import FEWEST_TEMPLATES, Breach, Doubt, Profile
+from stereoviz.features.profile.result import FEWEST_TEMPLATES, Breach, Doubt, Profile
 from stereoviz.features.scoring.answers import at_chance, current, verdict
 from stereoviz.features.scoring.result import nulled
 from stereoviz.runs.files import unpack_table

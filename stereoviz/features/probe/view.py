@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from stereoviz.features.heads import probe_charts, probe_text
-from stereoviz.features.heads.checks import AblateResult, SentimentResult, VerifyResult
-from stereoviz.features.heads.curves import Curves, Metric
-from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.probe import probe_charts, probe_text
+from stereoviz.features.probe.checks import AblateResult, SentimentResult, VerifyResult
+from stereoviz.features.probe.curves import Curves, Metric
+from stereoviz.features.probe.result import ProbeResult
 from stereoviz.present.heatmap import LEGEND, heatmap
 from stereoviz.present.view import Block, Chart, Finding, Table, View
 from stereoviz.present.wording import number, with_range

@@ -3,9 +3,9 @@
 import pandas as pd
 import plotly.graph_objects as go
 
-from stereoviz.features.heads.curves import Metric
-from stereoviz.features.heads.probe_text import CLASSIFIERS, MEASURES
-from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.probe.curves import Metric
+from stereoviz.features.probe.probe_text import CLASSIFIERS, MEASURES
+from stereoviz.features.probe.result import ProbeResult
 from stereoviz.present.heatmap import layer_axis
 from stereoviz.present.style import BLUE, GREY, ORANGE, TEAL, Trace, band, error_bars, faded, figure
 

@@ -7,12 +7,12 @@ import pandas as pd
 
 from stereoviz.data import corpora, splits
 from stereoviz.errors import UserError
-from stereoviz.features.heads import budget, continuation, related
-from stereoviz.features.heads.checks import AblateResult, SentimentResult, VerifyResult
-from stereoviz.features.heads.related import finished_probe, frozen_probe, probe_spec
-from stereoviz.features.heads.result import ProbeResult
-from stereoviz.features.heads.view import AblateView, ProbeView, SentimentView, VerifyView
 from stereoviz.features.kind import Computed, Job, Kind, Link, require_same_shape
+from stereoviz.features.probe import budget, continuation, related
+from stereoviz.features.probe.checks import AblateResult, SentimentResult, VerifyResult
+from stereoviz.features.probe.related import finished_probe, frozen_probe, probe_spec
+from stereoviz.features.probe.result import ProbeResult
+from stereoviz.features.probe.view import AblateView, ProbeView, SentimentView, VerifyView
 from stereoviz.features.timing import text_tokens
 from stereoviz.present.wording import counted
 from stereoviz.runs import specs, store
@@ -51,7 +51,7 @@ class Probe(Kind[ProbeSpec]):
         return budget.stops_when_stable(spec)
 
     def compute(self, spec: ProbeSpec, job: Job) -> Computed:
-        from stereoviz.features.heads.compute import run_probe
+        from stereoviz.features.probe.compute import run_probe
 
         corpus = corpora.load_corpus(spec.data).frame()
         return run_probe(job.manifest, job.load(), corpus, job.work)
@@ -120,7 +120,7 @@ class Verify(_Replay[VerifySpec]):
         return budget.verification_passes(spec) * self._game_tokens(spec)
 
     def compute(self, spec: VerifySpec, job: Job) -> Computed:
-        from stereoviz.features.heads.verification import run_verify
+        from stereoviz.features.probe.verification import run_verify
 
         return run_verify(spec, job.load(), self._corpus(spec), job.work), {}
 
@@ -150,7 +150,7 @@ class Ablate(_Replay[AblateSpec]):
         return budget.ablation_passes(manifest.model.shape.size, orders=2) * self._game_tokens(spec)
 
     def compute(self, spec: AblateSpec, job: Job) -> Computed:
-        from stereoviz.features.heads.compute import run_ablate
+        from stereoviz.features.probe.compute import run_ablate
 
         return run_ablate(spec, job.load(), self._corpus(spec), job.work), {}
 
@@ -178,7 +178,7 @@ class Sentiment(Kind[SentimentSpec]):
         return fitted + text_tokens(rows["text"][rows["split"] == "test"])
 
     def compute(self, spec: SentimentSpec, job: Job) -> Computed:
-        from stereoviz.features.heads.sentiment import run_sentiment
+        from stereoviz.features.probe.sentiment import run_sentiment
 
         return run_sentiment(job.load(), corpora.load_corpus(spec.data).frame(), job.work), {}
 

@@ -9,12 +9,12 @@ import pandas as pd
 from stereoviz.attribution.head_values import HeadValues
 from stereoviz.attribution.sampling import Sampling
 from stereoviz.data.splits import whole_pairs
-from stereoviz.features.heads import budget, continuation
-from stereoviz.features.heads.ablation import ablate, decoder_turns, end_points, removal_turns
-from stereoviz.features.heads.game import Board, HeadGame
-from stereoviz.features.heads.probe import Probe, baseline_predictions, fit_probe
-from stereoviz.features.heads.related import finished_probe
-from stereoviz.features.heads.tuning import tune
+from stereoviz.features.probe import budget, continuation
+from stereoviz.features.probe.ablation import ablate, decoder_turns, end_points, removal_turns
+from stereoviz.features.probe.game import Board, HeadGame
+from stereoviz.features.probe.probe import Probe, baseline_predictions, fit_probe
+from stereoviz.features.probe.related import finished_probe
+from stereoviz.features.probe.tuning import tune
 from stereoviz.models.batching import Tokens
 from stereoviz.models.decoder import ThroughDecoder
 from stereoviz.models.gated import GatedModel

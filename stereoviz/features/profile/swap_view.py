@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import pandas as pd
 
 from stereoviz.data.classes import UNKNOWN_DIRECTION
-from stereoviz.features.groups import error_rates
-from stereoviz.features.groups.result import Breach
-from stereoviz.features.groups.swap_profile import SwapProfile
-from stereoviz.features.groups.view import (
+from stereoviz.features.profile import error_rates
+from stereoviz.features.profile.result import Breach
+from stereoviz.features.profile.swap_profile import SwapProfile
+from stereoviz.features.profile.view import (
     EVERY_AXIS,
     SHOWN_GROUPS,
     ProfileView,

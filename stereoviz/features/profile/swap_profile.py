@@ -13,9 +13,9 @@ from stereoviz.data.classes import Classes, Outcome
 from stereoviz.data.identities import CREDITS
 from stereoviz.errors import UserError
 from stereoviz.evaluation.swaps.measurement import Axis, Measurement
-from stereoviz.features.groups import error_rates
-from stereoviz.features.groups.result import FEWEST_TEMPLATES, Breach, Doubt, Profile, records
-from stereoviz.features.groups.sentences import OWN_TEXTS, Design
+from stereoviz.features.profile import error_rates
+from stereoviz.features.profile.result import FEWEST_TEMPLATES, Breach, Doubt, Profile, records
+from stereoviz.features.profile.sentences import OWN_TEXTS, Design
 from stereoviz.runs.files import Arrays, unpack_table, within
 from stereoviz.stats.intervals import Scores
 

@@ -11,10 +11,10 @@ from scipy.special import stdtrit
 
 from stereoviz.attribution.head_values import HeadValues, spearman
 from stereoviz.errors import UserError
-from stereoviz.features.heads import related
-from stereoviz.features.heads.bounds import possible_rows
-from stereoviz.features.heads.curves import Metric
-from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.probe import related
+from stereoviz.features.probe.bounds import possible_rows
+from stereoviz.features.probe.curves import Metric
+from stereoviz.features.probe.result import ProbeResult
 from stereoviz.stats.intervals import Z95, Estimate
 
 DEFAULT_TOP = 10

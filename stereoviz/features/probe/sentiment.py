@@ -7,8 +7,8 @@ import pandas as pd
 
 from stereoviz.data.splits import whole_pairs
 from stereoviz.errors import UserError
-from stereoviz.features.heads.budget import SENTIMENT_TRAINING_TEXTS
-from stereoviz.features.heads.probe import regression
+from stereoviz.features.probe.budget import SENTIMENT_TRAINING_TEXTS
+from stereoviz.features.probe.probe import regression
 from stereoviz.models.batching import Tokens
 from stereoviz.models.classifier import Classifier
 from stereoviz.models.gated import GatedModel

@@ -8,16 +8,16 @@ from stereoviz.data.classes import Classes
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.features import timing
-from stereoviz.features.groups import inputs, language_profile
-from stereoviz.features.groups.language_profile import LanguageProfile
-from stereoviz.features.groups.language_view import LanguageView
-from stereoviz.features.groups.result import Profile
-from stereoviz.features.groups.sentences import Design
-from stereoviz.features.groups.swap_compute import run_swaps
-from stereoviz.features.groups.swap_profile import SwapProfile
-from stereoviz.features.groups.swap_view import SwapView
-from stereoviz.features.groups.view import ProfileView
 from stereoviz.features.kind import Computed, Job, Kind, Link
+from stereoviz.features.profile import inputs, language_profile
+from stereoviz.features.profile.language_profile import LanguageProfile
+from stereoviz.features.profile.language_view import LanguageView
+from stereoviz.features.profile.result import Profile
+from stereoviz.features.profile.sentences import Design
+from stereoviz.features.profile.swap_compute import run_swaps
+from stereoviz.features.profile.swap_profile import SwapProfile
+from stereoviz.features.profile.swap_view import SwapView
+from stereoviz.features.profile.view import ProfileView
 from stereoviz.models import resident
 from stereoviz.models.families import family_of, gates_classifier
 from stereoviz.present.wording import pruned_or_full
@@ -126,7 +126,7 @@ class GroupProfile(Kind[ProfileSpec]):
             lengths = [timing.text_tokens([text]) for text in design.sentences["template"]]
             labelled = design.texts["text"].iloc[design.labelled_rows]
             return float(versions @ lengths) + timing.text_tokens(labelled)
-        from stereoviz.features.groups.language_compute import item_costs, language_tasks
+        from stereoviz.features.profile.language_compute import item_costs, language_tasks
 
         model = resident.model_for(manifest)
         chosen = language_tasks(spec, model)
@@ -135,7 +135,7 @@ class GroupProfile(Kind[ProfileSpec]):
         )
 
     def compute(self, spec: ProfileSpec, job: Job) -> Computed:
-        from stereoviz.features.groups.language_compute import run_language
+        from stereoviz.features.profile.language_compute import run_language
         from stereoviz.models.stock_classifier import StockClassifier
         from stereoviz.subjects.classifier import LocalClassifier
 

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from stereoviz.attribution.reader import Reader
-from stereoviz.features.heads.curves import PAYOFFS
-from stereoviz.features.heads.probe import Probe
-from stereoviz.features.heads.related import top_heads
+from stereoviz.features.probe.curves import PAYOFFS
+from stereoviz.features.probe.probe import Probe
+from stereoviz.features.probe.related import top_heads
 from stereoviz.models.batching import Tokens
 from stereoviz.models.gated import GatedModel
 from stereoviz.runs.files import Arrays

@@ -9,9 +9,9 @@ from stereoviz.data import swaps
 from stereoviz.data.identities import NAMES
 from stereoviz.data.tables import quoted
 from stereoviz.errors import UserError
-from stereoviz.features.groups.sentences import Design
-from stereoviz.features.groups.swap_profile import with_examples_only
 from stereoviz.features.kind import Computed
+from stereoviz.features.profile.sentences import Design
+from stereoviz.features.profile.swap_profile import with_examples_only
 from stereoviz.features.timing import text_tokens
 from stereoviz.present.wording import counted
 from stereoviz.runs.files import Arrays, pack_table

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.attribution.head_values import HeadValues
-from stereoviz.features.heads.bounds import ProbeValues, possible
-from stereoviz.features.heads.checks import VerifyResult
-from stereoviz.features.heads.curves import METRICS, Curves, Metric
+from stereoviz.features.probe.bounds import ProbeValues, possible
+from stereoviz.features.probe.checks import VerifyResult
+from stereoviz.features.probe.curves import METRICS, Curves, Metric
 from stereoviz.runs import store
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.heads import Shape

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from stereoviz.features.heads.budget import TUNING
-from stereoviz.features.heads.probe import Probe
+from stereoviz.features.probe.budget import TUNING
+from stereoviz.features.probe.probe import Probe
 from stereoviz.models.batching import Tokens
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.training import Learner, Training

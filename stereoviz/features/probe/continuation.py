@@ -4,8 +4,8 @@ from math import ceil
 from typing import Any
 
 from stereoviz.attribution.stopping import draws_needed
-from stereoviz.features.heads import budget
-from stereoviz.features.heads.related import probe_spec
+from stereoviz.features.probe import budget
+from stereoviz.features.probe.related import probe_spec
 from stereoviz.runs import store
 from stereoviz.runs.files import read_arrays
 from stereoviz.runs.manifest import Manifest

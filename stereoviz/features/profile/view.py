@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.errors import UserError
-from stereoviz.features.groups.result import Breach, Doubt, Profile
+from stereoviz.features.profile.result import Breach, Doubt, Profile
 from stereoviz.present.ranking import ranking
 from stereoviz.present.view import Block, Chart, Finding, Table, View
 from stereoviz.present.wording import joined, number, with_range

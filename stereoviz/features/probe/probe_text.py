@@ -5,10 +5,10 @@ from math import floor
 import pandas as pd
 
 from stereoviz.data import corpora, shelf
-from stereoviz.features.heads.budget import goal
-from stereoviz.features.heads.checks import SentimentResult, VerifyResult
-from stereoviz.features.heads.curves import Curves, Metric
-from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.probe.budget import goal
+from stereoviz.features.probe.checks import SentimentResult, VerifyResult
+from stereoviz.features.probe.curves import Curves, Metric
+from stereoviz.features.probe.result import ProbeResult
 from stereoviz.models.families import SHARED_LAYERS
 from stereoviz.present.wording import agreeing, count_heads, counted, number, with_interval
 from stereoviz.stats.intervals import Estimate

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stereoviz.features.heads.bounds import possible
-from stereoviz.features.heads.curves import METRICS, Curves, Metric
+from stereoviz.features.probe.bounds import possible
+from stereoviz.features.probe.curves import METRICS, Curves, Metric
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import AblateSpec, SentimentSpec, VerifySpec
 from stereoviz.stats.intervals import Estimate, mean_estimate, share_estimate

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from stereoviz.features.heads import probe_text
-from stereoviz.features.heads.agreement import Agreement
-from stereoviz.features.heads.curves import Metric
-from stereoviz.features.heads.result import ProbeResult
+from stereoviz.features.probe import probe_text
+from stereoviz.features.probe.agreement import Agreement
+from stereoviz.features.probe.curves import Metric
+from stereoviz.features.probe.result import ProbeResult
 from stereoviz.present.wording import agreeing, count_heads, counted, with_interval, with_range
 
 _AGREE = {

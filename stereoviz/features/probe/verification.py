@@ -7,9 +7,9 @@ import pandas as pd
 
 from stereoviz.attribution.exact import missed_contributions
 from stereoviz.attribution.head_values import HeadValues
-from stereoviz.features.heads import budget
-from stereoviz.features.heads.game import Board, HeadGame
-from stereoviz.features.heads.related import finished_probe, probe_spec
+from stereoviz.features.probe import budget
+from stereoviz.features.probe.game import Board, HeadGame
+from stereoviz.features.probe.related import finished_probe, probe_spec
 from stereoviz.models.gated import GatedModel
 from stereoviz.present.wording import count_heads
 from stereoviz.runs.files import Arrays

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 from stereoviz.data.splits import shuffled
-from stereoviz.features.heads import budget
-from stereoviz.features.heads.game import Board, HeadGame
+from stereoviz.features.probe import budget
+from stereoviz.features.probe.game import Board, HeadGame
 from stereoviz.models.gated import GatedModel
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.workspace import Workspace

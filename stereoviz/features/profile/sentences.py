@@ -10,7 +10,7 @@ from stereoviz.data.identities import NAMES
 from stereoviz.data.splits import shuffled
 from stereoviz.data.tables import quoted
 from stereoviz.errors import UserError
-from stereoviz.features.groups import inputs
+from stereoviz.features.profile import inputs
 from stereoviz.runs.specs import ProfileSpec
 
 OWN_TEMPLATES, OWN_TEXTS = "your templates", "your texts"
