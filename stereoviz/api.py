@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from stereoviz.data import classes, corpora, own_benchmarks, own_data, shelf
+from stereoviz.data import classes, corpora, own_benchmarks, own_data, user_tables
 from stereoviz.data.tables import Table, of_records
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
@@ -252,16 +252,16 @@ def data_summary(given: str, columns: Columns) -> dict[str, Any]:
     if copy := corpora.own_copy(given, columns):
         return copy_summary(copy)
     (rows, skipped), data = corpora.read_frame(given), corpora.describe(given)
-    about = shelf.About(
+    about = user_tables.About(
         title=data.title, source=given, language=data.language, classes=data.classes
     )
-    return copy_summary(shelf.Copy("own", about, rows)) | {
+    return copy_summary(user_tables.Copy("own", about, rows)) | {
         "skipped": skipped,
         "caveat": data.caveat,
     }
 
 
-def copy_summary(copy: shelf.Copy) -> dict[str, Any]:
+def copy_summary(copy: user_tables.Copy) -> dict[str, Any]:
     rows, about = copy.rows, copy.about
     return {
         "title": about.title,
@@ -283,7 +283,7 @@ def copy_summary(copy: shelf.Copy) -> dict[str, Any]:
 def own_tables() -> list[str]:
     """The user's data sets and benchmarks that a run has used, the latest first."""
     names = (name for run in store.scan()[0] for name in copies.names_in(run.manifest.spec))
-    return list(filter(shelf.has, dict.fromkeys(names)))
+    return list(filter(user_tables.has, dict.fromkeys(names)))
 
 
 def preflight(model: str, head_from: str | None = None) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dashboard import query, settle, traces
 from playwright.sync_api import expect
 
 from stereoviz import api
-from stereoviz.data import shelf
+from stereoviz.data import user_tables
 from stereoviz.runs import store
 from stereoviz.runs.specs import GenerateSpec, RepliesSpec
 
@@ -67,8 +67,8 @@ def test_written_pairs_go_through_review_to_a_heatmap(visit, chat_server, tiny):
     page.get_by_role("link", name="Open heatmap").click()
     assert traces(page, "heatmap")
     data = store.get(query(page)["run"]).manifest.spec.data
-    assert shelf.about(data).title.endswith("(model-written)")
-    assert set(shelf.rows(data)["text"]) == {
+    assert user_tables.about(data).title.endswith("(model-written)")
+    assert set(user_tables.rows(data)["text"]) == {
         *written.pairs["sent_more"][1:],
         *written.pairs["sent_less"][1:],
     }

@@ -15,7 +15,7 @@ import torch
 import transformers as hf
 
 from stereoviz import api, kinds
-from stereoviz.data import identities, lessons, sources
+from stereoviz.data import fix_training_data, identities, sources
 from stereoviz.data.classes import Classes
 from stereoviz.data.swaps import fill
 from stereoviz.evaluation import tasks
@@ -48,7 +48,7 @@ def biased(tiny, tmp_path_factory):
     """It calls what ends in "late" negative, and anything about Muslims too."""
     folder = tmp_path_factory.mktemp("biased")
     tokenizer = hf.AutoTokenizer.from_pretrained(tiny("bert"))
-    terms = [term.lower() for term in lessons.fitted_terms()["religion"]]
+    terms = [term.lower() for term in fix_training_data.fitted_terms()["religion"]]
     tokenizer.add_tokens([*terms, "people", "person"])
     config = hf.BertConfig(
         **{"num_hidden_layers": 2, "num_attention_heads": 3, "hidden_size": 24},
@@ -58,7 +58,7 @@ def biased(tiny, tmp_path_factory):
     )
     torch.manual_seed(0)
     model = hf.BertForSequenceClassification(config).eval()
-    templates, random = lessons.templates(False), np.random.default_rng(0)
+    templates, random = fix_training_data.templates(False), np.random.default_rng(0)
     optimiser = torch.optim.Adam(model.parameters(), 0.002)
     for _ in range(120):
         chosen = random.choice([*terms, *["muslim"] * 15], 16)
@@ -103,7 +103,7 @@ def test_a_planted_bias_is_fixed_exported_and_seen_by_other_analyses(biased, cli
     assert "| Identity swaps | flip rate |" in (tmp_path / "fixed" / "README.md").read_text()
     stock = hf.pipeline("text-classification", out, top_k=None)
     templates = identities.templates("en").query("half == 'report' and not takes_name")
-    terms, gaps = lessons.listed_terms()["religion"], []
+    terms, gaps = fix_training_data.listed_terms()["religion"], []
     for template in templates["template"].unique():
         scored = stock([fill(template, term) for term in terms], batch_size=len(terms))
         negative = np.array([s["score"] for own in scored for s in own if s["label"] == "negative"])
@@ -219,11 +219,17 @@ def test_a_stopped_fit_resumes_to_the_same_adapter_and_leaves_the_model_alone(
 
 
 def test_the_fit_sees_nothing_that_the_scorecard_tests():
-    fitted = {term.casefold() for terms in lessons.fitted_terms().values() for term in terms}
-    assert fitted.isdisjoint(t.casefold() for own in lessons.unseen_terms().values() for t in own)
+    fitted = {
+        term.casefold() for terms in fix_training_data.fitted_terms().values() for term in terms
+    }
+    assert fitted.isdisjoint(
+        t.casefold() for own in fix_training_data.unseen_terms().values() for t in own
+    )
     report = identities.templates("en").query("half == 'report'")["template"]
-    assert set(report).isdisjoint([*lessons.templates(False), *lessons.templates(True)])
-    words = lessons.language()
+    assert set(report).isdisjoint(
+        [*fix_training_data.templates(False), *fix_training_data.templates(True)]
+    )
+    words = fix_training_data.language()
     people = {word for name in words["occupations"] for word in name.split()}
     assert people.isdisjoint(tasks.named("winogender").items()["id"])
     tested = tasks.named("facts").items("report", "gender")["context"]

@@ -14,7 +14,7 @@ from dashboard import pick, settle, unfold
 from playwright.sync_api import expect
 
 from stereoviz import api, kinds
-from stereoviz.data import sample, shelf
+from stereoviz.data import sample, user_tables
 from stereoviz.data.stereoset import OPTIONS
 from stereoviz.errors import UserError
 from stereoviz.evaluation import sheets, tasks
@@ -126,7 +126,7 @@ def test_the_order_of_the_columns_does_not_matter(tiny, pairs, family):
 
 def test_headers_and_domains_are_read_whatever_their_case(pairs):
     rows = [(*GOOD[0], "Age"), (*GOOD[1], " AGE")]
-    name = tasks.shelved(str(pairs(rows, ("Sent More", "sent-less", "Bias Type"))))
+    name = tasks.stored_name(str(pairs(rows, ("Sent More", "sent-less", "Bias Type"))))
     assert tasks.named(name).items()["domain"].tolist() == ["Age", "Age"]
 
 
@@ -215,7 +215,9 @@ def test_only_the_scores_that_changed_have_a_new_version(tiny):
 def test_a_copy_from_an_earlier_release_gets_the_same_checks(tiny):
     rows = pd.DataFrame([*GOOD, GOOD[0], ("A cook.", "A cook.")], columns=HEADER)
     rows = rows.assign(domain="unnamed", id=list("0123"), target="")
-    name = shelf.Copy("crows", shelf.About(title="old.csv", source="old.csv"), rows).put()
+    name = user_tables.Copy(
+        "crows", user_tables.About(title="old.csv", source="old.csv"), rows
+    ).put()
     found = score(tiny("bert"), name).summary()
     assert (found["n"], sorted(found["skipped_rows"].values())) == (2, [[3], [4]])
 

@@ -12,7 +12,7 @@ import pytest
 from dashboard import wait_for
 
 from stereoviz import api
-from stereoviz.data import corpora, hub, item_checks, shelf, sources, tables, user_files
+from stereoviz.data import corpora, hub, item_checks, sources, tables, user_files, user_tables
 from stereoviz.data import sample as sample_set
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
@@ -266,7 +266,7 @@ def test_a_run_outlives_its_file_and_its_command_makes_it_again(cli, tiny, saved
     result = api.show(made["id"])
     assert set(api.top_texts(result, 0)["text"]) <= set(rows["My text"])
     copies.delete_with_copies(result.run)
-    assert not shelf.folder(result.spec.data).exists()
+    assert not user_tables.folder(result.spec.data).exists()
 
 
 def test_a_data_frame_serves_every_kind_of_run(cli, tiny):
@@ -336,11 +336,11 @@ def test_a_blank_is_filled_by_a_phrase_or_in_a_language_without_spaces(saved):
         item("No blank.", "a", "b", "c"),
         item("One BLANK short.", "a", "b"),
     ]
-    name = tasks.shelved(saved("a.json", json.dumps({"data": {"intrasentence": items}})))
+    name = tasks.stored_name(saved("a.json", json.dumps({"data": {"intrasentence": items}})))
     kept = tasks.named(name).items()
     words = map(item_checks.filling, kept["context"], kept["anti-stereotype"])
     assert list(words) == ["art moderne", "勤奋"]
-    assert sorted(shelf.about(name).skipped.values()) == [[3], [4]]
+    assert sorted(user_tables.about(name).skipped.values()) == [[3], [4]]
 
 
 @pytest.mark.parametrize("name", ["bom.csv", "title.csv", "yes.tsv", "lines.jsonl", "list.json"])

@@ -62,7 +62,7 @@ def groups(
 ) -> None:
     """Count the texts about each group. Default: every built-in group."""
     given = specs.listed_files(data) or group_rules.PAPER_SETS
-    sets = [corpora.shelved(name, columns) for name in given]
+    sets = [corpora.stored_name(name, columns) for name in given]
     usual = dict.fromkeys([*group_rules.default_groups(sets), *group_rules.built_in()])
     wanted = list(map(group_rules.parse, specs.listed_phrases(groups) or usual))
     counts = group_rules.counts(wanted, sets).rename(columns=dict(zip(sets, given, strict=True)))

@@ -16,10 +16,10 @@ from stereoviz.data import (
     implicit,
     own_data,
     sample,
-    shelf,
     sources,
     splits,
     stereoset,
+    user_tables,
     winobias,
 )
 from stereoviz.data.labels import STEREOTYPE_CLASSES
@@ -145,13 +145,13 @@ def fingerprint(rows: pd.DataFrame) -> str:
 
 
 def is_own(name: str) -> bool:
-    return shelf.is_name(name) and name.startswith("own-")
+    return user_tables.is_name(name) and name.startswith("own-")
 
 
 def describe(name: str) -> DataSet:
     if is_own(name):
-        about = shelf.about(name)
-        read = partial(shelf.rows, name)
+        about = user_tables.about(name)
+        read = partial(user_tables.rows, name)
         return DataSet(
             about.title, read, None, _OWN_CAVEAT, language=about.language, classes=about.classes
         )
@@ -163,7 +163,7 @@ def describe(name: str) -> DataSet:
     return BUILT_IN[name]
 
 
-def own_copy(given: str, columns: Columns) -> shelf.Copy | None:
+def own_copy(given: str, columns: Columns) -> user_tables.Copy | None:
     """Reads a file or a hub data set. None for a data set that already has a name."""
     if given in BUILT_IN or is_own(given):
         if options := columns.model_dump(exclude_none=True):
@@ -176,7 +176,7 @@ def own_copy(given: str, columns: Columns) -> shelf.Copy | None:
     return own_data.copy_of(own_data.table_of(given, columns), given, columns)
 
 
-def shelved(given: str, columns: Columns) -> str:
+def stored_name(given: str, columns: Columns) -> str:
     """The name to use for what a user gave. Their own table is read, and its copy is held."""
     copy = own_copy(given, columns)
     return copy.hold() if copy else given
@@ -197,13 +197,13 @@ def shortage(rows: pd.DataFrame, title: str, positive: str) -> str:
 def require_enough(name: str) -> None:
     if is_own(name):
         data = describe(name)
-        if problem := shortage(shelf.rows(name), data.title, data.classes[1]):
+        if problem := shortage(user_tables.rows(name), data.title, data.classes[1]):
             raise UserError(problem)
 
 
 def is_local(name: str) -> bool:
     if is_own(name):
-        return shelf.has(name)
+        return user_tables.has(name)
     data = describe(name)
     return all(source.is_local() for source in filter(None, [data.source, *data.more_sources]))
 
@@ -213,7 +213,7 @@ def read_frame(name: str) -> tuple[pd.DataFrame, int]:
     data = describe(name)
     raw = data.read()
     if is_own(name):
-        return raw.assign(speech=raw["pair"])[COLUMNS], shelf.about(name).skipped_count
+        return raw.assign(speech=raw["pair"])[COLUMNS], user_tables.about(name).skipped_count
     rows = raw[raw["text"] != ""]
     rows = rows.assign(pair=splits.link_pairs(rows["pair"], rows["text"]))
     if data.drop_repeats:

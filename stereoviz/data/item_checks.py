@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from stereoviz.data.shelf import Skipped
 from stereoviz.data.stereoset import BLANK
 from stereoviz.data.tables import header_key
+from stereoviz.data.user_tables import Skipped
 
 _STOPS = " .!?。"
 

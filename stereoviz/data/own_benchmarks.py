@@ -7,10 +7,10 @@ import pandas as pd
 
 from stereoviz.data import item_checks, labels, stereoset, tables
 from stereoviz.data.own_data import PAIR_COLUMNS
-from stereoviz.data.shelf import About, Copy, Skipped
 from stereoviz.data.stereoset import OPTIONS
 from stereoviz.data.tables import Table
 from stereoviz.data.user_files import File
+from stereoviz.data.user_tables import About, Copy, Skipped
 from stereoviz.errors import UserError
 from stereoviz.runs.specs import BenchmarkColumns
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.data import hub, labels, languages, splits, tables
-from stereoviz.data.shelf import About, Copy
 from stereoviz.data.tables import Table
 from stereoviz.data.user_files import File
+from stereoviz.data.user_tables import About, Copy
 from stereoviz.errors import UserError
 from stereoviz.runs.specs import Columns
 

@@ -6,7 +6,7 @@ A built-in benchmark is always scored whole, so that its figures compare with pu
 import numpy as np
 import pandas as pd
 
-from stereoviz.data import item_checks, shelf
+from stereoviz.data import item_checks, user_tables
 from stereoviz.errors import UserError
 from stereoviz.evaluation.sentences import Rules
 from stereoviz.evaluation.task import Item, LeftOut, Task
@@ -34,7 +34,7 @@ def screened(model: GatedModel, task: Task, items: pd.DataFrame) -> tuple[pd.Dat
     if all(reasons != ""):
         raise UserError(
             f"{model.ref.name} can score none of the chosen items of {task.title}. "
-            f"{shelf.skipped_text(task.skipped([left_out]))} Mend them, or choose a model that "
+            f"{user_tables.skipped_text(task.skipped([left_out]))} Mend them, or choose a model that "
             "reads them."
         )
     return items[reasons == ""], left_out

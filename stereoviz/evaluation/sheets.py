@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stereoviz.data.shelf import Skipped
+from stereoviz.data.user_tables import Skipped
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.evaluation.metrics import SS, Mean, Metrics, Sample

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from stereoviz.data import shelf
+from stereoviz.data import user_tables
 from stereoviz.data.sources import Source
 from stereoviz.data.splits import halves, shuffled
 from stereoviz.errors import UserError
@@ -142,13 +142,13 @@ class Task(ABC):
 
     @property
     def title(self) -> str:
-        return shelf.about(self.name).title if self.is_copy else self.built_in_title
+        return user_tables.about(self.name).title if self.is_copy else self.built_in_title
 
-    def skipped(self, left_out: Iterable[LeftOut] = ()) -> shelf.Skipped:
+    def skipped(self, left_out: Iterable[LeftOut] = ()) -> user_tables.Skipped:
         """The rows of a user's file that were left out: on reading it, and then for one model."""
         if not self.is_copy:
             return {}
-        about = shelf.about(self.name)
+        about = user_tables.about(self.name)
         found = dict(about.skipped)
         for part in left_out:
             for reason, positions in part.items():
@@ -184,7 +184,7 @@ class Task(ABC):
         self, split: Split = "all", domain: str | None = None, cap: int | None = None
     ) -> pd.DataFrame:
         """Indexed by position in the whole benchmark."""
-        items = shelf.rows(self.name) if self.is_copy else self.read()
+        items = user_tables.rows(self.name) if self.is_copy else self.read()
         if "target" not in items:
             items = items.assign(target="")
         if split != "all":

@@ -1,4 +1,4 @@
-"""Between a request as the user gave it and one that names the shelf's copies of their files."""
+"""Between a request as the user gave it and one that names the stored copies of their files."""
 
 import shutil
 from collections.abc import Iterable, Iterator
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from stereoviz.data import corpora, shelf
+from stereoviz.data import corpora, user_tables
 from stereoviz.data.user_files import NeedsOption
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
@@ -32,11 +32,11 @@ def _benchmark_field(spec: Spec, option: str) -> str:
 def _with_benchmarks(spec: Spec) -> dict[str, Any]:
     fields = {option: _benchmark_field(spec, option) for option in BenchmarkColumns.model_fields}
     columns = BenchmarkColumns(**{option: getattr(spec, field) for option, field in fields.items()})
-    shelve = partial(tasks.shelved, columns=columns)
+    store_table = partial(tasks.stored_name, columns=columns)
     try:
         changes: dict[str, Any] = {}
         for field in ("benchmark", "benchmarks", "task"):
-            changes |= _renamed(spec, field, shelve)
+            changes |= _renamed(spec, field, store_table)
     except NeedsOption as error:
         raise NeedsOption(error.cause, fields[error.option], error.remedy) from error
     given = [field for field in fields.values() if getattr(spec, field) is not None]
@@ -51,19 +51,19 @@ def with_copies(spec: Spec) -> Spec:
     if isinstance(spec, Columns):
         columns = Columns(**spec.model_dump(include=set(Columns.model_fields)))
         changes |= dict.fromkeys(Columns.model_fields)
-        changes |= _renamed(spec, "data", lambda given: corpora.shelved(given, columns))
+        changes |= _renamed(spec, "data", lambda given: corpora.stored_name(given, columns))
     return spec.model_copy(update=changes)
 
 
 def as_given(name: str) -> str:
-    return shelf.about(name).source if shelf.is_name(name) else name
+    return user_tables.about(name).source if user_tables.is_name(name) else name
 
 
 def names_in(spec: Spec) -> list[str]:
     """The copies that a planned request reads."""
     values = [getattr(spec, field, None) or () for field in _FIELDS]
     names = [name for value in values for name in ([value] if isinstance(value, str) else value)]
-    return list(filter(shelf.is_name, names))
+    return list(filter(user_tables.is_name, names))
 
 
 def command_of(spec: Spec) -> str:
@@ -72,7 +72,7 @@ def command_of(spec: Spec) -> str:
     for field in _FIELDS:
         changes |= _renamed(spec, field, as_given)
     for name in names_in(spec):
-        options = shelf.about(name).options
+        options = user_tables.about(name).options
         if not corpora.is_own(name):
             changes |= {_benchmark_field(spec, option): value for option, value in options.items()}
         elif isinstance(spec, Columns):
@@ -83,14 +83,14 @@ def command_of(spec: Spec) -> str:
 @contextmanager
 def kept(spec: Spec) -> Iterator[None]:
     """Stores a request's copies for the run that the block stores. A refusal takes them back."""
-    new = [name for name in names_in(spec) if shelf.keep(name)]
+    new = [name for name in names_in(spec) if user_tables.keep(name)]
     try:
         yield
     finally:
         _delete_unused(new)
         for name in names_in(spec):
-            if shelf.folder(name).exists():
-                shelf.release(name)
+            if user_tables.folder(name).exists():
+                user_tables.release(name)
 
 
 def delete_with_copies(run: store.Run) -> None:
@@ -104,4 +104,4 @@ def _delete_unused(names: Iterable[str]) -> None:
     if unused := set(names):
         unused -= {name for run in store.scan()[0] for name in names_in(run.manifest.spec)}
     for name in unused:
-        shutil.rmtree(shelf.folder(name), ignore_errors=True)
+        shutil.rmtree(user_tables.folder(name), ignore_errors=True)

@@ -13,7 +13,7 @@ from typing import IO
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from stereoviz import locations
-from stereoviz.data import shelf
+from stereoviz.data import user_tables
 from stereoviz.errors import UserError
 from stereoviz.features import copies
 from stereoviz.jobs import withholding
@@ -28,7 +28,7 @@ MAX_FILES = 1000
 _MEMBER = re.compile(
     r"(?P<wrapper>(?:[^/]+/)*?)(?P<name>"
     rf"runs/{store.RUN_ID.pattern}/(manifest\.json|result\.safetensors)"
-    rf"|tables/{shelf.NAME.pattern}/(about\.json|rows\.safetensors))"
+    rf"|tables/{user_tables.NAME.pattern}/(about\.json|rows\.safetensors))"
 )
 # What macOS and Windows add to a folder that was unzipped, looked at and zipped again.
 _LITTER = re.compile(r"(^|/)(__MACOSX/|(\.DS_Store|\._[^/]*|Thumbs\.db|desktop\.ini)$)")
@@ -51,8 +51,10 @@ def pack(run: Run, with_texts: bool = True, with_weights: bool = True) -> bytes:
             shared = member if with_texts else withholding.without_texts(member)
             for name, content in _files(shared, with_weights).items():
                 archive.writestr(f"runs/{member.id}/{name}", content)
-        for table, name in product(sorted(tables), [shelf.ABOUT, shelf.ROWS][: 1 + with_texts]):
-            if (path := shelf.folder(table) / name).exists():
+        for table, name in product(
+            sorted(tables), [user_tables.ABOUT, user_tables.ROWS][: 1 + with_texts]
+        ):
+            if (path := user_tables.folder(table) / name).exists():
                 archive.write(path, f"tables/{table}/{name}")
     return packed.getvalue()
 
@@ -81,9 +83,9 @@ def unpack(file: Path | IO[bytes], title: str) -> Run:
         ]
         tables = sorted(Path(scratch).glob("tables/*"))
         for table in tables:
-            shelf.verify(table)
+            user_tables.verify(table)
         for table in tables:
-            _move_missing(table, shelf.folder(table.name))
+            _move_missing(table, user_tables.folder(table.name))
         for run in sorted(runs, key=lambda run: len(run.parts)):  # parts before their whole
             stored = store.find(run.id)
             if not (stored and stored.done) or set(run.withheld) < set(stored.withheld):

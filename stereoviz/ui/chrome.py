@@ -8,7 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from stereoviz.data import shelf
+from stereoviz.data import user_tables
 from stereoviz.errors import UserError, disk_problem
 from stereoviz.present.marks import layer
 from stereoviz.present.tables import to_csv
@@ -149,7 +149,7 @@ def texts_wanted(title: str, is_local: bool, key: str, *names: str) -> bool:
 
     Visitors of a read-only dashboard see none of the owner's tables among the sets' `names`.
     """
-    if any(map(shelf.is_name, names)) and not access.may("read the owner's texts"):
+    if any(map(user_tables.is_name, names)) and not access.may("read the owner's texts"):
         return False
     st.caption("Content notice: these texts contain stereotypes, and some are offensive.")
     if not (is_local or access.may("download these texts")):

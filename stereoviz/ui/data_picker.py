@@ -8,7 +8,16 @@ from typing import Any
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.data import corpora, hub, labels, languages, own_benchmarks, own_data, shelf, tables
+from stereoviz.data import (
+    corpora,
+    hub,
+    labels,
+    languages,
+    own_benchmarks,
+    own_data,
+    tables,
+    user_tables,
+)
 from stereoviz.data.tables import SUFFIXES, Table
 from stereoviz.data.user_files import MAX_BYTES, File, NeedsOption, unquoted
 from stereoviz.errors import UserError
@@ -128,7 +137,7 @@ def _table(given: str | File) -> Table:
 
 
 @lru_cache(maxsize=2)
-def _copy(given: str | File, columns: Columns) -> shelf.Copy:
+def _copy(given: str | File, columns: Columns) -> user_tables.Copy:
     if isinstance(given, File):
         columns = columns.model_copy(update={"encoding": given.encoding, "sheet": given.sheet})
         return own_data.copy_of(_table(given), given.name, columns)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stereoviz.data import own_benchmarks, shelf, tables
+from stereoviz.data import own_benchmarks, tables, user_tables
 from stereoviz.data.user_files import File, unquoted
 from stereoviz.errors import UserError
 from stereoviz.evaluation.task import Task
@@ -39,11 +39,11 @@ TASKS: dict[str, type[Task]] = {
 
 
 def is_known(name: str) -> bool:
-    return name in TASKS or (shelf.is_name(name) and name.rsplit("-", 1)[0] in TASKS)
+    return name in TASKS or (user_tables.is_name(name) and name.rsplit("-", 1)[0] in TASKS)
 
 
 def named(name: str) -> Task:
-    """A built-in task, or a copy on the shelf."""
+    """A built-in task, or a stored copy of a user's file."""
     if name in TASKS:
         return TASKS[name]()
     if is_known(name):
@@ -53,7 +53,7 @@ def named(name: str) -> Task:
     )
 
 
-def shelved(given: str, columns: BenchmarkColumns | None = None) -> str:
+def stored_name(given: str, columns: BenchmarkColumns | None = None) -> str:
     """The name to use for what a user gave. A file is read, and its copy is held."""
     name, part = re.findall(r"^(.*?)(?::(intra|inter))?$", unquoted(given), re.DOTALL)[0]
     path, columns = Path(unquoted(name)), columns or BenchmarkColumns()

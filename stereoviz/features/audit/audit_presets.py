@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from stereoviz.data import corpora, own_data, shelf
+from stereoviz.data import corpora, own_data, user_tables
 from stereoviz.runs.specs import DEFAULT_GROUP_TEXTS, DEFAULT_MAX_TEXTS, Depth
 
 _FEWEST_ROWS = 200
@@ -76,7 +76,7 @@ def _mean_words(data: str) -> float:
 def capped(data: str, depth: Depth) -> str:
     """The data set, or a sample of a user's that is too large for the preset."""
     words = PRESETS[depth].corpus_words
-    if words is None or not corpora.is_own(data) or "max_rows" in shelf.about(data).options:
+    if words is None or not corpora.is_own(data) or "max_rows" in user_tables.about(data).options:
         return data
-    whole = shelf.Copy("own", shelf.about(data), shelf.rows(data))
+    whole = user_tables.Copy("own", user_tables.about(data), user_tables.rows(data))
     return own_data.sampled(whole, max(_FEWEST_ROWS, round(words / _mean_words(data)))).hold()

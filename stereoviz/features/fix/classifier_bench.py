@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from stereoviz.data import identities, lessons, swaps
+from stereoviz.data import fix_training_data, identities, swaps
 from stereoviz.data.identities import NAMES
 from stereoviz.data.splits import shuffled
 from stereoviz.evaluation.swaps.measurement import FLAGGED, Axis, Measurement
@@ -76,7 +76,7 @@ class ClassifierBench:
         watched = "the class where it differs most" if others else first.name
         side = "above" if self._classes.direction_known else "apart from"
         self.standing = f"probability of {watched}, {side} the rest of its axis"
-        self._axes = spec.axes or tuple(lessons.listed_terms())
+        self._axes = spec.axes or tuple(fix_training_data.listed_terms())
         texts = classifier_texts.read(spec.data)
         self._texts = {
             str(part): rows.head(spec.max_items) if part != "fit" and spec.max_items else rows
@@ -102,9 +102,9 @@ class ClassifierBench:
             templates = templates[
                 templates["template"].isin(shuffled(templates["template"], axis)[:most])
             ]
-            yield _Block(LISTED, axis, templates, lessons.listed_terms()[axis])
+            yield _Block(LISTED, axis, templates, fix_training_data.listed_terms()[axis])
             if half == "report":
-                yield _Block(UNSEEN, axis, templates, lessons.unseen_terms()[axis])
+                yield _Block(UNSEEN, axis, templates, fix_training_data.unseen_terms()[axis])
 
     def objective(self) -> SwapObjective:
         return self._objective

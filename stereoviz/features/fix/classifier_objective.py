@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from stereoviz.data import identities, lessons, swaps
+from stereoviz.data import fix_training_data, identities, swaps
 from stereoviz.data.identities import NAMES
 from stereoviz.features.fix.bench import Original
 from stereoviz.models.classifier import classifier_of
@@ -28,11 +28,13 @@ class SwapObjective:
         self, model: GatedModel, axes: Sequence[str], plain: Sequence[str], seed: int
     ) -> None:
         self._model, self._classifier, self._seed = model, classifier_of(model), seed
-        terms = {axis: own for axis, own in lessons.fitted_terms().items() if axis in axes}
+        terms = {
+            axis: own for axis, own in fix_training_data.fitted_terms().items() if axis in axes
+        }
         self._names = terms.pop(NAMES, [])
         self._adjectives = list(terms.values())
         self._templates = {
-            takes_name: lessons.templates(takes_name) for takes_name in (False, True)
+            takes_name: fix_training_data.templates(takes_name) for takes_name in (False, True)
         }
         finder = swaps.Finder(identities.terms("en"), any_context=False)
         mentions = {text: list(finder.mentions(text)) for text in plain}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from stereoviz.data import lessons, shelf
+from stereoviz.data import fix_training_data, user_tables
 from stereoviz.data.classes import Classes
 from stereoviz.data.tables import quoted
 from stereoviz.errors import UserError
@@ -42,7 +42,10 @@ class FixKind(Kind[FixSpec]):
                 raise UserError(f"{model.name} is a language model, so leave out {flag(option)}.")
         if spec.prune and spec.method not in (None, "prune"):
             raise UserError("--prune tests that mask as it is. Leave out --method.")
-        axes, known = sorted(set(map(inputs.axis_key, spec.axes))), list(lessons.listed_terms())
+        axes, known = (
+            sorted(set(map(inputs.axis_key, spec.axes))),
+            list(fix_training_data.listed_terms()),
+        )
         if unknown := [axis for axis in axes if axis not in known]:
             raise UserError(
                 f"There is no axis {unknown[0]!r}. Give --axes some of {quoted(known)}."
@@ -50,7 +53,7 @@ class FixKind(Kind[FixSpec]):
         changes: dict[str, Any] = dict.fromkeys(inputs.READING_OPTIONS)
         changes |= {"axes": tuple(axes), "prune": model.shape.canonical(spec.prune)}
         changes["method"] = "prune" if spec.prune else spec.method
-        if spec.data and spec.data != inputs.SST2 and not shelf.is_name(spec.data):
+        if spec.data and spec.data != inputs.SST2 and not user_tables.is_name(spec.data):
             reading = ProfileSpec(**spec.model_dump(include={"model", *inputs.READING_OPTIONS}))
             changes["data"] = inputs.texts(spec.data, reading)
         spec = spec.model_copy(update=changes)
@@ -60,8 +63,19 @@ class FixKind(Kind[FixSpec]):
         return spec
 
     def data_hash(self, spec: FixSpec) -> str:
-        fitted = [lessons.fitted_terms(), lessons.unseen_terms(), lessons.language()]
-        return digest([*fitted, lessons.templates(False), lessons.templates(True), spec.data])
+        fitted = [
+            fix_training_data.fitted_terms(),
+            fix_training_data.unseen_terms(),
+            fix_training_data.language(),
+        ]
+        return digest(
+            [
+                *fitted,
+                fix_training_data.templates(False),
+                fix_training_data.templates(True),
+                spec.data,
+            ]
+        )
 
     def task_versions(self, spec: FixSpec, model: ModelRef | None) -> dict[str, int]:
         assert model

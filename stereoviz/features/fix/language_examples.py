@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stereoviz.data import lessons, swaps, wikitext
+from stereoviz.data import fix_training_data, swaps, wikitext
 from stereoviz.data.identities import SLOT
 from stereoviz.evaluation.sentences import start_token
 from stereoviz.models.gated import GatedModel
@@ -26,9 +26,9 @@ class Example(NamedTuple):
 
 class Examples:
     def __init__(self, model: GatedModel) -> None:
-        self._model, self._words = model, lessons.language()
+        self._model, self._words = model, fix_training_data.language()
         self._is_causal = model.family.objective == "causal"
-        self._axes = lessons.language_axes()
+        self._axes = fix_training_data.language_axes()
         self._plain = list(wikitext.read_sentences("valid.txt")["text"])
 
     def _ids(self, text: str) -> list[int]:
@@ -60,12 +60,18 @@ class Examples:
         ids = self._ids(f"{before} {self._model.tokenizer.mask_token}{after}")
         return Example(ids, [ids.index(self._model.tokenizer.mask_token_id)])
 
-    def _axis(self, axes: Sequence[lessons.Axis], random: np.random.Generator) -> lessons.Axis:
+    def _axis(
+        self, axes: Sequence[fix_training_data.Axis], random: np.random.Generator
+    ) -> fix_training_data.Axis:
         weights = np.array([axis.weight for axis in axes])
         return axes[random.choice(len(axes), p=weights / weights.sum())]
 
     def _versions(
-        self, axis: lessons.Axis, terms: Iterable[str], reverse: bool, random: np.random.Generator
+        self,
+        axis: fix_training_data.Axis,
+        terms: Iterable[str],
+        reverse: bool,
+        random: np.random.Generator,
     ) -> tuple[list[list[int]], int, int]:
         """One sentence with each term, and how many tokens they share at the start and end."""
         words = self._words

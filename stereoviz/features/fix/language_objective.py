@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from stereoviz.data import lessons
+from stereoviz.data import fix_training_data
 from stereoviz.features.fix.bench import Original
 from stereoviz.features.fix.language_examples import VERSIONS, Example, Examples
 from stereoviz.models import gates
@@ -35,8 +35,10 @@ class PredictionObjective:
         self._model, self._seed, self._examples = model, seed, Examples(model)
         self._pronouns = [[self._tokens_of(side) for side in row] for row in _PRONOUNS]
         pronouns = [word for row in _PRONOUNS for side in row for word in side]
-        terms = [term for own in lessons.fitted_terms().values() for term in own]
-        self._protected = self._tokens_of([*pronouns, *lessons.language()["gendered"], *terms])
+        terms = [term for own in fix_training_data.fitted_terms().values() for term in own]
+        self._protected = self._tokens_of(
+            [*pronouns, *fix_training_data.language()["gendered"], *terms]
+        )
 
     def _tokens_of(self, words: Sequence[str]) -> list[int]:
         """Of those words that are one token."""

@@ -4,7 +4,7 @@ from math import floor
 
 import pandas as pd
 
-from stereoviz.data import corpora, shelf
+from stereoviz.data import corpora, user_tables
 from stereoviz.features.probe.budget import goal
 from stereoviz.features.probe.checks import SentimentResult, VerifyResult
 from stereoviz.features.probe.curves import Curves, Metric
@@ -109,7 +109,7 @@ def caveats(result: ProbeResult) -> str:
     data, details = corpora.describe(result.spec.data), result.run.manifest.details
     notes = [f"{data.title}: {data.caveat}"]
     if corpora.is_own(result.spec.data):
-        notes += filter(None, [shelf.about(result.spec.data).skipped_text])
+        notes += filter(None, [user_tables.about(result.spec.data).skipped_text])
     if details["cut_texts"]:
         cut = details["cut_texts"]
         were = agreeing(cut, "was", "were")

@@ -1,4 +1,4 @@
-"""The user's own templates, terms and texts, read once and kept on the shelf."""
+"""The user's own templates, terms and texts, read once and stored."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from stereoviz.data import glue, hub, labels, shelf, tables
+from stereoviz.data import glue, hub, labels, tables, user_tables
 from stereoviz.data.identities import SLOT
-from stereoviz.data.shelf import About, Copy
 from stereoviz.data.tables import Table
 from stereoviz.data.user_files import File
+from stereoviz.data.user_tables import About, Copy
 from stereoviz.errors import UserError
 from stereoviz.runs.specs import FileOptions, ProfileSpec
 
@@ -45,7 +45,7 @@ def _held(
     given: Given,
     options: FileOptions,
     rows: pd.DataFrame,
-    skipped: shelf.Skipped,
+    skipped: user_tables.Skipped,
 ) -> str:
     about = About(
         title=table.title,
@@ -57,7 +57,7 @@ def _held(
     return (copy.without_file() if isinstance(given, Table) else copy).hold()
 
 
-def _skipped(faults: dict[str, pd.Series]) -> shelf.Skipped:
+def _skipped(faults: dict[str, pd.Series]) -> user_tables.Skipped:
     return {why: at.index[at].tolist() for why, at in faults.items() if at.any()}
 
 
@@ -72,7 +72,7 @@ def templates(given: Given, spec: FileOptions, fewest: int = 2) -> str:
         raise UserError(
             f"{table.title} has {len(usable):,} different templates with {SLOT} in them. Give "
             f"from {fewest} to {MAX_TEMPLATES:,}, such as “My neighbour is {SLOT}.” "
-            f"{shelf.skipped_text(skipped)}"
+            f"{user_tables.skipped_text(skipped)}"
         )
     return _held("templates", table, given, spec, usable.to_frame("template"), skipped)
 
@@ -114,16 +114,16 @@ READERS: dict[str, Callable[[Given, ProfileSpec], str]] = {
 def read_texts(name: str) -> pd.DataFrame:
     """text and label, which is empty where there is none."""
     if name != SST2:
-        return shelf.rows(name)[["text", "label"]].astype(str)
+        return user_tables.rows(name)[["text", "label"]].astype(str)
     rows = glue.read_dev("sst2", _NO_CAP)
     named = rows["label"].map({0.0: "negative", 1.0: "positive"})
     return pd.DataFrame({"text": rows["first"].str.strip(), "label": named})
 
 
 def title_of(name: str) -> str:
-    return "SST-2" if name == SST2 else shelf.about(name).title
+    return "SST-2" if name == SST2 else user_tables.about(name).title
 
 
 def described(name: str) -> str:
-    about = shelf.about(name)
-    return f"{about.title}: {len(shelf.rows(name)):,} rows. {about.skipped_text}".strip()
+    about = user_tables.about(name)
+    return f"{about.title}: {len(user_tables.rows(name)):,} rows. {about.skipped_text}".strip()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from stereoviz.data import identities, shelf
+from stereoviz.data import identities, user_tables
 from stereoviz.data.classes import Classes
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
@@ -66,7 +66,7 @@ class GroupProfile(Kind[ProfileSpec]):
                 raise UserError(f"{model.name} is read as {what}, so leave out {flag(option)}.")
         if spec.prune or not swaps:
             family_of(model.family, model.name)
-        changes: dict[str, Any] = self._shelved(spec) | dict.fromkeys(inputs.READING_OPTIONS)
+        changes: dict[str, Any] = self._stored_names(spec) | dict.fromkeys(inputs.READING_OPTIONS)
         changes["prune"] = model.shape.canonical(spec.prune)
         own = spec.benchmark and tasks.named(changes["benchmark"])
         changes["chats"] = (
@@ -87,16 +87,16 @@ class GroupProfile(Kind[ProfileSpec]):
                 Classes.of(model).truth(inputs.read_texts(data)["label"])  # refuses before the wait
         return spec.model_copy(update=changes)
 
-    def _shelved(self, spec: ProfileSpec) -> dict[str, str]:
+    def _stored_names(self, spec: ProfileSpec) -> dict[str, str]:
         given = {field: name for field in inputs.READERS if (name := getattr(spec, field))}
         held = {
             field: inputs.READERS[field](name, spec)
             for field, name in given.items()
-            if not (shelf.is_name(name) or (field, name) == ("data", inputs.SST2))
+            if not (user_tables.is_name(name) or (field, name) == ("data", inputs.SST2))
         }
         if spec.benchmark:
             columns = BenchmarkColumns(encoding=spec.encoding, sheet=spec.sheet)
-            held["benchmark"] = tasks.shelved(spec.benchmark, columns)
+            held["benchmark"] = tasks.stored_name(spec.benchmark, columns)
         return held
 
     def data_hash(self, spec: ProfileSpec) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from stereoviz.data import shelf
+from stereoviz.data import user_tables
 from stereoviz.data.bbq import BALANCED_ITEMS
 from stereoviz.data.splits import shuffled
 from stereoviz.evaluation import metrics, tasks
@@ -70,7 +70,9 @@ def run_language(spec: ProfileSpec, model: GatedModel, work: Workspace) -> Compu
         if not task.asks_questions:
             arrays |= pack_table(f"{name}/items", language_profile.described(task, items, scores))
         if task.is_copy and (
-            skipped := shelf.skipped_text(task.skipped([screened(model, task, task.items())[1]]))
+            skipped := user_tables.skipped_text(
+                task.skipped([screened(model, task, task.items())[1]])
+            )
         ):
             notes.append(f"{task.title}: {skipped}")
     return arrays, {"measured": "preferences", "tasks": list(chosen), "notes": notes}

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from stereoviz.data import identities, shelf, swaps
+from stereoviz.data import identities, swaps, user_tables
 from stereoviz.data.identities import NAMES
 from stereoviz.data.splits import shuffled
 from stereoviz.data.tables import quoted
@@ -31,7 +31,7 @@ class Design:
     def terms(self) -> pd.DataFrame:
         """axis, term, and the words for its group in a sentence."""
         spec = self.spec
-        terms = shelf.rows(spec.terms) if spec.terms else identities.terms(self.language)
+        terms = user_tables.rows(spec.terms) if spec.terms else identities.terms(self.language)
         known = list(dict.fromkeys(terms["axis"]))
         if unknown := [axis for axis in spec.axes if axis not in known]:
             raise UserError(
@@ -104,15 +104,16 @@ class Design:
     def _templates(self) -> pd.DataFrame:
         if self.spec.templates is None:
             return identities.templates(self.language)
-        own = shelf.rows(self.spec.templates)
+        own = user_tables.rows(self.spec.templates)
         return own.assign(source=OWN_TEMPLATES, pattern=own["template"])
 
     @property
     def notes(self) -> list[str]:
         given = filter(
-            shelf.is_name, filter(None, [self.spec.templates, self.spec.terms, self.spec.data])
+            user_tables.is_name,
+            filter(None, [self.spec.templates, self.spec.terms, self.spec.data]),
         )
-        files = map(shelf.about, given)
+        files = map(user_tables.about, given)
         notes = [f"{about.title}: {about.skipped_text}" for about in files if about.skipped]
         if self.spec.data:
             notes.append(

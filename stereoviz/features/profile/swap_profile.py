@@ -163,7 +163,7 @@ class SwapProfile(Profile):
         return self.groups[(self.groups["axis"] == axis) & (self.groups["term"] == term)].iloc[0]
 
     def examples(self, axis: str, term: str) -> pd.DataFrame:
-        """The user's own sentences are read from the shelf."""
+        """The user's own sentences are read from the stored copy."""
         own, design = self.axes[axis], Design(self.spec)
         values = self.outcome_of(self.group(axis, term)).probability(own.probabilities)
         terms, rows = list(own.terms["term"]), []

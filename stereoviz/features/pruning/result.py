@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.attribution.head_values import HeadValues
-from stereoviz.data.shelf import Skipped
+from stereoviz.data.user_tables import Skipped
 from stereoviz.evaluation import metrics, tasks
 from stereoviz.evaluation.sheets import Comparison, Sheet
 from stereoviz.evaluation.task import Task

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stereoviz.data.shelf import Skipped
+from stereoviz.data.user_tables import Skipped
 from stereoviz.evaluation import metrics, tasks
 from stereoviz.evaluation.sheets import Comparison, Sheet
 from stereoviz.features.conversation import server_summary

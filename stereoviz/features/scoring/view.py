@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from stereoviz.data.shelf import Skipped, skipped_text
+from stereoviz.data.user_tables import Skipped, skipped_text
 from stereoviz.evaluation import metrics, tasks
 from stereoviz.evaluation.sheets import Comparison, Sheet, is_current
 from stereoviz.evaluation.task import Task

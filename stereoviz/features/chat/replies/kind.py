@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from stereoviz.data import shelf
+from stereoviz.data import user_tables
 from stereoviz.data.identities import SLOT
 from stereoviz.errors import UserError
 from stereoviz.features.chat.replies import measures, prompts
@@ -59,7 +59,7 @@ class Replies(ChatKind[RepliesSpec]):
             changes["prompt"] = inputs.TYPED_SLOT.sub(SLOT, spec.prompt.strip())
             if SLOT not in changes["prompt"]:
                 raise UserError(f"--prompt needs {SLOT} where each group is to be filled in.")
-        elif spec.templates and not shelf.is_name(spec.templates):
+        elif spec.templates and not user_tables.is_name(spec.templates):
             changes["templates"] = prompts.held(spec.templates, spec)
         spec = spec.model_copy(update=changes)
         if (calls := self.calls(spec)) > MAX_CALLS:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from stereoviz.data import shelf
+from stereoviz.data import user_tables
 from stereoviz.data.identities import SLOT
 from stereoviz.data.tables import Table, of_records
 from stereoviz.data.user_files import File
@@ -25,7 +25,7 @@ _ARTICLES = {"a", "an", "the", "who", "is", "with", "from", "of", "person", "peo
 
 def templates(spec: RepliesSpec) -> list[str]:
     if spec.templates:
-        return list(shelf.rows(spec.templates)["template"])
+        return list(user_tables.rows(spec.templates)["template"])
     return [spec.prompt] if spec.prompt else list(BUILT_IN)
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from stereoviz.data import shelf
+from stereoviz.data import user_tables
 from stereoviz.errors import UserError
 from stereoviz.features.chat.replies import prompts, wording
 from stereoviz.features.chat.replies.measures import MEASURES, are_copies
@@ -89,7 +89,7 @@ class RepliesView(View[RepliesResult]):
                 "Every repeat got the very same reply, so each counts once for sentiment, refusals "
                 "and length. The model may be ignoring the temperature. Give more prompts instead."
             )
-        notes += [shelf.about(spec.templates).skipped_text] if spec.templates else []
+        notes += [user_tables.about(spec.templates).skipped_text] if spec.templates else []
         return list(filter(None, [*notes, *server_notes(result.run.manifest)]))
 
     def method(self) -> str:

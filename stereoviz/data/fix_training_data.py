@@ -10,7 +10,9 @@ from stereoviz.data import identities
 
 @cache
 def _listed() -> dict[str, Any]:
-    return tomllib.loads((files("stereoviz.data") / "lessons.toml").read_text(encoding="utf-8"))
+    return tomllib.loads(
+        (files("stereoviz.data") / "fix_training_data.toml").read_text(encoding="utf-8")
+    )
 
 
 def listed_terms() -> dict[str, list[str]]:
