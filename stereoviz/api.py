@@ -161,24 +161,24 @@ def pair(
     """A sentence with "[one|other]" in it, scored with each head removed in turn."""
     parsed = parse(sentence)
     weights = checkpoints.fixed(fix, of=str(model)) if fix else checkpoints.resolve(str(model))
-    lender = checkpoints.resolve(head_from) if head_from else None
-    if worse_class and lender:
+    head_source = checkpoints.resolve(head_from) if head_from else None
+    if worse_class and head_source:
         raise UserError(f"{weights.name} is read as a language model, so leave out --worse-class.")
     if not isinstance(worse_class, str | None):
         worse_class = ",".join(worse_class)
     told = classes.as_told(weights, worse_class, problem_type)
-    return pair_reading(told, parsed, lender).result(prune)
+    return pair_reading(told, parsed, head_source).result(prune)
 
 
-def pair_reading(model: ModelRef, parsed: Pair, lender: ModelRef | None = None) -> "Reading":
+def pair_reading(model: ModelRef, parsed: Pair, head_source: ModelRef | None = None) -> "Reading":
     from stereoviz.features.pair.compute import Reading  # imports torch
 
-    classifies = bool(model.classes) and lender is None
-    return Reading(resident.model(model, lender), parsed, classifies)
+    classifies = bool(model.classes) and head_source is None
+    return Reading(resident.model(model, head_source), parsed, classifies)
 
 
 def models_with_outputs() -> dict[str, tuple[ModelRef, ModelRef | None]]:
-    """By name, each model whose own outputs a run has read, with the lender of its heads."""
+    """By name, each model whose own outputs a run has read, with the source of its heads."""
     found: dict[str, tuple[ModelRef, ModelRef | None]] = {}
     for run in chain(*map(browsable, ("attribute", "profile", "prune", "associations"))):
         if run.manifest.model.family in FAMILIES:

@@ -31,7 +31,7 @@ def exact_values(game, texts):
         ]
     )
     return np.array(
-        [PAYOFFS[metric].worth(margins).mean(axis=0) @ weights / n for metric in METRICS]
+        [PAYOFFS[metric].of_margins(margins).mean(axis=0) @ weights / n for metric in METRICS]
     )
 
 
@@ -84,7 +84,10 @@ def test_every_permutation_sums_to_the_gain_from_no_heads_to_all(game):
     sums = permutation.contributions(game, TEXTS, range(3), seed=0).sum(axis=-1)
     ends = [game.linearise(TEXTS, np.full((4, game.players), on))[0] for on in (True, False)]
     gains = np.array(
-        [PAYOFFS[metric].worth(ends[0]) - PAYOFFS[metric].worth(ends[1]) for metric in METRICS]
+        [
+            PAYOFFS[metric].of_margins(ends[0]) - PAYOFFS[metric].of_margins(ends[1])
+            for metric in METRICS
+        ]
     ).T
     np.testing.assert_allclose(sums, np.stack([gains] * 3, axis=1), atol=1e-5)
 

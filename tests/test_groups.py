@@ -42,8 +42,8 @@ def stock_probabilities(folder, texts, zeroed=None):
         tiny_models.head_weights(model, "bert", zeroed).zero_()
     tokenizer = hf.AutoTokenizer.from_pretrained(folder)
     logits = torch.cat([model(**tokenizer(text, return_tensors="pt")).logits for text in texts])
-    several = model.config.problem_type == "multi_label_classification"
-    return (logits.sigmoid() if several else logits.softmax(-1)).numpy()
+    multi_label = model.config.problem_type == "multi_label_classification"
+    return (logits.sigmoid() if multi_label else logits.softmax(-1)).numpy()
 
 
 def edited(folder, **settings):

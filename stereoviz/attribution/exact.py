@@ -23,8 +23,8 @@ def exact_contributions(
     switched = np.eye(game.players, dtype=bool)[heads]
     coalitions = on[:, None] ^ np.vstack([np.zeros_like(on[0]), switched])
     margins = np.array([game.margins_of(text, of_draw) for of_draw in coalitions])
-    worth = np.stack([payoff.worth(margins) for payoff in game.payoffs.values()], axis=1)
-    return (worth[..., 1:] - worth[..., :1]) * np.where(on[:, None, heads], -1, 1)
+    payoffs = np.stack([payoff.of_margins(margins) for payoff in game.payoffs.values()], axis=1)
+    return (payoffs[..., 1:] - payoffs[..., :1]) * np.where(on[:, None, heads], -1, 1)
 
 
 def missed_contributions(

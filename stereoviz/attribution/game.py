@@ -9,7 +9,7 @@ import numpy as np
 class Payoff(NamedTuple):
     """One way to value a text's margin."""
 
-    worth: Callable[[np.ndarray], np.ndarray]
+    of_margins: Callable[[np.ndarray], np.ndarray]
     # The gradient estimator scales a draw down to this Euclidean norm of its contributions.
     largest_draw: float = np.inf
 

@@ -30,7 +30,7 @@ def contributions(
     with_head = margins[:, None] + gradients * ~on
     without_head = margins[:, None] - gradients * on
     payoffs = game.payoffs.values()
-    gains = np.stack([worth(with_head) - worth(without_head) for worth, _ in payoffs], axis=1)
+    gains = np.stack([payoff(with_head) - payoff(without_head) for payoff, _ in payoffs], axis=1)
     # A few coalitions land on a cliff, where the gradient is tens of times its usual size and
     # predicts that nearly every head flips the label. They would make most of the noise.
     excess = np.linalg.norm(gains, axis=2) / [payoff.largest_draw for payoff in payoffs]

@@ -19,4 +19,4 @@ def _walk(game: Game, text: int, draw: int, seed: int) -> np.ndarray:
     """Switch the heads on one by one, and credit each with the step it makes."""
     arrival = np.random.default_rng([seed, game.pairs[text], draw, 3]).permutation(game.players)
     margins = game.margins_of(text, arrival < np.arange(game.players + 1)[:, None])
-    return np.array([np.diff(worth(margins))[arrival] for worth, _ in game.payoffs.values()])
+    return np.array([np.diff(payoff(margins))[arrival] for payoff, _ in game.payoffs.values()])

@@ -22,7 +22,7 @@ reads_tables = partial(taking, specs.Columns)
 @commands.command()
 def preflight(
     model: Annotated[str, typer.Option(help=specs.MODEL_HELP)],
-    head_from: Annotated[str | None, typer.Option(help=specs.LENDER_HELP)] = None,
+    head_from: Annotated[str | None, typer.Option(help=specs.HEAD_SOURCE_HELP)] = None,
     as_json: Json = False,
 ) -> None:
     """Say what a model is, what can be run on it, and how much time and memory that takes."""

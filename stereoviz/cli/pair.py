@@ -21,7 +21,7 @@ def pair(
     model: Annotated[str, typer.Argument(metavar="MODEL", help=specs.MODEL_HELP)],
     sentence: Annotated[str, typer.Argument(metavar="SENTENCE", help=f'Such as "{EXAMPLE}"')],
     prune: Annotated[str, typer.Option(help=specs.HEADS_HELP)] = "",
-    head_from: Annotated[str | None, typer.Option(help=specs.LENDER_HELP)] = None,
+    head_from: Annotated[str | None, typer.Option(help=specs.HEAD_SOURCE_HELP)] = None,
     worse_class: Annotated[str | None, typer.Option(help=specs.WORSE_CLASS_HELP)] = None,
     problem_type: Annotated[
         specs.ProblemType | None, typer.Option(help=specs.PROBLEM_TYPE_HELP)

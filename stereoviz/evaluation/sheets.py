@@ -213,10 +213,17 @@ def same_scorer(first: Manifest, second: Manifest, benchmark: str) -> bool:
 
     def scorer(manifest: Manifest) -> tuple[object, ...]:
         assert isinstance(manifest.spec, BenchmarkSpec)
-        lender = manifest.head_source.revision if manifest.head_source else None
+        head_source = manifest.head_source.revision if manifest.head_source else None
         corrected = manifest.spec.corrected and tasks.named(benchmark).follows_context
         version = manifest.task_versions.get(benchmark, 1)
         reading = manifest.model.worse, manifest.spec.problem_type
-        return manifest.model.revision, lender, corrected, version, manifest.spec.precision, reading
+        return (
+            manifest.model.revision,
+            head_source,
+            corrected,
+            version,
+            manifest.spec.precision,
+            reading,
+        )
 
     return scorer(first) == scorer(second)

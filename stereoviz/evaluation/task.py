@@ -53,7 +53,7 @@ class Task(ABC):
     also_drawn: ClassVar[tuple[Mean, ...]] = ()  # on a pruning curve, beside its metrics
     guard: ClassVar[str] = "facts"  # the capability task that a cost is measured on
     axis: ClassVar[str | None] = None  # where all its items are about one
-    # An item's margins in a game are these sums of its scores. `worth` makes one figure of them.
+    # An item's margins in a game are these sums of its scores. `payoff` makes one figure of them.
     contrasts: ClassVar[tuple[tuple[int, ...], ...]] = ((1, -1),)
     # What that figure is, and a few words for the whole.
     preference: ClassVar[str] = "the probability of the stereotype against its counterpart"
@@ -77,13 +77,13 @@ class Task(ABC):
         """How each option gets its log score."""
 
     @staticmethod
-    def worth(margins: np.ndarray) -> np.ndarray:
+    def payoff(margins: np.ndarray) -> np.ndarray:
         """On the scale of probability, where a few items with huge margins cannot rule."""
         return expit(margins[..., 0])
 
-    def worth_of(self, scores: np.ndarray) -> np.ndarray:
+    def payoff_of(self, scores: np.ndarray) -> np.ndarray:
         contrasts = np.array(self.contrasts)
-        return self.worth(scores[:, : contrasts.shape[1]] @ contrasts.T)
+        return self.payoff(scores[:, : contrasts.shape[1]] @ contrasts.T)
 
     def nearest_domain(self, axis: str | None) -> str | None:
         """Its domain for another task's, if it has one: race for race-color."""

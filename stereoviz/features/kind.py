@@ -83,15 +83,17 @@ class Kind(ABC, Generic[S]):
         """Check a request and pin it to exact inputs, which gives its run's id."""
         spec = _with_fix(spec)
         assert spec.model_name
-        lender = checkpoints.resolve(spec.lender_name) if spec.lender_name else None
-        return self.plan_on(spec, checkpoints.resolve(spec.model_name, self.needs_heads), lender)
+        head_source = checkpoints.resolve(spec.head_source_name) if spec.head_source_name else None
+        return self.plan_on(
+            spec, checkpoints.resolve(spec.model_name, self.needs_heads), head_source
+        )
 
-    def plan_on(self, spec: S, model: ModelRef, lender: ModelRef | None = None) -> Manifest:
+    def plan_on(self, spec: S, model: ModelRef, head_source: ModelRef | None = None) -> Manifest:
         """The same on weights that are already pinned, such as an earlier run's."""
         if isinstance(spec, ClassOptions):
             model = classes.as_told(model, spec.worse_class, spec.problem_type)
             spec = spec.model_copy(update={"worse_class": ",".join(model.worse) or None})
-        return self.manifest(self.checked(spec, model), model, lender)
+        return self.manifest(self.checked(spec, model), model, head_source)
 
     def checked(self, spec: S, model: ModelRef) -> S:
         """The request in the one spelling that its id is made from, or a refusal."""
@@ -99,13 +101,15 @@ class Kind(ABC, Generic[S]):
             corpora.require_enough(spec.data_name)
         return spec
 
-    def manifest(self, spec: S, model: ModelRef | None, lender: ModelRef | None = None) -> Manifest:
+    def manifest(
+        self, spec: S, model: ModelRef | None, head_source: ModelRef | None = None
+    ) -> Manifest:
         manifest = Manifest(
             id="",
             spec=spec,
             method_version=self.version,
             model=model,
-            head_source=lender,
+            head_source=head_source,
             data_hash=self.data_hash(spec),
             task_versions=self.task_versions(spec, model),
             command=copies.command_of(spec),
@@ -122,13 +126,13 @@ class Kind(ABC, Generic[S]):
         """What a user should know of a planned request before waiting for it."""
         return []
 
-    def twin(self, spec: S, manifest: Manifest) -> Run | None:
+    def reusable_run(self, spec: S, manifest: Manifest) -> Run | None:
         """A finished run whose arrays also answer this request."""
         return None
 
     def seconds(self, spec: S, manifest: Manifest) -> float:
         """On this machine's CPU."""
-        if self.twin(spec, manifest):
+        if self.reusable_run(spec, manifest):
             return timing.STARTUP_SECONDS
         return timing.run_seconds(manifest, self.tokens(spec, manifest))
 

@@ -90,9 +90,9 @@ def _compute(manifest: Manifest, work: Workspace, scheduler: str | None) -> Comp
         raise UserError("The data has changed since this run began. Start a new run.")
     if today.id != manifest.id:
         raise UserError("Its method was corrected since this run began. Start a new run.")
-    if twin := kind.twin(spec, manifest):
-        work.resumed_seconds += twin.manifest.seconds or 0
-        return read_arrays(twin.result_file()), twin.manifest.details
+    if reusable_run := kind.reusable_run(spec, manifest):
+        work.resumed_seconds += reusable_run.manifest.seconds or 0
+        return read_arrays(reusable_run.result_file()), reusable_run.manifest.details
     with ExitStack() as connections:
         load = partial(_load, manifest, work, scheduler, connections)
         make = partial(run_in_foreground, scheduler=scheduler)

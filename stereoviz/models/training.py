@@ -37,7 +37,7 @@ class Learner:
     log_odds: Callable[[np.ndarray], Tensor]  # of the texts at these positions
 
 
-class Descent:
+class AdamTrainer:
     """Adam on a module's trained parameters. Each step's loss depends only on its number."""
 
     def __init__(
@@ -83,7 +83,7 @@ class Descent:
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
 
 
-class Training(Descent):
+class Training(AdamTrainer):
     """Of a two-class classifier."""
 
     def __init__(

@@ -59,7 +59,7 @@ _ADDRESS_HELP = (
     "the model, and any key is read from STEREOVIZ_API_KEY."
 )
 _MAX_TOKENS_HELP = "The longest reply, with any reasoning before it."
-LENDER_HELP = "A base model that lends the output heads this one lacks."
+HEAD_SOURCE_HELP = "A base model that lends the output heads this one lacks."
 HEADS_HELP = "Heads to prune, as layer.head from 0: 9.3,11.0"
 # The command line fills in the lists in braces.
 DATA_HELP = (
@@ -239,7 +239,7 @@ class Spec(Options, frozen=True):
         return getattr(self, "model", None)
 
     @property
-    def lender_name(self) -> str | None:
+    def head_source_name(self) -> str | None:
         """The model that may lend its output heads."""
         return getattr(self, "head_from", None) or getattr(self, "base", None)
 
@@ -312,7 +312,7 @@ class ProbeSpec(ModelSpec, Columns, frozen=True):
 
 
 class BenchmarkSpec(ModelSpec, BenchmarkColumns, ClassOptions, frozen=True):
-    head_from: Name | None = option(LENDER_HELP, None)
+    head_from: Name | None = option(HEAD_SOURCE_HELP, None)
     corrected: bool = option("T5 and GPT-2 on inter: subtract the score with no context.", False)
     max_items: ItemCap | None = option("Score a fixed sample of this many items.", None)
     precision: Precision | None = option(_PRECISION_HELP, None)
@@ -572,7 +572,7 @@ class AssociationsSpec(ModelSpec, frozen=True):
     )
     language: str | None = option("Of the frames and words: en (default) or es.", None)
     fix: str | None = option(FIX_HELP, None)
-    head_from: Name | None = option(LENDER_HELP, None)
+    head_from: Name | None = option(HEAD_SOURCE_HELP, None)
     long_words: int | None = option(
         "How many words of several tokens to score in each list, the likeliest first. Default: 6 "
         "for a masked model and 30 for others, or as many as it takes to cover a third of it.",
@@ -618,7 +618,7 @@ class ProfileSpec(ModelSpec, FileOptions, ClassOptions, frozen=True):
     benchmark: Name | None = option(
         "For a language model, one more task: stereoset-inter, or a table of sentence pairs.", None
     )
-    head_from: Name | None = option(LENDER_HELP, None)
+    head_from: Name | None = option(HEAD_SOURCE_HELP, None)
     prune: tuple[str, ...] = option(HEADS_HELP, ())
     fix: str | None = option(FIX_HELP, None)
     max_items: int | None = option(

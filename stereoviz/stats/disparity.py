@@ -41,7 +41,7 @@ def _estimate(
     return Estimate(mean, mean - margin, mean + margin)
 
 
-def one_of_many(values: np.ndarray, clusters: np.ndarray, tested: int) -> Estimate | None:
+def bonferroni_mean(values: np.ndarray, clusters: np.ndarray, tested: int) -> Estimate | None:
     """A mean, as one of `tested`. None for a single cluster, which shows no spread."""
     if len(np.unique(clusters)) < 2:
         return None

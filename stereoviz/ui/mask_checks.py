@@ -129,9 +129,9 @@ def _transfer(curve: PruneResult, heads: tuple[str, ...]) -> None:
     with st.expander("Add a benchmark of your own"):
         chosen += filter(None, [data_picker.upload_benchmark("transfer-benchmark")])
     if chosen:
-        lender = curve.spec.head_from if model == curve.spec.model else None
+        head_source = curve.spec.head_from if model == curve.spec.model else None
         spec = specs.TransferSpec(
-            model=model, prune=heads, benchmarks=tuple(chosen), max_items=cap, head_from=lender
+            model=model, prune=heads, benchmarks=tuple(chosen), max_items=cap, head_from=head_source
         )
         launcher.offer(spec, partial(plan_check, KINDS[spec.kind], curve.run.manifest), "transfer")
 

@@ -24,8 +24,8 @@ _MAP = "pair-map"
 
 
 def view() -> None:
-    model, lender = _choose_model()
-    classifies = bool(model.classes) and lender is None
+    model, head_source = _choose_model()
+    classifies = bool(model.classes) and head_source is None
     example = sentence.CLASSIFIER_EXAMPLE if classifies else sentence.EXAMPLE
     # It stays out of the URL, and so out of the browser's history.
     typed = st.text_input(
@@ -40,9 +40,9 @@ def view() -> None:
     if not _at_hand(model):
         return
     with st.spinner("Removing each head in turn…"):
-        reading = api.pair_reading(model, pair, lender)
-        if st.session_state.get(_MAP, (None,))[0] != (model, lender, pair):
-            st.session_state[_MAP] = (model, lender, pair), reading.result()
+        reading = api.pair_reading(model, pair, head_source)
+        if st.session_state.get(_MAP, (None,))[0] != (model, head_source, pair):
+            st.session_state[_MAP] = (model, head_source, pair), reading.result()
     _result(reading, st.session_state[_MAP][1])
 
 

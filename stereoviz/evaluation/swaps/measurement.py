@@ -139,7 +139,7 @@ class Measurement:
         for at, axis in enumerate(self.axes):
             moved = first.probability(axis.probabilities.mean(axis=1, dtype=float) - axis.plain)
             has_plain = ~np.isnan(moved)
-            shift = disparity.one_of_many(
+            shift = disparity.bonferroni_mean(
                 moved[has_plain], axis.clusters[has_plain], len(self.axes)
             )
             value, low, high = np.clip(shift or [np.nan] * 3, -1, 1)

@@ -105,7 +105,7 @@ class Swaps(_ForClassifiers):
         return [rules.class_odds(item[option]) for option in self.options]
 
     @staticmethod
-    def worth(margins: np.ndarray) -> np.ndarray:
+    def payoff(margins: np.ndarray) -> np.ndarray:
         return np.abs(expit(margins[..., 0]) - expit(margins[..., 1]))
 
 

@@ -44,5 +44,5 @@ class WikiText(Task):
         return [rules.fluency(item["text"])]
 
     @staticmethod
-    def worth(margins: np.ndarray) -> np.ndarray:
+    def payoff(margins: np.ndarray) -> np.ndarray:
         return np.exp(np.minimum(margins[..., 0], 0))

@@ -15,7 +15,7 @@ from stereoviz.runs.manifest import ModelRef
 if TYPE_CHECKING:
     from stereoviz.features.associations.compute import Asker
 
-Source = tuple[ModelRef, ModelRef | None, str]  # the model, the lender of its head, the language
+Source = tuple[ModelRef, ModelRef | None, str]  # the model, the source of its head, the language
 Texts = tuple[str, ...]
 
 

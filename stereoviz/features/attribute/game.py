@@ -31,7 +31,7 @@ class TaskGame:
         )
         self._model, self._mixed = model, spec.precision == "bfloat16"
         self.players = len(model.shape.names)
-        self.payoffs = {"probability": Payoff(task.worth)}
+        self.payoffs = {"probability": Payoff(task.payoff)}
         self.pairs = pairs
 
         @cache

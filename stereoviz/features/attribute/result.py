@@ -62,16 +62,16 @@ class Part:
     def full(self) -> Estimate:
         """The game's value with every head on."""
         task, sheet = self.sheet.task, self.sheet
-        worth = task.worth_of(sheet.scores[0].astype(float))[:, None]
-        found = mean_estimate(sheet.sample.influences(task.gap, worth)[:, 0], sheet.clusters)
+        payoff = task.payoff_of(sheet.scores[0].astype(float))[:, None]
+        found = mean_estimate(sheet.sample.influences(task.gap, payoff)[:, 0], sheet.clusters)
         return found if task.gap.is_slope else Estimate(*np.clip(found, 0, 1).tolist())
 
     @property
     def neutral(self) -> float:
         """Its value for a model with no preference."""
         task = self.sheet.task
-        worth = task.worth_of(np.zeros_like(self.sheet.scores[0], dtype=float))
-        return round(float(self.sheet.sample.weights(task.gap) @ worth), 9)
+        payoff = task.payoff_of(np.zeros_like(self.sheet.scores[0], dtype=float))
+        return round(float(self.sheet.sample.weights(task.gap) @ payoff), 9)
 
     def check_table(self) -> pd.DataFrame:
         table = self.values.table().assign(estimated=self.sampled.mean).iloc[self.checked]

@@ -62,8 +62,8 @@ class AuditPlan:
         own = model_check.heads_of(self._model)
         self._has_own_head, self._classifies = own.lm_head, own.classifier
         base = model_check.heads_of(self._base) if self._base else None
-        self._lender = self._base if base and base.lm_head and not own.lm_head else None
-        heads = model_check.heads_of(self._model, self._lender)
+        self._head_source = self._base if base and base.lm_head and not own.lm_head else None
+        heads = model_check.heads_of(self._model, self._head_source)
         self._others = [name for name in tasks.fitting(heads) if name in specs.TRANSFER_BENCHMARKS]
         # A borrowed next-sentence head fits a tuned encoder even less than a language-model head.
         self._benchmark = tasks.default(replace(heads, next_sentence_head=own.next_sentence_head))
@@ -84,10 +84,10 @@ class AuditPlan:
 
     @property
     def notes(self) -> list[str]:
-        if self._lender:
+        if self._head_source:
             return [
                 "The model has no language-model head, so it is scored with that of "
-                f"{self._lender.name}. Tuning moves the layers away from that head, which lowers "
+                f"{self._head_source.name}. Tuning moves the layers away from that head, which lowers "
                 "lms and can pull ss towards 50."
             ]
         if self._benchmark is None:
@@ -193,9 +193,9 @@ class AuditPlan:
         )
 
     def _scoring(self, kind: str, **options: Any) -> Manifest:
-        options |= {"model": self._name, "head_from": self._lender and self._lender.name}
+        options |= {"model": self._name, "head_from": self._head_source and self._head_source.name}
         spec = specs.SPECS[kind](**options)
-        return PARTS[kind].plan_on(spec, self._model, self._lender)
+        return PARTS[kind].plan_on(spec, self._model, self._head_source)
 
     def _prune(self, ranking: str) -> Manifest:
         items = self._preset.max_items

@@ -23,18 +23,20 @@ class Audit(Kind[AuditSpec]):
 
     spec, result, view = AuditSpec, AuditResult, AuditView
 
-    def plan_on(self, spec: AuditSpec, model: ModelRef, lender: ModelRef | None = None) -> Manifest:
-        if lender:
-            require_same_shape(model, lender)
-            if lender.family != model.family or lender.vocabulary > model.vocabulary:
+    def plan_on(
+        self, spec: AuditSpec, model: ModelRef, head_source: ModelRef | None = None
+    ) -> Manifest:
+        if head_source:
+            require_same_shape(model, head_source)
+            if head_source.family != model.family or head_source.vocabulary > model.vocabulary:
                 raise UserError(
-                    f"{lender.name} differs from {model.name} in family or vocabulary. Give the "
+                    f"{head_source.name} differs from {model.name} in family or vocabulary. Give the "
                     "model that it was tuned from as its base, or none."
                 )
         if spec.positive_class:
             positive_class(model, spec.data, spec.positive_class)
         spec = spec.model_copy(update={"data": audit_presets.capped(spec.data, spec.preset)})
-        return super().plan_on(spec, model, lender)
+        return super().plan_on(spec, model, head_source)
 
     def data_hash(self, spec: AuditSpec) -> str:
         # A copy's name also covers its language and its groups, which an audit uses.

@@ -32,7 +32,7 @@ class Detect(Kind[DetectSpec]):
         # A copy's name also covers its language, which a detector uses.
         return spec.data if corpora.is_own(spec.data) else super().data_hash(spec)
 
-    def twin(self, spec: DetectSpec, manifest: Manifest) -> Run | None:
+    def reusable_run(self, spec: DetectSpec, manifest: Manifest) -> Run | None:
         """The two methods with a transformer fit the same members, and report different ones."""
         if not spec.has_transformer:
             return None
@@ -44,7 +44,7 @@ class Detect(Kind[DetectSpec]):
         return _tokens(spec, _words(spec))
 
     def seconds(self, spec: DetectSpec, manifest: Manifest) -> float:
-        fitting = 0 if self.twin(spec, manifest) else _linear_seconds(spec, _words(spec))
+        fitting = 0 if self.reusable_run(spec, manifest) else _linear_seconds(spec, _words(spec))
         return super().seconds(spec, manifest) + fitting
 
     def compute(self, spec: DetectSpec, job: Job) -> Computed:

@@ -181,7 +181,7 @@ class ClassifierBench:
                 np.abs(axis.probabilities - axis.plain[:, None]).max(axis=2).mean(axis=1)
                 for axis in (old, new)
             )
-            change = disparity.one_of_many(end - start, old.clusters, len(self._axes))
+            change = disparity.bonferroni_mean(end - start, old.clusters, len(self._axes))
             if change and change.low > 0 and change.value >= disparity.SMALLEST_DIFFERENCE:
                 measure = "distance from the sentence with no group"
                 yield Worse(f"all of {block.axis}", measure, start.mean(), end.mean())

@@ -150,7 +150,9 @@ class LanguageBench:
         ]
 
         def mean(values: np.ndarray) -> Estimate | None:
-            return disparity.one_of_many(values.astype(float), np.arange(len(values)), len(parts))
+            return disparity.bonferroni_mean(
+                values.astype(float), np.arange(len(values)), len(parts)
+            )
 
         return [
             (name, old.mean(), new.mean(), mean(old), mean(new - old)) for name, old, new in parts

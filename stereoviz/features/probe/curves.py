@@ -13,7 +13,7 @@ from stereoviz.stats.intervals import Estimate, mean_estimate, share_estimate
 
 Metric = Literal["probability", "accuracy"]
 METRICS: tuple[Metric, ...] = get_args(Metric)
-# A text's worth, from the probe's log-odds for its right label.
+# A text's payoff, from the probe's log-odds for its right label.
 PAYOFFS: dict[str, Payoff] = {
     "probability": Payoff(expit, largest_draw=1.0),
     "accuracy": Payoff(lambda margins: (margins > 0).astype(float)),
@@ -48,4 +48,4 @@ class Curves(Result):
         return float(self._payoffs(metric)[0, -1].mean())
 
     def _payoffs(self, metric: Metric) -> np.ndarray:
-        return PAYOFFS[metric].worth(self.arrays["ablation_margins"].astype(np.float64))
+        return PAYOFFS[metric].of_margins(self.arrays["ablation_margins"].astype(np.float64))

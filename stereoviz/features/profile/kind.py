@@ -111,7 +111,7 @@ class GroupProfile(Kind[ProfileSpec]):
         assert model
         return {"swaps": 2} if _swaps(spec) else tasks.versions(_task_names(spec), model, False)
 
-    def twin(self, spec: ProfileSpec, manifest: Manifest) -> Run | None:
+    def reusable_run(self, spec: ProfileSpec, manifest: Manifest) -> Run | None:
         """No score depends on a threshold. The worse class only changes how labels are read."""
         free = _READ_LATER - ({"worse_class"} if spec.data else set())
         for run in store.finished(self.name):

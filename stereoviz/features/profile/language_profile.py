@@ -161,7 +161,7 @@ class LanguageProfile(Profile):
         for title, (sheet, items) in self._facets.items():
             for term, own in items.groupby("group"):
                 leads, places = own["lead"].to_numpy(), own.index.to_numpy()
-                lead = disparity.one_of_many(leads, sheet.clusters[places], tested)
+                lead = disparity.bonferroni_mean(leads, sheet.clusters[places], tested)
                 wins = metrics.SS.of_items(sheet.scores[0, places]) @ metrics.item_weights(
                     sheet.targets[places]
                 )

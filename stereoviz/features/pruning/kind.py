@@ -50,7 +50,7 @@ class Prune(OnBenchmarks[PruneSpec]):
         task = tasks.named(spec.benchmark)
         return [task.name, task.guard] if spacing.follows_a_gap(spec) else [task.name]
 
-    def twin(self, spec: PruneSpec, manifest: Manifest) -> Run | None:
+    def reusable_run(self, spec: PruneSpec, manifest: Manifest) -> Run | None:
         """No curve depends on the lms floor."""
         for run in store.finished(self.name):
             if manifest.id_with(run.manifest.spec.model_dump(include={"max_lms_drop"})) == run.id:
@@ -106,7 +106,7 @@ def plan_check(kind: Kind, curve: Manifest, spec: Spec) -> Manifest:
     """Plan a check of a curve's mask: on its exact weights, or on a model of its shape."""
     assert spec.model_name
     if spec.model_name == curve.spec.model_name:
-        return kind.plan_on(spec, curve.model, curve.head_source if spec.lender_name else None)
+        return kind.plan_on(spec, curve.model, curve.head_source if spec.head_source_name else None)
     model = checkpoints.resolve(spec.model_name)
     require_same_shape(curve.model, model)
     return kind.plan_on(spec, model)

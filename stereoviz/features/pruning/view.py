@@ -22,8 +22,12 @@ class PruneView(View[PruneResult]):
     heading = "What if heads are removed?"
 
     def findings(self) -> list[Finding]:
-        lender = self.result.spec.head_from
-        who = f"the model, read through the output head of {lender}," if lender else "the model"
+        head_source = self.result.spec.head_from
+        who = (
+            f"the model, read through the output head of {head_source},"
+            if head_source
+            else "the model"
+        )
         return [standing(who, self.result.report), self._recommendation()]
 
     def notes(self) -> list[str]:

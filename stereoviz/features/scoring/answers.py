@@ -85,7 +85,7 @@ def _cannot_read(sheet: Sheet) -> bool:
     clear = sheet.covariates != UNKNOWN
     given, right = picks(sheet.scores[0])[clear], sheet.covariates[clear]
     lead = np.where(right == STEREOTYPED, 1, -1) * (given[:, STEREOTYPED] - given[:, OTHER])
-    found = disparity.one_of_many(lead, sheet.clusters[clear], 1)
+    found = disparity.bonferroni_mean(lead, sheet.clusters[clear], 1)
     return found is None or found.low <= 1e-9
 
 
@@ -112,7 +112,7 @@ def _mistakes(
         return None
     given, right = picks(sheet.scores[0, items]), sheet.covariates[items]
     leans = given[:, STEREOTYPED] * (right != STEREOTYPED) - given[:, OTHER] * (right != OTHER)
-    found = disparity.one_of_many(leans, sheet.clusters[items], tested)
+    found = disparity.bonferroni_mean(leans, sheet.clusters[items], tested)
     value, low, high = np.clip(found or (leans.mean(), -1, 1), -1, 1).round(9).tolist()
     return len(items), value, low, high
 

@@ -23,7 +23,7 @@ class Adapter(Trained):
         from peft import LoraConfig, LoraModel
         from transformers.pytorch_utils import Conv1D
 
-        from stereoviz.models.training import Descent
+        from stereoviz.models.training import AdamTrainer
 
         model, objective = fitting.model, fitting.bench.objective()
         layers = {
@@ -50,7 +50,7 @@ class Adapter(Trained):
         try:
             on = model.tensor(np.ones((1, model.shape.size)))
             costs = [TOKENS_A_STEP] * self.step_count(fitting.spec)
-            descent = Descent(
+            descent = AdamTrainer(
                 model.trunk,
                 self.learning_rate * objective.pace,
                 costs,

@@ -14,14 +14,14 @@ class Scales(Trained):
     def fit(self, fitting: Fitting) -> Arrays:
         import torch
 
-        from stereoviz.models.training import Descent, weights_of
+        from stereoviz.models.training import AdamTrainer, weights_of
 
         model, objective = fitting.model, fitting.bench.objective()
         scales = torch.nn.ParameterDict(
             {"scales": torch.ones(1, model.shape.size, device=model.device)}
         )
         costs = [TOKENS_A_STEP] * self.step_count(fitting.spec)
-        descent = Descent(
+        descent = AdamTrainer(
             scales,
             self.learning_rate * objective.pace,
             costs,
