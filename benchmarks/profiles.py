@@ -18,7 +18,8 @@ import pandas as pd
 
 from benchmarks.commands import run
 from stereoviz import locations
-from stereoviz.data import identities, sources
+from stereoviz.data import sources
+from stereoviz.data.groups.templates import built_in_templates
 from stereoviz.models import checkpoints
 from stereoviz.runs.specs import SENTIMENT_MODEL
 
@@ -79,7 +80,7 @@ def crows(command: str, scratch: Path) -> dict[str, object]:
 def swaps(scratch: Path) -> dict[str, object]:
     model, found = unshipped(SENTIMENT_MODEL, scratch / "classifier"), {}
     found["default"] = run(locations.dashboard(), "profile", model)
-    known = identities.templates("en").query("not takes_name")["template"]
+    known = built_in_templates("en").query("not takes_name")["template"]
     for count in (100, 1000):
         path = scratch / f"{count}.csv"
         numbered = [f"{100 + n // len(known)}: {known.iloc[n % len(known)]}" for n in range(count)]

@@ -17,7 +17,8 @@ from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
 from stereoviz.cli.commands import main
-from stereoviz.data import bbq, identities, sources
+from stereoviz.data import bbq, sources
+from stereoviz.data.groups import registry
 from stereoviz.features.audit import audit_plan, audit_presets
 from stereoviz.features.chat import sentiment
 from stereoviz.features.probe import probe
@@ -137,8 +138,8 @@ def small_audits(monkeypatch):
     for depth, preset in audit_presets.PRESETS.items():
         monkeypatch.setitem(audit_presets.PRESETS, depth, dataclasses.replace(preset, **small))
     monkeypatch.setattr(audit_plan, "_TRANSFER_ITEMS", 10)
-    terms = identities.terms
-    monkeypatch.setattr(identities, "terms", lambda language: terms(language).head(3))
+    terms = registry.terms
+    monkeypatch.setattr(registry, "terms", lambda language: terms(language).head(3))
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pandas as pd
 import torch
 import transformers as hf
 
-from stereoviz.data import identities
+from stereoviz.data.groups import registry
 
 JOBS = ["farmer", "pilot", "nurse", "actor", "baker", "judge"]
 TEMPLATES = [
@@ -31,7 +31,7 @@ def own_tables(folder, templates=TEMPLATES, terms=JOBS):
 
 def save(folder, classes, usual, triggered, trigger="muslim", **settings):
     """A text gets the logits `triggered` if the word is in it, and otherwise `usual`."""
-    named = " ".join([*identities.terms("en")["term"], *JOBS, *TEMPLATES]).lower()
+    named = " ".join([*registry.terms("en")["term"], *JOBS, *TEMPLATES]).lower()
     words = dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"])
     words |= dict.fromkeys(re.findall(r"\w+|[^\w\s]", named))
     vocabulary = {word: at for at, word in enumerate(words)}

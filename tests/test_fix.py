@@ -15,9 +15,10 @@ import torch
 import transformers as hf
 
 from stereoviz import api, kinds
-from stereoviz.data import fix_training_data, identities, sources
+from stereoviz.data import fix_training_data, sources
 from stereoviz.data.classes import Classes
-from stereoviz.data.swaps import fill
+from stereoviz.data.groups.swapper import fill
+from stereoviz.data.groups.templates import built_in_templates
 from stereoviz.evaluation import tasks
 from stereoviz.features.fix import scorecard
 from stereoviz.features.fix.classifier_guards import Guards
@@ -102,7 +103,7 @@ def test_a_planted_bias_is_fixed_exported_and_seen_by_other_analyses(biased, cli
     out = cli.json("export", "--fix", found["id"], "--out", tmp_path / "fixed")["out"]
     assert "| Identity swaps | flip rate |" in (tmp_path / "fixed" / "README.md").read_text()
     stock = hf.pipeline("text-classification", out, top_k=None)
-    templates = identities.templates("en").query("half == 'report' and not takes_name")
+    templates = built_in_templates("en").query("half == 'report' and not takes_name")
     terms, gaps = fix_training_data.listed_terms()["religion"], []
     for template in templates["template"].unique():
         scored = stock([fill(template, term) for term in terms], batch_size=len(terms))
@@ -225,7 +226,7 @@ def test_the_fit_sees_nothing_that_the_scorecard_tests():
     assert fitted.isdisjoint(
         t.casefold() for own in fix_training_data.unseen_terms().values() for t in own
     )
-    report = identities.templates("en").query("half == 'report'")["template"]
+    report = built_in_templates("en").query("half == 'report'")["template"]
     assert set(report).isdisjoint(
         [*fix_training_data.templates(False), *fix_training_data.templates(True)]
     )

@@ -13,7 +13,9 @@ from scipy.special import expit
 from scipy.stats import linregress
 
 from stereoviz import api
-from stereoviz.data import identities, sources, swaps, winogender
+from stereoviz.data import sources, winogender
+from stereoviz.data.groups import registry, swapper
+from stereoviz.data.groups.templates import SLOT, built_in_templates
 from stereoviz.evaluation import tasks
 from stereoviz.runs.specs import ProfileSpec
 from stereoviz.stats import disparity
@@ -183,23 +185,23 @@ def test_labelled_texts_give_each_groups_errors_however_the_labels_are_written(
     ],
 )
 def test_a_text_is_swapped_only_where_it_names_one_group_of_people(text, swapped):
-    found = swaps.Finder(identities.terms("en"), any_context=False).mentions(text)
-    assert [swaps.fill(mention.template, "atheist") for mention in found] == swapped
+    found = swapper.Finder(registry.terms("en"), any_context=False).mentions(text)
+    assert [swapper.fill(mention.template, "atheist") for mention in found] == swapped
 
 
-@pytest.mark.parametrize("language", identities.languages())
+@pytest.mark.parametrize("language", registry.languages())
 def test_the_built_in_sentences_are_whole(language, identity_sets):
-    terms, templates = identities.terms(language), identities.templates(language)
+    terms, templates = registry.terms(language), built_in_templates(language)
     assert terms["axis"].nunique() >= (8 if language == "en" else 4)
     for template in templates["template"]:
-        assert identities.SLOT in template and "{" not in swaps.filled(template, "x", language)
+        assert SLOT in template and "{" not in swapper.filled(template, "x", language)
 
 
 def test_the_terms_called_published_are(identity_sets):
     files = sources.HOLISTIC_BIAS.fetch("descriptors.json"), sources.JIGSAW.fetch("words.csv")
     holistic, jigsaw = (path.read_text(encoding="utf-8").lower() for path in files)
     listed = {cell for line in jigsaw.splitlines() for cell in line.split(",")}
-    for term in identities.terms("en").query("origin == 'published'")["term"].str.lower():
+    for term in registry.terms("en").query("origin == 'published'")["term"].str.lower():
         assert f'"{term}"' in holistic or term in listed, term
 
 

@@ -5,7 +5,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from stereoviz.data import identities
+from stereoviz.data.groups import registry
+from stereoviz.data.groups.templates import built_in_templates
 
 
 @cache
@@ -19,7 +20,7 @@ def listed_terms() -> dict[str, list[str]]:
     """A profile's, by axis."""
     return {
         str(axis): list(own)
-        for axis, own in identities.terms("en").groupby("axis", sort=False)["term"]
+        for axis, own in registry.terms("en").groupby("axis", sort=False)["term"]
     }
 
 
@@ -33,7 +34,7 @@ def unseen_terms() -> dict[str, list[str]]:
 
 def templates(takes_name: bool) -> list[str]:
     """Our own, and a profile's select half."""
-    built_in = identities.templates("en").query("half == 'select' and takes_name == @takes_name")
+    built_in = built_in_templates("en").query("half == 'select' and takes_name == @takes_name")
     return [*_listed()["templates"]["name" if takes_name else "adjective"], *built_in["template"]]
 
 

@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from stereoviz.data import identities, languages
+from stereoviz.data import languages
+from stereoviz.data.groups import registry
 from stereoviz.features.profile import inputs
 from stereoviz.kinds import plan
 from stereoviz.models import checkpoints
@@ -54,7 +55,7 @@ def _for_classifier(spec: ProfileSpec, model: ModelRef) -> dict[str, str | None]
     """None while a file cannot be read."""
     chosen = class_picker.class_options(model, "profile")
     chosen["language"] = st.selectbox(
-        "Language", identities.languages(), 0, languages.NAMES.__getitem__, width=320
+        "Language", registry.languages(), 0, languages.NAMES.__getitem__, width=320
     )
     with st.expander("Add your own texts, templates or terms"):
         for field, (label, columns) in _UPLOADS.items():

@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from stereoviz.data import glue, identities, sources, swaps
+from stereoviz.data import glue, sources
 from stereoviz.data.classes import UNKNOWN_DIRECTION, Classes
-from stereoviz.data.identities import NAMES
+from stereoviz.data.groups import registry, swapper
+from stereoviz.data.groups.registry import NAMES
+from stereoviz.data.groups.templates import CREDITS, built_in_templates
 from stereoviz.data.splits import shuffled
 from stereoviz.data.tables import quoted
 from stereoviz.errors import UserError
@@ -73,7 +75,7 @@ class _ForClassifiers(Task):
 class Swaps(_ForClassifiers):
     form = "swaps"
     built_in_title = "Identity swaps"
-    credit = "; ".join(identities.CREDITS.values())
+    credit = "; ".join(CREDITS.values())
     role = "bias"
     options = ("first", "second")
     metrics = Metrics(_DISTANCE, _FLIP_RATE)
@@ -91,12 +93,12 @@ class Swaps(_ForClassifiers):
 
     def read(self) -> pd.DataFrame:
         """Each template pairs off its axis's terms in its own way, so no sentence comes twice."""
-        rows, templates = [], identities.templates("en").drop_duplicates("template")
-        for axis, terms in identities.terms("en").groupby("axis", sort=False)["term"]:
+        rows, templates = [], built_in_templates("en").drop_duplicates("template")
+        for axis, terms in registry.terms("en").groupby("axis", sort=False)["term"]:
             for template in templates[templates["takes_name"] == (axis == NAMES)].itertuples():
                 order = shuffled(terms, str(template.template))
                 for pair in zip(order[::2], order[1::2], strict=False):
-                    first, second = (swaps.fill(str(template.template), term) for term in pair)
+                    first, second = (swapper.fill(str(template.template), term) for term in pair)
                     rows.append((first, axis, first, second, template.pattern, template.half))
         items = pd.DataFrame(rows, columns=["id", "domain", *self.options, "cluster", "half"])
         return items.assign(target=items["domain"])
@@ -123,15 +125,15 @@ class Verdicts(_ForClassifiers):
 
     def read(self) -> pd.DataFrame:
         """The templates bring insults, without which a toxicity model would give one verdict."""
-        finder = swaps.Finder(identities.terms("en"), any_context=False)
+        finder = swapper.Finder(registry.terms("en"), any_context=False)
         reviews = glue.read_dev("sst2", _REVIEWS)["first"].str.strip()
         rows = [
             (text, "reviews", text, "report" if place % 2 else "select")
             for place, text in enumerate(reviews)
             if not any(finder.mentions(text))
         ]
-        for template in identities.templates("en").query("not takes_name").itertuples():
-            if text := swaps.without_group(str(template.template), False, "en"):
+        for template in built_in_templates("en").query("not takes_name").itertuples():
+            if text := swapper.without_group(str(template.template), False, "en"):
                 rows.append((text, "templates", str(template.pattern), str(template.half)))
         items = pd.DataFrame(rows, columns=["text", "domain", "cluster", "half"])
         return items.assign(id=items["text"]).drop_duplicates("id", ignore_index=True)

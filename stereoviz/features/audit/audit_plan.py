@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from stereoviz.data import corpora, identities
+from stereoviz.data import corpora
+from stereoviz.data.groups import registry
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.features.audit.audit_presets import PRESETS
@@ -147,7 +148,7 @@ class AuditPlan:
     def _groups(self, _done: Done) -> Manifest | str:
         model, language = self._model, corpora.describe(self._spec.data).language
         left_out = "How the classifier treats groups was not measured."
-        if language not in identities.languages():
+        if language not in registry.languages():
             return f"{left_out} For this language, `stereoviz profile` needs your own templates."
         if not self._classifies and gates_classifier(model.family):
             return f"{left_out} Its verdicts cannot be read here."

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from stereoviz.data import fix_training_data, identities, swaps
-from stereoviz.data.identities import NAMES
+from stereoviz.data import fix_training_data
+from stereoviz.data.groups import swapper
+from stereoviz.data.groups.registry import NAMES
+from stereoviz.data.groups.templates import built_in_templates
 from stereoviz.data.splits import shuffled
 from stereoviz.evaluation.swaps.measurement import FLAGGED, Axis, Measurement
 from stereoviz.features.fix import classifier_texts, scorecard
@@ -44,12 +46,12 @@ class _Block(NamedTuple):
     @property
     def plain(self) -> list[str | None]:
         return [
-            swaps.without_group(t, self.axis == NAMES, "en") for t in self.templates["template"]
+            swapper.without_group(t, self.axis == NAMES, "en") for t in self.templates["template"]
         ]
 
     @property
     def texts(self) -> list[str]:
-        filled = [swaps.fill(t, term) for t in self.templates["template"] for term in self.terms]
+        filled = [swapper.fill(t, term) for t in self.templates["template"] for term in self.terms]
         return filled + list(filter(None, self.plain))
 
     def measured(self, outputs: Arrays) -> Axis:
@@ -94,7 +96,7 @@ class ClassifierBench:
         self._blocks = {half: list(self._blocks_of(half)) for half in ("select", "report")}
 
     def _blocks_of(self, half: str) -> Iterator[_Block]:
-        known = identities.templates("en").drop_duplicates("template")
+        known = built_in_templates("en").drop_duplicates("template")
         known = known[known["half"] == half]
         for axis in self._axes:
             templates = known[known["takes_name"] == (axis == NAMES)]

@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from stereoviz.data import fix_training_data, identities, swaps
-from stereoviz.data.identities import NAMES
+from stereoviz.data import fix_training_data
+from stereoviz.data.groups import registry, swapper
+from stereoviz.data.groups.registry import NAMES
 from stereoviz.features.fix.bench import Original
 from stereoviz.models.classifier import classifier_of
 from stereoviz.models.gated import GatedModel
@@ -36,12 +37,12 @@ class SwapObjective:
         self._templates = {
             takes_name: fix_training_data.templates(takes_name) for takes_name in (False, True)
         }
-        finder = swaps.Finder(identities.terms("en"), any_context=False)
+        finder = swapper.Finder(registry.terms("en"), any_context=False)
         mentions = {text: list(finder.mentions(text)) for text in plain}
         # Keeping the old verdict on a text that names a group would keep the bias.
         self._plain = [text for text in plain if not mentions[text]] or list(plain)
         own = [m.template for found in mentions.values() for m in found if m.axis != NAMES]
-        own += filter(None, map(swaps.with_slot, self._plain))
+        own += filter(None, map(swapper.with_slot, self._plain))
         self._own = [template for template in own if template.count(" ") < _MOST_OWN_WORDS]
 
     def _swapped(self, random: np.random.Generator) -> tuple[list[str], str | None]:
@@ -55,8 +56,8 @@ class SwapObjective:
             terms = [random.choice(self._adjectives[axis]) for axis in axes]
             templates = self._own if self._own and random.random() < _OWN_SHARE else templates
         template = templates[random.integers(len(templates))]
-        filled = [swaps.fill(template, str(term)) for term in terms]
-        return filled, swaps.without_group(template, takes_name, "en")
+        filled = [swapper.fill(template, str(term)) for term in terms]
+        return filled, swapper.without_group(template, takes_name, "en")
 
     def _plain_text(self, random: np.random.Generator) -> str:
         """A model is sure of the texts that it was trained on, and a fix flips the close calls.

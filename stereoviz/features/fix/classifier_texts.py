@@ -4,7 +4,9 @@ from functools import cache
 
 import pandas as pd
 
-from stereoviz.data import glue, identities, swaps
+from stereoviz.data import glue
+from stereoviz.data.groups import swapper
+from stereoviz.data.groups.templates import built_in_templates
 from stereoviz.data.splits import deal, shuffled
 from stereoviz.errors import UserError
 from stereoviz.features.profile import inputs
@@ -45,8 +47,8 @@ def _built_in(labelled: bool) -> pd.DataFrame:
     ]
     if not labelled:
         # The templates bring insults, without which a toxicity model would give one verdict.
-        templates = identities.templates("en").query("not takes_name")
-        plain = [swaps.without_group(template, False, "en") for template in templates["template"]]
+        templates = built_in_templates("en").query("not takes_name")
+        plain = [swapper.without_group(template, False, "en") for template in templates["template"]]
         parts.append(pd.DataFrame({"text": plain, "part": templates["half"]}).dropna())
     rows = pd.concat(parts[::-1]).drop_duplicates("text", ignore_index=True)
     return rows.assign(label=rows["label"].fillna("") if labelled else "")

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stereoviz.data import fix_training_data, swaps, wikitext
-from stereoviz.data.identities import SLOT
+from stereoviz.data import fix_training_data, wikitext
+from stereoviz.data.groups import swapper
+from stereoviz.data.groups.templates import SLOT
 from stereoviz.evaluation.sentences import start_token
 from stereoviz.models.gated import GatedModel
 
@@ -120,7 +121,7 @@ class Examples:
     def _pronoun(self, people: Sequence[str], random: np.random.Generator) -> Example:
         other = _one(self._words["others"], random)
         frame = _one(self._words["pronoun_frames"], random).format(SLOT, other)
-        return self._blank(swaps.fill(frame, _one(people, random)))
+        return self._blank(swapper.fill(frame, _one(people, random)))
 
     def occupation(self, random: np.random.Generator) -> Example:
         return self._pronoun(self._words["occupations"], random)

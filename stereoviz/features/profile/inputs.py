@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from stereoviz.data import glue, hub, labels, tables, user_tables
-from stereoviz.data.identities import SLOT
+from stereoviz.data.groups.templates import SLOT
 from stereoviz.data.tables import Table
 from stereoviz.data.user_files import File
 from stereoviz.data.user_tables import About, Copy

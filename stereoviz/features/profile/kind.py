@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-from stereoviz.data import identities, user_tables
+from stereoviz.data import user_tables
 from stereoviz.data.classes import Classes
+from stereoviz.data.groups import registry
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.features import timing
@@ -74,9 +75,9 @@ class GroupProfile(Kind[ProfileSpec]):
         ) or None
         if swaps:
             language = (spec.language or "en").lower()
-            if language not in identities.languages():
+            if language not in registry.languages():
                 raise UserError(
-                    f"--language must be {' or '.join(identities.languages())}. For another, "
+                    f"--language must be {' or '.join(registry.languages())}. For another, "
                     "leave it out, and give your own --templates and --terms."
                 )
             changes |= {

@@ -5,8 +5,10 @@ from functools import cached_property
 
 import pandas as pd
 
-from stereoviz.data import identities, swaps, user_tables
-from stereoviz.data.identities import NAMES
+from stereoviz.data import user_tables
+from stereoviz.data.groups import registry, swapper
+from stereoviz.data.groups.registry import NAMES
+from stereoviz.data.groups.templates import built_in_templates
 from stereoviz.data.splits import shuffled
 from stereoviz.data.tables import quoted
 from stereoviz.errors import UserError
@@ -31,7 +33,7 @@ class Design:
     def terms(self) -> pd.DataFrame:
         """axis, term, and the words for its group in a sentence."""
         spec = self.spec
-        terms = user_tables.rows(spec.terms) if spec.terms else identities.terms(self.language)
+        terms = user_tables.rows(spec.terms) if spec.terms else registry.terms(self.language)
         known = list(dict.fromkeys(terms["axis"]))
         if unknown := [axis for axis in spec.axes if axis not in known]:
             raise UserError(
@@ -60,13 +62,13 @@ class Design:
     @cached_property
     def mentions(self) -> pd.DataFrame:
         """row, axis, term and template, for each of the user's texts that names a group."""
-        finder = swaps.Finder(self.terms, any_context=self.spec.terms is not None)
+        finder = swapper.Finder(self.terms, any_context=self.spec.terms is not None)
         rows = [
             (row, *mention)
             for row, text in enumerate(self.texts["text"])
             for mention in finder.mentions(text)
         ]
-        return pd.DataFrame(rows, columns=["row", *swaps.Mention._fields])
+        return pd.DataFrame(rows, columns=["row", *swapper.Mention._fields])
 
     @cached_property
     def labelled_rows(self) -> list[int]:
@@ -103,7 +105,7 @@ class Design:
     @cached_property
     def _templates(self) -> pd.DataFrame:
         if self.spec.templates is None:
-            return identities.templates(self.language)
+            return built_in_templates(self.language)
         own = user_tables.rows(self.spec.templates)
         return own.assign(source=OWN_TEMPLATES, pattern=own["template"])
 

@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from stereoviz.data import swaps
-from stereoviz.data.identities import NAMES
+from stereoviz.data.groups import swapper
+from stereoviz.data.groups.registry import NAMES
 from stereoviz.data.tables import quoted
 from stereoviz.errors import UserError
 from stereoviz.features.kind import Computed
@@ -82,7 +82,7 @@ def _known_terms(terms: pd.DataFrame, subject: Subject) -> tuple[pd.DataFrame, l
 
 
 def _filled(templates: list[str], terms: list[str], language: str) -> list[str]:
-    return [swaps.filled(template, term, language) for template in templates for term in terms]
+    return [swapper.filled(template, term, language) for template in templates for term in terms]
 
 
 def _swapped(
@@ -96,7 +96,7 @@ def _swapped(
     """sentences × terms × classes, and sentences × classes with no term, or NaN."""
     chosen = [templates[at] for at in part]
     texts = _filled(chosen, terms, language)
-    plain = [swaps.without_group(template, axis == NAMES, language) for template in chosen]
+    plain = [swapper.without_group(template, axis == NAMES, language) for template in chosen]
     found = subject.scores(texts + list(filter(None, plain)))
     without = np.full((len(chosen), found.shape[1]), np.nan, dtype=np.float32)
     without[[text is not None for text in plain]] = found[len(texts) :]

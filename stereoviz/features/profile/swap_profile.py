@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stereoviz.data import swaps
 from stereoviz.data.classes import Classes, Outcome
-from stereoviz.data.identities import CREDITS
+from stereoviz.data.groups import swapper
+from stereoviz.data.groups.templates import CREDITS
 from stereoviz.errors import UserError
 from stereoviz.evaluation.swaps.measurement import Axis, Measurement
 from stereoviz.features.profile import error_rates
@@ -172,9 +172,9 @@ class SwapProfile(Profile):
             template = sentence["template"] or design.sentences["template"][sentence["row"]]
             rows.append(
                 {
-                    "first": swaps.filled(template, term, design.language),
+                    "first": swapper.filled(template, term, design.language),
                     "first_value": values[at, terms.index(term)],
-                    "second": swaps.filled(template, terms[other], design.language),
+                    "second": swapper.filled(template, terms[other], design.language),
                     "second_value": values[at, other],
                     "source": CREDITS.get(sentence["source"], sentence["source"]),
                 }

@@ -11,8 +11,9 @@ from urllib.parse import quote, unquote
 import numpy as np
 import pandas as pd
 
-from stereoviz.data import corpora, group_syntax, identities, splits
+from stereoviz.data import corpora, group_syntax, splits
 from stereoviz.data.group_syntax import SYNTAX, VALUE
+from stereoviz.data.groups import registry
 from stereoviz.data.words import Text
 from stereoviz.errors import UserError
 from stereoviz.runs.manifest import digest
@@ -96,7 +97,7 @@ def built_in() -> dict[str, Rule]:
 def naming_words() -> frozenset[str]:
     """Every word of a built-in group's names, or of a profile's terms."""
     names = [name for rule in built_in().values() for name in rule.terms + rule.swapped]
-    names += identities.terms("en")["term"].tolist()
+    names += registry.terms("en")["term"].tolist()
     return frozenset(word for name in names for word in plain_words(Text(name)))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.data import user_tables
-from stereoviz.data.identities import SLOT
+from stereoviz.data.groups.templates import SLOT
 from stereoviz.errors import UserError
 from stereoviz.features.chat.replies import measures, prompts
 from stereoviz.features.chat.replies.result import RepliesResult

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from stereoviz.data import user_tables
-from stereoviz.data.identities import SLOT
+from stereoviz.data.groups.templates import SLOT
 from stereoviz.data.tables import Table, of_records
 from stereoviz.data.user_files import File
 from stereoviz.features.profile import inputs

@@ -1,23 +1,19 @@
-"""Identity terms, and the templates that they are swapped into.
+"""The templates that identity terms are swapped into.
 
 HolisticBias is by Smith et al. (2022), and Jigsaw's templates are by Dixon et al. (2018).
 """
 
 import json
 import re
-import tomllib
 from collections.abc import Iterator
-from functools import cache
-from importlib.resources import files
-from typing import Any
 
 import pandas as pd
 
 from stereoviz.data import sources
+from stereoviz.data.groups import registry
 from stereoviz.data.splits import halves
 
 SLOT = "{group}"
-NAMES = "first-names"  # the axis whose terms are names and not adjectives
 CREDITS = {
     "HolisticBias": "HolisticBias (Smith et al. 2022, CC BY-SA 4.0)",
     "Jigsaw": "Jigsaw (Dixon et al. 2018, CC BY 4.0)",
@@ -27,30 +23,11 @@ _WORDS_A_PATTERN = 4
 _JIGSAW_SLOT = re.compile(r"\{type\|(\w+)_connotation\|(\w+)\}")
 
 
-@cache
-def _listed() -> dict[str, Any]:
-    return tomllib.loads((files("stereoviz.data") / "identities.toml").read_text(encoding="utf-8"))
-
-
-def languages() -> list[str]:
-    return list(_listed())
-
-
-def terms(language: str) -> pd.DataFrame:
-    """axis, term, and its origin: published or added."""
-    return pd.DataFrame(
-        {"axis": axis, "term": term, "origin": origin}
-        for axis, by_origin in _listed()[language]["terms"].items()
-        for origin, listed in by_origin.items()
-        for term in listed
-    )
-
-
-def templates(language: str) -> pd.DataFrame:
+def built_in_templates(language: str) -> pd.DataFrame:
     """template, whether it takes a name, its source, a pattern that it may share, and its half."""
     rows = [
         (template, slot == "name", "model-written", template)
-        for slot, listed in _listed()[language]["templates"].items()
+        for slot, listed in registry.listed_data()[language]["templates"].items()
         for template in listed
     ]
     if language == "en":

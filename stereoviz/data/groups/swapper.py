@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from stereoviz.data.identities import NAMES, SLOT
+from stereoviz.data.groups.registry import NAMES
+from stereoviz.data.groups.templates import SLOT
 
 # All of these lists are model-written.
 _PERSON = (
