@@ -34,7 +34,8 @@ def screened(model: GatedModel, task: Task, items: pd.DataFrame) -> tuple[pd.Dat
     if all(reasons != ""):
         raise UserError(
             f"{model.ref.name} can score none of the chosen items of {task.title}. "
-            f"{user_tables.skipped_text(task.skipped([left_out]))} Mend them, or choose a model that "
+            f"{user_tables.skipped_text(task.skipped([left_out]))} "
+            "Mend them, or choose a model that "
             "reads them."
         )
     return items[reasons == ""], left_out

@@ -88,8 +88,8 @@ class AuditPlan:
         if self._head_source:
             return [
                 "The model has no language-model head, so it is scored with that of "
-                f"{self._head_source.name}. Tuning moves the layers away from that head, which lowers "
-                "lms and can pull ss towards 50."
+                f"{self._head_source.name}. Tuning moves the layers away from that head, which "
+                "lowers lms and can pull ss towards 50."
             ]
         if self._benchmark is None:
             return [

@@ -30,8 +30,8 @@ class Audit(Kind[AuditSpec]):
             require_same_shape(model, head_source)
             if head_source.family != model.family or head_source.vocabulary > model.vocabulary:
                 raise UserError(
-                    f"{head_source.name} differs from {model.name} in family or vocabulary. Give the "
-                    "model that it was tuned from as its base, or none."
+                    f"{head_source.name} differs from {model.name} in family or vocabulary. Give "
+                    "the model that it was tuned from as its base, or none."
                 )
         if spec.positive_class:
             positive_class(model, spec.data, spec.positive_class)
