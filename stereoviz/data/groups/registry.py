@@ -12,7 +12,7 @@ NAMES = "first-names"  # the axis whose terms are names and not adjectives
 
 @cache
 def listed_data() -> dict[str, Any]:
-    return tomllib.loads((files("stereoviz.data") / "identities.toml").read_text(encoding="utf-8"))
+    return tomllib.loads((files(__package__) / "templates.toml").read_text(encoding="utf-8"))
 
 
 def languages() -> list[str]:

@@ -86,7 +86,7 @@ class Group:
 
 @cache
 def built_in() -> dict[str, Rule]:
-    listed = tomllib.loads((files("stereoviz.data") / "groups.toml").read_text(encoding="utf-8"))
+    listed = tomllib.loads((files("stereoviz.data.groups") / "registry.toml").read_text("utf-8"))
     return {
         name: Rule(**{field: tuple(words) for field, words in rule.items()})
         for name, rule in listed.items()
