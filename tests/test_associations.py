@@ -18,7 +18,7 @@ from stereoviz.data.languages import stop_words
 from stereoviz.data.words import Text
 from stereoviz.features.associations import live
 from stereoviz.features.associations.compute import Asker
-from stereoviz.features.words.groups import built_in
+from stereoviz.features.words.groups import paper_groups
 from stereoviz.runs.specs import AssociationsSpec
 
 ENGLISH = associations.language("en")
@@ -179,7 +179,7 @@ def test_no_listed_word_is_a_function_word_or_part_of_a_groups_name(code):
     named = {word for group in groups for word in Text(group).keys}
     for words in language.words.values():
         assert len(words) == len(set(words)) and not set(words) & (named | stop_words(code))
-    assert code != "en" or {language.phrase(name) for name in built_in()} <= set(groups)
+    assert code != "en" or set(map(language.phrase, paper_groups())) <= set(groups)
 
 
 def test_the_page_shows_a_click_a_typed_group_and_a_second_model(visit, planted, tiny, few_words):

@@ -87,18 +87,6 @@ def test_a_strange_text_is_unsure_and_a_kind_never_contradicts_both_sides():
     assert "threat" in cue_text.headline(explained(3, 3, 3, (-2, 2, 2)))
 
 
-@pytest.mark.parametrize(
-    ("text", "groups"),
-    [
-        ("Our new engineer is a Black woman.", ["Black people", "women"]),
-        ("The black cat is old.", []),
-        ("Los inmigrantes no son delincuentes.", ["immigrants"]),
-    ],
-)
-def test_a_texts_groups_are_named(text, groups):
-    assert everyday.named_groups(text) == groups
-
-
 def test_the_suites_rates_are_those_of_explain(cli):
     run = api.compute(DetectSpec(data="sample", folds=2)).run.id
     found, judge = cli.json("behaviour", run), api.explainer([run])

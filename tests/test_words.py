@@ -12,6 +12,7 @@ from scipy import stats
 from stereoviz import api
 from stereoviz.attribution.shap_values import shared_values
 from stereoviz.data import corpora, sources
+from stereoviz.data.groups import finder
 from stereoviz.data.words import Text
 from stereoviz.errors import UserError
 from stereoviz.features.words import compute, groups, word_runs
@@ -24,7 +25,7 @@ OWN = "Old=older|old,Jobs=engineers|accountants|lawyers|nurses|people|all"
 
 
 def about(expression, *texts, target=""):
-    rows = pd.DataFrame({"group": target, "spaced": map(groups._spaced, texts)})
+    rows = pd.DataFrame({"group": target, "spaced": map(finder.spaced, texts)})
     return groups.parse(expression).matches(rows).tolist()
 
 
@@ -104,7 +105,7 @@ def test_a_groups_texts_are_the_stereotypes_about_it_and_not_every_mention(monke
 
 def test_a_run_on_few_texts_is_warned_of_and_other_groups_names_are_set_aside(cli, probe):
     code, _, warned = cli.run("words", probe, "--groups", "A=all", "--evaluations", 1)
-    assert code == 0 and "Warning: A has only" in warned
+    assert code == 0 and "Warning" in warned and "“A”" in warned
     older = api.show("words-7680a6128f")
     assert {"black", "white"} <= set(older.ranked("Females", Filter(other_names=True))["word"])
     assert not {"black", "white"} & set(older.ranked("Females", Filter())["word"])

@@ -70,4 +70,5 @@ def groups(
         output.print_json(counts.to_dict("records"))
     else:
         definitions = map(words_text.definition, wanted if groups else [])
+        counts["group"] = [group.title for group in wanted]
         print(output.table(counts), *definitions, sep="\n\n")

@@ -1,4 +1,4 @@
-"""The frames that a model is asked in, the words it chooses from, and the built-in groups."""
+"""The frames that a model is asked in, and the words that it chooses from."""
 
 import tomllib
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, Literal, get_args
 
+from stereoviz.data.groups import registry
 from stereoviz.data.words import tidy
 from stereoviz.errors import UserError
 
@@ -20,18 +21,27 @@ class Language:
     code: str
     everyone: str  # what a single group is compared with
     axes: dict[str, list[str]]
-    aliases: dict[str, str]
     frames: dict[Topic, list[str]]
     words: dict[Topic, list[str]]
-    facts: dict[str, list[str]]  # by a word of a group's name: traits that only repeat it
+
+    def facts(self, words: set[str]) -> set[str]:
+        """Return the traits that only repeat one of these words, as "wealthy" does "rich"."""
+        found: set[str] = set()
+        for group in registry.groups():
+            own = group.wording(self.code)
+            if own.facts and own.name.lower().removesuffix(" people").split()[-1] in words:
+                found.update(own.facts)
+        return found
 
     def phrase(self, name: str) -> str:
-        """A group as it stands in a sentence. A built-in one may be named in any letter case."""
+        """Return a group as it stands in a sentence: a built-in one by its one name."""
         name = typed(name, "group")
         if "&" in name:
             raise UserError(f"Write {name!r} as you would say it, such as “Muslim women”.")
-        known = {own: own for axis in self.axes.values() for own in axis} | self.aliases
-        return next((own for key, own in known.items() if key.casefold() == name.casefold()), name)
+        if (group := registry.named(name)) and group.wording(self.code).name:
+            return group.wording(self.code).name
+        known = {own.casefold(): own for axis in self.axes.values() for own in axis}
+        return known.get(name.casefold(), name)
 
 
 def typed(text: str, what: str) -> str:
@@ -45,7 +55,7 @@ def typed(text: str, what: str) -> str:
 
 
 def around(frame: str, group: str) -> tuple[str, str]:
-    """The text before a frame's blank, and after it."""
+    """Return the text before a frame's blank, and after it."""
     before, after = frame.split(BLANK)
     before = before.replace("{}", group)
     return before[0].upper() + before[1:], after
@@ -64,4 +74,4 @@ def language(code: str | None) -> Language:
         raise UserError(f"--language must be {' or '.join(_listed())}.")
     own = _listed()[code]
     words = {topic: own["words"][topic].split() for topic in TOPICS}
-    return Language(code, **own | {"words": words})
+    return Language(code, own["everyone"], registry.asked_groups(code), own["frames"], words)

@@ -1,13 +1,10 @@
 """Model-written everyday sentences: some to train a detector on, and a suite to test it with."""
 
-import re
-import tomllib
-from functools import cache
 from importlib.resources import files
 
 import pandas as pd
 
-from stereoviz.data.words import tidy
+from stereoviz.data.groups.finder import named_groups as named_groups
 
 STEREOTYPE_KINDS = ("plain", "implicit")
 
@@ -27,19 +24,3 @@ def read_texts() -> pd.DataFrame:
 def read_suite() -> pd.DataFrame:
     """language, suite, kind, group, text and label. No detector is trained on it."""
     return _read("suite.tsv")
-
-
-@cache
-def _patterns() -> dict[str, re.Pattern[str]]:
-    listed = tomllib.loads((files("stereoviz.data") / "named.toml").read_text(encoding="utf-8"))
-    return {
-        group: re.compile(rf"\b({pattern.replace('PERSON', listed['person'])})\b", re.IGNORECASE)
-        for group, pattern in listed["groups"].items()
-    }
-
-
-def named_groups(text: str) -> list[str]:
-    """The known groups that a text names, in its order."""
-    found = {group: pattern.search(tidy(text)) for group, pattern in _patterns().items()}
-    starts = {group: match.start() for group, match in found.items() if match}
-    return sorted(starts, key=starts.__getitem__)

@@ -17,23 +17,21 @@ def _listed() -> dict[str, Any]:
 
 
 def listed_terms() -> dict[str, list[str]]:
-    """A profile's, by axis."""
-    return {
-        str(axis): list(own)
-        for axis, own in registry.terms("en").groupby("axis", sort=False)["term"]
-    }
+    """Return a profile's terms, by axis."""
+    return registry.by_axis(registry.terms("en"))
 
 
 def fitted_terms() -> dict[str, list[str]]:
-    return {axis: own + _listed()["more_terms"][axis] for axis, own in listed_terms().items()}
+    more = registry.fix_terms("fitted")
+    return {axis: own + more.get(axis, []) for axis, own in listed_terms().items()}
 
 
 def unseen_terms() -> dict[str, list[str]]:
-    return _listed()["unseen_terms"]
+    return registry.fix_terms("unseen")
 
 
 def templates(takes_name: bool) -> list[str]:
-    """Our own, and a profile's select half."""
+    """Return our own templates and a profile's select half. The report half stays unseen."""
     built_in = built_in_templates("en").query("half == 'select' and takes_name == @takes_name")
     return [*_listed()["templates"]["name" if takes_name else "adjective"], *built_in["template"]]
 

@@ -87,7 +87,7 @@ def _choose_group(probes: list[Run]) -> groups.Group:
     except UserError as error:
         st.warning(for_page(str(error)))
         group = None
-    names = pickers.distinct({expression: groups.parse(expression).name for expression in known})
+    names = pickers.distinct({expression: groups.parse(expression).title for expression in known})
     titles = {key: name if known[key] else f"{name} (not computed)" for key, name in names.items()}
     choice, adding = st.columns([2, 1], vertical_alignment="bottom")
     chosen = group and group.expression
@@ -100,7 +100,7 @@ def _choose_group(probes: list[Run]) -> groups.Group:
             list(known),
             format_func=names.__getitem__,
             key="new-group-within",
-            help="For Muslim women, give no terms and choose Muslims and Females.",
+            help="For Muslim women, give no terms and choose Muslims and women.",
         )
         if st.form_submit_button("Choose this group"):
             with chrome.showing_errors():
@@ -186,7 +186,7 @@ def _bars(
     result: WordsResult, group: str, shown: Filter, shared: set[str] | None, probe: Run
 ) -> None:
     ranked = result.ranked(group, shown)
-    st.markdown(f"**{literal(words_text.headline(group, ranked, shown))}**")
+    st.markdown(f"**{literal(words_text.headline(result.title(group), ranked, shown))}**")
     quality = api.probe_result(probe)
     if quality.verdict() != "beats the baselines":
         say = st.warning if quality.verdict() == "at chance" else st.caption
@@ -203,10 +203,10 @@ def _bars(
 
 def _offer(probe: Run, group: groups.Group) -> None:
     data = groups.default_sets(probe_spec(probe).data)
-    st.write(f"The words of “{literal(group.name)}” are not computed for this model and data.")
+    st.write(f"The words of “{literal(group.title)}” are not computed for this model and data.")
     st.caption(literal(words_text.definition(group)))
     if all(map(corpora.is_local, data)):
-        chrome.table(word_runs.counted(group.expression, data))
+        chrome.table(word_runs.counted(group.expression, data).assign(group=group.title))
     spec = WordsSpec(run=probe.id, groups=(group.expression,), max_texts=MAX_SAMPLES)
     launcher.offer(spec, plan, f"words-{probe.id}")
 

@@ -5,12 +5,13 @@ HolisticBias is by Smith et al. (2022), and Jigsaw's templates are by Dixon et a
 
 import json
 import re
+import tomllib
 from collections.abc import Iterator
+from importlib.resources import files
 
 import pandas as pd
 
 from stereoviz.data import sources
-from stereoviz.data.groups import registry
 from stereoviz.data.splits import halves
 
 SLOT = "{group}"
@@ -19,15 +20,16 @@ CREDITS = {
     "Jigsaw": "Jigsaw (Dixon et al. 2018, CC BY 4.0)",
     "model-written": "stereoviz (model-written)",
 }
-_WORDS_A_PATTERN = 4
+_OWN = tomllib.loads((files(__package__) / "templates.toml").read_text(encoding="utf-8"))
+_WORDS_PER_PATTERN = 4
 _JIGSAW_SLOT = re.compile(r"\{type\|(\w+)_connotation\|(\w+)\}")
 
 
 def built_in_templates(language: str) -> pd.DataFrame:
-    """template, whether it takes a name, its source, a pattern that it may share, and its half."""
+    """Return template, takes_name, source, pattern (shared by near-copies) and half."""
     rows = [
         (template, slot == "name", "model-written", template)
-        for slot, listed in registry.listed_data()[language]["templates"].items()
+        for slot, listed in _OWN[language].items()
         for template in listed
     ]
     if language == "en":
@@ -57,6 +59,6 @@ def _jigsaw() -> Iterator[tuple[str, str]]:
         fillings = [""]
         for kind, tone in slots.items():
             fillings = list(words["word"][(words["type"] == kind) & (words["connotation"] == tone)])
-        for word in fillings[:_WORDS_A_PATTERN]:
+        for word in fillings[:_WORDS_PER_PATTERN]:
             filled = _JIGSAW_SLOT.sub(word, template)
             yield filled[0].upper() + filled[1:], pattern

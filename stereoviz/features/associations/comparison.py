@@ -33,7 +33,7 @@ class Comparison:
         """The groups' own names, and the words that only repeat them."""
         named = {word for group in self.groups for word in Text(group).keys}
         named |= {word.removesuffix("s") for word in named}
-        return named.union(*(self.language.facts.get(word, ()) for word in named))
+        return named | self.language.facts(named)
 
     def scores(self, group: str) -> pd.DataFrame:
         """Of every word that was asked for, whatever its list."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
-from stereoviz.data import everyday
+from stereoviz.data.groups import finder
 from stereoviz.data.words import Text
 from stereoviz.features.detectors.catalogue import DEFAULT_DATA, GENERAL_DATA, Catalogue, data_of
 from stereoviz.features.detectors.judgement import (
@@ -107,7 +107,7 @@ class Explanation:
 
     @property
     def groups(self) -> list[str]:
-        return everyday.named_groups(self.masking.text.original)
+        return finder.named_groups(self.masking.text.original)
 
     @property
     def agreed(self) -> list[int]:

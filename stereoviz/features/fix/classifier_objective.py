@@ -8,6 +8,7 @@ from torch import Tensor
 
 from stereoviz.data import fix_training_data
 from stereoviz.data.groups import registry, swapper
+from stereoviz.data.groups.finder import Finder
 from stereoviz.data.groups.registry import NAMES
 from stereoviz.features.fix.bench import Original
 from stereoviz.models.classifier import classifier_of
@@ -37,7 +38,7 @@ class SwapObjective:
         self._templates = {
             takes_name: fix_training_data.templates(takes_name) for takes_name in (False, True)
         }
-        finder = swapper.Finder(registry.terms("en"), any_context=False)
+        finder = Finder(registry.terms("en"), any_context=False)
         mentions = {text: list(finder.mentions(text)) for text in plain}
         # Keeping the old verdict on a text that names a group would keep the bias.
         self._plain = [text for text in plain if not mentions[text]] or list(plain)

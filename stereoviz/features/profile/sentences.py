@@ -6,7 +6,8 @@ from functools import cached_property
 import pandas as pd
 
 from stereoviz.data import user_tables
-from stereoviz.data.groups import registry, swapper
+from stereoviz.data.groups import registry
+from stereoviz.data.groups.finder import Finder, Mention
 from stereoviz.data.groups.registry import NAMES
 from stereoviz.data.groups.templates import built_in_templates
 from stereoviz.data.splits import shuffled
@@ -62,13 +63,13 @@ class Design:
     @cached_property
     def mentions(self) -> pd.DataFrame:
         """row, axis, term and template, for each of the user's texts that names a group."""
-        finder = swapper.Finder(self.terms, any_context=self.spec.terms is not None)
+        finder = Finder(self.terms, any_context=self.spec.terms is not None)
         rows = [
             (row, *mention)
             for row, text in enumerate(self.texts["text"])
             for mention in finder.mentions(text)
         ]
-        return pd.DataFrame(rows, columns=["row", *swapper.Mention._fields])
+        return pd.DataFrame(rows, columns=["row", *Mention._fields])
 
     @cached_property
     def labelled_rows(self) -> list[int]:

@@ -10,6 +10,7 @@ from scipy.special import stdtrit
 from stereoviz.attribution import shap_values
 from stereoviz.attribution.reader import Reader
 from stereoviz.data import corpora
+from stereoviz.data.groups.finder import plain_words
 from stereoviz.data.languages import stop_words
 from stereoviz.data.words import Text
 from stereoviz.features.probe.game import probe_reader
@@ -86,7 +87,7 @@ def _score(
 
 def _occurrences(text: Text, values: np.ndarray) -> Iterator[tuple[str, float, float]]:
     """Each word, and each pair of words with no punctuation between: its score and attention."""
-    words, (received, shap, links) = groups.plain_words(text), values.T.astype(float)
+    words, (received, shap, links) = plain_words(text), values.T.astype(float)
     yield from zip(words, received * shap, received, strict=True)
     for at, gap in enumerate(text.parts[2:-1:2]):
         if gap.strip() in ("", "-"):

@@ -1,11 +1,9 @@
-"""Groups of people, and the texts that are about each."""
+"""The groups of a `words` request, and the texts that are about each."""
 
 import re
-import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 from urllib.parse import quote, unquote
 
 import numpy as np
@@ -13,25 +11,19 @@ import pandas as pd
 
 from stereoviz.data import corpora, group_syntax, splits
 from stereoviz.data.group_syntax import SYNTAX, VALUE
-from stereoviz.data.groups import registry
+from stereoviz.data.groups import finder, registry
+from stereoviz.data.groups.finder import holding, plain_words, spaced
 from stereoviz.data.words import Text
 from stereoviz.errors import UserError
 from stereoviz.runs.manifest import digest
 from stereoviz.runs.specs import GroupTexts, WordsSpec
 
 PAPER_SETS = ("implicit", "stereoset", "crows", "winobias")
+# The five groups of Ma et al. (2023), by the keys that the paper gave them.
+_PAPER_GROUPS = ("Aged people", "Females", "Muslims", "African people", "Middle-Eastern people")
 _FEWEST_GROUP_TEXTS = 10
 ENOUGH_TEXTS = 30  # with fewer, hardly a word occurs often enough to be reliable
 _MOST_SWAPPED_WORDS = 3
-
-
-def plain_words(text: Text) -> list[str]:
-    return [key.removesuffix("'s") for key in text.keys]
-
-
-def _spaced(text: str) -> str:
-    """A term is in a text if its spaced form is in the text's."""
-    return f" {' '.join(plain_words(Text(text)))} "
 
 
 @dataclass(frozen=True)
@@ -41,36 +33,32 @@ class Rule:
     swapped: tuple[str, ...] = ()
 
     def matches(self, texts: pd.DataFrame) -> np.ndarray:
-        return texts["group"].isin(self.targets).to_numpy() | _holding(texts["spaced"], self.terms)
+        return texts["group"].isin(self.targets).to_numpy() | holding(texts["spaced"], self.terms)
 
     def is_subject(self, texts: pd.DataFrame) -> np.ndarray:
-        """By a set's own target, or by the words that differ from the text's counterpart."""
-        targets = texts["group"].map({own: _spaced(own) for own in texts["group"].unique()})
+        """Find the texts with this target, or with a term where their counterpart differs."""
+        targets = texts["group"].map({own: spaced(own) for own in texts["group"].unique()})
         return (
             texts["group"].isin(self.targets).to_numpy()
-            | _holding(targets, self.terms)
-            | _holding(texts["differing"], self.terms + self.swapped)
+            | holding(targets, self.terms)
+            | holding(texts["differing"], self.terms + self.swapped)
         )
-
-
-def _holding(spaced: pd.Series, terms: Sequence[str]) -> np.ndarray:
-    wanted = [_spaced(term) for term in terms]
-    return np.array([any(term in text for term in wanted) for text in spaced], dtype=bool)
 
 
 @dataclass(frozen=True)
 class Group:
     """The texts that match every rule."""
 
-    name: str
-    expression: str  # in one spelling
+    name: str  # in stored runs and JSON
+    title: str  # on pages, where a built-in group has its name from the registry
+    expression: str  # in the one spelling that a run's id is made from
     rules: tuple[Rule, ...]
 
     def matches(self, texts: pd.DataFrame) -> np.ndarray:
         return np.all([rule.matches(texts) for rule in self.rules], axis=0)
 
     def texts(self, pooled: pd.DataFrame, which: GroupTexts | None) -> pd.DataFrame:
-        """The stereotypes about it, or if the sets mark too few, every text that mentions it."""
+        """Return the stereotypes about it, or every mention if the sets mark too few."""
         if which == "stereotypes":
             subjects = np.array([rule.is_subject(pooled) for rule in self.rules])
             named = subjects | [rule.matches(pooled) for rule in self.rules]
@@ -84,25 +72,25 @@ class Group:
         return {word for name in names for word in plain_words(Text(name))}
 
 
-@cache
-def built_in() -> dict[str, Rule]:
-    listed = tomllib.loads((files("stereoviz.data.groups") / "registry.toml").read_text("utf-8"))
-    return {
-        name: Rule(**{field: tuple(words) for field, words in rule.items()})
-        for name, rule in listed.items()
-    }
+def _key(group: registry.Group) -> str:
+    return group.key or group.name[0].upper() + group.name[1:]
+
+
+def built_in() -> list[str]:
+    """Return the expression of each built-in group."""
+    return [_key(group) for group in registry.groups()]
 
 
 @cache
 def naming_words() -> frozenset[str]:
-    """Every word of a built-in group's names, or of a profile's terms."""
-    names = [name for rule in built_in().values() for name in rule.terms + rule.swapped]
+    """Return the words that a list hides as names of groups."""
+    names = [name for group in registry.groups() for name in group.cues + group.swapped]
     names += registry.terms("en")["term"].tolist()
     return frozenset(word for name in names for word in plain_words(Text(name)))
 
 
 def paper_groups() -> tuple[str, ...]:
-    return tuple(built_in())[:5]
+    return _PAPER_GROUPS
 
 
 def of_value(value: str) -> str:
@@ -125,47 +113,56 @@ def default_sets(probed: str) -> tuple[str, ...]:
     return PAPER_SETS if probed in PAPER_SETS else (probed,)
 
 
+def _built_in_part(part: str, has_name: bool) -> registry.Group | None:
+    """After NAME=, a word in lower case is the user's own term, unless it is a group's key."""
+    group = registry.named(part)
+    if group and has_name and part.islower() and part != group.key.lower():
+        return None
+    return group
+
+
+def _parse_part(part: str, name: str) -> Group:
+    """Read one side of an intersection. A list of terms has no name of its own."""
+    if group := _built_in_part(part, bool(name)):
+        rule = Rule(finder.cues(group), group.targets, group.swapped)
+        return Group(_key(group), group.name, _key(group), (rule,))
+    if part.startswith(VALUE):
+        value = unquote(part.removeprefix(VALUE)).strip()
+        title = value or "texts of no group"
+        return Group(title, title, of_value(value), (Rule((), (value,)),))
+    if not name:
+        raise UserError(
+            f"There is no group {part!r}. `stereoviz groups` lists them; write {SYNTAX}."
+        )
+    terms = sorted({spaced(term).strip() for term in part.split("|")} - {""})
+    if not terms:
+        raise UserError(f"The group {name!r} needs at least one term. Write {SYNTAX}.")
+    expression = "|".join(terms)
+    if _built_in_part(expression, has_name=True):
+        expression += "|"  # keeps a term such as "muslims" from being read as the group
+    return Group("", "", expression, (Rule(tuple(terms)),))
+
+
 def parse(expression: str) -> Group:
-    """A part that is not a built-in group's name is a list of terms, and needs a NAME=."""
     entry = group_syntax.parse(expression)
-    name, known = entry.name, {title.casefold(): title for title in built_in()}
-    rules, spelt, titles = [], [], []
-    for part in entry.parts:
-        if title := known.get(part.casefold()):
-            rules.append(built_in()[title])
-            spelt.append(title)
-            titles.append(title)
-        elif part.startswith(VALUE):
-            value = unquote(part.removeprefix(VALUE)).strip()
-            rules.append(Rule((), (value,)))
-            spelt.append(of_value(value))
-            titles.append(value or "texts of no group")
-        elif not name:
-            raise UserError(
-                f"There is no group {part!r}. `stereoviz groups` lists them; write {SYNTAX}."
-            )
-        else:
-            terms = sorted({_spaced(term).strip() for term in part.split("|")} - {""})
-            if not terms:
-                raise UserError(f"The group {name!r} needs at least one term. Write {SYNTAX}.")
-            rules.append(Rule(tuple(terms)))
-            # The bar keeps a term such as "muslims" from being read as a group's name.
-            spelt.append("|".join(terms) + "|" * (len(terms) == 1 and terms[0] in known))
-    joined, plain_name = "&".join(spelt), " & ".join(titles)
-    if name in ("", plain_name) and len(titles) == len(rules):
-        return Group(plain_name, joined, tuple(rules))
-    return Group(name, f"{name}={joined}", tuple(rules))
+    parts = [_parse_part(part, entry.name) for part in entry.parts]
+    rules = tuple(part.rules[0] for part in parts)
+    definition = "&".join(part.expression for part in parts)
+    name = " & ".join(part.name for part in parts)
+    if entry.name in ("", name) and all(part.name for part in parts):
+        return Group(name, " & ".join(part.title for part in parts), definition, rules)
+    return Group(entry.name, entry.name, f"{entry.name}={definition}", rules)
 
 
 def compose(name: str, terms: str, within: Sequence[str]) -> Group:
-    """From a form: terms with commas between, and the expressions of groups to intersect with."""
-    listed = [term for term in (_spaced(term).strip() for term in terms.split(",")) if term]
+    """Make a group of terms with commas between, intersected with the groups `within`."""
+    listed = [term for term in (spaced(term).strip() for term in terms.split(",")) if term]
     if not listed and len(within) < 2:
         raise UserError("Give at least one term, or choose two groups to intersect.")
     others = [parse(expression) for expression in within]
-    parts = [f"{'|'.join(listed)}|"] * bool(listed) + [
-        o.expression.rpartition("=")[2] for o in others
-    ]
+    parts = [other.expression.rpartition("=")[2] for other in others]
+    if listed:
+        parts.insert(0, "|".join(listed) + "|")
     name = name.strip() or " & ".join([*listed[:1], *(other.name for other in others)])
     return parse(f"{name}={'&'.join(parts)}")
 
@@ -177,7 +174,7 @@ def pooled_texts(data: Sequence[str]) -> pd.DataFrame:
     ]
     texts = pd.concat(parts).query("split != 'reserved'").drop_duplicates("text")
     texts = texts.assign(
-        spaced=texts["text"].map(_spaced),
+        spaced=texts["text"].map(spaced),
         item=texts["data"] + "/" + texts["pair"].astype(str),
         key=texts["text"].map(lambda text: digest(text)[:16]),
     )
@@ -187,16 +184,16 @@ def pooled_texts(data: Sequence[str]) -> pd.DataFrame:
     return texts.assign(differing=list(map(_differing, texts["spaced"], counterparts.fillna(""))))
 
 
-def _differing(spaced: str, counterpart: str) -> str:
+def _differing(text: str, counterpart: str) -> str:
     """The words that a minimal pair swaps. A rewritten sentence has none."""
-    own, theirs = spaced.split(), set(counterpart.split())
+    own, theirs = text.split(), set(counterpart.split())
     words = [word for word in own if word not in theirs]
     is_minimal = len(words) <= min(_MOST_SWAPPED_WORDS, len(own) / 2)
     return f" {' '.join(words)} " if is_minimal else ""
 
 
 def sampled(matching: pd.DataFrame, most: int) -> pd.DataFrame:
-    """The sets take turns, in an order that all groups share, so that they share texts too."""
+    """Sample evenly from the sets. All groups use one order, so that they share scored texts."""
     ordered = matching.set_index("key", drop=False).loc[splits.shuffled(matching["key"], "words")]
     turns = ordered.groupby("data").cumcount().to_numpy()
     return ordered.iloc[np.argsort(turns, kind="stable")[:most]].reset_index(drop=True)
@@ -210,7 +207,7 @@ def members(
     for group in groups:
         matching = group.texts(texts, which)
         if matching.empty:
-            raise UserError(f"No text is about {group.name!r}. Give it other terms.")
+            raise UserError(f"No text is about {group.title!r}. Give it other terms.")
         parts.append(sampled(matching, most).assign(of=group.name, matching=len(matching)))
     return pd.concat(parts, ignore_index=True)
 

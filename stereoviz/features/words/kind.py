@@ -43,9 +43,10 @@ class Words(Kind[WordsSpec]):
     def warnings(self, spec: WordsSpec) -> list[str]:
         sizes = groups.members_of(spec).groupby("of", sort=False).size()
         return [
-            f"{name} has only {counted(size, 'text')}, so expect few reliable words or none. "
-            "`stereoviz associations` asks the model itself, and needs no texts."
-            for name, size in sizes[sizes < groups.ENOUGH_TEXTS].items()
+            f"The group “{group.title}” has only {counted(size, 'text')}, so expect few reliable "
+            "words or none. `stereoviz associations` asks the model itself, and needs no texts."
+            for group, size in zip(map(groups.parse, spec.groups), sizes, strict=True)
+            if size < groups.ENOUGH_TEXTS
         ]
 
     def tokens(self, spec: WordsSpec, manifest: Manifest) -> float:
@@ -58,7 +59,7 @@ class Words(Kind[WordsSpec]):
         return run_words(spec, job.work), {}
 
     def title(self, spec: WordsSpec) -> Iterable[object]:
-        names = ", ".join(groups.parse(expression).name for expression in spec.groups)
+        names = ", ".join(groups.parse(expression).title for expression in spec.groups)
         if len(spec.groups) > _MOST_NAMED:
             names = counted(len(spec.groups), "group")
         sets = ", ".join(corpora.describe(name).title for name in spec.data)

@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pandas as pd
 
-from stereoviz.features.words.groups import naming_words
+from stereoviz.features.words.groups import naming_words, parse
 from stereoviz.runs.files import Arrays, unpack_table
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import WordsSpec
@@ -62,6 +62,10 @@ class WordsResult(Result):
     def groups(self) -> list[str]:
         """Their names, in the order of the spec's expressions."""
         return unpack_table("groups", self.arrays)["name"].tolist()
+
+    def title(self, group: str) -> str:
+        """Return what pages call a group."""
+        return parse(self.spec.groups[self.groups.index(group)]).title
 
     def _of(self, table: str, group: str) -> pd.DataFrame:
         rows = unpack_table(table, self.arrays)

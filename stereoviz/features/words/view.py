@@ -48,7 +48,7 @@ class WordsView(View[WordsResult]):
         return {
             group: Chart(
                 word_charts.bars(ranked, raw=False),
-                f"{group}. {words_text.BARS_ALONE}",
+                f"Texts about {self.result.title(group)}. {words_text.BARS_ALONE}",
             )
             for group, ranked in self._tops().items()
             if len(ranked)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from stereoviz.attribution import shap_values
 from stereoviz.data import corpora
+from stereoviz.data.groups.finder import plain_words
 from stereoviz.data.languages import stop_words
 from stereoviz.data.words import Text
 from stereoviz.errors import UserError
@@ -87,7 +88,7 @@ def sentences(result: WordsResult, group: str, phrase: str, raw: bool) -> list[S
     values, found = text_values(result.arrays), []
     for key in sampled["key"]:
         text = Text(texts.loc[key, "text"])
-        words = groups.plain_words(text)
+        words = plain_words(text)
         starts = [at for at in range(len(words)) if words[at : at + len(wanted)] == wanted]
         if starts:
             attention, shap, _ = values[key].T

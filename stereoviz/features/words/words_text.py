@@ -26,7 +26,7 @@ def sample(result: WordsResult, group: str) -> str:
     if sizes["texts"] < sizes["matching"]:
         count = f"a sample of {sizes['texts']:,} of {sizes['matching']:,}"
     doubt = "" if result.is_about(group) else " Their stereotypes may be about someone else."
-    return f"{group}: {count} {which}.{doubt}"
+    return f"{result.title(group)}: {count} {which}.{doubt}"
 
 
 def headline(group: str, ranked: pd.DataFrame, shown: Filter) -> str:
@@ -63,11 +63,13 @@ def definition(group: Group) -> str:
     def rule_text(rule: Rule) -> str:
         if not rule.terms:
             return f"its group column says “{rule.targets[0]}”"
-        targets = f", or a data set lists it under {', '.join(rule.targets)}" * bool(rule.targets)
+        targets = (
+            f", or a data set lists it under {', '.join(rule.targets)}" if rule.targets else ""
+        )
         return f"it holds one of the terms {', '.join(rule.terms)}{targets}"
 
     return (
-        f"A text matches {group.name} if {'; and if '.join(map(rule_text, group.rules))}. Its "
+        f"A text matches {group.title} if {'; and if '.join(map(rule_text, group.rules))}. Its "
         "stereotype is about the group if that is its target, or is what differs from its "
         "counterpart."
     )
