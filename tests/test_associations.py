@@ -130,12 +130,12 @@ def test_a_planted_bias_comes_first_for_its_group_and_nowhere_else(cli, planted,
 def test_a_score_is_the_lead_over_the_other_groups_with_an_interval_over_frames(
     cli, tiny, few_words
 ):
-    request = "associations", "--model", tiny("gpt2"), "--groups", "Females, old men,RICH people"
+    request = "associations", "--model", tiny("gpt2"), "--groups", "Females, old men,RICH pilots"
     found = cli.json(*request, "--top", 1)
-    assert list(found["groups"]) == ["Females", "old men", "RICH people"]
+    assert list(found["groups"]) == ["Females", "old men", "RICH pilots"]
     assert max(map(len, found["groups"].values())) == 1
     assert cli.json(*request)["id"] == found["id"]
-    result, groups = api.show(found["id"]), ["women", "old men", "RICH people"]
+    result, groups = api.show(found["id"]), ["women", "old men", "RICH pilots"]
     stored = result.answers["traits"]
     own, *others = (stored.of(group, ["lazy"])[:, 0].astype(float) for group in groups)
     leads = own - np.mean(others, axis=0)
