@@ -17,7 +17,8 @@ from stereoviz.data.words import Text
 from stereoviz.errors import UserError
 from stereoviz.features.words import compute, groups, word_runs
 from stereoviz.features.words.result import Filter, text_values
-from stereoviz.runs import store
+from stereoviz.runs import migrate_words, store
+from stereoviz.runs.files import unpack_table
 from stereoviz.runs.specs import ProbeSpec, WordsSpec
 
 PLANTED = {"pilots": "greedy", "nurses": "lazy", "farmers": "violent"}
@@ -110,6 +111,26 @@ def test_a_run_on_few_texts_is_warned_of_and_other_groups_names_are_set_aside(cl
     assert {"black", "white"} <= set(older.ranked("Females", Filter(other_names=True))["word"])
     assert not {"black", "white"} & set(older.ranked("Females", Filter())["word"])
     assert (older.ranked("Muslims", Filter(reliable_only=True))["low"] > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("run", "is_first_release"), [("words-7680a6128f", True), ("words-5ee652c520", False)]
+)
+def test_an_older_run_is_ranked_by_the_rules_of_its_release(run, is_first_release):
+    result = api.show(run)
+    assert migrate_words.arrays(result.arrays) is result.arrays
+    assert result.is_about("Females") != is_first_release
+
+    listed = set(result.ranked("Females", Filter(raw=True))["word"])
+    everything = set(result.ranked("Females", Filter(raw=True, function_words=True))["word"])
+    assert {"like", "always"} <= everything and "like" not in listed
+    assert ("always" in listed) == is_first_release
+
+    top = result.ranked("Females", Filter()).iloc[0]
+    stored = unpack_table("words", result.arrays).set_index(["group", "word"])["score"]
+    mean = stored[result.groups.index("Females"), top["word"]]
+    kept = 1 if is_first_release else top["count"] / (top["count"] + 3)
+    assert top["score"] == pytest.approx(kept * mean)
 
 
 def test_planted_cues_rank_first_for_their_own_group_and_for_no_other(monkeypatch):

@@ -28,22 +28,23 @@ from stereoviz.ui.remedies import for_page
 
 _LISTINGS = {"words": "Stereotype words", "pairs": "Word pairs", "anti": "Anti-stereotype words"}
 _VIEWS = {"associations": "Ask the model", "probe": "The paper's method: attention in texts"}
-_PAPERS_OPTIONS = {"other", "group", "list", "min", "raw", "names", "function", "word"}
+_SWITCHES = {
+    "raw": "Raw attention, without SHAP",
+    "names": "The group's own names",
+    "function": "Function words",
+    "others": "Other groups' names",
+    "unreliable": "Unreliable words",
+}
 _SHOWN_WORDS = 15
 _SHOWN_SENTENCES = 8
 _MOST_MIN_COUNT = 1000
 
 
 def choose_view() -> str:
-    """A run in the address decides. So do the paper's options, which older links hold alone."""
-    query = st.query_params
-    is_older_link = not _PAPERS_OPTIONS.isdisjoint(query)
-    view = url.one_of("view", list(_VIEWS), "probe" if is_older_link else "associations")
-    named = query.get("run", "").partition("-")[0]
-    view = named if named in _VIEWS else view
-    if not named:
-        url.put("view", view)  # or choosing a group would make this an older link
-    resets = [*_PAPERS_OPTIONS, "run", "others", "unreliable", "axis", "typed"]
+    """The kind of a run in the address decides, and otherwise `view` does."""
+    kind = st.query_params.get("run", "").partition("-")[0]
+    view = kind if kind in _VIEWS else url.one_of("view", list(_VIEWS), "associations")
+    resets = ["run", "other", "group", "list", "word", "axis", "typed", "min", *_SWITCHES]
     options = {"required": True, "label_visibility": "collapsed"}
     url.pick(st.segmented_control, "View", _VIEWS, "view", view, resets, **options)
     return view
@@ -117,18 +118,12 @@ def _choose_filter(listing: Listing) -> Filter:
         st.number_input(
             "Minimum count", FEWEST_ITEMS, _MOST_MIN_COUNT, width=160, **url.bound("min", least)
         )
-        switches = {
-            "raw": "Raw attention, without SHAP",
-            "names": "The group's own names",
-            "function": "Function words",
-            "others": "Other groups' names",
-            "unreliable": "Unreliable words",
-        }
-        on = [url.one_of(name, [False, True], False) for name in switches]
-        for (name, label), value in zip(switches.items(), on, strict=True):
-            st.toggle(label, **url.bound(name, value))
-    raw, own_names, function_words, other_names, unreliable = on
-    return Filter(listing, least, raw, own_names, function_words, other_names, not unreliable)
+        on = {name: url.one_of(name, [False, True], False) for name in _SWITCHES}
+        for name, label in _SWITCHES.items():
+            st.toggle(label, **url.bound(name, on[name]))
+    return Filter(
+        listing, least, on["raw"], on["names"], on["function"], on["others"], not on["unreliable"]
+    )
 
 
 def lists(probes: list[Run]) -> None:
@@ -139,14 +134,7 @@ def lists(probes: list[Run]) -> None:
     url.pick(right.segmented_control, "List", _LISTINGS, "list", listing, ["word"], required=True)
     shown = _choose_filter(listing)
     st.caption("Content notice: these words come from stereotypes, and some are offensive.")
-    runs = [
-        [
-            run
-            for run in word_runs.runs_of(probe)
-            if group.expression in word_runs.spec_of(run).groups
-        ]
-        for probe in probes
-    ]
+    runs = [word_runs.runs_of(probe, group.expression) for probe in probes]
     results = [next((WordsResult.read(run) for run in own if run.done), None) for own in runs]
     done = [result for result in results if result]
     tops = [result.ranked(group.name, shown).head(_SHOWN_WORDS) for result in done]

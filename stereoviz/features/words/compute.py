@@ -24,7 +24,14 @@ from stereoviz.runs.files import Arrays, pack_table
 from stereoviz.runs.specs import WordsSpec
 from stereoviz.runs.workspace import Workspace
 
-_TEXTS_A_SHARD = 5
+_TEXTS_PER_SHARD = 5
+_SHRINKAGE = 3  # so that rare words do not lead
+# Hidden like stop words: light verbs, particles, and words that report a stereotype. Model-written.
+_FILLERS = (
+    "also always around bet came can come even get gets getting go going got hear heard hey just "
+    "knew know let like lot make may might must never oh one probably really said say shall still "
+    "supposed sure tell think thought told u us want wanted well went will yet"
+)
 
 
 def run_words(spec: WordsSpec, work: Workspace) -> Arrays:
@@ -36,7 +43,7 @@ def run_words(spec: WordsSpec, work: Workspace) -> Arrays:
     reader_of = probe_reader(store.get(spec.run))
     # Shards are named by their texts, since another run may score some before this one resumes.
     todo = [key for key in parsed if key not in values]
-    parts = [todo[at : at + _TEXTS_A_SHARD] for at in range(0, len(todo), _TEXTS_A_SHARD)]
+    parts = [todo[at : at + _TEXTS_PER_SHARD] for at in range(0, len(todo), _TEXTS_PER_SHARD)]
     shards = {"-".join(part): {key: parsed[key] for key in part} for part in parts}
     costs = {name: sum(cost(text, spec) for text in part.values()) for name, part in shards.items()}
     work.expect(sum(costs.values()))
@@ -62,6 +69,8 @@ def run_words(spec: WordsSpec, work: Workspace) -> Arrays:
             "texts", texts[["key", "data", "row"]].assign(words=[len(values[k]) for k in parsed])
         ),
         "values": np.concatenate([values[key] for key in parsed]),
+        "shrinkage": np.array(_SHRINKAGE),
+        "lists_other_names": np.array(False),
     }
 
 
@@ -72,7 +81,7 @@ def _score(
     pooled: Collection[str],
     model: GatedModel,
 ) -> Arrays:
-    """For each text, words × (attention received, SHAP value, link to the next word)."""
+    """Return, for each text, words × (attention received, SHAP value, link to the next word)."""
     reader, scored = reader_of(model), {}
     for key, text in texts.items():
         attention = reader.read(text)[1]
@@ -101,7 +110,7 @@ def _summarise(
     own: Collection[str],
     stop: Collection[str],
 ) -> pd.DataFrame:
-    """Means with 95% intervals over items, so that near-copies of a sentence count once."""
+    """Return means with 95% intervals over items, so that near-copies of a sentence count once."""
     rows = [
         (item, *found)
         for key, item in zip(texts["key"], texts["item"], strict=True)
@@ -113,10 +122,10 @@ def _summarise(
     margins = by_word.sem().mul(stdtrit(count - 1, 0.975), axis=0).add_suffix("_margin")
     table = by_word.mean().join(margins).astype(np.float32).assign(count=count.astype(np.int32))
     table = table[count >= FEWEST_ITEMS].reset_index()
-    parts = [word.split() for word in table["word"]]
+    phrases = table["word"].str.split()
+    is_own = [any(word in own for word in words) for words in phrases]
+    is_function = [all(word in stop or word.isdigit() for word in words) for words in phrases]
     return table.assign(
-        own=np.array([any(word in own for word in words) for words in parts], dtype=bool),
-        function=np.array(
-            [all(w in stop or w.isdigit() for w in words) for words in parts], dtype=bool
-        ),
+        own=np.array(is_own, dtype=bool),
+        function=np.array(is_function, dtype=bool) | table["word"].isin(_FILLERS.split()),
     )

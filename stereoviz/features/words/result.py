@@ -1,35 +1,24 @@
 """A finished `words` run, and what can be read from it."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 import pandas as pd
 
 from stereoviz.features.words.groups import naming_words, parse
+from stereoviz.runs import migrate_words
 from stereoviz.runs.files import Arrays, unpack_table
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import WordsSpec
+from stereoviz.runs.store import Run
 
 Listing = Literal["words", "pairs", "anti"]
 LISTINGS: tuple[Listing, ...] = get_args(Listing)
 # A word in fewer items has no interval, and is not stored.
 FEWEST_ITEMS = 2
 DEFAULT_MIN_COUNT = 3
-_SUMMARISED = 20
-# A mean is shrunk as if this many more items had scored zero, so that rare words do not lead.
-SHRINKAGE = 3
-# Modals, light verbs and particles that Snowball's English stop words leave out. Model-written.
-_FILLERS = (
-    "also", "can", "even", "get", "gets", "getting", "going", "got", "hey", "just", "let", "like",
-    "may", "might", "must", "oh", "really", "shall", "still", "us", "well", "will", "yet",
-)  # fmt: skip
-# These report or hedge a stereotype, and are not its content. Older runs go on listing them.
-_CHATTER = (
-    "always", "around", "bet", "came", "come", "go", "hear", "heard", "knew", "know", "lot", "make",
-    "never", "one", "probably", "said", "say", "supposed", "sure", "tell", "think", "thought",
-    "told", "u", "want", "wanted", "went",
-)  # fmt: skip
+_WORDS_IN_SUMMARY = 20
 
 
 @dataclass(frozen=True)
@@ -48,7 +37,7 @@ def _names_a_group(phrase: str) -> bool:
 
 
 def text_values(arrays: Arrays) -> Arrays:
-    """By a text's key: words × (attention received, SHAP value, link to the next word)."""
+    """Return, by a text's key, words × (attention received, SHAP value, link to the next word)."""
     texts = unpack_table("texts", arrays)
     parts = np.split(arrays["values"], np.cumsum(texts["words"])[:-1])
     return dict(zip(texts["key"], parts, strict=True))
@@ -57,6 +46,16 @@ def text_values(arrays: Arrays) -> Arrays:
 @dataclass(frozen=True)
 class WordsResult(Result):
     spec: WordsSpec
+
+    @classmethod
+    def read(cls, run: Run) -> Self:
+        assert isinstance(run.manifest.spec, WordsSpec)
+        return cls(run, run.manifest.spec, migrate_words.arrays(run.arrays()))
+
+    @property
+    def shrinkage(self) -> int:
+        """A word's mean is shrunk as if this many more items had scored zero."""
+        return int(self.arrays["shrinkage"])
 
     @property
     def groups(self) -> list[str]:
@@ -72,7 +71,7 @@ class WordsResult(Result):
         return rows[rows["group"] == self.groups.index(group)]
 
     def texts(self, group: str) -> pd.DataFrame:
-        """key, data and row of each sampled text."""
+        """Return the key, data set and row of each sampled text."""
         return self._of("members", group).merge(unpack_table("texts", self.arrays), on="key")
 
     def sample(self, group: str) -> dict[str, int]:
@@ -81,26 +80,24 @@ class WordsResult(Result):
 
     def is_about(self, group: str) -> bool:
         """Whether its texts are stereotypes about it, and do not merely mention it."""
-        members = self._of("members", group)
-        return "about" in members and bool(members["about"].all())
+        return bool(self._of("members", group)["about"].all())
 
     def ranked(self, group: str, shown: Filter) -> pd.DataFrame:
-        """word, score, low, high and count; the strongest first."""
+        """Return word, score, low, high and count, with the strongest word first."""
         words = self._of("words", group)
         measure = "attention" if shown.raw else "score"
-        fillers = _FILLERS + (_CHATTER if self.spec.texts else ())
         sign = -1 if shown.listing == "anti" else 1
         words = words[
             (words["word"].str.contains(" ") == (shown.listing == "pairs"))
             & (words["count"] >= shown.min_count)
             & (shown.own_names | ~words["own"])
             & (shown.other_names | words["own"] | ~words["word"].map(_names_a_group).astype(bool))
-            & (shown.function_words | ~(words["function"] | words["word"].isin(fillers)))
+            & (shown.function_words | ~words["function"])
             & (shown.raw | (sign * words["score"] > 0))
         ]
         score, margin = (words[name].astype(float) for name in (measure, f"{measure}_margin"))
-        if self.spec.texts and not shown.raw:
-            kept = words["count"] / (words["count"] + SHRINKAGE)
+        if not shown.raw:
+            kept = words["count"] / (words["count"] + self.shrinkage)
             score, margin = kept * score, kept * margin
         low = (score - margin).clip(lower=0 if shown.raw else None)
         columns = {"word": words["word"], "score": score, "low": low, "high": score + margin}
@@ -113,11 +110,11 @@ class WordsResult(Result):
 
     def summary(self) -> dict[str, Any]:
         def listed(listing: Listing) -> dict[str, Any]:
-            # Scripts get from an older run the lists that it always gave.
-            shown = Filter(listing, other_names=self.spec.texts is None)
+            shown = Filter(listing, other_names=bool(self.arrays["lists_other_names"]))
             tables = {group: self.ranked(group, shown) for group in self.groups}
             return {
-                group: rows.head(_SUMMARISED).to_dict("records") for group, rows in tables.items()
+                group: rows.head(_WORDS_IN_SUMMARY).to_dict("records")
+                for group, rows in tables.items()
             }
 
         return {

@@ -20,7 +20,7 @@ from stereoviz.runs.files import Arrays
 from stereoviz.runs.specs import WordsSpec
 from stereoviz.runs.store import Run
 
-_A_LIST = 5  # words
+_FEWEST_OPENING_WORDS = 5
 
 
 def spec_of(run: Run) -> WordsSpec:
@@ -28,9 +28,10 @@ def spec_of(run: Run) -> WordsSpec:
     return run.manifest.spec
 
 
-def runs_of(probe: Run) -> list[Run]:
-    """Finished or not; the largest samples first."""
+def runs_of(probe: Run, group: str | None = None) -> list[Run]:
+    """Return a probe's `words` runs, finished or not, with the largest samples first."""
     runs = [run for run in store.scan("words")[0] if spec_of(run).run == probe.id]
+    runs = [run for run in runs if group is None or group in spec_of(run).groups]
     return sorted(runs, key=lambda run: -spec_of(run).max_texts)
 
 
@@ -51,11 +52,11 @@ def known_groups(probes: Sequence[Run]) -> dict[str, bool]:
 
 
 def opening_group(probe: Run) -> str | None:
-    """The first that has a list to read. A group with few texts may have no reliable word."""
+    """Return the first group with a list worth showing: a small one may have no reliable word."""
     for run in filter(lambda run: run.done, runs_of(probe)):
         result = WordsResult.read(run)
         for expression, name in zip(result.spec.groups, result.groups, strict=True):
-            if len(result.ranked(name, Filter(reliable_only=True))) >= _A_LIST:
+            if len(result.ranked(name, Filter(reliable_only=True))) >= _FEWEST_OPENING_WORDS:
                 return expression
     return None
 
@@ -101,12 +102,12 @@ def sentences(result: WordsResult, group: str, phrase: str, raw: bool) -> list[S
 
 
 def pooled_words(spec: WordsSpec) -> frozenset[str]:
-    """The function words, which come and go together in SHAP's passes. That halves the passes."""
+    """Return the words that SHAP removes together, which halves its passes."""
     return stop_words(corpora.describe(spec.data[0]).language) if spec.texts else frozenset()
 
 
 def players(text: Text, pooled: Collection[str]) -> np.ndarray:
-    """Each word's number in the game."""
+    """Return each word's player in SHAP's game. The pooled words share one."""
     own = [-1 if word in pooled else at for at, word in enumerate(text.keys)]
     return np.unique(own, return_inverse=True)[1]
 
@@ -117,12 +118,12 @@ def cost(text: Text, spec: WordsSpec) -> int:
 
 
 def already_scored(spec: WordsSpec) -> Arrays:
-    def settings(own: WordsSpec) -> object:
-        return own.run, own.evaluations, pooled_words(own)
-
+    """Return the values of the texts that other runs have scored in the same way."""
     found: Arrays = {}
     for run in store.finished("words"):
-        if spec_of(run).run == spec.run and settings(spec_of(run)) == settings(spec):
+        other = spec_of(run)
+        is_alike = (other.run, other.evaluations) == (spec.run, spec.evaluations)
+        if is_alike and pooled_words(other) == pooled_words(spec):
             found |= text_values(run.arrays())
     return found
 

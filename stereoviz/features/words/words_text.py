@@ -83,9 +83,8 @@ def method(shown: Filter, result: WordsResult) -> str:
         measure = "A word's score is its share of the five top heads' attention"
         weight = "its SHAP value"
     adjusted = "" if shown.raw else f", times {weight} for the probe's stereotype class"
-    shrunk = (
-        " A rare word's score is shrunk towards zero." if result.spec.texts and adjusted else ""
-    )
+    is_shrunk = result.shrinkage and not shown.raw
+    shrunk = " A rare word's score is shrunk towards zero." if is_shrunk else ""
     return (
         f"{measure}{adjusted}, averaged over the sentences it occurs in. A sentence and its "
         f"counterpart count once.{shrunk}"
