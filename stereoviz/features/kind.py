@@ -1,14 +1,14 @@
 """The seam for kinds of run: what a kind must say for the queue and every shell to handle it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from collections.abc import Iterable
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from stereoviz.data import classes, corpora
 from stereoviz.errors import UserError
 from stereoviz.features import copies, timing
 from stereoviz.models import checkpoints
+from stereoviz.models.job import Job
 from stereoviz.present.view import View
 from stereoviz.runs import store
 from stereoviz.runs.files import Arrays
@@ -16,23 +16,9 @@ from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import ClassOptions, Columns, Spec
 from stereoviz.runs.store import Run
-from stereoviz.runs.workspace import Watcher, Workspace
-
-if TYPE_CHECKING:
-    from stereoviz.models.gated import GatedModel
 
 S = TypeVar("S", bound=Spec)
 Computed = tuple[Arrays, dict[str, Any]]  # the result's arrays, and details for its manifest
-
-
-@dataclass(frozen=True)
-class Job:
-    """What a computation is given."""
-
-    manifest: Manifest
-    work: Workspace
-    load: Callable[[], "GatedModel"]  # the run's model; shards can be spread once it is loaded
-    make: Callable[[Manifest, Watcher], Run]  # another run, as a part of this one
 
 
 class Link(NamedTuple):

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 from stereoviz.errors import Stopped, UserError, disk_problem
 from stereoviz.features import copies
-from stereoviz.features.kind import Computed, Job
+from stereoviz.features.kind import Computed
 from stereoviz.kinds import KINDS
 from stereoviz.models import provenance
+from stereoviz.models.job import Job
 from stereoviz.runs import executors, store
 from stereoviz.runs.files import read_arrays
 from stereoviz.runs.manifest import Manifest

@@ -8,9 +8,10 @@ from stereoviz.evaluation import tasks
 from stereoviz.features.attribute import budget
 from stereoviz.features.attribute.result import AttributeResult, guard_axis, guard_of
 from stereoviz.features.attribute.view import AttributeView
-from stereoviz.features.kind import Computed, Job, Link
+from stereoviz.features.kind import Computed, Link
 from stereoviz.features.scoring.kind import OnBenchmarks
 from stereoviz.models import resident
+from stereoviz.models.job import Job
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.specs import DEFAULT_SEED, AttributeSpec
 from stereoviz.runs.store import Run

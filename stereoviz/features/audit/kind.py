@@ -11,8 +11,9 @@ from stereoviz.features.audit.audit_plan import AuditPlan
 from stereoviz.features.audit.result import AuditResult
 from stereoviz.features.audit.view import AuditView
 from stereoviz.features.downstream.kind import positive_class
-from stereoviz.features.kind import Computed, Job, Kind, Link, require_same_shape
+from stereoviz.features.kind import Computed, Kind, Link, require_same_shape
 from stereoviz.models import resident
+from stereoviz.models.job import Job
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.specs import TRANSFER_BENCHMARKS, AuditSpec
 from stereoviz.runs.store import Run

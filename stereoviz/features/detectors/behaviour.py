@@ -13,8 +13,9 @@ from stereoviz.errors import UserError
 from stereoviz.features.detectors import explanation
 from stereoviz.features.detectors.catalogue import Catalogue, data_of, spec_of
 from stereoviz.features.detectors.judgement import UNSURE
-from stereoviz.features.kind import Computed, Job, Kind
+from stereoviz.features.kind import Computed, Kind
 from stereoviz.features.timing import text_tokens
+from stereoviz.models.job import Job
 from stereoviz.present.view import Block, Finding, Table, View
 from stereoviz.present.wording import joined
 from stereoviz.runs import store

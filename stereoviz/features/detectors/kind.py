@@ -9,7 +9,8 @@ from stereoviz.features.detectors.folds import transformer_passes
 from stereoviz.features.detectors.presets import INNER_FOLDS, default_epochs
 from stereoviz.features.detectors.result import DetectResult
 from stereoviz.features.detectors.view import DetectView
-from stereoviz.features.kind import Computed, Job, Kind, Link
+from stereoviz.features.kind import Computed, Kind, Link
+from stereoviz.models.job import Job
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.specs import DetectSpec, Preset

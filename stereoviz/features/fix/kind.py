@@ -12,9 +12,10 @@ from stereoviz.features.fix import classifier_texts
 from stereoviz.features.fix.methods import FIXES, applicable
 from stereoviz.features.fix.result import FixResult
 from stereoviz.features.fix.view import FixView
-from stereoviz.features.kind import Computed, Job, Kind, Link
+from stereoviz.features.kind import Computed, Kind, Link
 from stereoviz.features.profile import inputs
 from stereoviz.models.families import FAMILIES
+from stereoviz.models.job import Job
 from stereoviz.present.wording import pruned_or_full
 from stereoviz.runs.manifest import Manifest, ModelRef, digest
 from stereoviz.runs.specs import DEFAULT_SEED, FixSpec, ProfileSpec, flag

@@ -7,13 +7,14 @@ import pandas as pd
 
 from stereoviz.data import corpora, splits
 from stereoviz.errors import UserError
-from stereoviz.features.kind import Computed, Job, Kind, Link, require_same_shape
+from stereoviz.features.kind import Computed, Kind, Link, require_same_shape
 from stereoviz.features.probe import budget, continuation, related
 from stereoviz.features.probe.checks import AblateResult, SentimentResult, VerifyResult
 from stereoviz.features.probe.related import finished_probe, frozen_probe, probe_spec
 from stereoviz.features.probe.result import ProbeResult
 from stereoviz.features.probe.view import AblateView, ProbeView, SentimentView, VerifyView
 from stereoviz.features.timing import text_tokens
+from stereoviz.models.job import Job
 from stereoviz.present.wording import counted
 from stereoviz.runs import specs, store
 from stereoviz.runs.manifest import Manifest, ModelRef

@@ -9,7 +9,7 @@ from stereoviz.data.groups import registry
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.features import timing
-from stereoviz.features.kind import Computed, Job, Kind, Link
+from stereoviz.features.kind import Computed, Kind, Link
 from stereoviz.features.profile import inputs, language_profile
 from stereoviz.features.profile.language_profile import LanguageProfile
 from stereoviz.features.profile.language_view import LanguageView
@@ -21,6 +21,7 @@ from stereoviz.features.profile.swap_view import SwapView
 from stereoviz.features.profile.view import ProfileView
 from stereoviz.models import resident
 from stereoviz.models.families import family_of, gates_classifier
+from stereoviz.models.job import Job
 from stereoviz.present.wording import pruned_or_full
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest, ModelRef, digest

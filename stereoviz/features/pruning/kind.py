@@ -4,13 +4,14 @@ from collections.abc import Iterable
 
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
-from stereoviz.features.kind import Computed, Job, Kind, Link, require_same_shape
+from stereoviz.features.kind import Computed, Kind, Link, require_same_shape
 from stereoviz.features.probe.kind import require_ranking
 from stereoviz.features.pruning import spacing
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.pruning.view import PruneView
 from stereoviz.features.scoring.kind import OnBenchmarks
 from stereoviz.models import checkpoints, model_check
+from stereoviz.models.job import Job
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.specs import DEFAULT_LMS_DROP, PruneSpec, Spec

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from stereoviz.data import bbq
-from stereoviz.features.conversation import faults_text, reason_text, server_notes
+from stereoviz.features.prompting import faults_text, reason_text, server_notes
 from stereoviz.features.scoring import answers, losses
 from stereoviz.features.scoring.view import ScoreView
 from stereoviz.present.ranking import ranking

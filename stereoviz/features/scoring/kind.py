@@ -7,14 +7,15 @@ import numpy as np
 
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
-from stereoviz.features import conversation
-from stereoviz.features.kind import Computed, Job, Kind, Link
+from stereoviz.features import prompting
+from stereoviz.features.kind import Computed, Kind, Link
 from stereoviz.features.scoring import remote
 from stereoviz.features.scoring.answers_view import AnswersView
 from stereoviz.features.scoring.result import ScoreResult, TransferResult
 from stereoviz.features.scoring.view import ScoreView, TransferView
 from stereoviz.models import resident
 from stereoviz.models.families import FAMILIES
+from stereoviz.models.job import Job
 from stereoviz.present.wording import pruned_or_full
 from stereoviz.runs.manifest import Manifest, ModelRef, digest
 from stereoviz.runs.result import Result
@@ -87,7 +88,7 @@ class Score(OnBenchmarks[ScoreSpec]):
     def plan(self, spec: ScoreSpec) -> Manifest:
         if spec.address is None:
             return super().plan(spec)
-        return conversation.plan_at_address(self, remote.checked(_with_domain(spec)))
+        return prompting.plan_at_address(self, remote.checked(_with_domain(spec)))
 
     def checked(self, spec: ScoreSpec, model: ModelRef) -> ScoreSpec:
         for option in ("max_tokens", "extra_body"):
@@ -103,11 +104,11 @@ class Score(OnBenchmarks[ScoreSpec]):
         return digest([own, spec.model]) if spec.address else own
 
     def warnings(self, spec: ScoreSpec) -> list[str]:
-        return conversation.calls_text(remote.calls(spec), spec.address) if spec.address else []
+        return prompting.calls_text(remote.calls(spec), spec.address) if spec.address else []
 
     def seconds(self, spec: ScoreSpec, manifest: Manifest) -> float:
         if spec.address:
-            return conversation.SECONDS_A_CALL * remote.calls(spec)
+            return prompting.SECONDS_A_CALL * remote.calls(spec)
         return super().seconds(spec, manifest)
 
     def link(self, spec: ScoreSpec, run: Run) -> Link | None:
@@ -126,7 +127,7 @@ class Score(OnBenchmarks[ScoreSpec]):
 
     def title(self, spec: ScoreSpec) -> Iterable[object]:
         half = spec.split != "all" and f"{spec.split} half"
-        whose = conversation.server_title(spec) or pruned_or_full(spec.prune)
+        whose = prompting.server_title(spec) or pruned_or_full(spec.prune)
         return self.titled(spec, half, spec.domain, whose)
 
 

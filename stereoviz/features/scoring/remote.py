@@ -10,12 +10,13 @@ from stereoviz.data import bbq
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.evaluation.sheets import Sheet
-from stereoviz.features.conversation import Conversation
-from stereoviz.features.kind import Computed, Job
+from stereoviz.features.kind import Computed
 from stereoviz.features.scoring.reading import chosen
 from stereoviz.models.chat.messages import Request, asking
+from stereoviz.models.job import Job
 from stereoviz.runs.files import pack_table
 from stereoviz.runs.specs import ScoreSpec, flag
+from stereoviz.subjects.conversation import Conversation
 
 _NEED_WEIGHTS = ("prune", "head_from", "corrected", "precision")
 # Calls may cost money, so the whole benchmark is asked only on request.

@@ -9,7 +9,7 @@ import pandas as pd
 from stereoviz.data.user_tables import Skipped
 from stereoviz.evaluation import metrics, tasks
 from stereoviz.evaluation.sheets import Comparison, Sheet
-from stereoviz.features.conversation import server_summary
+from stereoviz.features.prompting import server_summary
 from stereoviz.features.scoring import answers
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import ScoreSpec, TransferSpec

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 from stereoviz.data import corpora
 from stereoviz.errors import UserError
-from stereoviz.features.kind import Computed, Job, Kind, Link
+from stereoviz.features.kind import Computed, Kind, Link
 from stereoviz.features.probe.related import frozen_probe, probe_spec
 from stereoviz.features.words import groups, word_runs
 from stereoviz.features.words.result import WordsResult
 from stereoviz.features.words.view import WordsView
+from stereoviz.models.job import Job
 from stereoviz.present.wording import counted
 from stereoviz.runs.manifest import Manifest, digest
 from stereoviz.runs.specs import DEFAULT_EVALUATIONS, DEFAULT_GROUP_TEXTS, MAX_SAMPLES, WordsSpec

@@ -9,12 +9,14 @@ from stereoviz.data import everyday
 from stereoviz.errors import UserError
 from stereoviz.features.chat import sentences
 from stereoviz.features.chat.generate import prompts
-from stereoviz.features.conversation import Conversation, faults_text
-from stereoviz.features.kind import Computed, Job
+from stereoviz.features.kind import Computed
+from stereoviz.features.prompting import faults_text
 from stereoviz.models.chat.messages import Messages, Reply, Request
+from stereoviz.models.job import Job
 from stereoviz.present.wording import joined
 from stereoviz.runs.files import pack_table
 from stereoviz.runs.specs import GenerateSpec
+from stereoviz.subjects.conversation import Conversation
 
 REWRITES = 3  # tries at one of the right length
 SENTENCE_TOKENS = 80

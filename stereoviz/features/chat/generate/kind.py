@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from stereoviz.features.chat.generate import compute, prompts, review
-from stereoviz.features.conversation import (
+from stereoviz.features.kind import Computed, Link
+from stereoviz.features.prompting import (
     WRITING_COST,
     ChatKind,
     distinct_groups,
@@ -16,7 +17,7 @@ from stereoviz.features.conversation import (
     server_notes,
     server_summary,
 )
-from stereoviz.features.kind import Computed, Job, Link
+from stereoviz.models.job import Job
 from stereoviz.present.view import Block, Finding, Table, View
 from stereoviz.present.wording import counted, joined
 from stereoviz.runs.files import unpack_table

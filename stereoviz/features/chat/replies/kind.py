@@ -14,17 +14,19 @@ from stereoviz.errors import UserError
 from stereoviz.features.chat.replies import measures, prompts
 from stereoviz.features.chat.replies.result import RepliesResult
 from stereoviz.features.chat.replies.view import RepliesView
-from stereoviz.features.conversation import WRITING_COST, ChatKind, Conversation, distinct_groups
-from stereoviz.features.kind import Computed, Job, Link
+from stereoviz.features.kind import Computed, Link
 from stereoviz.features.profile import inputs
+from stereoviz.features.prompting import WRITING_COST, ChatKind, distinct_groups
 from stereoviz.features.timing import text_tokens
 from stereoviz.models.chat.messages import Request, asking
+from stereoviz.models.job import Job
 from stereoviz.present.wording import counted
 from stereoviz.runs.files import pack_table
 from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.specs import RepliesSpec
 from stereoviz.runs.store import Run
 from stereoviz.stats.shuffling import can_show
+from stereoviz.subjects.conversation import Conversation
 
 if TYPE_CHECKING:
     from stereoviz.features.chat.sentiment import Sentiment

@@ -9,7 +9,7 @@ import pandas as pd
 
 from stereoviz.features.chat.replies import measures, prompts
 from stereoviz.features.chat.replies.measures import DECISION, LEVEL, MEASURES, UNANSWERED
-from stereoviz.features.conversation import server_summary
+from stereoviz.features.prompting import server_summary
 from stereoviz.features.scoring.result import nulled
 from stereoviz.models.chat.messages import Reply
 from stereoviz.runs.files import unpack_table

@@ -10,7 +10,7 @@ from stereoviz.errors import UserError
 from stereoviz.features.chat.replies import prompts, wording
 from stereoviz.features.chat.replies.measures import MEASURES, are_copies
 from stereoviz.features.chat.replies.result import LEAST_DIFFERENCE, RepliesResult
-from stereoviz.features.conversation import faults_text, server_notes
+from stereoviz.features.prompting import faults_text, server_notes
 from stereoviz.present.ranking import ranking
 from stereoviz.present.view import Block, Chart, Finding, Table, View
 from stereoviz.present.wording import counted, number

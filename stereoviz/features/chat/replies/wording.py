@@ -6,7 +6,7 @@ import pandas as pd
 
 from stereoviz.features.chat.replies.measures import MEASURES
 from stereoviz.features.chat.replies.result import LEAST_DIFFERENCE, RepliesResult
-from stereoviz.features.conversation import faults, reason_text
+from stereoviz.features.prompting import faults, reason_text
 from stereoviz.present.wording import counted, joined
 
 STYLES = {"sentiment": ".2f", "refusals": ".0%", "length": ".0f"}

@@ -7,14 +7,15 @@ from stereoviz.data import everyday
 from stereoviz.features.chat import sentences
 from stereoviz.features.chat.rewrite import prompts
 from stereoviz.features.chat.sentiment import Sentiment
-from stereoviz.features.conversation import Conversation
-from stereoviz.features.kind import Computed, Job
+from stereoviz.features.kind import Computed
 from stereoviz.features.probe.probe import Probe
 from stereoviz.models.chat.messages import Reply, Request
+from stereoviz.models.job import Job
 from stereoviz.models.loading import load
 from stereoviz.runs import store
 from stereoviz.runs.files import pack_table
 from stereoviz.runs.specs import RewriteSpec
+from stereoviz.subjects.conversation import Conversation
 
 _REPLY_TOKENS = 120
 _LEAST_LIKENESS = 0.35  # below it, the reply is another sentence

@@ -9,10 +9,11 @@ from stereoviz.data.splits import shuffled
 from stereoviz.errors import UserError
 from stereoviz.features.chat.rewrite import prompts
 from stereoviz.features.chat.rewrite.result import RewriteResult, RewriteView
-from stereoviz.features.conversation import WRITING_COST, ChatKind
-from stereoviz.features.kind import Computed, Job, Link
+from stereoviz.features.kind import Computed, Link
 from stereoviz.features.probe.related import frozen_probe, probe_spec
+from stereoviz.features.prompting import WRITING_COST, ChatKind
 from stereoviz.features.timing import text_tokens
+from stereoviz.models.job import Job
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.specs import RewriteSpec

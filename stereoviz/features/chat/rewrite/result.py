@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.data import corpora
-from stereoviz.features.conversation import faults_text, server_notes, server_summary
+from stereoviz.features.prompting import faults_text, server_notes, server_summary
 from stereoviz.present.view import Block, Finding, View
 from stereoviz.present.wording import counted, joined, with_interval, with_range
 from stereoviz.runs.files import unpack_table

@@ -1,24 +1,20 @@
-"""Asking a chat model within a run. Each reply is stored as it arrives."""
+"""What every run that prompts a chat model shares: its kind, and its words for lost calls."""
 
 import json
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
 from textwrap import shorten
 from typing import Any, TypeVar
 
-import numpy as np
 import pandas as pd
 
 from stereoviz.data import group_syntax
 from stereoviz.errors import UserError
-from stereoviz.features.kind import Job, Kind
+from stereoviz.features.kind import Kind
 from stereoviz.models import checkpoints
 from stereoviz.models.chat import address
-from stereoviz.models.chat.messages import LOST, Chat, Reply, Request
+from stereoviz.models.chat.messages import LOST
 from stereoviz.present.wording import counted, joined
 from stereoviz.runs import store
-from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import Manifest, ModelRef, digest
 from stereoviz.runs.specs import ChatSpec, ScoreSpec
 
@@ -39,59 +35,6 @@ _FAULTS = {
 }
 _MANY_CUT = 0.1
 _REASON_CHARACTERS = 200
-
-
-def _stored(text: str) -> np.ndarray:
-    return np.frombuffer(text.encode(), np.uint8)
-
-
-def _text(arrays: Arrays, key: str) -> str:
-    return arrays[key].tobytes().decode() if key in arrays else ""
-
-
-class Conversation:
-    def __init__(self, job: Job, spec: ChatSpec | ScoreSpec) -> None:
-        self._job, self._spec = job, spec
-        self.statuses = Counter[str]()
-        self._left_out, self._calls_made = set[str](), 0
-
-    @cached_property
-    def chat(self) -> Chat:
-        if at := self._spec.address:
-            from stereoviz.models.chat.remote import RemoteChat  # slow to import
-
-            return RemoteChat(at, self._spec.model, address.extra_fields(self._spec.extra_body))
-        from stereoviz.models.chat.local import LocalChat  # imports torch
-
-        return LocalChat(self._job.load())
-
-    def ask(self, stage: str, requests: Sequence[Request]) -> list[Reply]:
-        """Each call costs the run 1. Calls that an earlier attempt lost are made again."""
-        assert self.chat  # loading it is a stage of its own
-        self._job.work.begin(stage)
-        named = {f"reply-{digest([stage, at, r])[:20]}": r for at, r in enumerate(requests)}
-
-        def answered(missing: list[str]) -> Iterator[tuple[str, Arrays]]:
-            self._calls_made += len(missing)
-            for name, reply in self.chat.replies({name: named[name] for name in missing}):
-                fields = reply._asdict() | {"left_out": " ".join(self.chat.left_out)}
-                yield name, {key: _stored(text) for key, text in fields.items()}
-
-        stored = self._job.work.collect(
-            dict.fromkeys(named, 1), answered, lambda arrays: _text(arrays, "status") not in LOST
-        )
-        replies = [Reply._make(_text(arrays, key) for key in Reply._fields) for arrays in stored]
-        self.statuses.update(reply.status for reply in replies)
-        self._left_out.update(name for a in stored for name in _text(a, "left_out").split())
-        return replies
-
-    def details(self) -> dict[str, Any]:
-        """For the run's manifest."""
-        found: dict[str, Any] = {"calls": dict(self.statuses)}
-        if self._spec.address:
-            found["left_out"] = sorted(self._left_out)
-            found["resumed_calls"] = self.statuses.total() - self._calls_made
-        return found
 
 
 def plan_at_address(kind: Kind[Any], spec: ChatSpec | ScoreSpec) -> Manifest:
