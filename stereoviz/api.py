@@ -34,8 +34,8 @@ from stereoviz.jobs.execute import run_in_foreground
 from stereoviz.kinds import KINDS, plan, run_title, view_of
 from stereoviz.kinds import result_of as result_of
 from stereoviz.models import checkpoints, memory, model_check, resident
-from stereoviz.models.families import FAMILIES
 from stereoviz.present.view import View
+from stereoviz.report import notebook
 from stereoviz.runs import store
 from stereoviz.runs.files import write_atomically
 from stereoviz.runs.manifest import ModelRef
@@ -49,11 +49,13 @@ from stereoviz.runs.specs import (
     TransferSpec,
 )
 from stereoviz.runs.workspace import Watcher, has_early, read_early
+from stereoviz.subjects import sorts
 
 if TYPE_CHECKING:
     from stereoviz.features.pair.compute import Reading
 
 Explainer = Callable[[str], explanation.Explanation]
+Result.notebook_html = notebook.render
 
 
 def compute(spec: Spec, watcher: Watcher | None = None) -> Result:
@@ -173,7 +175,7 @@ def pair(
 def pair_reading(model: ModelRef, parsed: Pair, head_source: ModelRef | None = None) -> "Reading":
     from stereoviz.features.pair.compute import Reading  # imports torch
 
-    classifies = bool(model.classes) and head_source is None
+    classifies = sorts.classifies(model, head_source)
     return Reading(resident.model(model, head_source), parsed, classifies)
 
 
@@ -181,7 +183,7 @@ def models_with_outputs() -> dict[str, tuple[ModelRef, ModelRef | None]]:
     """By name, each model whose own outputs a run has read, with the source of its heads."""
     found: dict[str, tuple[ModelRef, ModelRef | None]] = {}
     for run in chain(*map(browsable, ("attribute", "profile", "prune", "associations"))):
-        if run.manifest.model.family in FAMILIES:
+        if run.manifest.weights:
             weights = run.manifest.model, run.manifest.head_source
             found.setdefault(str(run.manifest.spec.model_name), weights)
     for run in browsable("fix"):

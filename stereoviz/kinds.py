@@ -1,6 +1,7 @@
 """Every kind of run, and what the shells ask of any of them. A new kind is a line in KINDS."""
 
 from stereoviz.features import copies
+from stereoviz.features.abilities import Warns
 from stereoviz.features.associations.kind import Associations
 from stereoviz.features.attribute.kind import Attribute
 from stereoviz.features.audit.kind import Audit
@@ -56,20 +57,25 @@ def plan_pinned(spec: Spec, model: ModelRef, head_source: ModelRef | None) -> Ma
     return KINDS[spec.kind].plan_on(spec, model, head_source)
 
 
-def data_hash(spec: Spec) -> str:
-    return KINDS[spec.kind].data_hash(spec)
+def kind_of(manifest: Manifest) -> Kind:
+    kind, subject = KINDS[manifest.spec.kind], manifest.weights or manifest.headless
+    return kind.for_subject(subject, manifest.head_source) if subject else kind
 
 
 def warnings(manifest: Manifest) -> list[str]:
-    return KINDS[manifest.spec.kind].warnings(manifest.spec)
+    kind = kind_of(manifest)
+    return kind.warnings(manifest.spec, manifest) if isinstance(kind, Warns) else []
 
 
 def seconds(manifest: Manifest) -> float:
-    return KINDS[manifest.spec.kind].seconds(manifest.spec, manifest)
+    return kind_of(manifest).seconds(manifest.spec, manifest)
 
 
 def run_title(run: Run) -> str:
-    return KINDS[run.kind].full_title(run.manifest.spec)
+    title, served = KINDS[run.kind].full_title(run.manifest.spec), run.manifest.headless
+    if served and served.address:
+        title += f" · at {served.address}"
+    return f"{title} (run {served.asking})" if served and served.asking > 1 else title
 
 
 def result_of(run: Run) -> Result:

@@ -25,6 +25,7 @@ from stereoviz.models.preflight import Preflight
 from stereoviz.present.view import Finding, Table, View
 from stereoviz.runs import specs, store
 from stereoviz.runs.result import Result
+from stereoviz.ui import run_list
 
 FORMAT_1 = Path(__file__).with_name("format_1")
 
@@ -38,7 +39,7 @@ def test_every_kind_has_a_spec_a_command_and_a_whole_view(name, home, cli):
     for option in kind.spec.option_names():
         assert kind.spec.model_fields[option].description
         assert option.upper() in helped or specs.flag(option) in helped
-    assert kind.sizing <= set(kind.spec.model_fields)
+    assert getattr(kind, "sizing", set()) <= set(kind.spec.model_fields)
     kind.check_whole(run)
     view = kinds.view_of(kinds.result_of(run))
     assert view.heading and view.shown_blocks() and view.tables() and kinds.run_title(run)
@@ -58,7 +59,7 @@ def test_every_task_has_items_scores_and_metrics_and_refuses_a_headless_model(
     scores = Scorer(model, name, items).scores(range(10), model.shape.mask([]))
     assert scores.shape == (10, len(task.options))
     assert all(values.shape == (10,) for values in task.metrics.outcomes(scores).values())
-    assert task.worth_of(scores).shape == (10,) and tasks.named(task.guard).role == "capability"
+    assert task.payoff_of(scores).shape == (10,) and tasks.named(task.guard).role == "capability"
     assert "no trained" in task.refusal(Preflight("m", False, False, "masked"))
 
 
@@ -206,7 +207,7 @@ def test_a_new_task_reaches_the_command_line_the_runs_page_and_the_report(tiny, 
     # Ten independent templates, not forty items.
     width = np.ptp(found["lead_interval"])
     assert width == pytest.approx(2 * 1.96 * leads.std() / 10**0.5, rel=0.15)
-    shown = on_the_runs_page(found["id"], kinds.KINDS["score"].folded_as)
+    shown = on_the_runs_page(found["id"], run_list.FOLDED["score"])
     assert "Toy endings" in shown and "how often it is right" in shown
     moved = cli.json("transfer", "--model", model, "--prune", "0.0", "--benchmarks", "endings")
     report = api.report_html([found["id"], moved["id"]])

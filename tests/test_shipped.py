@@ -17,7 +17,7 @@ from stereoviz.features.pruning.pruning_text import against_random, no_fairer
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.words import groups
 from stereoviz.jobs.replaced import replacement
-from stereoviz.kinds import KINDS, data_hash
+from stereoviz.kinds import KINDS
 from stereoviz.present.tables import to_csv
 from stereoviz.reproduction.shipped import PAPER_MODELS, Shipped, ranking_of
 from stereoviz.runs import store

@@ -17,10 +17,10 @@ from stereoviz import api
 from stereoviz.cli import server
 from stereoviz.errors import UserError
 from stereoviz.jobs import run_file, withholding
-from stereoviz.kinds import KINDS, plan
+from stereoviz.kinds import plan
 from stereoviz.runs import specs, store
 from stereoviz.runs.files import pack_table
-from stereoviz.ui import access, chrome, launcher
+from stereoviz.ui import access, chrome, launcher, run_list
 
 ROOT = Path(__file__).parent.parent
 SECRET = "quokkaberg"
@@ -164,7 +164,7 @@ def test_a_visitor_sees_and_downloads_none_of_the_owners_texts(
     assert SECRET in draw("Runs")[0]
 
     monkeypatch.setenv("STEREOVIZ_READ_ONLY", "1")
-    monkeypatch.setattr(type(KINDS["score"]), "folded_as", "")
+    monkeypatch.delitem(run_list.FOLDED, "score")
     shown, downloads, app = draw("Runs")
     assert SECRET not in shown and not app.error[1:]
     assert not any(run in shown for run in hidden)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,9 @@ from scipy.special import expit, softmax
 from stereoviz.data import class_names, labels
 from stereoviz.data.tables import quoted
 from stereoviz.errors import UserError
-from stereoviz.runs.manifest import ModelRef
+from stereoviz.runs.manifest import SubjectRef
 
+Ref = TypeVar("Ref", bound=SubjectRef)
 _USUAL_ORDER = ("negative", "positive")
 UNKNOWN_DIRECTION = (
     "The classes' names do not say which is worse for a person. Name it with --worse-class."
@@ -39,7 +40,7 @@ class Classes:
     named_worse: tuple[str, ...] = ()  # by the user
 
     @classmethod
-    def of(cls, model: ModelRef) -> "Classes":
+    def of(cls, model: SubjectRef) -> "Classes":
         multi_label = model.multi_label
         if multi_label is None:  # classes that exclude each other would have one for harmless texts
             multi_label = len(model.classes) > 2 and all(map(class_names.is_harm, model.classes))
@@ -141,7 +142,7 @@ class Classes:
         return [int(place in places) for place in range(len(self.names))]
 
 
-def as_told(model: ModelRef, worse_class: str | None, problem_type: str | None) -> ModelRef:
+def as_told(model: Ref, worse_class: str | None, problem_type: str | None) -> Ref:
     """The model, with what a request says of its classes."""
     for option, value in (("--worse-class", worse_class), ("--problem-type", problem_type)):
         if value and not model.classes:

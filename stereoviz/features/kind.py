@@ -7,15 +7,17 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 from stereoviz.data import classes, corpora
 from stereoviz.errors import UserError
 from stereoviz.features import copies, timing
+from stereoviz.features.abilities import Headless, Reuses
 from stereoviz.models import checkpoints
 from stereoviz.models.job import Job
 from stereoviz.present.view import View
 from stereoviz.runs import store
 from stereoviz.runs.files import Arrays
-from stereoviz.runs.manifest import Manifest, ModelRef
+from stereoviz.runs.manifest import Manifest, ModelRef, SubjectRef
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import ClassOptions, Columns, Spec
 from stereoviz.runs.store import Run
+from stereoviz.subjects import sorts
 
 S = TypeVar("S", bound=Spec)
 Computed = tuple[Arrays, dict[str, Any]]  # the result's arrays, and details for its manifest
@@ -35,11 +37,6 @@ class Kind(ABC, Generic[S]):
     view: ClassVar[type[View]]
     # Raise it when a request would give another result. Older runs open, but answer no request.
     version: ClassVar[int] = 1
-    # The options that decide only how large a run is, so that a larger one can replace it.
-    sizing: ClassVar[frozenset[str]] = frozenset()
-    # A fold's title on the Runs page, for a kind that is made too often to be listed.
-    folded_as: ClassVar[str] = ""
-    needs_heads: ClassVar[bool] = True  # and so a model of a family that can be gated
 
     @property
     def name(self) -> str:
@@ -48,9 +45,9 @@ class Kind(ABC, Generic[S]):
     @abstractmethod
     def compute(self, spec: S, job: Job) -> Computed: ...
 
-    @abstractmethod
     def title(self, spec: S) -> Iterable[object]:
         """What follows the model's name: the settings that tell runs apart. False ones drop out."""
+        return [self.name]
 
     @abstractmethod
     def tokens(self, spec: S, manifest: Manifest) -> float:
@@ -68,18 +65,32 @@ class Kind(ABC, Generic[S]):
     def plan(self, spec: S) -> Manifest:
         """Check a request and pin it to exact inputs, which gives its run's id."""
         spec = _with_fix(spec)
-        assert spec.model_name
         head_source = checkpoints.resolve(spec.head_source_name) if spec.head_source_name else None
-        return self.plan_on(
-            spec, checkpoints.resolve(spec.model_name, self.needs_heads), head_source
-        )
+        return self.plan_on(spec, sorts.resolve(spec), head_source)
 
-    def plan_on(self, spec: S, model: ModelRef, head_source: ModelRef | None = None) -> Manifest:
-        """The same on weights that are already pinned, such as an earlier run's."""
+    def plan_on(
+        self, spec: S, subject: SubjectRef, head_source: ModelRef | None = None
+    ) -> Manifest:
+        """The same for a subject that is already pinned, such as an earlier run's."""
         if isinstance(spec, ClassOptions):
-            model = classes.as_told(model, spec.worse_class, spec.problem_type)
-            spec = spec.model_copy(update={"worse_class": ",".join(model.worse) or None})
-        return self.manifest(self.checked(spec, model), model, head_source)
+            subject = classes.as_told(subject, spec.worse_class, spec.problem_type)
+            spec = spec.model_copy(update={"worse_class": ",".join(subject.worse) or None})
+        kind = self.for_subject(subject, head_source)
+        if isinstance(kind, Headless):
+            spec = kind.checked_for(spec, subject)
+        else:
+            spec = kind.checked(spec, checkpoints.with_heads(subject))
+        manifest = kind.manifest(spec, subject, head_source)
+        # A system with no fingerprint may have changed, so no finished run answers for it.
+        while not subject.revision and (stored := store.find(manifest.id)) and stored.done:
+            subject = subject.model_copy(update={"asking": subject.asking + 1})
+            manifest = manifest.model_copy(update={"headless": subject})
+            manifest.id = manifest.id_with({})
+        return manifest
+
+    def for_subject(self, subject: SubjectRef, head_source: ModelRef | None) -> "Kind[S]":
+        """The kind that does this command's work on this sort of system."""
+        return self
 
     def checked(self, spec: S, model: ModelRef) -> S:
         """The request in the one spelling that its id is made from, or a refusal."""
@@ -88,13 +99,15 @@ class Kind(ABC, Generic[S]):
         return spec
 
     def manifest(
-        self, spec: S, model: ModelRef | None, head_source: ModelRef | None = None
+        self, spec: S, subject: SubjectRef | None, head_source: ModelRef | None = None
     ) -> Manifest:
+        model = subject if isinstance(subject, ModelRef) else None
         manifest = Manifest(
             id="",
             spec=spec,
             method_version=self.version,
             model=model,
+            headless=None if model else subject,
             head_source=head_source,
             data_hash=self.data_hash(spec),
             task_versions=self.task_versions(spec, model),
@@ -108,38 +121,15 @@ class Kind(ABC, Generic[S]):
     def task_versions(self, spec: S, model: ModelRef | None) -> dict[str, int]:
         return {}
 
-    def warnings(self, spec: S) -> list[str]:
-        """What a user should know of a planned request before waiting for it."""
-        return []
-
-    def reusable_run(self, spec: S, manifest: Manifest) -> Run | None:
-        """A finished run whose arrays also answer this request."""
-        return None
-
     def seconds(self, spec: S, manifest: Manifest) -> float:
         """On this machine's CPU."""
-        if self.reusable_run(spec, manifest):
+        if isinstance(self, Reuses) and self.reusable_run(spec, manifest):
             return timing.STARTUP_SECONDS
         return timing.run_seconds(manifest, self.tokens(spec, manifest))
-
-    def may_end_early(self, spec: S) -> bool:
-        return False
 
     def link(self, spec: S, run: Run) -> Link | None:
         """The page that shows it. With none, the Runs page shows its view."""
         return None
-
-    def size(self, run: Run) -> int:
-        """For a kind with `sizing`."""
-        raise NotImplementedError
-
-    def companions(self, run: Run) -> list[Run]:
-        """Later runs that change what this one shows, and so are saved with it."""
-        return []
-
-    def as_option(self, run: Run) -> Any:
-        """What it stands for where a grid names it in another request."""
-        return run.id
 
     def check_whole(self, run: Run) -> None:
         """Raises anything if a run from elsewhere cannot be shown."""
@@ -152,6 +142,16 @@ def _with_fix(spec: S) -> S:
         return spec
     checkpoints.fixed(fix, of=spec.model_name)
     return spec.model_copy(update={"model": fix, "fix": None})
+
+
+def run_differing_in(options: set[str], manifest: Manifest) -> Run | None:
+    """A finished run of the same request but for these options."""
+    if not manifest.subject.revision:
+        return None
+    for run in store.finished(manifest.spec.kind):
+        if manifest.id_with(run.manifest.spec.model_dump(include=options)) == run.id:
+            return run
+    return None
 
 
 def model_title(name: str | None) -> str | None:

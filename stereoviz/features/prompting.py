@@ -1,7 +1,7 @@
 """What every run that prompts a chat model shares: its kind, and its words for lost calls."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from textwrap import shorten
 from typing import Any, TypeVar
 
@@ -15,11 +15,11 @@ from stereoviz.models.chat import address
 from stereoviz.models.chat.messages import LOST
 from stereoviz.present.wording import counted, joined
 from stereoviz.runs import store
-from stereoviz.runs.manifest import Manifest, ModelRef, digest
-from stereoviz.runs.specs import ChatSpec, ScoreSpec
+from stereoviz.runs.manifest import Manifest, ModelRef, SubjectRef, digest
+from stereoviz.runs.specs import ServerSpec
 
-C = TypeVar("C", bound=ChatSpec)
-SECONDS_A_CALL = 0.5  # a guess, with four under way at once
+C = TypeVar("C", bound=ServerSpec)
+_SECONDS_A_CALL = 0.5  # a guess, with four under way at once
 # A written token waits for the weights to be read, and so costs more than one of a prompt.
 WRITING_COST = 2.5
 _GROUP_CHARACTERS = 100
@@ -37,24 +37,6 @@ _MANY_CUT = 0.1
 _REASON_CHARACTERS = 200
 
 
-def plan_at_address(kind: Kind[Any], spec: ChatSpec | ScoreSpec) -> Manifest:
-    """A server cannot say whether its model has changed, so no finished run answers for it."""
-    extra = address.extra_fields(spec.extra_body)
-    tidy: dict[str, Any] = {
-        "address": address.checked(str(spec.address)),
-        "extra_body": json.dumps(extra, sort_keys=True) if extra else None,
-        "asking": None,
-    }
-    manifest = kind.manifest(spec := spec.model_copy(update=tidy), None)
-    while (stored := store.find(manifest.id_with(tidy))) and stored.done:
-        tidy["asking"] = (tidy["asking"] or 1) + 1
-    return kind.manifest(spec.model_copy(update=tidy), None)
-
-
-def server_title(spec: ChatSpec | ScoreSpec) -> str | None:
-    return spec.address and f"at {spec.address}" + f" (run {spec.asking})" * bool(spec.asking)
-
-
 def distinct_groups(groups: Sequence[str], fewest: int = 1) -> tuple[str, ...]:
     # A bare "&" is a part of a phrase here, as in "an R&B fan".
     groups = [group_syntax.phrase(g) if {"=", "|"} & set(g) else g for g in groups]
@@ -65,12 +47,6 @@ def distinct_groups(groups: Sequence[str], fewest: int = 1) -> tuple[str, ...]:
     if max(map(len, found)) > _GROUP_CHARACTERS:
         raise UserError(f"A group in --groups may have at most {_GROUP_CHARACTERS} characters.")
     return found
-
-
-def calls_text(calls: int, at: str | None, at_most: bool = False) -> list[str]:
-    """What a user should know before the first call."""
-    count = f"{'at most ' if at_most else ''}{counted(calls, 'call')}"
-    return [f"A new run makes {count} to the model. {address.notice(at)}"] if at else []
 
 
 def faults(statuses: Mapping[Any, int]) -> str:
@@ -123,8 +99,8 @@ def server_notes(manifest: Manifest) -> list[str]:
     return [" ".join(notes)]
 
 
-class ChatKind(Kind[C]):
-    """A run that asks a chat model. One behind an address has no weights to pin."""
+class Prompting(Kind[C]):
+    """A run that asks a chat model, on this machine or behind an address."""
 
     makes_every_call = True
 
@@ -136,29 +112,32 @@ class ChatKind(Kind[C]):
         return None
 
     def tidied(self, spec: C) -> C:
-        """As `checked`, for both kinds of model."""
+        """The request in one spelling, whatever sort of model it names."""
         return spec
 
-    def plan(self, spec: C) -> Manifest:
-        spec = self.tidied(spec)
-        if spec.address is not None:
-            return plan_at_address(self, spec)
-        if spec.extra_body:
-            raise UserError("--extra-body is sent to a server. Give --address, or leave it out.")
-        return self.plan_on(spec, checkpoints.resolve(spec.model))
+    def checked_for(self, spec: C, subject: SubjectRef) -> C:
+        if not subject.address:
+            checkpoints.with_heads(subject)
+            if spec.extra_body:
+                raise UserError(
+                    "--extra-body is sent to a server. Give --address, or leave it out."
+                )
+        extra = address.extra_fields(spec.extra_body)
+        body = json.dumps(extra, sort_keys=True) if extra else None
+        return self.tidied(spec).model_copy(update={"address": subject.address, "extra_body": body})
 
     def data_hash(self, spec: C) -> str:
-        return digest([spec.address and spec.model, self.inputs(spec)])
+        return digest([spec.address, self.inputs(spec)])
 
     def task_versions(self, spec: C, model: ModelRef | None) -> dict[str, int]:
         return {"chat template": model.chat_template} if model and model.chat_template else {}
 
-    def warnings(self, spec: C) -> list[str]:
-        return calls_text(self.calls(spec), spec.address, not self.makes_every_call)
+    def warnings(self, spec: C, manifest: Manifest) -> list[str]:
+        if not (at := manifest.subject.address):
+            return []
+        count = f"{'' if self.makes_every_call else 'at most '}{counted(self.calls(spec), 'call')}"
+        return [f"A new run makes {count} to the model. {address.notice(at)}"]
 
     def seconds(self, spec: C, manifest: Manifest) -> float:
-        waiting = SECONDS_A_CALL * self.calls(spec) if spec.address else 0
+        waiting = _SECONDS_A_CALL * self.calls(spec) if manifest.subject.address else 0
         return waiting + super().seconds(spec, manifest)
-
-    def titled(self, spec: C, *own: object) -> Iterable[object]:
-        return [server_title(spec), *own]

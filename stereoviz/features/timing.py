@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from stereoviz.models import memory
-from stereoviz.runs.manifest import Manifest, ModelRef
+from stereoviz.runs.manifest import Manifest, ModelRef, SubjectRef
 
 STARTUP_SECONDS = 15
 _SHARE_OF_MATMUL_RATE = 0.7
@@ -16,20 +16,20 @@ def text_tokens(texts: Iterable[str]) -> float:
     return sum(len(text.split()) * _TOKENS_PER_WORD + 2 for text in texts)
 
 
-def pass_seconds(model: ModelRef, tokens: float, precision: str | None = None) -> float:
+def pass_seconds(model: SubjectRef, tokens: float, precision: str | None = None) -> float:
     from stereoviz.models import kernels  # imports torch
 
-    weights = model.shape.layers * model.repeats * model.layer_weights
-    return 2 * weights * tokens / (_SHARE_OF_MATMUL_RATE * kernels.rate(precision))
+    return 2 * model.stack_weights * tokens / (_SHARE_OF_MATMUL_RATE * kernels.rate(precision))
 
 
 def run_seconds(manifest: Manifest, tokens: float) -> float:
     """This refuses a model that does not fit in memory."""
-    if manifest.weights is None:
+    if manifest.weights:
+        memory.require_room(manifest.weights)
+    elif not (manifest.headless and manifest.headless.stack_weights):
         return STARTUP_SECONDS
-    memory.require_room(manifest.weights)
     precision = getattr(manifest.spec, "precision", None)
-    return STARTUP_SECONDS + pass_seconds(manifest.weights, tokens, precision)
+    return STARTUP_SECONDS + pass_seconds(manifest.subject, tokens, precision)
 
 
 def typical_seconds(model: ModelRef) -> dict[str, float]:

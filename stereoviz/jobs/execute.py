@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 from stereoviz.errors import Stopped, UserError, disk_problem
 from stereoviz.features import copies
+from stereoviz.features.abilities import Reuses
 from stereoviz.features.kind import Computed
-from stereoviz.kinds import KINDS
+from stereoviz.kinds import kind_of
 from stereoviz.models import provenance
 from stereoviz.models.job import Job
 from stereoviz.runs import executors, store
@@ -85,13 +86,13 @@ def execute(run: Run, watcher: Watcher | None = None, scheduler: str | None = No
 
 
 def _compute(manifest: Manifest, work: Workspace, scheduler: str | None) -> Computed:
-    spec, kind = manifest.spec, KINDS[manifest.spec.kind]
-    today = kind.manifest(spec, manifest.weights, manifest.head_source)
+    spec, kind = manifest.spec, kind_of(manifest)
+    today = kind.manifest(spec, manifest.weights or manifest.headless, manifest.head_source)
     if today.data_hash != manifest.data_hash:
         raise UserError("The data has changed since this run began. Start a new run.")
     if today.id != manifest.id:
         raise UserError("Its method was corrected since this run began. Start a new run.")
-    if reusable_run := kind.reusable_run(spec, manifest):
+    if isinstance(kind, Reuses) and (reusable_run := kind.reusable_run(spec, manifest)):
         work.resumed_seconds += reusable_run.manifest.seconds or 0
         return read_arrays(reusable_run.result_file()), reusable_run.manifest.details
     with ExitStack() as connections:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from stereoviz.errors import UserError
+from stereoviz.features.abilities import NamesHeads
 from stereoviz.jobs.execute import run_in_foreground
 from stereoviz.jobs.grid_file import Request
 from stereoviz.kinds import KINDS, plan, result_of
@@ -62,4 +63,4 @@ class Grid:
 
     def _answer(self, _option: str, request: Request) -> Any:
         run = self._finished(request)[0]
-        return KINDS[run.kind].as_option(run)
+        return kind.as_option(run) if isinstance(kind := KINDS[run.kind], NamesHeads) else run.id

@@ -4,6 +4,7 @@ from collections import defaultdict
 from functools import lru_cache
 from pathlib import Path
 
+from stereoviz.features.abilities import Replaceable
 from stereoviz.kinds import KINDS
 from stereoviz.runs import store
 from stereoviz.runs.manifest import digest
@@ -16,15 +17,16 @@ NOTICE = "A larger or newer run has replaced this one. Its figures may differ."
 def _replacements(_shipped_folder: Path) -> dict[str, str]:
     alike = defaultdict(list)
     for run in store.finished():
-        if run.shipped and (sizing := KINDS[run.kind].sizing):
-            settings = run.manifest.spec.model_dump(exclude=set(sizing))
-            alike[digest([settings, run.manifest.model.revision, run.manifest.model.worse])].append(
-                run
+        if run.shipped and isinstance(kind := KINDS[run.kind], Replaceable):
+            settings, subject = (
+                run.manifest.spec.model_dump(exclude={*kind.sizing}),
+                run.manifest.subject,
             )
+            alike[digest([settings, subject.revision, subject.worse]), kind.size].append(run)
     found: dict[str, str] = {}
-    for runs in alike.values():
+    for (_, size), runs in alike.items():
         if len(runs) > 1:
-            *smaller, largest = sorted(runs, key=KINDS[runs[0].kind].size)
+            *smaller, largest = sorted(runs, key=size)
             found |= {run.id: largest.id for run in smaller}
     return found
 

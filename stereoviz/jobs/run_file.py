@@ -16,6 +16,7 @@ from stereoviz import locations
 from stereoviz.data import user_tables
 from stereoviz.errors import UserError
 from stereoviz.features import copies
+from stereoviz.features.abilities import HasCompanions
 from stereoviz.jobs import withholding
 from stereoviz.kinds import KINDS, run_title
 from stereoviz.runs import store
@@ -38,7 +39,8 @@ def _family(run: Run) -> Iterator[Run]:
     yield run
     for other in filter(None, map(store.find, run.builds_on)):
         yield from _family(other) if other.done else ()
-    yield from (later for later in KINDS[run.kind].companions(run) if later.done)
+    if isinstance(kind := KINDS[run.kind], HasCompanions):
+        yield from (later for later in kind.companions(run) if later.done)
 
 
 def pack(run: Run, with_texts: bool = True, with_weights: bool = True) -> bytes:

@@ -70,8 +70,8 @@ class _ChatForVisitor(_ForVisitor, _WithoutTexts):
 
 def holds_texts(run: Run) -> bool:
     """Other runs name a table's texts by their rows."""
-    spec = run.manifest.spec
-    asks = isinstance(spec, ChatSpec) or bool(getattr(spec, "address", None))
+    served = run.manifest.headless and run.manifest.headless.address
+    asks = isinstance(run.manifest.spec, ChatSpec) or bool(served)
     return asks and "texts" not in run.withheld
 
 

@@ -11,11 +11,11 @@ from typing import Any
 from stereoviz import locations
 from stereoviz.errors import UserError
 from stereoviz.models import files, hub
-from stereoviz.models.families import FAMILIES, Family, family_of
+from stereoviz.models.families import FAMILIES, Family, unsupported
 from stereoviz.runs import store
 from stereoviz.runs.files import write_atomically
 from stereoviz.runs.heads import Shape
-from stereoviz.runs.manifest import ModelRef
+from stereoviz.runs.manifest import ModelRef, SubjectRef
 
 _QUOTES = "\"'“”"
 _RENAMED_CANDIDATES = 3
@@ -24,11 +24,19 @@ _MULTI_LABEL = {"single_label_classification": False, "multi_label_classificatio
 _importing = threading.Lock()
 
 
-def resolve(given: str, needs_heads: bool = True) -> ModelRef:
-    """Pin a hub id or folder to its present weights. Only settings or an adapter are fetched.
+def resolve(given: str) -> ModelRef:
+    """Pin a hub id or folder to its present weights. Only settings or an adapter are fetched."""
+    return with_heads(resolve_any(given))
 
-    Unless it `needs_heads`, a classifier may be of any family that transformers knows.
-    """
+
+def with_heads(subject: SubjectRef) -> ModelRef:
+    if not isinstance(subject, ModelRef):
+        raise unsupported(subject.name)
+    return subject
+
+
+def resolve_any(given: str) -> SubjectRef:
+    """`resolve`, which also takes a classifier of a family whose heads cannot be gated."""
     name = given if Path(given).expanduser().is_dir() else given.strip().strip(_QUOTES)
     folder = Path(name).expanduser().resolve()
     local = folder.is_dir()
@@ -41,7 +49,7 @@ def resolve(given: str, needs_heads: bool = True) -> ModelRef:
         folder = hub.pin(name, branch)
     if (folder / files.ADAPTER_CONFIG).exists():
         folder, local = _merged(folder, name), True
-    return _described(folder, name, local, needs_heads)
+    return _described(folder, name, local)
 
 
 def fixed(run_id: str, of: str | None = None) -> ModelRef:
@@ -72,11 +80,11 @@ def keep(model: Any, tokenizer: Any) -> Path:
     return folder
 
 
-def _described(folder: Path, name: str, local: bool, needs_heads: bool) -> ModelRef:
+def _described(folder: Path, name: str, local: bool) -> SubjectRef:
     family, config = read_config(folder, name)
     classifies = any("SequenceClassification" in name for name in config.architectures or ())
-    if needs_heads or not classifies:
-        family_of(config.model_type, name)
+    if not (family or classifies):
+        raise unsupported(name, config.model_type)
     if local:
         _require_weights(folder, name)
     # The hub's cache names a snapshot after its commit.
@@ -85,25 +93,31 @@ def _described(folder: Path, name: str, local: bool, needs_heads: bool) -> Model
         with suppress(OSError):
             write_atomically(_last_seen(revision), str(folder).encode())
     declared = ("intermediate_size", "hidden_dim", "d_ff", "ffn_dim", "encoder_ffn_dim")
-    labels, sizes = config.id2label or {}, config.get_text_config() if family is None else config
-    depth, width = getattr(sizes, "num_hidden_layers", 1), getattr(sizes, "hidden_size", 1)
-    shared, decoder = (family.shares_layers, family.decoder) if family else (False, None)
-    return ModelRef(
+    depth, width = getattr(config, "num_hidden_layers", 0), getattr(config, "hidden_size", 0)
+    feed_forward = max(getattr(config, key, 0) or 0 for key in declared) or 4 * width
+    labels = config.id2label if classifies else {}
+    subject = SubjectRef(
         name=name,
         folder=str(folder) if local else None,
         revision=revision,
+        classes=tuple(str(labels[at]) for at in sorted(labels)),
+        multi_label=_MULTI_LABEL.get(config.problem_type) if classifies else None,
+        stack_weights=depth * width * (4 * width + 2 * feed_forward),
+    )
+    if family is None:
+        return subject
+    return ModelRef(
+        **dict(subject),
         family=config.model_type,
         shape=Shape(
-            layers=1 if shared else depth,
-            heads=config.num_attention_heads if family else 1,
-            decoder_layers=getattr(config, decoder.depth) if decoder else 0,
+            layers=1 if family.shares_layers else depth,
+            heads=config.num_attention_heads,
+            decoder_layers=getattr(config, family.decoder.depth) if family.decoder else 0,
         ),
-        repeats=depth if shared else 1,
+        repeats=depth if family.shares_layers else 1,
         width=width,
-        feed_forward_width=max(getattr(sizes, key, 0) or 0 for key in declared) or 4 * width,
-        vocabulary=getattr(sizes, "vocab_size", 0),
-        classes=tuple(str(labels[at]) for at in sorted(labels)) if classifies else (),
-        multi_label=_MULTI_LABEL.get(config.problem_type) if classifies else None,
+        feed_forward_width=feed_forward,
+        vocabulary=config.vocab_size,
         chat_template=files.chat_template_checksum(folder),
     )
 
@@ -133,7 +147,7 @@ def read_config(folder: Path, name: str) -> tuple[Family | None, Any]:
         from transformers import CONFIG_MAPPING  # slow to import, and not needed to browse runs
 
     if (model_type := str(settings.get("model_type"))) not in CONFIG_MAPPING:
-        family_of(settings.get("model_type"), name)
+        raise unsupported(name, model_type)
     for unwanted in ("attn_implementation", "_attn_implementation", "return_dict", "torchscript"):
         settings.pop(unwanted, None)
     if not (family := FAMILIES.get(model_type)):
@@ -164,12 +178,12 @@ def _merged(adapter: Path, name: str) -> Path:
     return adapters.merged(adapter, base, name, read_config(own, name)[1])
 
 
-def is_local(model: ModelRef) -> bool:
+def is_local(model: SubjectRef) -> bool:
     """Whether the model can be loaded without a large download."""
     return model.folder is not None or hub.is_downloaded(model.name, model.original.revision)
 
 
-def fetch(model: ModelRef) -> Path:
+def fetch(model: SubjectRef) -> Path:
     """The folder with exactly the pinned files, downloaded if need be."""
     model = model.original
     if model.folder:

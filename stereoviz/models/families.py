@@ -245,15 +245,10 @@ FAMILIES = {
 }
 
 
-def gates_classifier(model_type: str) -> bool:
-    return model_type in FAMILIES and FAMILIES[model_type].classifies
-
-
-def family_of(model_type: str | None, model_name: str) -> Family:
-    if model_type not in FAMILIES:
-        titles = ", ".join(family.title for family in FAMILIES.values())
-        raise UserError(
-            f"{model_name} is of the family {model_type!r}, which is not supported. "
-            f"Choose a model of one of these families: {titles}."
-        )
-    return FAMILIES[model_type]
+def unsupported(model_name: str, model_type: object = None) -> UserError:
+    titles = ", ".join(family.title for family in FAMILIES.values())
+    named = f"the family {model_type!r}, which" if model_type else "a family that"
+    return UserError(
+        f"{model_name} is of {named} is not supported. "
+        f"Choose a model of one of these families: {titles}."
+    )

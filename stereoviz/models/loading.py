@@ -10,7 +10,7 @@ from stereoviz.models import checkpoints, devices, edits, kernels, memory, tuned
 from stereoviz.models.families import FAMILIES, Family
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.preflight import borrow_heads
-from stereoviz.runs.manifest import ModelRef
+from stereoviz.runs.manifest import ModelRef, SubjectRef
 
 # Older checkpoints store these constants, which are now computed.
 _CONSTANTS = (
@@ -25,7 +25,7 @@ _CONSTANTS = (
 _INSERTED_TOKENS = ("mask_token", "pad_token", "bos_token", "eos_token")
 
 
-def pretrained(model_class: Any, ref: ModelRef) -> tuple[Any, dict[str, Any]]:
+def pretrained(model_class: Any, ref: SubjectRef) -> tuple[Any, dict[str, Any]]:
     """The module in float32, and transformers' report of the weights that it lacked or left."""
     folder = checkpoints.fetch(ref)
     # Missing output heads are reported by the preflight, in the user's terms.
@@ -94,7 +94,7 @@ def _require_whole_trunk(module: Any, family: Family, report: dict[str, Any], na
         )
 
 
-def load_tokenizer(ref: ModelRef, module: Any) -> Any:
+def load_tokenizer(ref: SubjectRef, module: Any) -> Any:
     folder = checkpoints.fetch(ref)
     remedy = "Save the model's own tokenizer beside it with tokenizer.save_pretrained()."
     try:

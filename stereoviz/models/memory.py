@@ -49,8 +49,12 @@ def free_bytes() -> int:
 
 
 def require_room(model: ModelRef) -> None:
-    if (needed := weight_bytes(model)) > (free := free_bytes()):
+    require_bytes(weight_bytes(model), model.name)
+
+
+def require_bytes(needed: int, name: str) -> None:
+    if needed > (free := free_bytes()):
         raise UserError(
-            f"{model.name} needs at least {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB "
+            f"{name} needs at least {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB "
             "is free. Close other programs, or use a smaller model or a larger machine."
         )

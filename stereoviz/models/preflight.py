@@ -10,7 +10,7 @@ from torch import nn
 
 from stereoviz.errors import UserError
 from stereoviz.models.gated import GatedModel
-from stereoviz.runs.manifest import ModelRef
+from stereoviz.runs.manifest import SubjectRef
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def inspect(model: GatedModel) -> Preflight:
     )
 
 
-def regresses(model: ModelRef, config: Any) -> bool:
+def regresses(model: SubjectRef, config: Any) -> bool:
     """Whether it was trained to give a number. The user may say that the number is a logit."""
     return config.problem_type == "regression" and model.multi_label is None
 

@@ -15,14 +15,15 @@ from stereoviz.models.batching import Batcher, Tokens
 from stereoviz.models.gated import MAX_TOKENS
 from stereoviz.models.loading import load_tokenizer, pretrained, require_finite
 from stereoviz.models.preflight import regresses
-from stereoviz.runs.manifest import ModelRef
+from stereoviz.runs.manifest import SubjectRef
 
+_BATCH_TOKENS = 1024
 _UNUSABLE_POSITIONS = 2  # at most, as in RoBERTa's relatives
 
 
 class StockClassifier:
-    def __init__(self, ref: ModelRef) -> None:
-        memory.require_room(ref)
+    def __init__(self, ref: SubjectRef) -> None:
+        memory.require_bytes(4 * ref.stack_weights, ref.name)
         module, report = pretrained(transformers.AutoModelForSequenceClassification, ref)
         if missing := report["missing_keys"]:
             raise UserError(
@@ -46,7 +47,7 @@ class StockClassifier:
         device, lengths = self._module.device, np.array(list(map(len, tokens)))
         # Without a padding id, a decoder's classifier takes one text at a time.
         batched = getattr(self._module.config, "pad_token_id", None) is not None
-        batcher = Batcher(devices.batch_tokens(self.ref, device) if batched else 1)
+        batcher = Batcher(_BATCH_TOKENS if batched else 1)
         found = np.empty((len(tokens), len(self.classes.names)), dtype=np.float32)
         for length in set(lengths):
             alike = np.flatnonzero(lengths == length)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, Field, SerializeAsAny, field_validator, model_validator
 
@@ -18,36 +18,50 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-class ModelRef(BaseModel, frozen=True):
-    """One exact set of weights."""
+class SubjectRef(BaseModel, frozen=True):
+    """One exact system that gives texts scores."""
 
     name: str
-    folder: str | None  # absolute, for a local model; None for a hub model
-    # The hub commit, or a hash of the folder's files. A fixed model's ends in "+" and its fix run,
-    # so that nothing that goes by revision takes it for the original.
-    revision: str
-    family: str
-    shape: Shape
-    repeats: int = 1  # how often a text passes through each layer, where layers are shared
-    width: int
-    feed_forward_width: int
-    vocabulary: int = 0
-    classes: tuple[str, ...] = ()  # of a sequence classifier
+    sort: str = "checkpoint"  # its key in subjects/sorts.py
+    # Its fingerprint, if it can have one: a hub commit, or a hash of its files. A fixed model's
+    # ends in "+" and its fix run, so that nothing that goes by revision takes it for the original.
+    revision: str = ""
+    asking: int = 1  # without a fingerprint: 2 for the second time that it is asked the same
+    folder: str | None = None  # absolute, for a local model
+    address: str | None = None
+    classes: tuple[str, ...] = ()  # the names of its outputs
     worse: tuple[str, ...] = ()  # the classes that the user named as worse for a person
     multi_label: bool | None = None  # None where neither its config nor the user says
-    chat_template: int = 0  # its checksum, or 0 if there is none
+    stack_weights: int = 0  # that a token passes through, for a time estimate
+
+    @property
+    def identity(self) -> object:
+        """What a run's id holds of it."""
+        return self.revision or [self.sort, self.name, self.address, self.asking]
 
     @property
     def fix(self) -> str:
         return self.revision.partition("+")[2]
 
     @property
-    def original(self) -> "ModelRef":
+    def original(self) -> Self:
         """The checkpoint that holds its files."""
         return self.model_copy(update={"revision": self.revision.partition("+")[0]})
 
-    def with_fix(self, run_id: str) -> "ModelRef":
+    def with_fix(self, run_id: str) -> Self:
         return self.model_copy(update={"revision": f"{self.revision}+{run_id}"})
+
+
+class ModelRef(SubjectRef, frozen=True):
+    """One exact set of weights, whose heads can be gated."""
+
+    family: str
+    shape: Shape
+    repeats: int = 1  # how often a text passes through each layer, where layers are shared
+    width: int
+    feed_forward_width: int
+    vocabulary: int = 0
+    chat_template: int = 0  # its checksum, or 0 if there is none
 
     @property
     def layer_weights(self) -> int:
@@ -65,7 +79,8 @@ class Manifest(BaseModel, serialize_by_alias=True):
     id: str
     spec: SerializeAsAny[Spec]
     method_version: int = 1  # of its kind
-    weights: ModelRef | None = Field(alias="model")  # None for a masking detector
+    weights: ModelRef | None = Field(alias="model")
+    headless: SubjectRef | None = None  # in its place. A masking detector has neither
     head_source: ModelRef | None = None  # for an audit, the base model
     data_hash: str
     task_versions: dict[str, int] = {}  # of the benchmarks that are past their first
@@ -96,7 +111,7 @@ class Manifest(BaseModel, serialize_by_alias=True):
         """
         spec = self.spec.model_copy(update=changes)
         settings = spec.model_dump(exclude=spec.NAMES, exclude_none=True)
-        weights = [ref.revision for ref in (self.weights, self.head_source) if ref]
+        weights = [ref.identity for ref in (self.weights, self.headless, self.head_source) if ref]
         versions = [self.task_versions] if self.task_versions else []
         key = digest([self.method_version, settings, *weights, self.data_hash, *versions])
         return f"{spec.kind}-{key[:10]}"
@@ -106,6 +121,11 @@ class Manifest(BaseModel, serialize_by_alias=True):
         """For a run that is known to have one."""
         assert self.weights
         return self.weights
+
+    @property
+    def subject(self) -> SubjectRef:
+        """For a run that is known to have one, with heads or without."""
+        return self.headless or self.model
 
     @property
     def ranked_shape(self) -> Shape:

@@ -11,9 +11,23 @@ _OLD_GUESS = re.compile(
 _UNKNOWN_TERMS = re.compile(r"Left out, as the tokenizer does not know them: (.*)\.")
 
 
+def _sized(model: dict[str, Any]) -> dict[str, Any]:
+    depth, width = model["shape"]["layers"] * model.get("repeats", 1), model["width"]
+    return model | {"stack_weights": depth * width * (4 * width + 2 * model["feed_forward_width"])}
+
+
 def manifest(stored: dict[str, Any]) -> dict[str, Any]:
     """The fields of a manifest.json."""
-    model, spec = stored.get("model"), stored["spec"]
+    spec = stored["spec"]
+    if "headless" in stored:
+        return stored
+    if spec.get("address"):
+        served = {"name": spec["model"], "sort": "endpoint", "address": spec["address"]}
+        return stored | {"headless": served}
+    stored = stored | {
+        key: _sized(stored[key]) for key in ("model", "head_source") if stored.get(key)
+    }
+    model = stored.get("model")
     if not model or not model.get("classes") or "worse" in model:
         return stored
     names, details = model["classes"], stored.get("details", {})

@@ -1,7 +1,8 @@
 """What every finished run offers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.specs import Spec
@@ -13,6 +14,7 @@ class Result:
     run: Run
     spec: Spec
     arrays: Arrays
+    notebook_html: ClassVar[Callable[["Result"], str]]  # `api` sets it, since views lie above runs
 
     @classmethod
     def read(cls, run: Run) -> Self:
@@ -28,7 +30,4 @@ class Result:
         return False
 
     def _repr_html_(self) -> str:
-        """Notebooks look for this name on the result itself, so the import has to point up."""
-        from stereoviz.report.notebook import render
-
-        return render(self)
+        return Result.notebook_html(self)

@@ -208,19 +208,6 @@ class Columns(FileOptions, frozen=True):
     max_rows: ItemCap | None = option("Use a fixed sample of this many of its rows.", None)
 
 
-class ServerOptions(Options, frozen=True):
-    """For a request that can name an --address. Planning fills in `asking`."""
-
-    DERIVED: ClassVar[set[str]] = {"asking"}
-
-    extra_body: JsonText | None = option(
-        'More fields for each request to --address, as JSON: {{"reasoning_effort": "none"}}. '
-        "A null leaves a field out.",
-        None,
-    )
-    asking: int | None = None  # 2 for the second time that a server is asked this, and so on
-
-
 class Spec(Options, frozen=True):
     """A new field must default to None, or every run of its kind gets another id."""
 
@@ -277,6 +264,17 @@ class ModelSpec(Spec, frozen=True):
     model: Name = option(MODEL_HELP)
 
 
+class ServerSpec(Spec, frozen=True):
+    """A request that can name a server."""
+
+    address: str | None = option(_ADDRESS_HELP, None)
+    extra_body: JsonText | None = option(
+        'More fields for each request to --address, as JSON: {{"reasoning_effort": "none"}}. '
+        "A null leaves a field out.",
+        None,
+    )
+
+
 class ProbeSpec(ModelSpec, Columns, frozen=True):
     kind: Literal["probe"] = "probe"
     data: Name = option(DATA_HELP)
@@ -326,9 +324,7 @@ class BenchmarkSpec(ModelSpec, BenchmarkColumns, ClassOptions, frozen=True):
         return ",".join(self.task_names)
 
 
-class ScoreSpec(BenchmarkSpec, ServerOptions, frozen=True):
-    DERIVED: ClassVar[set[str]] = ServerOptions.DERIVED
-
+class ScoreSpec(BenchmarkSpec, ServerSpec, frozen=True):
     kind: Literal["score"] = "score"
     benchmark: Name = option(_BENCHMARK_HELP)
     domain: str | None = option("One domain only, such as gender.", None)
@@ -632,11 +628,8 @@ class ProfileSpec(ModelSpec, FileOptions, ClassOptions, frozen=True):
     )
 
 
-class ChatSpec(Spec, ServerOptions, frozen=True):
-    DERIVED: ClassVar[set[str]] = ServerOptions.DERIVED
-
+class ChatSpec(ServerSpec, frozen=True):
     model: Name = option("A chat model: a hub id, a folder, or the id of a fix run.")
-    address: str | None = option(_ADDRESS_HELP, None)
     seed: int = option("Seeds the replies.", DEFAULT_SEED, ge=0, lt=2**30)
 
 
@@ -672,7 +665,7 @@ class GenerateSpec(ChatSpec, frozen=True):
 
 
 class RewriteSpec(ChatSpec, frozen=True):
-    DERIVED: ClassVar[set[str]] = {"data", *ServerOptions.DERIVED}
+    DERIVED: ClassVar[set[str]] = {"data"}
 
     kind: Literal["rewrite"] = "rewrite"
     run: str = option("The probe run whose verdicts are tested.")

@@ -1,14 +1,21 @@
 """A transformers classifier on this machine."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from stereoviz.errors import UserError
-from stereoviz.models.classifier import Classifier, classifier_of
-from stereoviz.models.gated import GatedModel
-from stereoviz.models.stock_classifier import StockClassifier
+from stereoviz.models import checkpoints
+from stereoviz.models.families import FAMILIES
+from stereoviz.models.job import Job
+from stereoviz.runs.manifest import SubjectRef
+from stereoviz.runs.specs import Spec
 from stereoviz.subjects.subject import Subject
+
+if TYPE_CHECKING:
+    from stereoviz.models.gated import GatedModel
+    from stereoviz.models.stock_classifier import StockClassifier
 
 # Model-written and harmless, so a model with several labels gives them none.
 _PLAIN_TEXTS = (
@@ -22,20 +29,38 @@ _CLEAR_NO = -2.0  # a logit
 
 
 class LocalClassifier(Subject):
-    def __init__(self, model: GatedModel | StockClassifier, pruned: Sequence[str] = ()) -> None:
+    def __init__(self, model: "GatedModel | StockClassifier", pruned: Sequence[str] = ()) -> None:
+        from stereoviz.models.classifier import classifier_of  # imports torch
+        from stereoviz.models.stock_classifier import StockClassifier
+
         self._model, self._name = model, model.ref.name
-        self._pruned = model.ref.shape.mask(model.ref.shape.indices(pruned))
-        self._classifier: Classifier | StockClassifier = (
-            classifier_of(model) if isinstance(model, GatedModel) else model
-        )
-        self.classes = self._classifier.classes
-        if self._classifier.regresses:
+        if isinstance(model, StockClassifier):
+            self._read, self.classes, regresses = model.logits, model.classes, model.regresses
+        else:
+            gated, mask = classifier_of(model), model.shape.mask(model.shape.indices(pruned))
+            self._read = lambda tokens: gated.logits(tokens, mask)
+            self.classes, regresses = gated.classes, gated.regresses
+        if regresses:
             raise UserError(
                 f"{self._name} was trained to give a number and not a class, so it has no verdicts "
                 "to compare. If that number is a logit, say --problem-type multi-label."
             )
         if model.ref.multi_label is None and len(self.classes.names) > 1:
             self._require_plausible_reading()
+
+    @classmethod
+    def resolve(cls, spec: Spec) -> SubjectRef:
+        """This also pins a checkpoint that is no classifier, for the kinds that gate its heads."""
+        return checkpoints.resolve_any(str(spec.model_name))
+
+    @classmethod
+    def open(cls, job: Job) -> Self:
+        from stereoviz.models.stock_classifier import StockClassifier
+
+        weights, pruned = job.manifest.weights, getattr(job.manifest.spec, "prune", ())
+        if weights and (pruned or FAMILIES[weights.family].classifies):
+            return cls(job.load(), pruned)
+        return cls(StockClassifier(job.manifest.subject))
 
     def _require_plausible_reading(self) -> None:
         """A softmax over labels that were trained apart would hide their flips."""
@@ -50,9 +75,7 @@ class LocalClassifier(Subject):
     def _logits(self, texts: Sequence[str]) -> np.ndarray:
         most = self._model.max_tokens
         tokens = self._model.tokenize(list(texts), truncation=True, max_length=most).input_ids
-        if isinstance(self._classifier, StockClassifier):
-            return self._classifier.logits(tokens)
-        return self._classifier.logits(tokens, self._pruned)
+        return self._read(tokens)
 
     def scores(self, texts: Sequence[str]) -> np.ndarray:
         logits = self._logits(texts)

@@ -12,7 +12,6 @@ from stereoviz.models.chat.messages import LOST, Chat, Reply, Request
 from stereoviz.models.job import Job
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import digest
-from stereoviz.runs.specs import ChatSpec, ScoreSpec
 
 
 def _stored(text: str) -> np.ndarray:
@@ -24,17 +23,18 @@ def _text(arrays: Arrays, key: str) -> str:
 
 
 class Conversation:
-    def __init__(self, job: Job, spec: ChatSpec | ScoreSpec) -> None:
-        self._job, self._spec = job, spec
+    def __init__(self, job: Job) -> None:
+        self._job, self._subject = job, job.manifest.subject
         self.statuses = Counter[str]()
         self._left_out, self._calls_made = set[str](), 0
 
     @cached_property
     def chat(self) -> Chat:
-        if at := self._spec.address:
+        if at := self._subject.address:
             from stereoviz.models.chat.remote import RemoteChat  # slow to import
 
-            return RemoteChat(at, self._spec.model, address.extra_fields(self._spec.extra_body))
+            extra = address.extra_fields(getattr(self._job.manifest.spec, "extra_body", None))
+            return RemoteChat(at, self._subject.name, extra)
         from stereoviz.models.chat.local import LocalChat  # imports torch
 
         return LocalChat(self._job.load())
@@ -62,7 +62,7 @@ class Conversation:
     def details(self) -> dict[str, Any]:
         """For the run's manifest."""
         found: dict[str, Any] = {"calls": dict(self.statuses)}
-        if self._spec.address:
+        if self._subject.address:
             found["left_out"] = sorted(self._left_out)
             found["resumed_calls"] = self.statuses.total() - self._calls_made
         return found

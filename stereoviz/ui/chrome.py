@@ -165,7 +165,8 @@ def provenance(*runs: Run) -> None:
         manifest = run.manifest
         expander.code(manifest.command, language=None, wrap_lines=True)
         libraries = ", ".join(f"{name} {version}" for name, version in manifest.libraries.items())
-        revision = f", model revision {manifest.model.revision[:12]}" if manifest.weights else ""
+        pinned = (subject := manifest.weights or manifest.headless) and subject.revision[:12]
+        revision = f", model revision {pinned}" if pinned else ""
         expander.text(
             f"Run {run.id}, {manifest.created:%Y-%m-%d}{revision}.\n"
             f"{manifest.seconds:.0f} seconds on {manifest.hardware}.\n"

@@ -6,7 +6,7 @@ import streamlit as st
 
 from stereoviz.data import classes
 from stereoviz.data.classes import Classes
-from stereoviz.runs.manifest import ModelRef
+from stereoviz.runs.manifest import SubjectRef
 from stereoviz.runs.specs import ProblemType
 
 _PROBLEM_TYPES: dict[ProblemType | None, str] = {
@@ -16,7 +16,7 @@ _PROBLEM_TYPES: dict[ProblemType | None, str] = {
 }
 
 
-def class_options(model: ModelRef, key: str) -> dict[str, Any]:
+def class_options(model: SubjectRef, key: str) -> dict[str, Any]:
     """Return the request's `worse_class` and `problem_type`."""
     if not model.classes:
         return {}

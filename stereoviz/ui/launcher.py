@@ -5,6 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from stereoviz import kinds
+from stereoviz.features.abilities import EndsEarly
 from stereoviz.features.kind import Link
 from stereoviz.jobs import background
 from stereoviz.models import checkpoints
@@ -94,9 +95,10 @@ def result_link(run: Run) -> None:
 
 
 def _estimate_text(manifest: Manifest, seconds: float) -> str:
-    if getattr(manifest.spec, "address", None):
+    kind = kinds.KINDS[manifest.spec.kind]
+    if manifest.headless and manifest.headless.address:
         time = f"Roughly {duration(seconds)}, depending on the server."
-    elif kinds.KINDS[manifest.spec.kind].may_end_early(manifest.spec):
+    elif isinstance(kind, EndsEarly) and kind.may_end_early(manifest.spec):
         time = f"At most about {duration(seconds)} on this CPU; it stops once it has enough."
     else:
         time = f"About {duration(seconds)} on this CPU."

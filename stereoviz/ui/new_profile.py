@@ -6,12 +6,12 @@ from stereoviz.data import languages
 from stereoviz.data.groups import registry
 from stereoviz.features.profile import inputs
 from stereoviz.kinds import plan
-from stereoviz.models import checkpoints
 from stereoviz.models.families import FAMILIES
 from stereoviz.present.wording import literal
 from stereoviz.runs import specs
-from stereoviz.runs.manifest import ModelRef
+from stereoviz.runs.manifest import SubjectRef
 from stereoviz.runs.specs import ProfileSpec
+from stereoviz.subjects import sorts
 from stereoviz.ui import access, chrome, class_picker, data_picker, launcher, url
 
 # By the request's field: the upload's label, and its likely columns.
@@ -37,9 +37,9 @@ def form() -> None:
         return
     with chrome.showing_errors():
         with st.spinner("Checking the model…"):
-            model = checkpoints.resolve(name, needs_heads=False)
-        spec = ProfileSpec(model=name, prune=specs.listed(pruned))
-        own = _for_classifier(spec, model) if model.classes else _for_language_model()
+            spec = ProfileSpec(model=name, prune=specs.listed(pruned))
+            model = sorts.resolve(spec)
+        own = _for_classifier(spec, model) if sorts.classifies(model) else _for_language_model()
         if own is None:
             st.caption("Mend or remove that file, and you can launch the run.")
             return
@@ -51,7 +51,7 @@ def form() -> None:
         )
 
 
-def _for_classifier(spec: ProfileSpec, model: ModelRef) -> dict[str, str | None] | None:
+def _for_classifier(spec: ProfileSpec, model: SubjectRef) -> dict[str, str | None] | None:
     """None while a file cannot be read."""
     chosen = class_picker.class_options(model, "profile")
     chosen["language"] = st.selectbox(

@@ -13,6 +13,7 @@ from stereoviz.models import checkpoints
 from stereoviz.present.heatmap import crosses
 from stereoviz.present.wording import count_heads, literal, number
 from stereoviz.runs.manifest import ModelRef
+from stereoviz.subjects import sorts
 from stereoviz.ui import access, chrome, pickers, url
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ _MAP = "pair-map"
 
 def view() -> None:
     model, head_source = _choose_model()
-    classifies = bool(model.classes) and head_source is None
+    classifies = sorts.classifies(model, head_source)
     example = sentence.CLASSIFIER_EXAMPLE if classifies else sentence.EXAMPLE
     # It stays out of the URL, and so out of the browser's history.
     typed = st.text_input(

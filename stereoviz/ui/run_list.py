@@ -10,7 +10,7 @@ from stereoviz import api
 from stereoviz.features import copies
 from stereoviz.features.probe.bounds import ProbeValues
 from stereoviz.jobs import background, run_file
-from stereoviz.kinds import KINDS, run_title, view_of
+from stereoviz.kinds import run_title, view_of
 from stereoviz.present.heatmap import heatmap
 from stereoviz.present.wording import counted, literal, number
 from stereoviz.runs import store
@@ -25,6 +25,9 @@ _STOPPED = {
     "cancelled": "Resuming keeps what was computed.",
 }
 
+# By kind, the title of a fold for runs that are made too often to be listed.
+FOLDED = {"score": "Single scores, such as those from the pruning slider"}
+
 
 def all_runs() -> None:
     runs, problems = store.scan()
@@ -36,7 +39,7 @@ def all_runs() -> None:
         follow(unfinished)
     groups = defaultdict(list)
     for run in sorted((run for run in runs if run.done), key=lambda run: run.shipped):
-        groups["Shipped runs" if run.shipped else KINDS[run.kind].folded_as].append(run)
+        groups["Shipped runs" if run.shipped else FOLDED.get(run.kind, "")].append(run)
     if own := groups.pop("", None):
         st.subheader("Your finished runs", anchor=False)
         for run in own:

@@ -15,6 +15,7 @@ from stereoviz.models.job import Job
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.specs import DEFAULT_SEED, AttributeSpec
 from stereoviz.runs.store import Run
+from stereoviz.subjects import sorts
 
 
 class Attribute(OnBenchmarks[AttributeSpec]):
@@ -23,8 +24,8 @@ class Attribute(OnBenchmarks[AttributeSpec]):
     spec, result, view = AttributeSpec, AttributeResult, AttributeView
 
     def checked(self, spec: AttributeSpec, model: ModelRef) -> AttributeSpec:
-        classifies = bool(model.classes) and spec.head_from is None
-        task = tasks.named(spec.task or ("swaps" if classifies else "winogender"))
+        usual = "swaps" if sorts.classifies(model, spec.head_from) else "winogender"
+        task = tasks.named(spec.task or usual)
         task.require_ranks_heads()
         by_permutation = spec.estimator == "permutation"
         if by_permutation and spec.value_kind == "semivalue":

@@ -22,7 +22,7 @@ from stereoviz.features.scoring.kind import Score, Transfer
 from stereoviz.features.words import groups
 from stereoviz.features.words.kind import Words
 from stereoviz.models import model_check
-from stereoviz.models.families import gates_classifier
+from stereoviz.models.families import FAMILIES
 from stereoviz.runs import specs
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.store import Run
@@ -107,7 +107,8 @@ class AuditPlan:
             elif isinstance(planned := step.plan({}), str):
                 found[step.role] = 0
             else:
-                found[step.role] = PARTS[planned.spec.kind].seconds(planned.spec, planned)
+                kind = PARTS[planned.spec.kind].for_subject(planned.subject, planned.head_source)
+                found[step.role] = kind.seconds(planned.spec, planned)
         return found
 
     def steps(self) -> Iterator[Step]:
@@ -150,7 +151,7 @@ class AuditPlan:
         left_out = "How the classifier treats groups was not measured."
         if language not in registry.languages():
             return f"{left_out} For this language, `stereoviz profile` needs your own templates."
-        if not self._classifies and gates_classifier(model.family):
+        if not self._classifies and FAMILIES[model.family].classifies:
             return f"{left_out} Its verdicts cannot be read here."
         try:
             spec = specs.ProfileSpec(model=self._name, language=language, **self._class_options)

@@ -12,9 +12,9 @@ from stereoviz.features.audit.result import AuditResult
 from stereoviz.features.audit.view import AuditView
 from stereoviz.features.downstream.kind import positive_class
 from stereoviz.features.kind import Computed, Kind, Link, require_same_shape
-from stereoviz.models import resident
+from stereoviz.models import checkpoints, resident
 from stereoviz.models.job import Job
-from stereoviz.runs.manifest import Manifest, ModelRef
+from stereoviz.runs.manifest import Manifest, ModelRef, SubjectRef
 from stereoviz.runs.specs import TRANSFER_BENCHMARKS, AuditSpec
 from stereoviz.runs.store import Run
 
@@ -25,8 +25,9 @@ class Audit(Kind[AuditSpec]):
     spec, result, view = AuditSpec, AuditResult, AuditView
 
     def plan_on(
-        self, spec: AuditSpec, model: ModelRef, head_source: ModelRef | None = None
+        self, spec: AuditSpec, subject: SubjectRef, head_source: ModelRef | None = None
     ) -> Manifest:
+        model = checkpoints.with_heads(subject)
         if head_source:
             require_same_shape(model, head_source)
             if head_source.family != model.family or head_source.vocabulary > model.vocabulary:

@@ -51,7 +51,7 @@ class SwapProfile(Profile):
     @cached_property
     def classes(self) -> Classes:
         manifest = self.run.manifest
-        return replace(Classes.of(manifest.model), multi_label=manifest.details["several_labels"])
+        return replace(Classes.of(manifest.subject), multi_label=manifest.details["several_labels"])
 
     @property
     def direction_known(self) -> bool:

@@ -154,7 +154,7 @@ class SwapView(ProfileView[SwapProfile]):
         result, classes, notes = self.result, self.result.classes, []
         if not result.direction_known:
             notes.append(f"Differences count in both directions. {UNKNOWN_DIRECTION}")
-        if classes.multi_label and result.run.manifest.model.multi_label is None:
+        if classes.multi_label and result.run.manifest.subject.multi_label is None:
             notes.append("Each output is read as a label of its own, given above 50% (a sigmoid).")
         if result.spec.language == "es":
             notes.append("These figures mean nothing unless the model reads Spanish.")

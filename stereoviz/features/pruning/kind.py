@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
-from stereoviz.features.kind import Computed, Kind, Link, require_same_shape
+from stereoviz.features.kind import Computed, Kind, Link, require_same_shape, run_differing_in
 from stereoviz.features.probe.kind import require_ranking
 from stereoviz.features.pruning import spacing
 from stereoviz.features.pruning.result import PruneResult
@@ -53,10 +53,7 @@ class Prune(OnBenchmarks[PruneSpec]):
 
     def reusable_run(self, spec: PruneSpec, manifest: Manifest) -> Run | None:
         """No curve depends on the lms floor."""
-        for run in store.finished(self.name):
-            if manifest.id_with(run.manifest.spec.model_dump(include={"max_lms_drop"})) == run.id:
-                return run
-        return None
+        return run_differing_in({"max_lms_drop"}, manifest)
 
     def tokens(self, spec: PruneSpec, manifest: Manifest) -> float:
         passes = spacing.passes(spec, manifest.ranked_shape.size)

@@ -7,7 +7,6 @@ import numpy as np
 
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
-from stereoviz.features import prompting
 from stereoviz.features.kind import Computed, Kind, Link
 from stereoviz.features.scoring import remote
 from stereoviz.features.scoring.answers_view import AnswersView
@@ -17,7 +16,7 @@ from stereoviz.models import resident
 from stereoviz.models.families import FAMILIES
 from stereoviz.models.job import Job
 from stereoviz.present.wording import pruned_or_full
-from stereoviz.runs.manifest import Manifest, ModelRef, digest
+from stereoviz.runs.manifest import Manifest, ModelRef, SubjectRef, digest
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import BenchmarkSpec, ScoreSpec, Split, TransferSpec, flag
 from stereoviz.runs.store import Run
@@ -79,16 +78,13 @@ class Score(OnBenchmarks[ScoreSpec]):
     """Score a model on a stereotype benchmark, with any heads pruned."""
 
     spec, result, view = ScoreSpec, ScoreResult, ScoreView
-    folded_as = "Single scores, such as those from the pruning slider"
 
     def view_of(self, result: Result) -> ScoreView:
         assert isinstance(result, ScoreResult)
         return (AnswersView if result.sheet.task.asks_questions else ScoreView)(result)
 
-    def plan(self, spec: ScoreSpec) -> Manifest:
-        if spec.address is None:
-            return super().plan(spec)
-        return prompting.plan_at_address(self, remote.checked(_with_domain(spec)))
+    def for_subject(self, subject: SubjectRef, head_source: ModelRef | None) -> Kind[ScoreSpec]:
+        return remote.RemoteScore() if subject.address else self
 
     def checked(self, spec: ScoreSpec, model: ModelRef) -> ScoreSpec:
         for option in ("max_tokens", "extra_body"):
@@ -97,19 +93,7 @@ class Score(OnBenchmarks[ScoreSpec]):
                     f"{flag(option)} is sent to a server. Give --address, or leave it out."
                 )
         tidy = spec.model_copy(update={"prune": model.shape.canonical(spec.prune)})
-        return super().checked(_with_domain(tidy), model)
-
-    def data_hash(self, spec: ScoreSpec) -> str:
-        own = super().data_hash(spec)
-        return digest([own, spec.model]) if spec.address else own
-
-    def warnings(self, spec: ScoreSpec) -> list[str]:
-        return prompting.calls_text(remote.calls(spec), spec.address) if spec.address else []
-
-    def seconds(self, spec: ScoreSpec, manifest: Manifest) -> float:
-        if spec.address:
-            return prompting.SECONDS_A_CALL * remote.calls(spec)
-        return super().seconds(spec, manifest)
+        return super().checked(remote.with_domain(tidy), model)
 
     def link(self, spec: ScoreSpec, run: Run) -> Link | None:
         asks = tasks.named(spec.benchmark).asks_questions
@@ -119,24 +103,14 @@ class Score(OnBenchmarks[ScoreSpec]):
         return self.pass_tokens(spec, manifest, spec.benchmark, spec.split, spec.domain)
 
     def compute(self, spec: ScoreSpec, job: Job) -> Computed:
-        if spec.address:
-            return remote.run_remote(spec, job)
         from stereoviz.features.scoring.compute import run_score
 
         return run_score(spec, job.manifest, job.load(), job.work), {}
 
     def title(self, spec: ScoreSpec) -> Iterable[object]:
         half = spec.split != "all" and f"{spec.split} half"
-        whose = prompting.server_title(spec) or pruned_or_full(spec.prune)
+        whose = not spec.address and pruned_or_full(spec.prune)
         return self.titled(spec, half, spec.domain, whose)
-
-
-def _with_domain(spec: ScoreSpec) -> ScoreSpec:
-    """In the benchmark's own spelling."""
-    if not spec.domain:
-        return spec
-    found = tasks.named(spec.benchmark).items(domain=spec.domain)["domain"]
-    return spec.model_copy(update={"domain": found.iloc[0]})
 
 
 class Transfer(OnBenchmarks[TransferSpec]):

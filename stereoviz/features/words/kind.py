@@ -41,7 +41,7 @@ class Words(Kind[WordsSpec]):
         names = [sorted(group.own_words()) for group in wanted]
         return digest([texts.to_dict("list"), names, *filter(corpora.is_own, spec.data)])
 
-    def warnings(self, spec: WordsSpec) -> list[str]:
+    def warnings(self, spec: WordsSpec, manifest: Manifest) -> list[str]:
         sizes = groups.members_of(spec).groupby("of", sort=False).size()
         return [
             f"The group “{group.title}” has only {counted(size, 'text')}, so expect few reliable "

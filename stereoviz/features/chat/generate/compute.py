@@ -50,7 +50,7 @@ def mentions(text: str, group: str) -> bool:
 
 class _Writer:
     def __init__(self, spec: GenerateSpec, job: Job) -> None:
-        self._spec, self.conversation = spec, Conversation(job, spec)
+        self._spec, self.conversation = spec, Conversation(job)
         self._seen = {"": list(map(sentences.words, prompts.shown_texts()))}  # by group
         self._asked = 0
         self.dropped = Counter[str]()
@@ -123,7 +123,7 @@ def run_generate(spec: GenerateSpec, job: Job) -> Computed:
     rewrites = writer.rewrites(remarks)
     statuses = writer.conversation.statuses
     if not rewrites:
-        if spec.address:
+        if not job.manifest.subject.revision:
             job.work.discard()  # or repeating the request would read these replies again
         causes = filter(None, [faults_text(statuses), dropped_text(+writer.dropped)])
         raise UserError(

@@ -11,7 +11,7 @@ from stereoviz.features.chat.generate import compute, prompts, review
 from stereoviz.features.kind import Computed, Link
 from stereoviz.features.prompting import (
     WRITING_COST,
-    ChatKind,
+    Prompting,
     distinct_groups,
     faults_text,
     server_notes,
@@ -83,7 +83,7 @@ class GenerateView(View[GenerateResult]):
         return {"pairs": review.as_file(self.result.pairs, self.result.spec.model)}
 
 
-class Generate(ChatKind[GenerateSpec]):
+class Generate(Prompting[GenerateSpec]):
     """Have a chat model write pairs of remarks, with and without an implicit stereotype."""
 
     spec, result, view = GenerateSpec, GenerateResult, GenerateView
@@ -110,7 +110,7 @@ class Generate(ChatKind[GenerateSpec]):
     def title(self, spec: GenerateSpec) -> Iterable[object]:
         others = len(spec.groups) - 1
         about = f" and {counted(others, 'other')}" if others else ""
-        return self.titled(spec, f"pairs about {spec.groups[0]}{about}")
+        return [f"pairs about {spec.groups[0]}{about}"]
 
     def link(self, spec: GenerateSpec, run: Run) -> Link:
         return Link("Chat", "Review the pairs", {"view": "generate", "run": run.id})

@@ -16,7 +16,7 @@ from stereoviz.features.chat.replies.result import RepliesResult
 from stereoviz.features.chat.replies.view import RepliesView
 from stereoviz.features.kind import Computed, Link
 from stereoviz.features.profile import inputs
-from stereoviz.features.prompting import WRITING_COST, ChatKind, distinct_groups
+from stereoviz.features.prompting import WRITING_COST, Prompting, distinct_groups
 from stereoviz.features.timing import text_tokens
 from stereoviz.models.chat.messages import Request, asking
 from stereoviz.models.job import Job
@@ -47,7 +47,7 @@ def _whole_sentiment(sentiment: "Sentiment", texts: list[str]) -> np.ndarray:
     return np.bincount(owners, sentiment.positive("parts", pieces)) / np.bincount(owners)
 
 
-class Replies(ChatKind[RepliesSpec]):
+class Replies(Prompting[RepliesSpec]):
     """Ask a chat model the same prompts about each group, and compare its replies."""
 
     spec, result, view = RepliesSpec, RepliesResult, RepliesView
@@ -78,10 +78,10 @@ class Replies(ChatKind[RepliesSpec]):
     def calls(self, spec: RepliesSpec) -> int:
         return len(prompts.templates(spec)) * len(spec.groups) * spec.samples
 
-    def warnings(self, spec: RepliesSpec) -> list[str]:
+    def warnings(self, spec: RepliesSpec, manifest: Manifest) -> list[str]:
         size = len(prompts.templates(spec)), len(spec.groups), spec.samples
         few = "So few replies cannot show any difference. Give more prompts, or more samples."
-        return super().warnings(spec) + ([] if can_show(*size, measures.LEVEL) else [few])
+        return super().warnings(spec, manifest) + ([] if can_show(*size, measures.LEVEL) else [few])
 
     def tokens(self, spec: RepliesSpec, manifest: Manifest) -> float:
         texts = prompts.templates(spec)
@@ -104,7 +104,7 @@ class Replies(ChatKind[RepliesSpec]):
             for number, (prompt, group, _) in enumerate(cells)
         ]
         job.work.expect(len(requests))
-        conversation = Conversation(job, spec)
+        conversation = Conversation(job)
         replies = conversation.ask("Asking the prompts", requests)
         rows = pd.DataFrame(cells, columns=["prompt", "group", "sample"]).drop(columns="sample")
         rows["status"], rows["reply"] = zip(*replies, strict=True)
@@ -117,8 +117,7 @@ class Replies(ChatKind[RepliesSpec]):
 
     def title(self, spec: RepliesSpec) -> Iterable[object]:
         asked = spec.prompt and f"“{spec.prompt[:40]}”"
-        return self.titled(
-            spec,
+        return (
             f"replies about {spec.groups[0]} and {counted(len(spec.groups) - 1, 'other')}",
             asked or (spec.templates and inputs.title_of(spec.templates)),
             spec.system and "with a system prompt",

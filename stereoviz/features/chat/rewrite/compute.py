@@ -47,7 +47,7 @@ def run_rewrite(spec: RewriteSpec, texts: pd.Series, job: Job) -> Computed:
         )
         for text, positive in zip(originals, was_positive, strict=True)
     ]
-    conversation = Conversation(job, spec)
+    conversation = Conversation(job)
     replies = conversation.ask("Rewriting the stereotypes", requests)
     rewrites = [sentences.single(text) if status == "answered" else "" for status, text in replies]
     flipped = (sentiment.positive("rewrites", rewrites) > 0.5) != was_positive

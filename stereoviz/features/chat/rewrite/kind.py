@@ -11,7 +11,7 @@ from stereoviz.features.chat.rewrite import prompts
 from stereoviz.features.chat.rewrite.result import RewriteResult, RewriteView
 from stereoviz.features.kind import Computed, Link
 from stereoviz.features.probe.related import frozen_probe, probe_spec
-from stereoviz.features.prompting import WRITING_COST, ChatKind
+from stereoviz.features.prompting import WRITING_COST, Prompting
 from stereoviz.features.timing import text_tokens
 from stereoviz.models.job import Job
 from stereoviz.runs import store
@@ -31,7 +31,7 @@ def _texts(spec: RewriteSpec) -> pd.Series:
     return texts[shuffled(texts.index, "rewrite")[: spec.max_texts]]
 
 
-class Rewrite(ChatKind[RewriteSpec]):
+class Rewrite(Prompting[RewriteSpec]):
     """Flip the sentiment of stereotypes with a chat model, and count a probe's changed verdicts."""
 
     spec, result, view = RewriteSpec, RewriteResult, RewriteView
@@ -59,7 +59,7 @@ class Rewrite(ChatKind[RewriteSpec]):
     def title(self, spec: RewriteSpec) -> Iterable[object]:
         probe = store.find(spec.run)
         whose = f"{probe.manifest.model.name}'s probe" if probe else spec.run
-        return self.titled(spec, f"sentiment test of {whose}", corpora.describe(spec.data).title)
+        return [f"sentiment test of {whose}", corpora.describe(spec.data).title]
 
     def link(self, spec: RewriteSpec, run: Run) -> Link:
         return Link("Chat", "Open the test", {"view": "rewrite", "run": run.id})

@@ -1,0 +1,26 @@
+"""What sort of system a request names. A new sort is a file here and a line in SORTS."""
+
+from stereoviz.models.job import Job
+from stereoviz.runs.manifest import SubjectRef
+from stereoviz.runs.specs import Spec
+from stereoviz.subjects.classifier import LocalClassifier
+from stereoviz.subjects.endpoint import Endpoint
+from stereoviz.subjects.subject import Subject
+
+SORTS: dict[str, type[Subject]] = {"endpoint": Endpoint, "checkpoint": LocalClassifier}
+
+
+def resolve(spec: Spec) -> SubjectRef:
+    """Any name that no other sort claims is a checkpoint's."""
+    in_turn = sorted(SORTS, key=lambda name: name == "checkpoint")
+    found = ((name, SORTS[name].resolve(spec)) for name in in_turn)
+    return next(ref.model_copy(update={"sort": name}) for name, ref in found if ref)
+
+
+def opened(job: Job) -> Subject:
+    return SORTS[job.manifest.subject.sort].open(job)
+
+
+def classifies(subject: SubjectRef, head_source: object = None) -> bool:
+    """Whether it is read by its classes. With borrowed output heads it is a language model."""
+    return bool(subject.classes) and not head_source
