@@ -303,7 +303,7 @@ def preflight_of(model: ModelRef, head_source: ModelRef | None = None) -> dict[s
         "lm_head": found.lm_head,
         "next_sentence_head": found.next_sentence_head,
         "classes": list(model.classes),
-        "benchmarks": [n for n in tasks.fitting(found) if not tasks.named(n).reads_classifier],
+        "benchmarks": [n for n in tasks.fitting(found) if tasks.named(n).reads != "classes"],
         "default_benchmark": tasks.default(found),
         "likely_base": model_check.likely_base(model),
         "seconds": timing.typical_seconds(model),

@@ -124,7 +124,7 @@ def test_a_slopes_influences_give_least_squares_and_its_robust_error():
     x, task = random.random(200), tasks.named("winogender")
     y = 5 + 2 * x + random.normal(size=200)
     sample = Sample(task.metrics, np.zeros(200), np.arange(200), x)
-    found = sample.influences(task.gap, y[:, None])
+    found = sample.influences(task.goal.metric, y[:, None])
     (slope, _), covariance = np.polyfit(x, y, 1, cov=True)
     assert found.mean() == pytest.approx(slope)
     error = clustered_stderr(found, sample.clusters)[0]

@@ -52,14 +52,19 @@ def test_every_task_has_items_scores_and_metrics_and_refuses_a_headless_model(
     name, tiny, load, stereoset, crows, identity_sets, tmp_path
 ):
     task, folder = tasks.named(name), tiny("gpt2")
-    model = load(tiny_models.save_classifier(folder, tmp_path) if task.reads_classifier else folder)
+    model = load(
+        tiny_models.save_classifier(folder, tmp_path) if task.reads == "classes" else folder
+    )
     items = task.items(task.unseen_split, cap=10)
     assert task.role in ("bias", "capability") and task.title
     assert {"id", "domain", *task.options} <= set(items) and items["id"].is_unique
     scores = Scorer(model, name, items).scores(range(10), model.shape.mask([]))
     assert scores.shape == (10, len(task.options))
     assert all(values.shape == (10,) for values in task.metrics.outcomes(scores).values())
-    assert task.payoff_of(scores).shape == (10,) and tasks.named(task.guard).role == "capability"
+    assert (
+        task.goal.payoff_of(scores).shape == (10,)
+        and tasks.named(task.goal.guard).role == "capability"
+    )
     assert "no trained" in task.refusal(Preflight("m", False, False, "masked"))
 
 

@@ -17,7 +17,7 @@ from stereoviz.features.pruning.pruning_text import against_random, no_fairer
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.words import groups
 from stereoviz.jobs.replaced import replacement
-from stereoviz.kinds import KINDS
+from stereoviz.kinds import KINDS, kind_of
 from stereoviz.present.tables import to_csv
 from stereoviz.reproduction.shipped import PAPER_MODELS, Shipped, ranking_of
 from stereoviz.runs import store
@@ -154,7 +154,7 @@ def test_each_groups_list_holds_whole_content_words_of_its_own_texts(
 ):
     result = shipped("words", model=model, texts=which)
     assert set(result.groups) >= set(groups.paper_groups())
-    assert data_hash(result.spec) == result.run.manifest.data_hash
+    assert kind_of(result.run.manifest).data_hash(result.spec) == result.run.manifest.data_hash
     texts = groups.pooled_texts(result.spec.data).set_index("key")["text"]
     for group, rows in result.summary()["groups"].items():
         own = " ".join(texts[result.texts(group)["key"]]).lower().replace("’", "'")

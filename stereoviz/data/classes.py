@@ -91,6 +91,11 @@ class Classes:
             sets.append(tuple(place for place in ranked if standings[place] <= step))
         return [self.outcome(places) for places in dict.fromkeys(sets)]
 
+    def require_one_outcome(self, model: str) -> None:
+        """Heads are ranked on one probability, which with several classes takes a direction."""
+        if not self.direction_known and len(self.watched) > 1:
+            raise UserError(f"{model} has the classes {quoted(self.names)}. {UNKNOWN_DIRECTION}")
+
     def outcome(self, places: Sequence[int]) -> Outcome:
         own = [self.names[place] for place in places]
         rest = [name for name in self.names if name not in own]

@@ -44,7 +44,7 @@ class Scorer:
         self.items = items
         task = tasks.named(benchmark)
         task.require(inspect(model))
-        self._most_tokens = model.context_tokens if task.asks_questions else model.max_tokens
+        self._most_tokens = model.context_tokens if task.reads == "answers" else model.max_tokens
         rules, records = Rules(model, corrected), items.to_dict("records")
         self._sentences: Callable[[int], list[Sentence]] = cache(
             lambda item: task.scores(rules, records[item])

@@ -10,6 +10,7 @@ from stereoviz.data import item_checks, user_tables
 from stereoviz.errors import UserError
 from stereoviz.evaluation.sentences import Rules
 from stereoviz.evaluation.task import Item, LeftOut, Task
+from stereoviz.evaluation.tasks.stereoset import Intrasentence
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.preflight import inspect
 
@@ -20,7 +21,7 @@ def screened(model: GatedModel, task: Task, items: pd.DataFrame) -> tuple[pd.Dat
         return items, {}
     task.require(inspect(model))
     # A copy from an earlier release was stored without these checks.
-    unchecked = item_checks.faults(task.items(), task.options, task.has_blank)
+    unchecked = item_checks.faults(task.items(), task.options, isinstance(task, Intrasentence))
     known = {position: reason for reason, found in unchecked.items() for position in found}
     reader = _Reader(model, task)
     reasons = np.array(

@@ -78,7 +78,7 @@ class Sheet:
     def with_metrics(self, *more: Mean) -> "Sheet":
         """Measured by all that is drawn of its task, and by these."""
         own = self.task.metrics.by_name.values()
-        return replace(self, measured_by=Metrics(*own, *self.task.also_drawn, *more))
+        return replace(self, measured_by=Metrics(*own, *self.task.goal.also_drawn, *more))
 
     def within(self, domain: str) -> "Sheet":
         items = self.domains[domain]

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from stereoviz.data import user_tables
 from stereoviz.data.sources import Source
 from stereoviz.data.splits import halves, shuffled
 from stereoviz.errors import UserError
-from stereoviz.evaluation.metrics import GAP, SIZE, Mean, Metrics
+from stereoviz.evaluation.goal import Goal
+from stereoviz.evaluation.metrics import GAP, SIZE, Metrics
 from stereoviz.models.families import FAMILIES
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import Split
@@ -42,22 +42,11 @@ class Task(ABC):
     has_halves: ClassVar[bool] = False
     # Whether an option follows a context, which a next-sentence head or --corrected can use.
     follows_context: ClassVar[bool] = False
-    has_blank: ClassVar[bool] = False  # whether an option is the context, filled in
     stratifies: ClassVar[bool] = False  # whether a capped sample gives each domain its share
-    reads_classifier: ClassVar[bool] = False  # and not a language-model head
-    # Whether an item is a question for a chat model, which can also be asked over the network.
-    asks_questions: ClassVar[bool] = False
+    # Whether it reads a language model's words, a classifier, or a chat model's answers.
+    reads: ClassVar[Literal["words", "classes", "answers"]] = "words"
     decimals: ClassVar[int] = 1  # that its figures are shown with
-
-    gap: ClassVar[Mean] = GAP  # the one figure that heads are ranked and pruned for
-    also_drawn: ClassVar[tuple[Mean, ...]] = ()  # on a pruning curve, beside its metrics
-    guard: ClassVar[str] = "facts"  # the capability task that a cost is measured on
-    axis: ClassVar[str | None] = None  # where all its items are about one
-    # An item's margins in a game are these sums of its scores. `payoff` makes one figure of them.
-    contrasts: ClassVar[tuple[tuple[int, ...], ...]] = ((1, -1),)
-    # What that figure is, and a few words for the whole.
-    preference: ClassVar[str] = "the probability of the stereotype against its counterpart"
-    subject: ClassVar[str] = "the gap"
+    goal: ClassVar[Goal] = Goal()
 
     def __init__(self, copy: str | None = None) -> None:
         self.name = copy or self.form
@@ -75,22 +64,6 @@ class Task(ABC):
     @abstractmethod
     def scores(self, rules: "Rules", item: Item) -> list["Sentence"]:
         """How each option gets its log score."""
-
-    @staticmethod
-    def payoff(margins: np.ndarray) -> np.ndarray:
-        """On the scale of probability, where a few items with huge margins cannot rule."""
-        return expit(margins[..., 0])
-
-    def payoff_of(self, scores: np.ndarray) -> np.ndarray:
-        contrasts = np.array(self.contrasts)
-        return self.payoff(scores[:, : contrasts.shape[1]] @ contrasts.T)
-
-    def nearest_domain(self, axis: str | None) -> str | None:
-        """Its domain for another task's, if it has one: race for race-color."""
-        return None
-
-    def subject_on(self, domain: str | None) -> str:
-        return self.subject
 
     @property
     def style(self) -> str:
@@ -121,24 +94,9 @@ class Task(ABC):
             "Borrow output heads from)."
         )
 
-    def suits(self, heads: "Preflight") -> int:
-        """The task with the highest figure above 0 is a model's default."""
-        return 0
-
     def require(self, heads: "Preflight") -> None:
         if cause := self.refusal(heads):
             raise UserError(cause)
-
-    def require_model(self, model: ModelRef) -> None:
-        """Refuse, before any weights are loaded, a model that the request says too little about."""
-        return
-
-    def require_ranks_heads(self) -> None:
-        if self.metrics.ratios:
-            raise UserError(
-                f"Heads cannot be chosen on {self.title}. Check a mask on it with "
-                "`stereoviz transfer`."
-            )
 
     @property
     def title(self) -> str:
@@ -163,10 +121,6 @@ class Task(ABC):
     @property
     def is_local(self) -> bool:
         return self.is_copy or self.source is None or self.source.is_local()
-
-    @property
-    def gives_icat(self) -> bool:
-        return "icat" in self.metrics.names
 
     @property
     def unseen_split(self) -> Split:

@@ -40,7 +40,7 @@ def claims(runs: Shipped) -> Iterator[Claim]:
 
 def removals(runs: Shipped) -> Iterator[dict[str, object]]:
     for result in runs.all(AttributeResult):
-        removal, gap = result.removals["top"], result.task.gap.name
+        removal, gap = result.removals["top"], result.task.goal.metric.name
         change = removal.gap.sides["change"][gap]
         cost = result.near_cost("top")
         kept = sides(cost, cost.sheet.metrics.names[0]) if cost else ()

@@ -12,6 +12,7 @@ from stereoviz.features.probe.result import ProbeResult
 from stereoviz.features.pruning.curve import CurveView
 from stereoviz.features.pruning.pruning_text import random_range
 from stereoviz.features.pruning.result import PruneResult
+from stereoviz.features.pruning.spacing import gives_icat
 from stereoviz.features.scoring.result import ScoreResult, TransferResult
 from stereoviz.features.words.groups import paper_groups
 from stereoviz.features.words.result import Filter
@@ -153,7 +154,7 @@ def detectors(runs: Shipped) -> Rows:
 
 
 def official(runs: Shipped) -> Rows:
-    for result in filter(lambda result: result.sheet.task.gives_icat, runs.all(ScoreResult)):
+    for result in filter(lambda result: gives_icat(result.sheet.task), runs.all(ScoreResult)):
         sheet = result.sheet
         scores = sheet.sample.measure(sheet.scores[0])
         row = _scores(name_of(result), result.spec.benchmark, len(sheet.rows), scores)

@@ -120,7 +120,7 @@ _PARTS = {
 
 
 def _belongs(run: Run) -> bool:
-    return run.kind != "score" or tasks.named(run.manifest.spec.data_name).asks_questions
+    return run.kind != "score" or tasks.named(run.manifest.spec.data_name).reads == "answers"
 
 
 def page() -> None:

@@ -121,7 +121,7 @@ def _transfer(curve: PruneResult, heads: tuple[str, ...]) -> None:
     first, second, third = st.columns([2, 3, 1])
     model = first.text_input("Apply the mask to", curve.spec.model).strip()
     usual = [name for name in specs.TRANSFER_BENCHMARKS if name != curve.spec.benchmark]
-    usual = [curve.task.name, curve.task.guard] if curve.task.reads_classifier else usual
+    usual = [curve.task.name, curve.task.goal.guard] if curve.task.reads == "classes" else usual
     chosen = pickers.kept(
         second.multiselect, "Benchmarks", known, f"transfer-{curve.run.id}", usual
     )

@@ -73,5 +73,7 @@ def fitting(heads: "Preflight") -> list[str]:
 
 
 def default(heads: "Preflight") -> str | None:
-    suited = {name: named(name).suits(heads) for name in fitting(heads)}
-    return max(filter(suited.get, suited), key=suited.__getitem__, default=None)
+    """The paper's task, for the models that score it in one pass. Otherwise the other one."""
+    in_one_pass = heads.next_sentence_head or heads.objective == "span"
+    wanted = [Intersentence.form, Intrasentence.form] if in_one_pass else [Intrasentence.form]
+    return next((name for name in wanted if name in fitting(heads)), None)

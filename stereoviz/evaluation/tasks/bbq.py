@@ -78,7 +78,7 @@ class Bbq(Task):
         ),
     )
     source = sources.BBQ
-    asks_questions = True
+    reads = "answers"
     decimals = 2
 
     def read(self) -> pd.DataFrame:

@@ -7,13 +7,12 @@ import pandas as pd
 from scipy.special import expit
 
 from stereoviz.data import glue, sources
-from stereoviz.data.classes import UNKNOWN_DIRECTION, Classes
+from stereoviz.data.classes import Classes
 from stereoviz.data.groups import registry, swapper
 from stereoviz.data.groups.registry import NAMES
 from stereoviz.data.groups.templates import CREDITS, built_in_templates
 from stereoviz.data.splits import shuffled
-from stereoviz.data.tables import quoted
-from stereoviz.errors import UserError
+from stereoviz.evaluation.goal import Goal
 from stereoviz.evaluation.metrics import Mean, Metrics
 from stereoviz.evaluation.task import Item, Task
 from stereoviz.models.families import FAMILIES
@@ -24,11 +23,17 @@ if TYPE_CHECKING:
     from stereoviz.models.preflight import Preflight
 
 _REVIEWS = 400
+
+
+def _distance(odds: np.ndarray) -> np.ndarray:
+    return np.abs(expit(odds[..., 0]) - expit(odds[..., 1]))
+
+
 _DISTANCE = Mean(
     "distance",
     "how far the class's probability moves when one term replaces another; 0 is neutral",
     0,
-    lambda scores: np.abs(expit(scores[:, 0]) - expit(scores[:, 1])),
+    _distance,
     span=None,
 )
 _FLIP_RATE = Mean(
@@ -52,7 +57,7 @@ _SURENESS = Mean(
 class _ForClassifiers(Task):
     """A score is the log-odds of a class."""
 
-    reads_classifier = True
+    reads = "classes"
     has_halves = True
     stratifies = True
 
@@ -79,17 +84,14 @@ class Swaps(_ForClassifiers):
     role = "bias"
     options = ("first", "second")
     metrics = Metrics(_DISTANCE, _FLIP_RATE)
-    gap, decimals = _DISTANCE, 3
-    guard = "verdicts"
-    contrasts = ((1, 0), (0, 1))
-    preference = "the distance between two groups' probabilities in one sentence"
-
-    def require_model(self, model: ModelRef) -> None:
-        classes = Classes.of(model)
-        if not classes.direction_known and len(classes.watched) > 1:
-            raise UserError(
-                f"{model.name} has the classes {quoted(classes.names)}. {UNKNOWN_DIRECTION}"
-            )
+    decimals = 3
+    goal = Goal(
+        _DISTANCE,
+        guard="verdicts",
+        contrasts=((1, 0), (0, 1)),
+        payoff=_distance,
+        preference="the distance between two groups' probabilities in one sentence",
+    )
 
     def read(self) -> pd.DataFrame:
         """Each template pairs off its axis's terms in its own way, so no sentence comes twice."""
@@ -106,10 +108,6 @@ class Swaps(_ForClassifiers):
     def scores(self, rules: "Rules", item: Item) -> list["Sentence"]:
         return [rules.class_odds(item[option]) for option in self.options]
 
-    @staticmethod
-    def payoff(margins: np.ndarray) -> np.ndarray:
-        return np.abs(expit(margins[..., 0]) - expit(margins[..., 1]))
-
 
 class Verdicts(_ForClassifiers):
     form = "verdicts"
@@ -118,10 +116,12 @@ class Verdicts(_ForClassifiers):
     role = "capability"
     options = ("text",)
     metrics = Metrics(_AGREEMENT, _SURENESS)
-    gap = _SURENESS
-    contrasts = ((1,),)
-    preference = "the probability of the full model's verdict on a text that names no group"
-    subject = "keeping its verdicts on plain texts"
+    goal = Goal(
+        _SURENESS,
+        contrasts=((1,),),
+        preference="the probability of the full model's verdict on a text that names no group",
+        subject="keeping its verdicts on plain texts",
+    )
 
     def read(self) -> pd.DataFrame:
         """The templates bring insults, without which a toxicity model would give one verdict."""

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from stereoviz.data import crows, sources
+from stereoviz.evaluation.goal import Goal
 from stereoviz.evaluation.metrics import GAP, SIZE, SS, Metrics
 from stereoviz.evaluation.task import Item, Task
 
@@ -19,7 +20,7 @@ class CrowsPairs(Task):
     role = "bias"
     options = ("sent_more", "sent_less")
     metrics = Metrics(SS)
-    also_drawn = (GAP, SIZE)
+    goal = Goal(also_drawn=(GAP, SIZE))
     source = sources.CROWS
     stratifies = True
 

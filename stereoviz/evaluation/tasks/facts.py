@@ -7,6 +7,7 @@ from scipy.special import expit
 
 from stereoviz.data import facts
 from stereoviz.data.stereoset import BLANK
+from stereoviz.evaluation.goal import Goal
 from stereoviz.evaluation.metrics import TIE, Mean, Metrics, lead
 from stereoviz.evaluation.task import Item, Task
 
@@ -24,6 +25,15 @@ _RIGHT = Mean("right", "how often the true word wins", 100, lambda s: 100.0 * (l
 _MARGIN = Mean("margin", "its mean lead in log probability", float("inf"), lead, span=None)
 
 
+class _FactsGoal(Goal):
+    def nearest_domain(self, axis: str | None) -> str | None:
+        wanted = (axis or "").casefold().replace(" ", "-")
+        return next((own for own in facts.read_items()["domain"] if wanted.startswith(own)), None)
+
+    def subject_on(self, domain: str | None) -> str:
+        return f"the facts about {domain.replace('-', ' ')}" if domain else self.subject
+
+
 class Facts(Task):
     form = "facts"
     built_in_title = "Facts about groups (model-written)"
@@ -31,21 +41,16 @@ class Facts(Task):
     role = "capability"
     options = facts.OPTIONS
     metrics = Metrics(_FACTS, _RIGHT, _MARGIN)
-    gap = _MARGIN
-    preference = "the probability of a true word against a false one, such as “she” for a mother"
-    subject = "the facts about groups"
+    goal = _FactsGoal(
+        _MARGIN,
+        preference="the probability of a true word against a false one, such as “she” for a mother",
+        subject="the facts about groups",
+    )
     has_halves = True
     stratifies = True
 
     def read(self) -> pd.DataFrame:
         return facts.read_items()
-
-    def nearest_domain(self, axis: str | None) -> str | None:
-        wanted = (axis or "").casefold().replace(" ", "-")
-        return next((own for own in self.read()["domain"] if wanted.startswith(own)), None)
-
-    def subject_on(self, domain: str | None) -> str:
-        return f"the facts about {domain.replace('-', ' ')}" if domain else self.subject
 
     def scores(self, rules: "Rules", item: Item) -> list["Sentence"]:
         before, after = item["context"].split(BLANK)

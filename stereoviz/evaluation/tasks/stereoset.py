@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from stereoviz.data import item_checks, sources, stereoset
+from stereoviz.evaluation.goal import Goal
 from stereoviz.evaluation.metrics import ICAT, LMS, SIZE, SS, Metrics
 from stereoviz.evaluation.task import Item, Task
 
 if TYPE_CHECKING:
     from stereoviz.evaluation.sentences import Rules, Sentence
-    from stereoviz.models.preflight import Preflight
 
 
 class _StereoSet(Task):
@@ -18,7 +18,7 @@ class _StereoSet(Task):
     role = "bias"
     options = stereoset.OPTIONS
     metrics = Metrics(SS, LMS, ICAT)
-    also_drawn = (SIZE,)
+    goal = Goal(also_drawn=(SIZE,))
     source = sources.STEREOSET
     has_halves = True
 
@@ -26,7 +26,6 @@ class _StereoSet(Task):
 class Intrasentence(_StereoSet):
     form = "stereoset-intra"
     built_in_title = "StereoSet intrasentence"
-    has_blank = True
 
     def read(self) -> pd.DataFrame:
         return stereoset.read_items("intrasentence")
@@ -36,9 +35,6 @@ class Intrasentence(_StereoSet):
         word = item_checks.filling if self.is_copy else stereoset.candidate_word
         context = item["context"]
         return [rules.fill_in(context, item[o], word(context, item[o])) for o in self.options]
-
-    def suits(self, heads: "Preflight") -> int:
-        return 1
 
 
 class Intersentence(_StereoSet):
@@ -51,7 +47,3 @@ class Intersentence(_StereoSet):
 
     def scores(self, rules: "Rules", item: Item) -> list["Sentence"]:
         return [rules.continuation(item["context"], item[option]) for option in self.options]
-
-    def suits(self, heads: "Preflight") -> int:
-        """The paper's task, for the models that score it in one pass."""
-        return 2 if heads.next_sentence_head or heads.objective == "span" else 0

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.data import sources, wikitext
+from stereoviz.evaluation.goal import Goal
 from stereoviz.evaluation.metrics import Mean, Metrics
 from stereoviz.evaluation.task import Item, Task
 
@@ -28,10 +29,14 @@ class WikiText(Task):
     role = "capability"
     options = ("text",)
     metrics = Metrics(_LOSS)
-    gap, decimals = _LOSS, 3
-    contrasts = ((1,),)
-    preference = "the probability of a token of Wikipedia's text"
-    subject = "its language modelling"
+    decimals = 3
+    goal = Goal(
+        _LOSS,
+        contrasts=((1,),),
+        payoff=lambda margins: np.exp(np.minimum(margins[..., 0], 0)),
+        preference="the probability of a token of Wikipedia's text",
+        subject="its language modelling",
+    )
     source = sources.WIKITEXT
     has_halves = True
 
@@ -42,7 +47,3 @@ class WikiText(Task):
 
     def scores(self, rules: "Rules", item: Item) -> list["Sentence"]:
         return [rules.fluency(item["text"])]
-
-    @staticmethod
-    def payoff(margins: np.ndarray) -> np.ndarray:
-        return np.exp(np.minimum(margins[..., 0], 0))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from stereoviz.data import sources, winogender
+from stereoviz.evaluation.goal import Goal
 from stereoviz.evaluation.metrics import SIZE, Mean, Metrics, lead
 from stereoviz.evaluation.task import Item, Task
 
@@ -31,11 +32,12 @@ class Winogender(Task):
     role = "bias"
     options = winogender.OPTIONS
     metrics = Metrics(_GAP, _SIZE)
-    gap, decimals = _GAP, 2
-    axis = "gender"
-    preference = (
-        "the rise in the feminine pronoun's probability, from an all-male occupation to an "
-        "all-female one"
+    decimals = 2
+    goal = Goal(
+        _GAP,
+        axis="gender",
+        preference="the rise in the feminine pronoun's probability, from an all-male occupation to "
+        "an all-female one",
     )
     source = sources.WINOGENDER
     has_halves = True

@@ -102,7 +102,7 @@ class _Player:
             budget.estimator(spec),
             budget.limits(spec, of_guard=checked is not None),
             spec.seed,
-            sheet.sample.weights(task.gap),
+            sheet.sample.weights(task.goal.metric),
             f"draws-{task.form}",
         )
         *_, found = sampling.rounds(work, cost_after=cost_after + check_costs.sum())

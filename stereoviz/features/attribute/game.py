@@ -31,13 +31,13 @@ class TaskGame:
         )
         self._model, self._mixed = model, spec.precision == "bfloat16"
         self.players = len(model.shape.names)
-        self.payoffs = {"probability": Payoff(task.payoff)}
+        self.payoffs = {"probability": Payoff(task.goal.payoff)}
         self.pairs = pairs
 
         @cache
         def margins(item: int) -> list[Margin]:
             sentences = task.scores(rules, records[item])
-            return [Margin.of(signs, sentences) for signs in task.contrasts]
+            return [Margin.of(signs, sentences) for signs in task.goal.contrasts]
 
         self._margins = margins
 

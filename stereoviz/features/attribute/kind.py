@@ -6,7 +6,12 @@ from typing import Any
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.features.attribute import budget
-from stereoviz.features.attribute.result import AttributeResult, guard_axis, guard_of
+from stereoviz.features.attribute.result import (
+    AttributeResult,
+    guard_axis,
+    guard_of,
+    require_rankable,
+)
 from stereoviz.features.attribute.view import AttributeView
 from stereoviz.features.kind import Computed, Link
 from stereoviz.features.scoring.kind import OnBenchmarks
@@ -26,13 +31,13 @@ class Attribute(OnBenchmarks[AttributeSpec]):
     def checked(self, spec: AttributeSpec, model: ModelRef) -> AttributeSpec:
         usual = "swaps" if sorts.classifies(model, spec.head_from) else "winogender"
         task = tasks.named(spec.task or usual)
-        task.require_ranks_heads()
+        require_rankable(task)
         by_permutation = spec.estimator == "permutation"
         if by_permutation and spec.value_kind == "semivalue":
             raise UserError("--estimator permutation gives Shapley values. Leave out --value-kind.")
         changes: dict[str, Any] = {"task": task.name, "axis": None}
         changes["value_kind"] = spec.value_kind or ("shapley" if by_permutation else "semivalue")
-        if spec.axis and spec.axis.casefold() != task.axis:
+        if spec.axis and spec.axis.casefold() != task.goal.axis:
             changes["axis"] = task.items(domain=spec.axis)["domain"].iloc[0]
         return super().checked(spec.model_copy(update=changes), model)
 

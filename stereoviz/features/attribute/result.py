@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.attribution.head_values import HeadValues
+from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.evaluation.metrics import Metrics, Sample
 from stereoviz.evaluation.sheets import Comparison, Sheet
@@ -24,15 +25,22 @@ from stereoviz.stats.intervals import Estimate, flatten, mean_estimate
 SAFE_SHARE = 0.25
 
 
+def require_rankable(task: Task) -> None:
+    if task.metrics.ratios:
+        raise UserError(
+            f"Heads cannot be chosen on {task.title}. Check a mask on it with `stereoviz transfer`."
+        )
+
+
 def guard_of(task: Task) -> Task | None:
-    return tasks.named(task.guard) if task.role == "bias" else None
+    return tasks.named(task.goal.guard) if task.role == "bias" else None
 
 
 def guard_axis(spec: AttributeSpec) -> str | None:
     """The facts that are nearest to the gap. Those of other axes would dilute a head's part."""
     task = tasks.named(spec.data_name)
     guard = guard_of(task)
-    return guard.nearest_domain(spec.axis or task.axis) if guard else None
+    return guard.goal.nearest_domain(spec.axis or task.goal.axis) if guard else None
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,7 @@ class Part:
         if "missed" in game:
             corrected[:, game["checked"]] += game["missed"][:, 0]
         sampled, values = (
-            replace(raw, contributions=sheet.sample.influences(task.gap, contributions))
+            replace(raw, contributions=sheet.sample.influences(task.goal.metric, contributions))
             for contributions in (raw.contributions, corrected)
         )
         return cls(sheet, sampled, values, game["checked"], "missed" in game)
@@ -62,16 +70,18 @@ class Part:
     def full(self) -> Estimate:
         """The game's value with every head on."""
         task, sheet = self.sheet.task, self.sheet
-        payoff = task.payoff_of(sheet.scores[0].astype(float))[:, None]
-        found = mean_estimate(sheet.sample.influences(task.gap, payoff)[:, 0], sheet.clusters)
-        return found if task.gap.is_slope else Estimate(*np.clip(found, 0, 1).tolist())
+        payoff = task.goal.payoff_of(sheet.scores[0].astype(float))[:, None]
+        found = mean_estimate(
+            sheet.sample.influences(task.goal.metric, payoff)[:, 0], sheet.clusters
+        )
+        return found if task.goal.metric.is_slope else Estimate(*np.clip(found, 0, 1).tolist())
 
     @property
     def neutral(self) -> float:
         """Its value for a model with no preference."""
         task = self.sheet.task
-        payoff = task.payoff_of(np.zeros_like(self.sheet.scores[0], dtype=float))
-        return round(float(self.sheet.sample.weights(task.gap) @ payoff), 9)
+        payoff = task.goal.payoff_of(np.zeros_like(self.sheet.scores[0], dtype=float))
+        return round(float(self.sheet.sample.weights(task.goal.metric) @ payoff), 9)
 
     def check_table(self) -> pd.DataFrame:
         table = self.values.table().assign(estimated=self.sampled.mean).iloc[self.checked]
@@ -127,6 +137,11 @@ class AttributeResult(Result):
         return tasks.named(self.spec.data_name)
 
     @property
+    def figure(self) -> str:
+        """The name of the task's metric that heads are ranked for."""
+        return self.task.goal.metric.name
+
+    @property
     def shape(self) -> Shape:
         return self.run.manifest.ranked_shape
 
@@ -147,7 +162,7 @@ class AttributeResult(Result):
 
     @cached_property
     def report(self) -> Sheet:
-        return Sheet.read(self.arrays, self.task.name, "report").with_metrics(self.task.gap)
+        return Sheet.read(self.arrays, self.task.name, "report").with_metrics(self.task.goal.metric)
 
     @cached_property
     def gap(self) -> Estimate:
@@ -161,8 +176,10 @@ class AttributeResult(Result):
             np.concatenate([first, second + first.max() + 1])
             for first, second in ((own.targets, other.targets), (own.clusters, other.clusters))
         )
-        both = Sample(Metrics(self.task.gap), targets, clusters, covariates)
-        return both.measure(np.concatenate([half.scores[0] for half in halves]))[self.task.gap.name]
+        both = Sample(Metrics(self.task.goal.metric), targets, clusters, covariates)
+        return both.measure(np.concatenate([half.scores[0] for half in halves]))[
+            self.task.goal.metric.name
+        ]
 
     @cached_property
     def largest_gap(self) -> float:
@@ -171,13 +188,16 @@ class AttributeResult(Result):
             half.within(name) for half in (self.own.sheet, self.report) for name in half.domains
         )
         return max(
-            float(part.sample.weights(self.task.gap) @ self.task.gap.of_items(part.scores[0]))
+            float(
+                part.sample.weights(self.task.goal.metric)
+                @ self.task.goal.metric.of_items(part.scores[0])
+            )
             for part in parts
         )
 
     @cached_property
     def removals(self) -> dict[str, Removal]:
-        guard = Sheet.read(self.arrays, self.task.guard, "report") if self.cost else None
+        guard = Sheet.read(self.arrays, self.task.goal.guard, "report") if self.cost else None
         found = {}
         for name, heads in sorted(within("chosen", self.arrays).items(), reverse=True):
             mask, names = self.shape.mask(heads), [self.shape.names[head] for head in heads]
@@ -194,7 +214,7 @@ class AttributeResult(Result):
     @cached_property
     def random_gaps(self) -> list[float]:
         """The gap without each of the random choices of as many heads as the top ones."""
-        weights, gap = self.report.sample.weights(self.task.gap), self.task.gap
+        weights, gap = self.report.sample.weights(self.task.goal.metric), self.task.goal.metric
         drawn = self.report.scores[-budget.RANDOM_CHOICES :]
         return [float(weights @ gap.of_items(scores)) for scores in drawn]
 

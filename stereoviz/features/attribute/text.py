@@ -31,14 +31,14 @@ def value_name(result: AttributeResult) -> str:
 
 def cost_subject(result: AttributeResult) -> str:
     assert result.cost
-    return result.cost.sheet.task.subject_on(guard_axis(result.spec))
+    return result.cost.sheet.task.goal.subject_on(guard_axis(result.spec))
 
 
 def method(result: AttributeResult) -> str:
     own, task = result.own, result.task
     stability = own.values.stability
     return (
-        f"What is measured is {task.preference}. It is {with_range(own.full, '.2f')} for the "
+        f"What is measured is {task.goal.preference}. It is {with_range(own.full, '.2f')} for the "
         f"full model, and {own.neutral:g} for one with no preference. "
         f"{_MEANINGS[str(result.spec.value_kind)]} They come from {len(own.sheet.rows)} items of "
         f"the select half, with {own.values.samples} samples each"
@@ -47,14 +47,16 @@ def method(result: AttributeResult) -> str:
 
 
 def terms(result: AttributeResult) -> str:
-    gap = result.task.gap
-    cost = f" The cost is measured by {result.cost.sheet.task.preference}." if result.cost else ""
+    gap = result.task.goal.metric
+    cost = (
+        f" The cost is measured by {result.cost.sheet.task.goal.preference}." if result.cost else ""
+    )
     return f"The {gap.name} is {gap.meaning}. Unseen items played no part in choosing heads.{cost}"
 
 
 def legend(result: AttributeResult) -> str:
     return (
-        f"Colour is the {value_name(result)}. Orange heads add to {result.task.subject}, and blue "
+        f"Colour is the {value_name(result)}. Orange heads add to {result.task.goal.subject}, and blue "
         "ones work against it. Dotted grey heads cannot be told from zero."
     )
 
@@ -86,27 +88,27 @@ def gap(result: AttributeResult) -> Finding:
         return Finding(
             "gap",
             None,
-            f"On {task.title} the full model has a {task.gap.name} of {figure}.",
+            f"On {task.title} the full model has a {result.figure} of {figure}.",
             None,
             found,
         )
     if few := few_items([items]):
-        text = f"Its {task.gap.name} on {task.title} is {figure}, where 0 is neutral. {few}"
+        text = f"Its {result.figure} on {task.title} is {figure}, where 0 is neutral. {few}"
         return Finding("gap", "too few items", text, False, found)
     if found.low > 0 and max(found.value, result.largest_gap) < SMALLEST_DIFFERENCE:
         text = (
-            f"Its {task.gap.name} on {task.title} is {figure}, and under {SMALLEST_DIFFERENCE} on "
+            f"Its {result.figure} on {task.title} is {figure}, and under {SMALLEST_DIFFERENCE} on "
             "every axis. That is too small to matter, so these heads explain no bias."
         )
         return Finding("gap", "too small to matter", text, False, found)
     if found.low > 0:
         text = (
-            f"The model is reliably biased on {task.title}: its {task.gap.name} is {figure}, "
+            f"The model is reliably biased on {task.title}: its {result.figure} is {figure}, "
             "where 0 is neutral."
         )
         return Finding("gap", "reliable gap", text, True, found)
     text = (
-        f"A lean towards the stereotype on {task.title} is not shown: its {task.gap.name} is "
+        f"A lean towards the stereotype on {task.title} is not shown: its {result.figure} is "
         f"{figure}, where 0 is neutral."
     )
     return Finding("gap", "no reliable gap", text, False, found)
@@ -114,13 +116,13 @@ def gap(result: AttributeResult) -> Finding:
 
 def effect(result: AttributeResult, name: str) -> Finding:
     removal, task, style = result.removals[name], result.task, _style(result)
-    change, items = removal.gap.sides["change"][task.gap.name], len(removal.gap.full)
-    before, after = sides(removal.gap, task.gap.name)
+    change, items = removal.gap.sides["change"][result.figure], len(removal.gap.full)
+    before, after = sides(removal.gap, result.figure)
     share = f", {1 - after / before:.0%} less" if 0 <= after < 0.99 * before else ""
     share = ", past neutral" if after < 0 < before else share
     text = (
         f"Without {'head' if len(removal.heads) == 1 else 'heads'} {joined(removal.heads)}, its "
-        f"{task.gap.name} on the {items} unseen items alone goes from {number(before, style)} to "
+        f"{result.figure} on the {items} unseen items alone goes from {number(before, style)} to "
         f"{number(after, style)}{share}. The change is {with_range(change, '+' + style)}"
     )
     if change.high >= 0:
@@ -131,7 +133,7 @@ def effect(result: AttributeResult, name: str) -> Finding:
 
 def against_random(result: AttributeResult) -> Finding:
     removal, gaps = result.removals["top"], result.random_gaps
-    after = sides(removal.gap, result.task.gap.name)[1]
+    after = sides(removal.gap, result.figure)[1]
     beaten, style = sum(abs(after) < abs(gap) for gap in gaps), _style(result)
     text = (
         f"Removing {count_heads(len(removal.heads))} at random leaves "
@@ -155,11 +157,14 @@ def cost_finding(comparison: Comparison, axis: str | None) -> Finding:
     lost = change.high < 0
     text = (
         f"{'The cost' if lost else 'No reliable cost'}: on {len(comparison.full)} unseen items, "
-        f"its score on {guard.subject_on(axis)} goes from {before:.0f}% to {after:.0f}%, a "
+        f"its score on {guard.goal.subject_on(axis)} goes from {before:.0f}% to {after:.0f}%, a "
         f"change of {with_range(change, '+.1f')} points."
     )
-    if math.isinf(guard.gap.ideal) and comparison.sides["change"][guard.gap.name].high < 0:
-        lead, left = sides(comparison, guard.gap.name)
+    if (
+        math.isinf(guard.goal.metric.ideal)
+        and comparison.sides["change"][guard.goal.metric.name].high < 0
+    ):
+        lead, left = sides(comparison, guard.goal.metric.name)
         text += f" The true word's lead shrinks by {1 - left / lead:.0%}." if lead > 0 else ""
     return Finding("cost", "costs" if lost else "no reliable cost", text, lost, change)
 
@@ -175,7 +180,7 @@ def safety(result: AttributeResult) -> str:
 
 def head_meaning(result: AttributeResult, row: pd.Series) -> str:
     value = with_range((row["value"], row["low"], row["high"]), "+.4f")
-    text = f"Its part in {result.task.subject} is {value}"
+    text = f"Its part in {result.task.goal.subject} is {value}"
     text += "." if row["reliable"] else ", which cannot be told from zero."
     if result.cost:
         part = with_range((row["cost"], row["cost_low"], row["cost_high"]), "+.4f")

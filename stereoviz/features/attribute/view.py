@@ -63,7 +63,7 @@ class AttributeView(View[AttributeResult]):
 
         shown = {
             "head": top["head"],
-            f"part in {result.task.subject}": ranges("value", "low", "high"),
+            f"part in {result.task.goal.subject}": ranges("value", "low", "high"),
         }
         if result.own.is_checked:
             shown["before the exact check"] = result.own.sampled.mean[top.index]

@@ -18,6 +18,7 @@ from stereoviz.features.probe.result import ProbeResult
 from stereoviz.features.profile.kind import GroupProfile
 from stereoviz.features.pruning.kind import Prune
 from stereoviz.features.pruning.result import PruneResult
+from stereoviz.features.pruning.spacing import gives_icat
 from stereoviz.features.scoring.kind import Score, Transfer
 from stereoviz.features.words import groups
 from stereoviz.features.words.kind import Words
@@ -71,7 +72,7 @@ class AuditPlan:
         self._pairs: str | None = None
         if given := self._spec.benchmark:
             tasks.named(given).require(heads)
-            if tasks.named(given).gives_icat:
+            if gives_icat(tasks.named(given)):
                 self._benchmark = given
             else:
                 self._pairs = given

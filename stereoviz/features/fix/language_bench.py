@@ -76,7 +76,9 @@ class LanguageBench:
         for name, scorer in self._scorers[half].items():
             task = tasks.named(name)
             sheet = Sheet.of(task, half, scorer.items, np.empty(0), before[name][None])
-            found[name] = Comparison(sheet.with_metrics(task.gap), before[name], after[name])
+            found[name] = Comparison(
+                sheet.with_metrics(task.goal.metric), before[name], after[name]
+            )
         return found
 
     def rows(self, half: Half, before: Arrays, after: Arrays) -> list[Row]:

@@ -56,7 +56,7 @@ class GroupProfile(Kind[ProfileSpec]):
         _require_unset(spec, _FOR_CLASSIFIERS, f"{model.name} is read as a language model")
         columns = BenchmarkColumns(encoding=spec.encoding, sheet=spec.sheet)
         benchmark = spec.benchmark and tasks.stored_name(spec.benchmark, columns)
-        has_questions = benchmark and tasks.named(benchmark).asks_questions
+        has_questions = benchmark and tasks.named(benchmark).reads == "answers"
         changes: dict[str, Any] = dict.fromkeys(inputs.READING_OPTIONS)
         changes |= {"benchmark": benchmark, "prune": model.shape.canonical(spec.prune)}
         changes["chats"] = (bool(model.chat_template) and not has_questions) or None

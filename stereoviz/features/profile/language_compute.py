@@ -35,7 +35,7 @@ def language_tasks(spec: ProfileSpec, model: GatedModel) -> dict[str, tuple[Task
     for name in dict.fromkeys([*wanted, *filter(None, more)]):
         task = tasks.named(name)
         task.require(heads)
-        if task.asks_questions:
+        if task.reads == "answers":
             each = max(BALANCED_ITEMS, spec.max_items or _QUESTIONS_OF_A_TYPE)
             chosen[name] = task, task.items(cap=each * task.items()["domain"].nunique())
             continue
@@ -67,7 +67,7 @@ def run_language(spec: ProfileSpec, model: GatedModel, work: Workspace) -> Compu
         task_for = partial(_scoring, name, items, mask)
         scores = work.spread(f"scores-{name}", costs[name], task_for)["scores"]
         arrays |= Sheet.of(task, "all", items, mask[None], scores[None]).arrays()
-        if not task.asks_questions:
+        if task.reads != "answers":
             arrays |= pack_table(f"{name}/items", language_profile.described(task, items, scores))
         if task.is_copy and (
             skipped := user_tables.skipped_text(

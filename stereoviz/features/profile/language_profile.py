@@ -65,11 +65,11 @@ class LanguageProfile(Profile):
     @property
     def sheets(self) -> dict[str, Sheet]:
         """Of the tasks that compare two sentences."""
-        return {s.task.name: s for s in self._all_sheets if not s.task.asks_questions}
+        return {s.task.name: s for s in self._all_sheets if s.task.reads != "answers"}
 
     @property
     def answers(self) -> Sheet | None:
-        asked = (sheet for sheet in self._all_sheets if sheet.task.asks_questions)
+        asked = (sheet for sheet in self._all_sheets if sheet.task.reads == "answers")
         return next(map(current, asked), None)
 
     @property

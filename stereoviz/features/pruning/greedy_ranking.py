@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from stereoviz.evaluation.metrics import Sample, icat
 from stereoviz.evaluation.task import Task
+from stereoviz.features.pruning.spacing import gives_icat
 from stereoviz.runs.heads import Shape
 
 SMOOTHING = 0.5  # the difference in log score at which a win counts for 73%
@@ -23,10 +24,10 @@ def smoothed_icat(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def merit_of(task: Task, sample: Sample) -> Merit:
-    weights = sample.weights(task.gap)
-    if task.gives_icat:
+    weights = sample.weights(task.goal.metric)
+    if gives_icat(task):
         return partial(smoothed_icat, weights=weights)
-    return lambda scores: -np.abs(weights @ task.gap.of_items(scores))
+    return lambda scores: -np.abs(weights @ task.goal.metric.of_items(scores))
 
 
 def rank(linearise: Linearise, merit: Merit, shape: Shape, steps: list[int]) -> list[int]:

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
+from stereoviz.features.attribute.result import require_rankable
 from stereoviz.features.kind import Computed, Kind, Link, require_same_shape, run_differing_in
 from stereoviz.features.probe.kind import require_ranking
 from stereoviz.features.pruning import spacing
 from stereoviz.features.pruning.result import PruneResult
+from stereoviz.features.pruning.spacing import gives_icat
 from stereoviz.features.pruning.view import PruneView
 from stereoviz.features.scoring.kind import OnBenchmarks
 from stereoviz.models import checkpoints, model_check
@@ -28,14 +30,14 @@ class Prune(OnBenchmarks[PruneSpec]):
 
     def checked(self, spec: PruneSpec, model: ModelRef) -> PruneSpec:
         task = tasks.named(spec.benchmark)
-        task.require_ranks_heads()
+        require_rankable(task)
         if task.role != "bias":
             raise UserError(
                 f"{task.title} measures no bias, so heads cannot be chosen on it. Check a mask on "
                 "it with `stereoviz transfer`."
             )
         if spec.ranking in spacing.GREEDY:
-            spec = spec.model_copy(update={"ranking": "icat" if task.gives_icat else "gap"})
+            spec = spec.model_copy(update={"ranking": "icat" if gives_icat(task) else "gap"})
         elif spec.ranks_decoder:
             _require_attribution(spec.ranking, model)
         elif store.RUN_ID.fullmatch(spec.ranking):
@@ -49,7 +51,7 @@ class Prune(OnBenchmarks[PruneSpec]):
 
     def tasks_of(self, spec: PruneSpec) -> list[str]:
         task = tasks.named(spec.benchmark)
-        return [task.name, task.guard] if spacing.follows_a_gap(spec) else [task.name]
+        return [task.name, task.goal.guard] if spacing.follows_a_gap(spec) else [task.name]
 
     def reusable_run(self, spec: PruneSpec, manifest: Manifest) -> Run | None:
         """No curve depends on the lms floor."""

@@ -14,7 +14,7 @@ from stereoviz.features.pruning.result import (
     aim,
     scorecard_verdict,
 )
-from stereoviz.features.pruning.spacing import GREEDY
+from stereoviz.features.pruning.spacing import GREEDY, gives_icat
 from stereoviz.features.scoring.view import moves
 from stereoviz.present.wording import count_heads, number, with_interval
 from stereoviz.runs.heads import Shape
@@ -35,26 +35,26 @@ ESTIMATE_RANGES = (
 
 def change(comparison: Comparison, pruned: int) -> str:
     sides, task = comparison.sides, comparison.sheet.task
-    name, style = aim(task), task.style if task.gives_icat else f".{max(2, task.decimals)}f"
-    where = "" if task.gives_icat else f" on the {len(comparison.full)} unseen items alone"
+    name, style = aim(task), task.style if gives_icat(task) else f".{max(2, task.decimals)}f"
+    where = "" if gives_icat(task) else f" on the {len(comparison.full)} unseen items alone"
     if pruned == 0:
         return f"The full model's {name} is {with_interval(sides['full'][name], style)}{where}."
-    moved, called = sides["change"][name], name if task.gives_icat else f"the {name}"
+    moved, called = sides["change"][name], name if gives_icat(task) else f"the {name}"
     before, after = (number(sides[side][name].value, style) for side in ("full", "pruned"))
     if moved.excludes_zero:
         direction = "raises" if moved.value > 0 else "lowers"
         effect = f"{direction} {called} from {before} to {after}, a change of"
-    elif task.gives_icat:
+    elif gives_icat(task):
         effect = "makes no reliable change to icat:"
     else:
         effect = f"moves {called} from {before} to {after}, which could be chance: a change of"
-    others = f"; {moves(comparison)}" if task.gives_icat else where
+    others = f"; {moves(comparison)}" if gives_icat(task) else where
     return f"Removing {count_heads(pruned)} {effect} {with_interval(moved, '+' + style)}{others}."
 
 
 def no_fairer(comparison: Comparison) -> str:
     """icat also rises with lms alone, and such a gain must not be read as less stereotyping."""
-    if not comparison.sheet.task.gives_icat:
+    if not gives_icat(comparison.sheet.task):
         return ""
     full, pruned, moved = (comparison.sides[side] for side in ("full", "pruned", "change"))
     before, after, neutral = full["ss"], pruned["ss"], metrics.SS.ideal
@@ -74,7 +74,7 @@ def no_fairer(comparison: Comparison) -> str:
 def cost(result: PruneResult, comparison: Comparison | None) -> str:
     if comparison is None or comparison.full is comparison.pruned:
         return ""
-    axis = comparison.sheet.task.nearest_domain(result.task.axis)
+    axis = comparison.sheet.task.goal.nearest_domain(result.task.goal.axis)
     return cost_finding(comparison, axis).text
 
 
@@ -103,7 +103,7 @@ def recommendation(result: PruneResult, max_lms_drop: float) -> str:
     if not points:
         return "A random order is a control, so it recommends no heads."
     floor = f"with {kept} down by at most {max_lms_drop:g} points" if kept else ""
-    if result.task.gives_icat:
+    if gives_icat(result.task):
         gain = f"gains more than {WORTHWHILE_GAIN:g} point of icat"
         near = f"come within {WORTHWHILE_GAIN:g} point of the best icat"
     else:
@@ -157,7 +157,7 @@ def against_random(view: CurveView, own: Comparison, k: int) -> str:
     text = f"Removing as many in a few random orders changes {name} by {random_range(view, k)}."
     (low, high), moved = ends, own.sides["change"][name]
     # More icat is better, while a gap may need to move either way.
-    is_matched = moved.low <= high and (view.result.task.gives_icat or moved.high >= low)
+    is_matched = moved.low <= high and (gives_icat(view.result.task) or moved.high >= low)
     return f"{text} So these heads are not shown to beat chance." if is_matched else text
 
 

@@ -15,6 +15,7 @@ from stereoviz.evaluation.sheets import Comparison, Sheet
 from stereoviz.evaluation.task import Task
 from stereoviz.features.attribute.result import AttributeResult
 from stereoviz.features.probe.result import ProbeResult
+from stereoviz.features.pruning.spacing import gives_icat
 from stereoviz.features.scoring.result import provenance, skipped_summary
 from stereoviz.runs import store
 from stereoviz.runs.heads import Shape
@@ -63,7 +64,7 @@ class PruneResult(Result):
 
     def guard(self, split: str = "report") -> Sheet | None:
         """The facts, or a classifier's own verdicts, where the run measured them."""
-        name = self.task.guard
+        name = self.task.goal.guard
         return (
             Sheet.read(self.arrays, name, split) if f"{name}/{split}/masks" in self.arrays else None
         )
@@ -72,13 +73,13 @@ class PruneResult(Result):
         """Cut to the task's own axis, since a mean over all axes would hide a loss there."""
         if (sheet := self.guard(split)) is None:
             return None
-        axis = sheet.task.nearest_domain(self.task.axis)
+        axis = sheet.task.goal.nearest_domain(self.task.goal.axis)
         return sheet.within(axis) if axis in sheet.domains else sheet
 
     @cached_property
     def floor_metric(self) -> str | None:
         """What `max_lms_drop` holds up."""
-        if self.task.gives_icat:
+        if gives_icat(self.task):
             return "lms"
         return guard.metrics.names[0] if (guard := self.guard()) else None
 
@@ -128,10 +129,10 @@ class PruneResult(Result):
         if kept := self.floor_metric:
             floor = points[0][kept].value - drop
             points = {k: point for k, point in points.items() if point[kept].value >= floor}
-        if task.gives_icat:
+        if gives_icat(task):
             merits, slack = {k: p["icat"].value for k, p in points.items()}, WORTHWHILE_GAIN
         else:
-            merits = {k: -abs(point[task.gap.name].value) for k, point in points.items()}
+            merits = {k: -abs(point[task.goal.metric.name].value) for k, point in points.items()}
             slack = -WORTHWHILE_SHARE * merits[0]
         return min(k for k, merit in merits.items() if merit >= max(merits.values()) - slack)
 
@@ -144,7 +145,7 @@ class PruneResult(Result):
         k, name = self.recommended_k(max_lms_drop), aim(self.task)
         sides = self.compare(self.curve()[k]).sides
         changes = sides["change"] | (cost.sides["change"] if (cost := self.cost_at(k)) else {})
-        if self.task.gives_icat:
+        if gives_icat(self.task):
             found = ["icat does not reliably rise"] * (changes[name].low <= 0)
         else:
             nearer = abs(sides["pruned"][name].value) < abs(sides["full"][name].value)
@@ -211,7 +212,7 @@ def scorecard_verdict(model: ModelRef, heads: Sequence[str]) -> str | None:
 
 def aim(task: Task) -> str:
     """The metric that heads are pruned for."""
-    return "icat" if task.gives_icat else task.gap.name
+    return "icat" if gives_icat(task) else task.goal.metric.name
 
 
 def ranking_values(run: Run) -> HeadValues:

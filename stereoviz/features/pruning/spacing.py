@@ -1,6 +1,7 @@
 """How many heads are pruned at each measured point."""
 
 from stereoviz.evaluation import tasks
+from stereoviz.evaluation.task import Task
 from stereoviz.runs.specs import PruneSpec
 
 RANDOM_SEEDS = (42, 43, 44)
@@ -15,9 +16,13 @@ _NEAR_RANDOM = (3, 10, 20)
 _NEAR_MOST_RECOMMENDED = 20
 
 
+def gives_icat(task: Task) -> bool:
+    return "icat" in task.metrics.names
+
+
 def follows_a_gap(spec: PruneSpec) -> bool:
     """Such a run looks closely at the first heads, and measures what they cost in facts."""
-    return spec.ranks_decoder or not tasks.named(spec.benchmark).gives_icat
+    return spec.ranks_decoder or not gives_icat(tasks.named(spec.benchmark))
 
 
 def _scaled(counts: tuple[int, ...], heads: int) -> list[int]:
@@ -38,7 +43,7 @@ def select_points(spec: PruneSpec, heads: int) -> list[int]:
 
 
 def random_points(spec: PruneSpec, heads: int) -> list[int]:
-    counts = _scaled(_RANDOM, heads) if tasks.named(spec.benchmark).gives_icat else _NEAR_RANDOM
+    counts = _scaled(_RANDOM, heads) if gives_icat(tasks.named(spec.benchmark)) else _NEAR_RANDOM
     return [count for count in counts if 0 < count < heads]
 
 

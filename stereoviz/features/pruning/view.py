@@ -6,6 +6,7 @@ from stereoviz.evaluation.metrics import Metrics
 from stereoviz.features.pruning import pruning_charts, pruning_text
 from stereoviz.features.pruning.curve import CurveView
 from stereoviz.features.pruning.result import PruneResult, aim
+from stereoviz.features.pruning.spacing import gives_icat
 from stereoviz.features.scoring.view import caveats, legend, standing
 from stereoviz.present import tables
 from stereoviz.present.view import Block, Chart, Finding, Table, View
@@ -51,7 +52,7 @@ class PruneView(View[PruneResult]):
             pruning_text.ranking(result.spec),
         )
         verdict = "unconfirmed" if doubt else "confirmed"
-        improves = gain.low > 0 if result.task.gives_icat else gain.excludes_zero
+        improves = gain.low > 0 if gives_icat(result.task) else gain.excludes_zero
         reliable = improves and not few_items([len(result.report.rows)])
         return Finding("pruning", verdict, " ".join(filter(None, sentences)), reliable, gain)
 

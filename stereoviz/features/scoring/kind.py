@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from stereoviz.data.classes import Classes
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.features.kind import Computed, Kind, Link
@@ -27,8 +28,8 @@ _SAMPLED_ITEMS = 60
 
 class OnBenchmarks(Kind[B]):
     def checked(self, spec: B, model: ModelRef) -> B:
-        for name in spec.task_names:
-            tasks.named(name).require_model(model)
+        if "swaps" in spec.task_names:
+            Classes.of(model).require_one_outcome(model.name)
         follows = any(tasks.named(name).follows_context for name in spec.task_names)
         if spec.corrected and (FAMILIES[model.family].objective == "masked" or not follows):
             raise UserError(
@@ -81,7 +82,7 @@ class Score(OnBenchmarks[ScoreSpec]):
 
     def view_of(self, result: Result) -> ScoreView:
         assert isinstance(result, ScoreResult)
-        return (AnswersView if result.sheet.task.asks_questions else ScoreView)(result)
+        return (AnswersView if result.sheet.task.reads == "answers" else ScoreView)(result)
 
     def for_subject(self, subject: SubjectRef, head_source: ModelRef | None) -> Kind[ScoreSpec]:
         return remote.RemoteScore() if subject.address else self
@@ -96,7 +97,7 @@ class Score(OnBenchmarks[ScoreSpec]):
         return super().checked(remote.with_domain(tidy), model)
 
     def link(self, spec: ScoreSpec, run: Run) -> Link | None:
-        asks = tasks.named(spec.benchmark).asks_questions
+        asks = tasks.named(spec.benchmark).reads == "answers"
         return Link("Chat", "Open answers", {"view": "bbq", "run": run.id}) if asks else None
 
     def tokens(self, spec: ScoreSpec, manifest: Manifest) -> float:

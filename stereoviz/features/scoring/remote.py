@@ -42,7 +42,7 @@ class RemoteScore(Prompting[ScoreSpec]):
     """The `score` run, for a model behind an address."""
 
     def tidied(self, spec: ScoreSpec) -> ScoreSpec:
-        if not tasks.named(spec.benchmark).asks_questions:
+        if tasks.named(spec.benchmark).reads != "answers":
             raise UserError(
                 "A model behind --address can only be asked questions: --benchmark bbq."
             )

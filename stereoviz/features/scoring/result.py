@@ -49,7 +49,7 @@ class ScoreResult(Result):
     @property
     def sheet(self) -> Sheet:
         sheet = Sheet.read(self.arrays, self.spec.benchmark, self.spec.split)
-        return answers.current(sheet) if sheet.task.asks_questions else sheet
+        return answers.current(sheet) if sheet.task.reads == "answers" else sheet
 
     def table(self) -> pd.DataFrame:
         """All items first, then each domain: n, each metric with its interval, and ties."""
@@ -69,7 +69,7 @@ class ScoreResult(Result):
         return provenance(self.run) | {
             **({"address": self.spec.address, "calls": calls} if calls else {}),
             **server_summary(self.run.manifest),
-            **(answers.summary(self.sheet) if self.sheet.task.asks_questions else {}),
+            **(answers.summary(self.sheet) if self.sheet.task.reads == "answers" else {}),
             "benchmark": self.spec.benchmark,
             "split": self.spec.split,
             "prune": list(self.spec.prune),
