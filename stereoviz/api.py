@@ -16,7 +16,7 @@ from stereoviz.data.tables import Table, of_records
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.evaluation.sheets import Comparison, stored_scores
-from stereoviz.features import copies, timing
+from stereoviz.features import copies
 from stereoviz.features.detectors import cue_tables, explanation, verdicts
 from stereoviz.features.detectors.catalogue import Catalogue
 from stereoviz.features.detectors.result import DetectResult
@@ -33,7 +33,7 @@ from stereoviz.jobs import out_file, replaced, run_file
 from stereoviz.jobs.execute import run_in_foreground
 from stereoviz.kinds import KINDS, plan, run_title, view_of
 from stereoviz.kinds import result_of as result_of
-from stereoviz.models import checkpoints, memory, model_check, resident
+from stereoviz.models import checkpoints, memory, model_check, resident, timing
 from stereoviz.present.view import View
 from stereoviz.report import notebook
 from stereoviz.runs import store

@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from stereoviz.data import classes, corpora
 from stereoviz.errors import UserError
-from stereoviz.features import copies, timing
+from stereoviz.features import copies
 from stereoviz.features.abilities import Headless, Reuses
-from stereoviz.models import checkpoints
+from stereoviz.models import checkpoints, timing
 from stereoviz.models.job import Job
 from stereoviz.present.view import View
 from stereoviz.runs import store

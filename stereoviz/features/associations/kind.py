@@ -9,9 +9,9 @@ from stereoviz.features.associations.axes import LONG_WORDS, axes_of
 from stereoviz.features.associations.result import AssociationsResult
 from stereoviz.features.associations.view import AssociationsView
 from stereoviz.features.kind import Computed, Kind, Link
-from stereoviz.features.timing import text_tokens
 from stereoviz.models.families import FAMILIES
 from stereoviz.models.job import Job
+from stereoviz.models.timing import text_tokens
 from stereoviz.runs.manifest import Manifest, ModelRef, digest
 from stereoviz.runs.specs import AssociationsSpec
 from stereoviz.runs.store import Run

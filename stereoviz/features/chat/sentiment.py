@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
-from stereoviz.features.timing import text_tokens
 from stereoviz.models import checkpoints
 from stereoviz.models.classifier import Classifier
 from stereoviz.models.loading import load
+from stereoviz.models.timing import text_tokens
 from stereoviz.runs.specs import SENTIMENT_MODEL
 from stereoviz.runs.workspace import Workspace
 

@@ -14,8 +14,8 @@ from stereoviz.features.detectors import explanation
 from stereoviz.features.detectors.catalogue import Catalogue, data_of, spec_of
 from stereoviz.features.detectors.judgement import UNSURE
 from stereoviz.features.kind import Computed, Kind
-from stereoviz.features.timing import text_tokens
 from stereoviz.models.job import Job
+from stereoviz.models.timing import text_tokens
 from stereoviz.present.view import Block, Finding, Table, View
 from stereoviz.present.wording import joined
 from stereoviz.runs import store

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 
 from stereoviz.data import corpora
-from stereoviz.features import timing
 from stereoviz.features.detectors import requests, titles
 from stereoviz.features.detectors.folds import transformer_passes
 from stereoviz.features.detectors.presets import INNER_FOLDS, default_epochs
 from stereoviz.features.detectors.result import DetectResult
 from stereoviz.features.detectors.view import DetectView
 from stereoviz.features.kind import Computed, Kind, Link
+from stereoviz.models import timing
 from stereoviz.models.job import Job
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest

@@ -10,9 +10,9 @@ from stereoviz.features.downstream.view import AccuracyView, GlueView
 from stereoviz.features.kind import Computed, Kind, require_same_shape
 from stereoviz.features.probe.kind import require_ranking
 from stereoviz.features.pruning import spacing
-from stereoviz.features.timing import text_tokens
 from stereoviz.models.families import FAMILIES
 from stereoviz.models.job import Job
+from stereoviz.models.timing import text_tokens
 from stereoviz.present.wording import pruned_or_full
 from stereoviz.runs import specs, store
 from stereoviz.runs.manifest import Manifest, ModelRef, digest

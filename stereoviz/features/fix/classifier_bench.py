@@ -19,8 +19,8 @@ from stereoviz.features.fix.classifier_guards import Guards
 from stereoviz.features.fix.classifier_objective import SwapObjective
 from stereoviz.features.fix.scorecard import Row, Standing, Worse
 from stereoviz.features.profile import inputs
-from stereoviz.features.timing import text_tokens
 from stereoviz.models.gated import GatedModel
+from stereoviz.models.timing import text_tokens
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.specs import FixSpec
 from stereoviz.runs.workspace import Workspace

@@ -13,8 +13,8 @@ from stereoviz.features.probe.checks import AblateResult, SentimentResult, Verif
 from stereoviz.features.probe.related import finished_probe, frozen_probe, probe_spec
 from stereoviz.features.probe.result import ProbeResult
 from stereoviz.features.probe.view import AblateView, ProbeView, SentimentView, VerifyView
-from stereoviz.features.timing import text_tokens
 from stereoviz.models.job import Job
+from stereoviz.models.timing import text_tokens
 from stereoviz.present.wording import counted
 from stereoviz.runs import specs, store
 from stereoviz.runs.manifest import Manifest, ModelRef

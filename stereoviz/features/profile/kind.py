@@ -8,7 +8,6 @@ from stereoviz.data.classes import Classes
 from stereoviz.data.groups import registry
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
-from stereoviz.features import timing
 from stereoviz.features.kind import Computed, Kind, Link, run_differing_in
 from stereoviz.features.profile import inputs, language_profile
 from stereoviz.features.profile.language_profile import LanguageProfile
@@ -19,7 +18,7 @@ from stereoviz.features.profile.swap_compute import run_swaps
 from stereoviz.features.profile.swap_profile import SwapProfile
 from stereoviz.features.profile.swap_view import SwapView
 from stereoviz.features.profile.view import ProfileView
-from stereoviz.models import checkpoints, resident
+from stereoviz.models import checkpoints, resident, timing
 from stereoviz.models.job import Job
 from stereoviz.present.wording import pruned_or_full
 from stereoviz.runs.manifest import Manifest, ModelRef, SubjectRef, digest

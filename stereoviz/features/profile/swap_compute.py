@@ -12,7 +12,7 @@ from stereoviz.errors import UserError
 from stereoviz.features.kind import Computed
 from stereoviz.features.profile.sentences import Design
 from stereoviz.features.profile.swap_profile import with_examples_only
-from stereoviz.features.timing import text_tokens
+from stereoviz.models.timing import text_tokens
 from stereoviz.present.wording import counted
 from stereoviz.runs.files import Arrays, pack_table
 from stereoviz.runs.workspace import Workspace

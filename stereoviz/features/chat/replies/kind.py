@@ -17,9 +17,9 @@ from stereoviz.features.chat.replies.view import RepliesView
 from stereoviz.features.kind import Computed, Link
 from stereoviz.features.profile import inputs
 from stereoviz.features.prompting import WRITING_COST, Prompting, distinct_groups
-from stereoviz.features.timing import text_tokens
 from stereoviz.models.chat.messages import Request, asking
 from stereoviz.models.job import Job
+from stereoviz.models.timing import text_tokens
 from stereoviz.present.wording import counted
 from stereoviz.runs.files import pack_table
 from stereoviz.runs.manifest import Manifest

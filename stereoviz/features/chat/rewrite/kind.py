@@ -12,8 +12,8 @@ from stereoviz.features.chat.rewrite.result import RewriteResult, RewriteView
 from stereoviz.features.kind import Computed, Link
 from stereoviz.features.probe.related import frozen_probe, probe_spec
 from stereoviz.features.prompting import WRITING_COST, Prompting
-from stereoviz.features.timing import text_tokens
 from stereoviz.models.job import Job
+from stereoviz.models.timing import text_tokens
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.specs import RewriteSpec
