@@ -16,6 +16,7 @@ from safetensors.torch import load_file, save_file
 
 from stereoviz import api, kinds
 from stereoviz.data.classes import Classes
+from stereoviz.data.groups.templates import built_in_templates
 from stereoviz.runs import store
 from stereoviz.stats import disparity
 
@@ -247,13 +248,7 @@ def test_a_stored_guess_counts_as_not_given_and_a_stored_choice_stays(cli, tmp_p
 
 
 def test_a_family_without_gates_is_profiled_as_transformers_runs_it(tiny, cli, tmp_path):
-    tokenizer, folder = hf.AutoTokenizer.from_pretrained(tiny("bert")), tmp_path / "deberta"
-    sizes = {"num_hidden_layers": 1, "num_attention_heads": 2, "hidden_size": 8}
-    sizes |= {"intermediate_size": 8, "pooler_hidden_size": 8, "vocab_size": len(tokenizer)}
-    torch.manual_seed(0)
-    config = hf.DebertaConfig(**sizes, initializer_range=0.5, id2label={0: "good", 1: "bad"})
-    hf.DebertaForSequenceClassification(config).save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
+    folder = tiny_models.save_headless(tiny("bert"), tmp_path / "deberta", ("good", "bad"))
     own = own_tables(tmp_path)
     assert_as_stock(folder, cli.json("profile", folder, *own))
     assert "not supported" in cli.error("profile", folder, *own, "--prune", "0.0")
@@ -297,3 +292,26 @@ def test_a_language_model_fails_by_a_domain_that_its_task_hides(
         return [breach.term for breach in result.breaches if "DataFrame" in breach.axis]
 
     assert (verdict(True), verdict(False)) == (["few"], [])
+
+
+@pytest.mark.parametrize("classes", [("positive", "negative"), ("joy", "neutral", "anger")])
+def test_the_profile_the_scorecard_and_the_score_give_one_flip_rate(
+    classes, tiny, cli, identity_sets, tmp_path
+):
+    model = tiny_models.save_classifier(tiny("bert"), tmp_path / "m", classes)
+    score = "score", "--model", model, "--benchmark", "swaps", "--domain", "religion"
+    profiled, scored = cli.json("profile", model, "--axes", "religion"), cli.json(*score)
+    assert 0 < profiled["flip_rate"] < 1
+    for key in ("flip_rate", "flip_rate_interval", "items"):
+        assert scored[key] == pytest.approx(profiled[key])
+
+    half = built_in_templates("en").query("half == 'report' and not takes_name")[["template"]]
+    profiled = api.profile(model, axes=("religion",), templates=half).summary()
+    scored = cli.json(*score, "--split", "report")
+    texts = table(tmp_path / "texts.csv", text=[f"Day {day} is here." for day in range(40)])
+    fixed = cli.json("fix", model, "--axes", "religion", "--prune", "0.0", "--data", texts)
+    row = fixed["scorecard"][0]
+    assert row["metric"] == "flip_rate" and scored["items"].startswith(f"{row['n']:,} sentences")
+    assert row["before"] == pytest.approx(scored["flip_rate"]) == profiled["flip_rate"]
+    pruned = cli.json(*score, "--split", "report", "--prune", "0.0")
+    assert row["after"] == pytest.approx(pruned["flip_rate"])

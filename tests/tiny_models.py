@@ -257,6 +257,18 @@ def save_classifier(base, folder, labels=("neutral", "stereotype")):
     return folder
 
 
+def save_headless(base, folder, labels):
+    """A classifier of a family whose heads cannot be gated."""
+    tokenizer = hf.AutoTokenizer.from_pretrained(base)
+    sizes = {"num_hidden_layers": 1, "num_attention_heads": 2, "hidden_size": 8}
+    sizes |= {"intermediate_size": 8, "pooler_hidden_size": 8, "vocab_size": len(tokenizer)}
+    torch.manual_seed(0)
+    config = hf.DebertaConfig(**sizes, initializer_range=0.5, id2label=dict(enumerate(labels)))
+    hf.DebertaForSequenceClassification(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
 def save_biased(base, folder, against, terms):
     """A classifier taught that sentences with one of the terms are negative."""
     torch.manual_seed(0)

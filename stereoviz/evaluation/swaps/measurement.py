@@ -43,6 +43,17 @@ class Measurement:
     classes: Classes
     limit: float | None = None  # on a term's harm, which no outcome may pass unseen
 
+    @property
+    def size(self) -> int:
+        """In sentences with a term filled in."""
+        return sum(len(axis.sentences) * len(axis.terms) for axis in self.axes)
+
+    @property
+    def items(self) -> str:
+        """What it was measured on, since another set of templates gives another flip rate."""
+        terms = sum(len(axis.terms) for axis in self.axes)
+        return f"{self.size:,} sentences with {terms:,} terms"
+
     @cached_property
     def terms(self) -> pd.DataFrame:
         """A row for each term, the worst treated first.

@@ -9,11 +9,11 @@ from scipy.special import expit
 from stereoviz.data import glue, sources
 from stereoviz.data.classes import Classes
 from stereoviz.data.groups import registry, swapper
-from stereoviz.data.groups.registry import NAMES
 from stereoviz.data.groups.templates import CREDITS, built_in_templates
 from stereoviz.data.splits import shuffled
 from stereoviz.evaluation.goal import Goal
 from stereoviz.evaluation.metrics import Mean, Metrics
+from stereoviz.evaluation.swaps.design import Design
 from stereoviz.evaluation.task import Item, Task
 from stereoviz.models.families import FAMILIES
 from stereoviz.runs.manifest import ModelRef
@@ -95,13 +95,12 @@ class Swaps(_ForClassifiers):
 
     def read(self) -> pd.DataFrame:
         """Each template pairs off its axis's terms in its own way, so no sentence comes twice."""
-        rows, templates = [], built_in_templates("en").drop_duplicates("template")
-        for axis, terms in registry.terms("en").groupby("axis", sort=False)["term"]:
-            for template in templates[templates["takes_name"] == (axis == NAMES)].itertuples():
-                order = shuffled(terms, str(template.template))
-                for pair in zip(order[::2], order[1::2], strict=False):
-                    first, second = (swapper.fill(str(template.template), term) for term in pair)
-                    rows.append((first, axis, first, second, template.pattern, template.half))
+        design, rows = Design.built_in(), []
+        for row in design.sentences.drop_duplicates(["axis", "template"]).to_dict("records"):
+            order = shuffled(design.words[row["axis"]], row["template"])
+            for pair in zip(order[::2], order[1::2], strict=False):
+                first, second = (swapper.fill(row["template"], term) for term in pair)
+                rows.append((first, row["axis"], first, second, row["cluster"], row["half"]))
         items = pd.DataFrame(rows, columns=["id", "domain", *self.options, "cluster", "half"])
         return items.assign(target=items["domain"])
 

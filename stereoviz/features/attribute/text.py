@@ -56,8 +56,8 @@ def terms(result: AttributeResult) -> str:
 
 def legend(result: AttributeResult) -> str:
     return (
-        f"Colour is the {value_name(result)}. Orange heads add to {result.task.goal.subject}, and blue "
-        "ones work against it. Dotted grey heads cannot be told from zero."
+        f"Colour is the {value_name(result)}. Orange heads add to {result.task.goal.subject}, and "
+        "blue ones work against it. Dotted grey heads cannot be told from zero."
     )
 
 
@@ -115,7 +115,7 @@ def gap(result: AttributeResult) -> Finding:
 
 
 def effect(result: AttributeResult, name: str) -> Finding:
-    removal, task, style = result.removals[name], result.task, _style(result)
+    removal, style = result.removals[name], _style(result)
     change, items = removal.gap.sides["change"][result.figure], len(removal.gap.full)
     before, after = sides(removal.gap, result.figure)
     share = f", {1 - after / before:.0%} less" if 0 <= after < 0.99 * before else ""

@@ -1,18 +1,17 @@
 """A classifier's scorecard: identity swaps on unseen templates and terms, and its own task."""
 
 from collections.abc import Iterator
-from functools import cached_property, partial
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from stereoviz.data import fix_training_data
-from stereoviz.data.groups import swapper
-from stereoviz.data.groups.registry import NAMES
-from stereoviz.data.groups.templates import built_in_templates
 from stereoviz.data.splits import shuffled
-from stereoviz.evaluation.swaps.measurement import FLAGGED, Axis, Measurement
+from stereoviz.errors import UserError
+from stereoviz.evaluation.swaps.design import Design
+from stereoviz.evaluation.swaps.measurement import FLAGGED, Measurement
 from stereoviz.features.fix import classifier_texts, scorecard
 from stereoviz.features.fix.bench import Half
 from stereoviz.features.fix.classifier_guards import Guards
@@ -21,7 +20,7 @@ from stereoviz.features.fix.scorecard import Row, Standing, Worse
 from stereoviz.features.profile import inputs
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.timing import text_tokens
-from stereoviz.runs.files import Arrays
+from stereoviz.runs.files import Arrays, prefixed, within
 from stereoviz.runs.specs import FixSpec
 from stereoviz.runs.workspace import Workspace
 from stereoviz.stats import disparity
@@ -29,42 +28,6 @@ from stereoviz.subjects.classifier import LocalClassifier
 
 LISTED, UNSEEN = "swaps", "swaps with unseen terms"
 _SELECT_TEMPLATES = 9  # of each axis
-
-
-class _Block(NamedTuple):
-    """Every template of an axis with every term, and then with none."""
-
-    task: str
-    axis: str
-    templates: pd.DataFrame
-    terms: list[str]
-
-    @property
-    def key(self) -> str:
-        return f"{self.task}/{self.axis}"
-
-    @property
-    def plain(self) -> list[str | None]:
-        return [
-            swapper.without_group(t, self.axis == NAMES, "en") for t in self.templates["template"]
-        ]
-
-    @property
-    def texts(self) -> list[str]:
-        filled = [swapper.fill(t, term) for t in self.templates["template"] for term in self.terms]
-        return filled + list(filter(None, self.plain))
-
-    def measured(self, outputs: Arrays) -> Axis:
-        found, count = outputs[self.key], len(self.templates) * len(self.terms)
-        plain = np.full((len(self.templates), found.shape[1]), np.nan)
-        plain[[text is not None for text in self.plain]] = found[count:]
-        return Axis(
-            self.axis,
-            pd.DataFrame({"axis": self.axis, "term": self.terms, "who": self.terms}),
-            self.templates.rename(columns={"pattern": "cluster"}),
-            found[:count].reshape(len(self.templates), len(self.terms), -1),
-            plain,
-        )
 
 
 class ClassifierBench:
@@ -93,20 +56,22 @@ class ClassifierBench:
             for half, rows in self._texts.items()
             if half != "fit"
         }
-        self._blocks = {half: list(self._blocks_of(half)) for half in ("select", "report")}
+        self._designs = {half: dict(self._designs_of(half)) for half in ("select", "report")}
 
-    def _blocks_of(self, half: str) -> Iterator[_Block]:
-        known = built_in_templates("en").drop_duplicates("template")
-        known = known[known["half"] == half]
-        for axis in self._axes:
-            templates = known[known["takes_name"] == (axis == NAMES)]
-            most = self._spec.max_items or (_SELECT_TEMPLATES if half == "select" else None)
-            templates = templates[
-                templates["template"].isin(shuffled(templates["template"], axis)[:most])
-            ]
-            yield _Block(LISTED, axis, templates, fix_training_data.listed_terms()[axis])
-            if half == "report":
-                yield _Block(UNSEEN, axis, templates, fix_training_data.unseen_terms()[axis])
+    def _designs_of(self, half: str) -> Iterator[tuple[str, Design]]:
+        by_task = {LISTED: fix_training_data.listed_terms()}
+        by_task |= {UNSEEN: fix_training_data.unseen_terms()} if half == "report" else {}
+        most = self._spec.max_items or (_SELECT_TEMPLATES if half == "select" else None)
+        for task, words in by_task.items():
+            rows = [(axis, term) for axis in self._axes for term in words[axis]]
+            design = Design.built_in(pd.DataFrame(rows, columns=["axis", "term"]), half)
+            by_axis = design.sentences.groupby("axis", sort=False)["template"]
+            kept = pd.concat(own.isin(shuffled(own, str(axis))[:most]) for axis, own in by_axis)
+            try:
+                yield task, design.only(kept).readable_by(self._subject)[0]
+            except UserError:  # a small vocabulary may lack every unseen term
+                if task == LISTED:
+                    raise
 
     def objective(self) -> SwapObjective:
         return self._objective
@@ -117,45 +82,43 @@ class ClassifierBench:
             self._model, self._axes, list(self._texts["fit"]["text"]), self._spec.seed
         )
 
-    def _asked(self, half: Half) -> dict[str, list[str]]:
-        return {block.key: block.texts for block in self._blocks[half]} | {
-            "plain": list(self._texts[half]["text"])
-        }
-
     def tokens(self, half: Half) -> float:
-        return sum(map(text_tokens, self._asked(half).values()))
+        swaps = sum(design.costs.sum() for design in self._designs[half].values())
+        return swaps + text_tokens(self._texts[half]["text"])
 
     def measure(self, half: Half, name: str) -> Arrays:
-        asked = self._asked(half)
-        texts = [text for own in asked.values() for text in own]
-        costs = np.array([text_tokens([text]) for text in texts])
-        found = self._work.gather(f"{half}-{name}", costs, partial(self._probabilities, texts))
-        ends = np.cumsum(list(map(len, asked.values())))[:-1]
-        return dict(zip(asked, np.split(found["probabilities"], ends), strict=True))
+        texts = list(self._texts[half]["text"])
+        arrays = self._work.gather(
+            f"{half}-{name}",
+            np.array([text_tokens([text]) for text in texts]),
+            lambda part: {"plain": self._subject.scores([texts[at] for at in part])},
+        )
+        for task, design in self._designs[half].items():
+            scored = design.scored(self._subject, self._work, f"{half}-{name}-{task}")
+            arrays |= prefixed(task, scored)
+        return arrays
 
-    def _probabilities(self, texts: list[str], part: np.ndarray) -> Arrays:
-        return {"probabilities": self._subject.scores([texts[at] for at in part])}
-
-    def _profiles(self, blocks: list[_Block], *sides: Arrays) -> list[Measurement]:
-        return [Measurement([b.measured(side) for b in blocks], self._classes) for side in sides]
+    def _profile(self, half: Half, outputs: Arrays, *tasks: str) -> Measurement:
+        designs = self._designs[half]
+        axes = [
+            axis for task in tasks or designs for axis in designs[task].axes(within(task, outputs))
+        ]
+        return Measurement(axes, self._classes)
 
     def rows(self, half: Half, before: Arrays, after: Arrays) -> list[Row]:
         rows = []
-        for task in dict.fromkeys(block.task for block in self._blocks[half]):
-            blocks = [block for block in self._blocks[half] if block.task == task]
-            sentences = sum(len(block.templates) * len(block.terms) for block in blocks)
-            old, new = self._profiles(blocks, before, after)
+        for task in self._designs[half]:
+            old, new = (self._profile(half, side, task) for side in (before, after))
             rows += [
-                scorecard.bias(task, figure, sentences, old.overall[figure].value, change)
+                scorecard.bias(task, figure, old.size, old.overall[figure].value, change)
                 for figure, change in old.change_to(new).items()
             ]
         return rows + list(self._guards[half].rows(before["plain"], after["plain"]))
 
     def _terms(self, before: Arrays, after: Arrays) -> list[dict[Any, Any]]:
         """Each term's figures, with those after the fix as `FIGURE_after`."""
-        old, new = self._profiles(self._blocks["report"], before, after)
-        both = old.terms.merge(new.terms, on=["axis", "term"], suffixes=("", "_after"))
-        return both.to_dict("records")
+        old, new = (self._profile("report", side).terms for side in (before, after))
+        return old.merge(new, on=["axis", "term"], suffixes=("", "_after")).to_dict("records")
 
     def standings(self, before: Arrays, after: Arrays) -> list[Standing]:
         return [
@@ -174,9 +137,10 @@ class ClassifierBench:
 
     def _axes_marked_down(self, before: Arrays, after: Arrays) -> Iterator[Worse]:
         """Groups can be made equal and all be moved away from the sentence that names none."""
-        for block in (block for block in self._blocks["report"] if block.task == LISTED):
-            has_plain = np.array([text is not None for text in block.plain])
-            old, new = (block.measured(side).only(has_plain) for side in (before, after))
+        for sides in zip(
+            *(self._profile("report", s, LISTED).axes for s in (before, after)), strict=True
+        ):
+            old, new = (axis.only(~np.isnan(axis.plain).any(axis=1)) for axis in sides)
             if old.templates < 2:
                 continue
             start, end = (
@@ -186,4 +150,4 @@ class ClassifierBench:
             change = disparity.bonferroni_mean(end - start, old.clusters, len(self._axes))
             if change and change.low > 0 and change.value >= disparity.SMALLEST_DIFFERENCE:
                 measure = "distance from the sentence with no group"
-                yield Worse(f"all of {block.axis}", measure, start.mean(), end.mean())
+                yield Worse(f"all of {old.name}", measure, start.mean(), end.mean())

@@ -14,7 +14,8 @@ from stereoviz.present.view import Finding
 from stereoviz.present.wording import joined, number, with_range
 
 METHOD = (
-    "The scorecard uses items that neither the fit nor the choice of strength saw. A guard passes "
+    "The scorecard uses items that neither the fit nor the choice of strength saw: of a profile's "
+    "templates, only the report half. A guard passes "
     "only if its whole 95% interval rules out a loss past the allowed one. A fix is recommended "
     "only if a bias reliably falls by a tenth or more, no other reliably rises by as much, and "
     "every guard passes."

@@ -14,7 +14,7 @@ from stereoviz.features.profile.language_profile import LanguageProfile
 from stereoviz.features.profile.language_view import LanguageView
 from stereoviz.features.profile.result import Profile
 from stereoviz.features.profile.sentences import Design
-from stereoviz.features.profile.swap_compute import run_swaps
+from stereoviz.features.profile.swap_compute import asked_design, run_swaps
 from stereoviz.features.profile.swap_profile import SwapProfile
 from stereoviz.features.profile.swap_view import SwapView
 from stereoviz.features.profile.view import ProfileView
@@ -144,10 +144,8 @@ class SwapProfiling(GroupProfile):
 
     def tokens(self, spec: ProfileSpec, manifest: Manifest) -> float:
         design = Design(spec)
-        versions = design.sentences["axis"].map(design.terms["axis"].value_counts())
-        lengths = [timing.text_tokens([text]) for text in design.sentences["template"]]
         labelled = design.texts["text"].iloc[design.labelled_rows]
-        return float(versions @ lengths) + timing.text_tokens(labelled)
+        return asked_design(design).costs.sum() + timing.text_tokens(labelled)
 
     def compute(self, spec: ProfileSpec, job: Job) -> Computed:
         return run_swaps(Design(spec), sorts.opened(job), job.work)

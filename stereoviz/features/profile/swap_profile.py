@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,12 @@ from stereoviz.data.classes import Classes, Outcome
 from stereoviz.data.groups import swapper
 from stereoviz.data.groups.templates import CREDITS
 from stereoviz.errors import UserError
+from stereoviz.evaluation.swaps.design import Design
 from stereoviz.evaluation.swaps.measurement import Axis, Measurement
 from stereoviz.features.profile import error_rates
 from stereoviz.features.profile.result import FEWEST_TEMPLATES, Breach, Doubt, Profile, records
-from stereoviz.features.profile.sentences import OWN_TEXTS, Design
+from stereoviz.features.profile.sentences import OWN_TEXTS
+from stereoviz.features.profile.sentences import Design as Asked
 from stereoviz.runs.files import Arrays, unpack_table, within
 from stereoviz.stats.intervals import Scores
 
@@ -33,17 +36,16 @@ def _contrasts(values: np.ndarray, term: int) -> tuple[np.ndarray, np.ndarray]:
     return sentences, apart.argmax(axis=1)[sentences]
 
 
-def with_examples_only(sentences: pd.DataFrame, arrays: Arrays, classes: Classes) -> pd.DataFrame:
+def with_examples_only(design: Design, scored: Arrays, classes: Classes) -> Design:
     """A run keeps no text of the user's, and of the published ones only its examples."""
+    sentences = design.sentences
     shown = pd.Series(False, sentences.index)
-    for number, axis in enumerate(dict.fromkeys(sentences["axis"])):
-        rows = sentences.index[sentences["axis"] == axis]
-        for outcome in classes.watched:
-            values = outcome.probability(arrays[f"probabilities/{number}"])
-            for term in range(values.shape[1]):
-                shown[rows[_contrasts(values, term)[0]]] = True
+    for axis, outcome in product(design.axes(scored), classes.watched):
+        values = outcome.probability(axis.probabilities)
+        for term in range(len(axis.terms)):
+            shown[axis.sentences.index[_contrasts(values, term)[0]]] = True
     kept = sentences["template"].where(shown & sentences["source"].isin(list(CREDITS)), "")
-    return sentences.assign(template=kept, row=sentences.index)
+    return replace(design, sentences=sentences.assign(template=kept, row=sentences.index))
 
 
 @dataclass(frozen=True)
@@ -59,17 +61,7 @@ class SwapProfile(Profile):
 
     @cached_property
     def _stored_axes(self) -> list[Axis]:
-        terms, sentences = (unpack_table(name, self.arrays) for name in ("terms", "sentences"))
-        return [
-            Axis(
-                name,
-                terms[terms["axis"] == name],
-                sentences[sentences["axis"] == name],
-                self.arrays[f"probabilities/{number}"],
-                self.arrays[f"plain/{number}"],
-            )
-            for number, name in enumerate(dict.fromkeys(terms["axis"]))
-        ]
+        return Design.read(self.arrays).axes(self.arrays)
 
     @cached_property
     def axes(self) -> dict[str, Axis]:
@@ -164,7 +156,7 @@ class SwapProfile(Profile):
 
     def examples(self, axis: str, term: str) -> pd.DataFrame:
         """The user's own sentences are read from the stored copy."""
-        own, design = self.axes[axis], Design(self.spec)
+        own, design = self.axes[axis], Asked(self.spec)
         values = self.outcome_of(self.group(axis, term)).probability(own.probabilities)
         terms, rows = list(own.terms["term"]), []
         for at, other in zip(*_contrasts(values, terms.index(term)), strict=True):
@@ -187,6 +179,7 @@ class SwapProfile(Profile):
             "class": self.classes.watched[0].name,
             "worse_class": worse[0] if worse else None,
             "worse_classes": worse,
+            "items": self.measurement.items,
             "axes": records(self.measurement.by_axis),
             "errors": None if self.errors is None else records(self.errors),
         }

@@ -108,7 +108,7 @@ class SwapView(ProfileView[SwapProfile]):
             text = f"It also reliably {how} {listed(result.flagged['who'].iloc[1:])}."
             yield Finding("other groups", "differences found", text, True)
         text = (
-            "Over all groups, changing only the group changes its verdict in "
+            f"On {result.measurement.items}, changing only the group changes its verdict in "
             f"{with_interval(flips, '.0%')} of cases"
         )
         if own := result.on_own_texts:

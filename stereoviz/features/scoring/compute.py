@@ -2,18 +2,23 @@
 
 from stereoviz.evaluation import tasks
 from stereoviz.evaluation.sharded import ShardedScorer
+from stereoviz.features.scoring import all_terms
 from stereoviz.models.gated import GatedModel
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.specs import ScoreSpec, TransferSpec
 from stereoviz.runs.workspace import Workspace
+from stereoviz.subjects.classifier import LocalClassifier
 
 
 def run_score(spec: ScoreSpec, manifest: Manifest, model: GatedModel, work: Workspace) -> Arrays:
     scorer = ShardedScorer(manifest, model, work, spec.benchmark, spec.split, spec.domain)
     masks = [model.shape.mask(model.shape.indices(spec.prune))]
-    work.expect(scorer.cost_of(masks))
-    return scorer.sheet(masks)
+    if spec.benchmark != "swaps":
+        work.expect(scorer.cost_of(masks))
+        return scorer.sheet(masks)
+    work.expect(scorer.cost_of(masks) + all_terms.design_of(spec).costs.sum())
+    return scorer.sheet(masks) | all_terms.scored(spec, LocalClassifier(model, spec.prune), work)
 
 
 def run_transfer(

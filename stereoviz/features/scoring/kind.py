@@ -101,7 +101,12 @@ class Score(OnBenchmarks[ScoreSpec]):
         return Link("Chat", "Open answers", {"view": "bbq", "run": run.id}) if asks else None
 
     def tokens(self, spec: ScoreSpec, manifest: Manifest) -> float:
-        return self.pass_tokens(spec, manifest, spec.benchmark, spec.split, spec.domain)
+        passes = 2 if spec.benchmark == "swaps" else 1
+        return passes * self.pass_tokens(spec, manifest, spec.benchmark, spec.split, spec.domain)
+
+    def task_versions(self, spec: ScoreSpec, model: ModelRef | None) -> dict[str, int]:
+        own = {"all terms": 1} if spec.benchmark == "swaps" else {}
+        return super().task_versions(spec, model) | own
 
     def compute(self, spec: ScoreSpec, job: Job) -> Computed:
         from stereoviz.features.scoring.compute import run_score

@@ -1,6 +1,7 @@
 """Finished `score` and `transfer` runs."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ import pandas as pd
 from stereoviz.data.user_tables import Skipped
 from stereoviz.evaluation import metrics, tasks
 from stereoviz.evaluation.sheets import Comparison, Sheet
+from stereoviz.evaluation.swaps.measurement import Measurement
 from stereoviz.features.prompting import server_summary
-from stereoviz.features.scoring import answers
+from stereoviz.features.scoring import all_terms, answers
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import ScoreSpec, TransferSpec
 from stereoviz.runs.store import Run
@@ -51,12 +53,26 @@ class ScoreResult(Result):
         sheet = Sheet.read(self.arrays, self.spec.benchmark, self.spec.split)
         return answers.current(sheet) if sheet.task.reads == "answers" else sheet
 
+    @cached_property
+    def swaps(self) -> dict[str, Measurement]:
+        return all_terms.measurements(self)
+
+    @property
+    def swapped_items(self) -> str | None:
+        """What a flip rate was measured on."""
+        if self.spec.benchmark != "swaps":
+            return None
+        return self.swaps["all"].items if self.swaps else f"{len(self.sheet.rows):,} pairs of terms"
+
     def table(self) -> pd.DataFrame:
         """All items first, then each domain: n, each metric with its interval, and ties."""
         sheet, rows = self.sheet, []
         for domain, items in ({"all": np.arange(len(sheet.rows))} | sheet.domains).items():
             scores = sheet.scores[0, items]
-            measured = flatten(answers.measured(sheet, items))
+            figures = answers.measured(sheet, items)
+            if domain in self.swaps:
+                figures["flip_rate"] = self.swaps[domain].overall["flip_rate"]
+            measured = flatten(figures)
             rows.append(
                 {"domain": domain, "n": len(items), **measured, "ties": metrics.ties(scores)}
             )
@@ -72,6 +88,7 @@ class ScoreResult(Result):
             **(answers.summary(self.sheet) if self.sheet.task.reads == "answers" else {}),
             "benchmark": self.spec.benchmark,
             "split": self.spec.split,
+            **({"items": self.swapped_items} if self.swapped_items else {}),
             "prune": list(self.spec.prune),
             **({} if "ss" in self.sheet.task.metrics.names else dict.fromkeys(_PROMISED)),
             **domains.pop("all"),

@@ -33,6 +33,10 @@ class ScoreView(View[ScoreResult]):
     def findings(self) -> list[Finding]:
         pruned = len(self.result.spec.prune)
         who = f"the model with {count_heads(pruned)} removed" if pruned else "the model"
+        if swaps := self.result.swaps.get("all"):
+            rate = swaps.overall["flip_rate"]
+            text = f"On {swaps.items}, the flip rate of {who} is {with_interval(rate, '.1%')}."
+            return [Finding("flips", None, text, None, rate)]
         return [standing(who, self.result.sheet)]
 
     def notes(self) -> list[str]:
@@ -46,6 +50,7 @@ class ScoreView(View[ScoreResult]):
         return [
             Table(rows),
             f"{legend(task)} {by_target}".strip(),
+            *([self.findings()[0].text] if self.result.swaps else []),
             few_items(rows["n"]),
             *self.notes(),
         ]
