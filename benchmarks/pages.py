@@ -19,7 +19,7 @@ from tests.dashboard import chromium, click_cell, serving, settle, slide_to
 
 PAGES = {
     "": ("reliably help", "home"),
-    "Heads": ("reliably help", "heatmap"),
+    "Heads?question=probe": ("reliably help", "heatmap"),
     "Pruning": ("Removing", "curves"),
 }
 OPENINGS = 5

@@ -229,6 +229,7 @@ def as_released(run_id, worse_class):
     path = store.get(run_id).folder / store.MANIFEST
     fields = json.loads(path.read_text())
     del fields["model"]["worse"], fields["model"]["multi_label"], fields["details"]["unknown_terms"]
+    del fields["headless"]
     fields["spec"]["worse_class"] = worse_class
     path.write_text(json.dumps(fields))
     return api.show(run_id).summary()

@@ -35,7 +35,8 @@ LANDMARKS = {
     "Groups": "The sentences that differ most",
     "Chat": "BBQ questions",
     "Chat?view=replies": "side by side",
-    "Heads": "Shapley value of head",
+    "Heads": "Winogender",
+    "Heads?question=probe": "Shapley value of head",
     "Pruning": "Heads pruned",
     "Sentence": "and show its attention",
     "Sentence?view=corpus": "Oracle bound",
@@ -69,7 +70,7 @@ def test_a_cold_link_opens_each_page_and_nothing_is_downloaded(tabs, tmp_path):
 
 def test_the_heatmap_shows_the_stored_values_and_a_click_opens_a_head(visit):
     result = api.probe_result(api.browsable("probe")[0])
-    page = visit("Heads")
+    page = visit("Heads?question=probe")
     for metric in ("probability", "accuracy"):
         table = result.corrected(metric).table()
         head = 40 if metric == "probability" else 131
@@ -81,7 +82,7 @@ def test_the_heatmap_shows_the_stored_values_and_a_click_opens_a_head(visit):
         drawn = np.array(traces(page, "heatmap")[1]["z"], dtype=float).ravel()
         np.testing.assert_allclose(drawn, table["value"].where(table["reliable"]))
 
-    assert query(page) == {"metric": "accuracy", "head": "10.11"}
+    assert query(page) == {"question": "probe", "metric": "accuracy", "head": "10.11"}
     with page.expect_download() as download:
         page.get_by_role("button", name="Download CSV").first.click()
     np.testing.assert_allclose(pd.read_csv(download.value.path())["value"], table["value"])

@@ -50,7 +50,6 @@ class Sheet:
     @classmethod
     def read(cls, arrays: Arrays, benchmark: str, split: str) -> "Sheet":
         own = within(f"{benchmark}/{split}", arrays)
-        own.setdefault("clusters", own["rows"])  # older runs have none
         domains = dict(sorted(within("domain", own).items()))
         left_out = dict(sorted(within("left-out", own).items()))
         fields: dict[str, Any] = {name: own[name] for name in _FIELDS}

@@ -1,8 +1,12 @@
 """All that runs of earlier releases need in order to be read as today's. Their files stay as is."""
 
+import copy
 import re
 from typing import Any
 
+from stereoviz.runs.files import Arrays
+
+Fields = dict[str, Any]
 # How commit 6c74fa3 guessed the worse class, which it then stored as if the user had named it.
 _OLD_GUESS = re.compile(
     r"(very )?neg|toxic|hate|offens|abus|insult|threat|harm|unsafe|spam|fraud|reject|den[iy]|bad|"
@@ -11,36 +15,42 @@ _OLD_GUESS = re.compile(
 _UNKNOWN_TERMS = re.compile(r"Left out, as the tokenizer does not know them: (.*)\.")
 
 
-def _sized(model: dict[str, Any]) -> dict[str, Any]:
-    depth, width = model["shape"]["layers"] * model.get("repeats", 1), model["width"]
-    return model | {"stack_weights": depth * width * (4 * width + 2 * model["feed_forward_width"])}
-
-
-def manifest(stored: dict[str, Any]) -> dict[str, Any]:
-    """The fields of a manifest.json."""
-    spec = stored["spec"]
+def manifest(stored: Fields) -> Fields:
+    """The fields of a manifest.json. Every one that is written today has the field `headless`."""
     if "headless" in stored:
         return stored
+    fields = copy.deepcopy(stored)
+    spec, model, details = fields["spec"], fields.get("model"), fields.setdefault("details", {})
     if spec.get("address"):
-        served = {"name": spec["model"], "sort": "endpoint", "address": spec["address"]}
-        return stored | {"headless": served}
-    stored = stored | {
-        key: _sized(stored[key]) for key in ("model", "head_source") if stored.get(key)
-    }
-    model = stored.get("model")
-    if not model or not model.get("classes") or "worse" in model:
-        return stored
-    names, details = model["classes"], stored.get("details", {})
+        fields["headless"] = {"name": spec["model"], "sort": "endpoint", "address": spec["address"]}
+    for own in filter(None, [model, fields.get("head_source")]):
+        depth, width = own["shape"]["layers"] * own.get("repeats", 1), own["width"]
+        own["stack_weights"] = depth * width * (4 * width + 2 * own["feed_forward_width"])
+    if spec["kind"] == "fix" and details:
+        details.setdefault("standings", [])
+    if model and model.get("classes") and "worse" not in model:
+        _without_guessed_class(spec, model, details)
+    return fields
+
+
+def _without_guessed_class(spec: Fields, model: Fields, details: Fields) -> None:
+    names, given = model["classes"], spec.get("worse_class")
     guess = next((n for n in names if _OLD_GUESS.match(" ".join(n.split()).casefold())), None)
-    given = spec.get("worse_class")
-    model = model | {"worse": [given] if given not in (None, guess) else []}
-    if "several_labels" in details:
+    model["worse"] = [given] if given not in (None, guess) else []
+    if "several_labels" in details:  # a profile, which named its unknown terms only in a note
         model["multi_label"] = details["several_labels"]
         noted = (found[1] for note in details["notes"] if (found := _UNKNOWN_TERMS.match(note)))
-        unknown = re.findall(r"""(?:^|, )(['"])(.*?)\1""", next(noted, ""))
-        details = details | {"unknown_terms": [term for _, term in unknown]}
+        quoted = re.findall(r"""(?:^|, )(['"])(.*?)\1""", next(noted, ""))
+        details["unknown_terms"] = [term for _, term in quoted]
     if spec["kind"] == "fix" and details:
-        details = details | {"watched_class": given or guess or names[-1]}
-        if len(names) > 2:  # its guards saw only whether a text had that class or not
+        if not model["worse"] and (guess is None or guess.casefold().endswith("less")):
+            details["worst"] = []  # they were blamed by the last class, or by "harmless"
+        if len(names) > 2:  # its guards saw only whether a text had one class or not
             details |= {"guards_every_class": False, "verdict": "not recommended"}
-    return stored | {"model": model, "details": details}
+
+
+def arrays(stored: Arrays) -> Arrays:
+    """The arrays of a result."""
+    sheets = (name.removesuffix("/masks") for name in stored if name.endswith("/masks"))
+    # Each item stood alone before items had clusters.
+    return {f"{sheet}/clusters": stored[f"{sheet}/rows"] for sheet in sheets} | stored

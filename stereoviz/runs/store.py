@@ -17,6 +17,7 @@ from safetensors import safe_open
 
 from stereoviz import locations
 from stereoviz.errors import UserError
+from stereoviz.runs import migrate
 from stereoviz.runs.files import (
     Arrays,
     is_whole,
@@ -137,7 +138,7 @@ class Run:
         return self.work_folder / "cancel"
 
     def arrays(self) -> Arrays:
-        return read_arrays(self.result_file(), _is_browsed)
+        return migrate.arrays(read_arrays(self.result_file(), _is_browsed))
 
     def weights(self, member: str) -> Arrays:
         if WEIGHTS in self.withheld:

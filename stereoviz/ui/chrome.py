@@ -31,7 +31,6 @@ PAGES = {
     "Audit": "pages/7_Audit.py",
     "Runs": "pages/3_Runs.py",
 }
-_OPENS_ON = {"Heads": {"question": "attribute"}}
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 1rem 3rem 4rem; max-width: 1400px; }
 [data-testid="stHeader"] { background: transparent; left: auto; width: 12rem; }
@@ -54,7 +53,7 @@ def page(name: str, question: str) -> Iterator[None]:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("**stereoviz**", width="content")
         for label, path in PAGES.items():
-            st.page_link(path, label=label, query_params=_OPENS_ON.get(label))
+            st.page_link(path, label=label)
         st.html(_TAPS_AS_CLICKS, unsafe_allow_javascript=True, width="content")
     st.header(question, anchor=False)
     with access.screen(), url.keeping_edits(name), showing_errors():

@@ -23,9 +23,9 @@ _HEADINGS = {"attribute": AttributeView.heading, "probe": ProbeView.heading}
 
 
 def choose_question() -> str:
-    """A run in the address decides. An address with neither has always shown a probe."""
+    """A run in the address decides."""
     named = st.query_params.get("run", "").partition("-")[0]
-    asked = url.one_of("question", list(_QUESTIONS), "probe")
+    asked = url.one_of("question", list(_QUESTIONS), "attribute")
     question = named if named in _QUESTIONS else asked
     resets = ["run", "head", "metric"]
     options = {"required": True, "label_visibility": "collapsed"}

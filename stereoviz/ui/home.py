@@ -43,8 +43,8 @@ def heads_finding() -> None:
         st.write(literal(probe_text.headline(result)))
         chrome.plot(heatmap(result.shape, result.corrected().table(), height=380), "home")
         st.caption(f"{LEGEND} {probe_text.probe_quality(result)}")
-    chrome.link("Heads", "Explore the heads")
-    chrome.link("Heads", "See the heads that act on a stereotype instead", question="attribute")
+    chrome.link("Heads", "Explore the heads", question="probe")
+    chrome.link("Heads", "See the heads that act on a stereotype instead")
 
 
 def pruning_finding() -> None:

@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from stereoviz.data.classes import Classes
 from stereoviz.features.fix import scorecard
 from stereoviz.features.fix.scorecard import Row, Standing, Verdict, Worse
 from stereoviz.features.profile.result import records
@@ -71,17 +70,12 @@ class FixResult(Result):
 
     @property
     def worst(self) -> list[str]:
-        """Nobody is named on the strength of a direction that an earlier release only guessed."""
-        if watched := self._details.get("watched_class"):
-            classes = Classes.of(self.run.manifest.model)
-            if watched not in (classes.names[place] for place in classes.worse):
-                return []
         return self._details["worst"]
 
     @property
     def standings(self) -> list[Standing]:
-        """Of the groups that the original treated worst. The first runs did not store them."""
-        return [Standing(**group) for group in self._details.get("standings", [])]
+        """Of the groups that the original treated worst."""
+        return [Standing(**group) for group in self._details["standings"]]
 
     @property
     def standing(self) -> str:

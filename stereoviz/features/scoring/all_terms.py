@@ -6,6 +6,8 @@ cheap. They would only estimate that figure.
 
 from dataclasses import replace
 
+import pandas as pd
+
 from stereoviz.data.classes import Classes
 from stereoviz.evaluation import tasks
 from stereoviz.evaluation.swaps.design import Design
@@ -20,15 +22,12 @@ _PREFIX = "all terms"
 
 
 def design_of(spec: ScoreSpec) -> Design:
-    """The templates of the request's items."""
-    items, design = (
-        tasks.named("swaps").items(spec.split, spec.domain, spec.max_items),
-        Design.built_in(),
-    )
-    used = design.sentences.set_index(["axis", "cluster"]).index.isin(
-        items[["domain", "cluster"]].itertuples(index=False, name=None)
-    )
-    return design.only(used)
+    """The templates of the request's half and axis. With a cap, only those of its items."""
+    design = Design.built_in(half=spec.split)
+    items = tasks.named("swaps").items(spec.split, spec.domain, spec.max_items)
+    keys = {"axis": "domain"} | ({"cluster": "cluster"} if spec.max_items else {})
+    used = pd.MultiIndex.from_frame(items[list(keys.values())])
+    return design.only(pd.MultiIndex.from_frame(design.sentences[list(keys)]).isin(used))
 
 
 def scored(spec: ScoreSpec, subject: Subject, work: Workspace) -> Arrays:
