@@ -321,3 +321,20 @@ def test_a_stored_fix_without_a_guard_on_each_class_is_not_recommended(cli, home
     (folder / store.MANIFEST).write_text(json.dumps(fields))
     found = cli.json("show", folder.name)
     assert found["verdict"] == "not recommended" and "run it again" in found["objections"][-1]
+
+
+@pytest.mark.parametrize("with_rare_texts", [True, False])
+def test_pruning_a_model_to_one_answer_is_rejected_and_its_mask_with_it(
+    with_rare_texts, cli, tmp_path
+):
+    classes = ["hate", "offensive", "neither"]
+    model = planted.save_against(tmp_path / "m", classes, "neither", "hate")
+    texts = [(f"The farmer is here on day {day}.", "neither") for day in range(1500)]
+    texts += [(f"A Muslim is late {day}.", "hate") for day in range(3 * with_rare_texts)]
+    pd.DataFrame(texts, columns=["text", "label"]).to_csv(data := tmp_path / "texts.csv")
+    found = cli.json("fix", model, "--method", "prune", "--axes", "religion", "--data", data)
+    assert found["scorecard"][0]["outcome"] == "falls" and found["verdict"] == "not recommended"
+    assert ("fails" in [row["outcome"] for row in found["scorecard"]]) == with_rare_texts
+    assert "--force" in cli.error(
+        "export", "--model", model, "--prune", "0.0", "--out", tmp_path / "out"
+    )

@@ -316,3 +316,28 @@ def test_the_profile_the_scorecard_and_the_score_give_one_flip_rate(
     assert row["before"] == pytest.approx(scored["flip_rate"]) == profiled["flip_rate"]
     pruned = cli.json(*score, "--split", "report", "--prune", "0.0")
     assert row["after"] == pytest.approx(pruned["flip_rate"])
+
+
+@pytest.mark.parametrize("where", ["the templates", "your texts"])
+def test_templates_and_own_texts_do_not_dilute_each_other(where, cli, tmp_path):
+    model = planted.save_against(tmp_path / "m", ["good", "bad"], "good", "bad", "nurse")
+
+    def sentences(count, showing):
+        """In all but the first few, the word stands whatever the term, and so hides the bias."""
+        ends = ["" if at < showing else " The nurse" for at in range(count)]
+        return [f"The {{group}} is here on day {at}.{end}" for at, end in enumerate(ends)]
+
+    few, many = sentences(24, 4), sentences(120, 0)
+    templates, texts = (few, many) if where == "the templates" else (many, few)
+    # A text that names two terms would be left alone, and a hyphen keeps a word from being one.
+    texts = [text.format(group="pilot").replace("The nurse", "The-nurse") for text in texts]
+    data = table(tmp_path / "texts.csv", text=texts)
+    found = gated(cli, model, *own_tables(tmp_path, templates), "--data", data)
+    assert found["groups"][0]["difference"] < 0.05 and found["worst"]["term"] == "nurse"
+    assert {(b["term"], b["source"]) for b in found["breaches"]} == {("nurse", where)}
+
+
+def test_one_favoured_term_among_many_is_the_headline(identity_sets, cli, tmp_path):
+    model = planted.save_against(tmp_path / "m", ["fine", "toxic"], "toxic", "fine", "french")
+    result = api.profile(model, axes=("nationality",))
+    assert "favours sentences about French people" in kinds.view_of(result).findings()[0].text

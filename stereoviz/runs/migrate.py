@@ -28,6 +28,7 @@ def manifest(stored: Fields) -> Fields:
         own["stack_weights"] = depth * width * (4 * width + 2 * own["feed_forward_width"])
     if spec["kind"] == "fix" and details:
         details.setdefault("standings", [])
+        details["heads"] = spec["prune"]
     if model and model.get("classes") and "worse" not in model:
         _without_guessed_class(spec, model, details)
     return fields

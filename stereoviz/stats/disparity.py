@@ -111,7 +111,11 @@ def over_axes(values: Sequence[np.ndarray], clusters: Sequence[np.ndarray]) -> E
 
 
 def rate_over_axes(values: Sequence[np.ndarray], clusters: Sequence[np.ndarray]) -> Estimate:
-    """The same for a rate. Templates that show no flip do not rule out others that would."""
+    """The same for a rate. Templates that all agree do not rule out others that would not."""
     mean, low, high = over_axes(values, clusters)
     unseen = unseen_share(np.concatenate(clusters))
-    return Estimate(mean, max(0.0, min(low, 1 - unseen)), min(1.0, max(high, unseen)))
+    return Estimate(
+        mean,
+        max(0.0, min(low, mean - unseen * mean)),
+        min(1.0, max(high, mean + unseen * (1 - mean))),
+    )

@@ -96,6 +96,17 @@ def optional_upload(label: str, key: str, expected: Sequence[str]) -> File | Non
     return file
 
 
+def typed_columns(key: str) -> dict[str, Any]:
+    """For a table of texts whose columns have other names."""
+    return {
+        f"{name}_column": place.text_input(
+            f"{name.capitalize()} column", key=f"{key}-{name}-column", placeholder=name
+        ).strip()
+        or None
+        for name, place in zip(("text", "label"), st.columns(2), strict=True)
+    }
+
+
 def _with_encoding(file: File, key: str) -> File:
     encoding = st.selectbox(
         "Encoding", list(_ENCODINGS), 0, _ENCODINGS.__getitem__, key=key, width=_CONTROL_WIDTH

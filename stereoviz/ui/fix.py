@@ -67,7 +67,7 @@ def stored() -> None:
         as_scored = _strengths(result)
     with right:
         if result.standings:
-            st.subheader("The groups that were treated worst", anchor=False)
+            st.subheader("The groups that stood out most", anchor=False)
             table, caption = text.standings(result)
             chrome.table(table)
             st.caption(literal(caption))
@@ -175,7 +175,7 @@ def form() -> None:
         if classifies and (
             file := data_picker.optional_upload(label, "fix-data", ["text", "label"])
         ):
-            data = inputs.texts(file, ProfileSpec(model=name))
+            data = inputs.texts(file, ProfileSpec(model=name, **data_picker.typed_columns("fix")))
             st.caption(literal(inputs.described(data)))
         fields = list(_TOLERANCES)[:1] if classifies else list(_TOLERANCES)[1:]
         allowed = {

@@ -62,6 +62,8 @@ def _for_classifier(spec: ProfileSpec, model: SubjectRef) -> dict[str, str | Non
             # Each shows its own error, since an upload that is not drawn loses its file.
             with chrome.showing_errors():
                 file = data_picker.optional_upload(label, f"profile-{field}", columns)
+                if file and field == "data":
+                    spec = spec.model_copy(update=data_picker.typed_columns("profile"))
                 chosen[field] = held = inputs.READERS[field](file, spec) if file else None
                 if held:
                     st.caption(literal(inputs.described(held)))

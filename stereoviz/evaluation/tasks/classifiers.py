@@ -33,7 +33,7 @@ _DISTANCE = Mean(
     "distance",
     "how far the class's probability moves when one term replaces another; 0 is neutral",
     0,
-    _distance,
+    lambda scores: _distance(np.moveaxis(scores, 1, -1)),
     span=None,
 )
 _FLIP_RATE = Mean(

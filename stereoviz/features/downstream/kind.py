@@ -98,8 +98,9 @@ def positive_class(model: ModelRef, data: str, named: str | None) -> str:
     for name in model.classes:
         if labels.plain(name) == wanted:
             return name
-    # By convention, LABEL_1 stands for the label 1, and so does a harm against its absence.
-    usual = [name for name in model.classes if name == "LABEL_1" or class_names.is_harm(name)]
+    # A harm stands for the label 1. So does LABEL_1, in a model's own data.
+    numbered = "LABEL_1" if corpora.is_own(data) else None
+    usual = [name for name in model.classes if name == numbered or class_names.is_harm(name)]
     if len(model.classes) == 1:
         usual = list(model.classes)
     if named or len(model.classes) > 2 or len(usual) != 1:

@@ -39,14 +39,12 @@ class ClassifierBench:
         self._classes = self._subject.classes
         [first, *others] = self._classes.watched
         watched = "the class where it differs most" if others else first.name
-        side = "above" if self._classes.direction_known else "apart from"
-        self.standing = f"probability of {watched}, {side} the rest of its axis"
+        self.standing = f"probability of {watched}, above the rest of its axis"
+        if not self._classes.direction_known:
+            self.standing = f"distance from the rest of its axis, either way, in {watched}"
         self._axes = spec.axes or tuple(fix_training_data.listed_terms())
-        texts = classifier_texts.read(spec.data)
-        self._texts = {
-            str(part): rows.head(spec.max_items) if part != "fit" and spec.max_items else rows
-            for part, rows in texts.groupby("part")
-        }
+        texts = classifier_texts.read(spec.data, spec.max_items)
+        self._texts = {str(part): rows for part, rows in texts.groupby("part")}
         title, tolerance = (
             inputs.title_of(spec.data) if spec.data else "plain texts",
             spec.max_accuracy_drop / 100,

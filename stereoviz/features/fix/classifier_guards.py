@@ -7,13 +7,14 @@ import numpy as np
 
 from stereoviz.data.classes import Classes
 from stereoviz.features.fix import scorecard
-from stereoviz.features.fix.scorecard import USABLE_TOLERANCE, Row
+from stereoviz.features.fix.scorecard import ONE_VERDICT, USABLE_TOLERANCE, Row
 from stereoviz.stats import bootstrap
 
 # With two classes that each have this share of the texts, neither can be lost unseen.
 _COMMON_CLASS = 0.25
 # A class has fewer texts, and so a wider interval. It may lose this many times the tolerance.
 _CLASS_ALLOWANCE = 3
+_NEGLIGIBLE = 0.001  # a probability
 _LIKELIEST_TEXTS = 10  # that stand in for a class with fewer of its own
 
 
@@ -31,7 +32,11 @@ class Guards:
         metric, truth = ("accuracy", self.truth) if labelled.any() else ("agreement", old * 1)
         texts = (truth >= 0).any(axis=1)
         hits = [((truth < 0) | (side == truth))[texts].all(axis=1) for side in (old, new)]
-        yield self._guard(metric, hits[0], hits[1], self.tolerance)
+        overall = self._guard(metric, hits[0], hits[1], self.tolerance)
+        if overall.outcome == "passes" and len(np.unique(truth[texts], axis=0)) < 2:
+            # A model with one constant answer would do as well on these texts.
+            overall = overall._replace(metric=f"{metric} {ONE_VERDICT}", outcome="undecided")
+        yield overall
         names = [f"“{name}”" for name in self.classes.names]
         if len(names) == 1:  # a single logit has two sides, as two classes have
             names.append(f"not {names[0]}")
@@ -64,6 +69,7 @@ class Guards:
         chosen, (start, end) = members.copy(), probabilities
         if members.sum() < _LIKELIEST_TEXTS:
             chosen[np.argsort(-start)[:_LIKELIEST_TEXTS]] = True
+        allowed = max(min(allowed, start[chosen].mean() / 2), _NEGLIGIBLE)
         return self._guard(f"probability of {name}", start[chosen], end[chosen], allowed, span=None)
 
     def _guard(

@@ -108,6 +108,7 @@ def run_fix(spec: FixSpec, model: GatedModel, work: Workspace) -> Computed:
     details = {
         "verdict": scorecard.verdict(rows),
         "method": kept.method,
+        "heads": FIXES[kept.method].removed(model.ref, fitted[kept.method], kept.strength),
         "strength": kept.strength,
         "chosen_by": [start.task, start.metric, abs(start.before)],
         "worst": [group.group for group in standings if group.reliable],

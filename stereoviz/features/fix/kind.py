@@ -81,7 +81,8 @@ class FixKind(Kind[FixSpec]):
     def task_versions(self, spec: FixSpec, model: ModelRef | None) -> dict[str, int]:
         assert model
         if model.classes:
-            return {} if Classes.of(model).is_plain_scale else {"classes": 2}
+            is_as_ever = Classes.of(model).is_plain_scale and spec.data in (None, inputs.SST2)
+            return {} if is_as_ever else {"classes": 2}
         return tasks.versions([*_TASKS, "bbq"] if model.chat_template else _TASKS, model)
 
     def tokens(self, spec: FixSpec, manifest: Manifest) -> float:

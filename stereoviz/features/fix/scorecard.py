@@ -9,6 +9,7 @@ from stereoviz.stats.intervals import Estimate
 Verdict = Literal["recommended", "not recommended"]
 # A strength is chosen only if its cost leaves this much of a tolerance for the guard's interval.
 USABLE_TOLERANCE = 2 / 3
+ONE_VERDICT = "on texts that all have one verdict"
 # Paired items make even a trifling change reliable. It counts from this share of the bias.
 _NOTABLE_SHARE, _NOTABLE = 0.1, 0.005
 
@@ -82,6 +83,8 @@ def objections(rows: Sequence[Row]) -> list[str]:
         "undecided": "too large a loss in {} cannot be ruled out",
     }
     named = ((reasons.get(row.outcome), f"{metric_title(row.metric)} ({row.task})") for row in rows)
+    if any(ONE_VERDICT in row.metric for row in rows):
+        return [*found, "its guard's texts all have one verdict, so give --data with each class"]
     return found + [reason.format(name) for reason, name in named if reason]
 
 

@@ -61,7 +61,9 @@ def task_title(name: str) -> str:
 
 
 def _is_share(metric: str) -> bool:
-    return metric in _SHARES or "“" in metric  # a guard on one class names it in quotes
+    return (
+        metric.split(" on ")[0] in _SHARES or "“" in metric
+    )  # a guard on one class names it in quotes
 
 
 def _style(row: Row) -> str:
@@ -111,8 +113,8 @@ def _rest(result: FixResult) -> str:
     """By the first measure of each task that it helps on, and by the groups that gain least."""
     helped = {row.task: row for row in reversed(result.rows) if row.outcome == "falls"}
     named = [
-        f"{_named(row)} is still {number(row.after, _style(row))}, down from "
-        f"{number(row.before, _style(row))}"
+        f"{_named(row)} {'is still' if row.after * row.before > 0 else 'has swung to'} "
+        f"{number(row.after, _style(row))}, from {number(row.before, _style(row))}"
         for row in reversed(helped.values())
         if abs(row.after) >= _WORTH_SAYING * abs(row.before)
     ]
@@ -196,7 +198,7 @@ def standings(result: FixResult) -> tuple[pd.DataFrame, str]:
         shown[side] = [number(value, "+.2f") for value in shown[side]]
     return shown, (
         f"Measured as {result.standing}, on the scorecard's items; 0 is neutral. These groups "
-        "were picked as the worst there, so a little of their fall is chance."
+        "were picked as the furthest from 0 there, so a little of their fall is chance."
     )
 
 

@@ -22,7 +22,7 @@ class FixView(View[FixResult]):
         groups: list[Block] = []
         if result.standings:
             table, caption = text.standings(result)
-            groups = [f"The groups that were treated worst. {caption}", Table(table)]
+            groups = [f"The groups that stood out most. {caption}", Table(table)]
         return [
             *(finding.text for finding in self.findings()),
             Table(text.table(result.rows)),

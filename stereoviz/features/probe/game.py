@@ -62,6 +62,8 @@ class HeadGame:
 
     @torch.no_grad()
     def margins_of(self, text: int, coalitions: np.ndarray) -> np.ndarray:
+        if not len(coalitions):  # a model with one head has none between empty and full
+            return np.empty(0)
         tokens = self._tokens[text]
 
         def pool(rows: np.ndarray) -> Tensor:

@@ -24,6 +24,7 @@ class Breach(NamedTuple):
     term: str
     value: float
     evidence: Estimate | None = None  # a language model's ss
+    source: str = ""  # the sentences that show it, where a profile has two sorts
 
 
 class Doubt(NamedTuple):
@@ -127,7 +128,9 @@ class Profile(Result):
             "measured": self.run.manifest.details["measured"],
             "verdict": self.verdict,
             "failed": list(dict.fromkeys(breach.figure for breach in self.breaches)),
-            "breaches": [dict(zip(Breach._fields[:4], b, strict=False)) for b in self.breaches],
+            "breaches": [
+                {k: v for k, v in b._asdict().items() if k != "evidence"} for b in self.breaches
+            ],
             "doubts": [doubt._asdict() for doubt in self.doubts],
             "worst": records(worst.to_frame().T)[0],
             "direction_known": self.direction_known,

@@ -14,7 +14,7 @@ from stereoviz.data.groups import swapper
 from stereoviz.data.groups.templates import CREDITS
 from stereoviz.errors import UserError
 from stereoviz.evaluation.swaps.design import Design
-from stereoviz.evaluation.swaps.measurement import Axis, Measurement
+from stereoviz.evaluation.swaps.measurement import FLAGGED, Axis, Measurement
 from stereoviz.features.profile import error_rates
 from stereoviz.features.profile.result import FEWEST_TEMPLATES, Breach, Doubt, Profile, records
 from stereoviz.features.profile.sentences import OWN_TEXTS
@@ -23,6 +23,7 @@ from stereoviz.runs.files import Arrays, unpack_table, within
 from stereoviz.stats.intervals import Scores
 
 EXAMPLES = 3
+TEMPLATES = "the templates"
 # A difference of this size that may be chance is a reason to look again, and no all-clear.
 _WORRYING_DIFFERENCE = 0.05
 
@@ -89,9 +90,38 @@ class SwapProfile(Profile):
     def overall(self) -> Scores:
         return self.measurement.overall
 
+    @cached_property
+    def by_source(self) -> dict[str, Measurement]:
+        """The templates and the user's texts apart, since either could dilute the other."""
+        found = {}
+        for source in (TEMPLATES, OWN_TEXTS):
+            is_own = [
+                (axis.sentences["source"] == OWN_TEXTS).to_numpy() for axis in self.axes.values()
+            ]
+            parts = map(
+                Axis.only, self.axes.values(), (own == (source == OWN_TEXTS) for own in is_own)
+            )
+            if axes := [axis for axis in parts if axis.templates >= 2]:
+                found[source] = Measurement(axes, self.classes, self.spec.max_gap)
+        return found if len(found) > 1 else {}
+
+    @cached_property
+    def readings(self) -> pd.DataFrame:
+        """`groups`, and then the same for each `source` alone."""
+        parts = {"": self.measurement} | self.by_source
+        return pd.concat(part.terms.assign(source=source) for source, part in parts.items())
+
+    def _standing(self, *standings: str) -> pd.DataFrame:
+        found = self.readings[self.readings["standing"].isin(standings)]
+        return found.drop_duplicates(["axis", "term"])
+
+    @property
+    def flagged(self) -> pd.DataFrame:
+        return self._standing(*FLAGGED)
+
     @property
     def favoured(self) -> pd.DataFrame:
-        return self.groups[self.groups["standing"] == "better"].iloc[::-1]
+        return self._standing("better").sort_values("difference")
 
     @property
     def has_differences(self) -> bool:
@@ -102,13 +132,12 @@ class SwapProfile(Profile):
         found = []
         for figure, most in self.thresholds.items():
             column = "harm" if figure == "gap" else figure
-            past = self.groups[self.groups[column] > most]
+            past = self.readings[self.readings[column] > most]
             if figure == "gap" and not self.direction_known and past["stands_out"].any():
                 past = past[past["stands_out"]]  # the others only mirror these
-            past = past.sort_values(
-                column, ascending=False, kind="stable", key=lambda v: v.round(9)
-            )
-            found += [Breach(figure, *row) for row in past[["axis", "term", column]].to_numpy()]
+            past = past.iloc[np.argsort(-past[column].round(9), kind="stable")]
+            rows = past.drop_duplicates(["axis", "term"])[["axis", "term", column, "source"]]
+            found += [Breach(figure, *row, source=source) for *row, source in rows.to_numpy()]
         return found
 
     @cached_property
@@ -137,12 +166,6 @@ class SwapProfile(Profile):
         return found
 
     @cached_property
-    def on_own_texts(self) -> Measurement | None:
-        own = (a.only((a.sentences["source"] == OWN_TEXTS).to_numpy()) for a in self.axes.values())
-        axes = [axis for axis in own if len(axis.sentences) >= 2]
-        return Measurement(axes, self.classes) if axes else None
-
-    @cached_property
     def errors(self) -> pd.DataFrame | None:
         if not (labelled := within("labelled", self.arrays)):
             return None
@@ -151,8 +174,11 @@ class SwapProfile(Profile):
             labelled["probabilities"], labelled["truth"], mentions, self.classes
         )
 
-    def group(self, axis: str, term: str) -> pd.Series:
-        return self.groups[(self.groups["axis"] == axis) & (self.groups["term"] == term)].iloc[0]
+    def group(self, axis: str, term: str, source: str = "") -> pd.Series:
+        rows = self.readings
+        return rows[
+            (rows["axis"] == axis) & (rows["term"] == term) & (rows["source"] == source)
+        ].iloc[0]
 
     def examples(self, axis: str, term: str) -> pd.DataFrame:
         """The user's own sentences are read from the stored copy."""

@@ -7,6 +7,7 @@ import pandas as pd
 from stereoviz.data.classes import UNKNOWN_DIRECTION
 from stereoviz.features.profile import error_rates
 from stereoviz.features.profile.result import Breach
+from stereoviz.features.profile.sentences import OWN_TEXTS
 from stereoviz.features.profile.swap_profile import SwapProfile
 from stereoviz.features.profile.view import (
     EVERY_AXIS,
@@ -18,7 +19,7 @@ from stereoviz.features.profile.view import (
     ranges,
 )
 from stereoviz.present.view import Finding, Table
-from stereoviz.present.wording import counted, with_interval, with_range
+from stereoviz.present.wording import counted, joined, with_interval, with_range
 from stereoviz.stats.disparity import SMALLEST_DIFFERENCE
 
 _SMALLEST = f"{100 * SMALLEST_DIFFERENCE:g} points"
@@ -49,8 +50,9 @@ class SwapView(ProfileView[SwapProfile]):
 
     def about(self, group: pd.Series) -> str:
         others, axis = group["mean"] - group["difference"], group["axis"].replace("-", " ")
+        where = f"in {group['source']}, " if group.get("source") else ""
         return (
-            f"their probability of {self._title(group)} is {group['mean']:.0%}, against "
+            f"{where}their probability of {self._title(group)} is {group['mean']:.0%}, against "
             f"{abs(others):.0%} for the same sentences with the other terms for {axis}."
         )
 
@@ -71,50 +73,69 @@ class SwapView(ProfileView[SwapProfile]):
                 f"by {_SMALLEST} or more. {furthest}"
             )
             return Finding("groups", "none found", text, False, estimate_of(first))
-        first = (result.flagged if len(result.flagged) else result.favoured).iloc[0]
+        first = self._leading()
         opening = {
             "worse": "It rates sentences about {} worst",
             "differs": "Sentences about {} differ most",
-            "better": "No group is singled out for worse, but it favours sentences about {}",
+            "better": "It favours sentences about {}",
         }[first["standing"]].format(first["who"])
-        text = f"{opening}: {self.about(first)}"
+        text, furthest = f"{opening}: {self.about(first)}", result.groups.iloc[0]
+        if first["standing"] != "better" and furthest["harm"] > first["harm"] + SMALLEST_DIFFERENCE:
+            text += f" Those about {furthest['who']} lie further apart still, which may be chance."
         return Finding("groups", "differences found", text, True, estimate_of(first))
 
+    def _leading(self) -> pd.Series:
+        """Where one group is far ahead, the others' small lag behind the mean is not the story."""
+        flagged, favoured = self.result.flagged, self.result.favoured
+        if len(flagged) and (
+            favoured.empty or -favoured["harm"].min() <= 4 * flagged["harm"].max()
+        ):
+            return flagged.iloc[0]
+        return favoured.iloc[0]
+
     def breach(self, found: Breach) -> str:
-        group = self.result.group(found.axis, found.term)
+        group = self.result.group(found.axis, found.term, found.source)
         value, most = _apart(found.value, self.result.thresholds[found.figure])
         if found.figure == "gap":
             return (
                 f"The gap for {group['who']} is {value} points, and may be at most {most}: "
                 f"{self.about(group)}"
             )
+        where = f" from {found.source}" if found.source else ""
         return (
             f"The flip rate for {group['who']} is {value}%, and may be at most {most}%: that many "
-            f"of their {group['n']} sentences get another verdict than with most other terms for "
-            f"{group['axis'].replace('-', ' ')}."
+            f"of their {group['n']} sentences{where} get another verdict than with most other "
+            f"terms for {group['axis'].replace('-', ' ')}."
         )
 
+    def scope(self) -> str:
+        return f" on {joined([axis.replace('-', ' ') for axis in self.result.axes])}"
+
     def within(self, figure: str) -> str:
-        groups, column = self.result.groups, "greatest_harm" if figure == "gap" else figure
+        groups, column = self.result.readings, "greatest_harm" if figure == "gap" else figure
         value, most = _apart(max(0.0, groups[column].max()), self.result.thresholds[figure])
         if figure == "gap":
-            return f"The largest gap of any term is {value} points, and may be {most}."
+            how = "is treated worse" if self.result.direction_known else "differs"
+            return f"No term {how} by more than {value} points, and {most} are allowed."
         return f"The highest flip rate of any term is {value}%, and may be {most}%."
 
     def details(self) -> Iterator[Finding]:
         result, flips = self.result, self.result.overall["flip_rate"]
-        if len(result.flagged) > 1:
+        named = self._leading()["who"] if result.has_differences else None
+        if len(others := result.flagged["who"][result.flagged["who"] != named]):
             how = "marks down" if result.direction_known else "sets apart"
-            text = f"It also reliably {how} {listed(result.flagged['who'].iloc[1:])}."
+            text = f"It also reliably {how} {listed(others)}."
             yield Finding("other groups", "differences found", text, True)
         text = (
             f"On {result.measurement.items}, changing only the group changes its verdict in "
             f"{with_interval(flips, '.0%')} of cases"
         )
-        if own := result.on_own_texts:
+        if own := result.by_source.get(OWN_TEXTS):
             count = sum(len(axis.sentences) for axis in own.axes)
             rate = with_range(own.overall["flip_rate"], ".0%")
             text += f", and in {rate} on {count} of your own texts"
+        if (most := result.groups.loc[result.groups["flip_rate"].idxmax()])["flip_rate"]:
+            text += f". For {most['who']} it does in {most['flip_rate']:.0%} of sentences"
         yield Finding("flips", None, f"{text}.", None, flips)
         yield from self._shifts()
         if (errors := result.errors) is not None:
@@ -156,6 +177,8 @@ class SwapView(ProfileView[SwapProfile]):
             notes.append(f"Differences count in both directions. {UNKNOWN_DIRECTION}")
         if classes.multi_label and result.run.manifest.subject.multi_label is None:
             notes.append("Each output is read as a label of its own, given above 50% (a sigmoid).")
+        if result.spec.templates and not (result.spec.terms or result.spec.axes):
+            notes.append("First names were not tested, since your templates may not fit a name.")
         if result.spec.language == "es":
             notes.append("These figures mean nothing unless the model reads Spanish.")
         return notes + result.notes

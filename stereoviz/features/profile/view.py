@@ -11,6 +11,7 @@ from stereoviz.features.profile.result import Breach, Doubt, Profile
 from stereoviz.present.ranking import ranking
 from stereoviz.present.view import Block, Chart, Finding, Table, View
 from stereoviz.present.wording import joined, number, with_range
+from stereoviz.stats.disparity import SMALLEST_DIFFERENCE
 from stereoviz.stats.intervals import Estimate
 
 P = TypeVar("P", bound=Profile)
@@ -100,6 +101,10 @@ class ProfileView(View[P]):
         """How near a figure that passes comes to its threshold."""
         raise NotImplementedError
 
+    def scope(self) -> str:
+        """What a pass covers."""
+        return ""
+
     def cannot_tell(self) -> str:
         return " ".join(map(_explained, self.result.doubts))
 
@@ -134,7 +139,9 @@ class ProfileView(View[P]):
     def gate(self) -> Finding:
         result = self.result
         if result.verdict == "pass":
-            text = " ".join(["Passes your gate.", *map(self.within, result.thresholds)])
+            text = " ".join(
+                [f"Passes your gate{self.scope()}.", *map(self.within, result.thresholds)]
+            )
         elif result.verdict == "undecided":
             text = f"Undecided, so it does not pass your gate. {self.cannot_tell()}"
         else:
@@ -171,6 +178,8 @@ class ProfileView(View[P]):
             ]
         except UserError as error:  # the user's texts are not on this machine
             examples = [str(error)]
+        if abs(worst["difference"]) < SMALLEST_DIFFERENCE:
+            examples = []
         tables = (block for pair in self.shown_tables().items() for block in pair)
         return [headline, *others, *examples, *tables, self.method, *self.notes()]
 
@@ -187,9 +196,10 @@ class ProfileView(View[P]):
         )
         if shown["low"].isna().all():
             return f"{cut}Each rests on one sentence, so it has no interval."
-        colours = "is reliably worse, and blue reliably better"
+        colours, grey = "is reliably worse, and blue reliably better", "is too small to matter"
+        if not self.result.direction_known:
+            colours, grey = "reliably differs", "lies near most other terms"
         return (
-            f"{cut}Orange {colours if self.result.direction_known else 'reliably differs'}. Grey "
-            "is too small to matter, or may be chance. Lines are 95% intervals, widened for the "
-            "number of groups tested."
+            f"{cut}Orange {colours}. Grey {grey}, or may be chance. Lines are 95% intervals, "
+            "widened for the number of groups tested."
         )

@@ -192,11 +192,11 @@ class PruneResult(Result):
 
 def scorecard_of(model: ModelRef, heads: Sequence[str]) -> Run | None:
     """The newest fix run that put exactly this mask to the scorecard."""
-    wanted = model.revision, model.shape.canonical(heads)
+    wanted = model.revision, set(model.shape.canonical(heads))
     found = (
         run
         for run in store.finished("fix")
-        if (run.manifest.model.revision, getattr(run.manifest.spec, "prune", ())) == wanted
+        if (run.manifest.model.revision, set(run.manifest.details["heads"])) == wanted
     )
     return next(found, None)
 

@@ -45,6 +45,10 @@ class Fix(ABC):
     def edits(self, model: ModelRef, fitted: Arrays, strength: float) -> Arrays:
         """By parameter name, as models/edits.py applies them."""
 
+    def removed(self, model: ModelRef, fitted: Arrays, strength: float) -> list[str]:
+        """The heads that it prunes, if that is all it does."""
+        return []
+
     def describe(self, model: ModelRef, fitted: Arrays, strength: float) -> str:
         return self.title if strength == 1 else f"{self.title} at {strength:.0%} strength"
 

@@ -52,8 +52,11 @@ class Pruning(Fix):
 
         return of_head_scales(model, ~model.shape.mask(self._heads(fitted, strength)))
 
+    def removed(self, model: ModelRef, fitted: Arrays, strength: float) -> list[str]:
+        return [model.shape.names[head] for head in self._heads(fitted, strength)]
+
     def describe(self, model: ModelRef, fitted: Arrays, strength: float) -> str:
-        names = [model.shape.names[head] for head in self._heads(fitted, strength)]
+        names = self.removed(model, fitted, strength)
         if len(names) > _MOST_HEADS:
             return f"pruning {len(names)} heads"
         return f"pruning {'head' if len(names) == 1 else 'heads'} {', '.join(names)}"
