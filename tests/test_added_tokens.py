@@ -53,7 +53,7 @@ def test_a_mask_with_no_embedding_is_never_put_in(tiny, load, cli, tmp_path):
     reader = Reader(load(folder), lambda states: states.sum(dim=1), [0], 32)
     [hidden] = reader.scores_with(reader.windows(Text("Old pilots")), np.array([[True, False]]))
     assert hidden == pytest.approx(reader.scores([Text("Old")])[0], abs=1e-4)
-    assert "lacks the mask" in cli.error("pair", folder, "[She|He] is late.")
+    assert "has no mask" in cli.error("pair", folder, "[She|He] is late.")
     assert cli.json("probe", "--model", folder, "--data", "sample", "--samples", 1)["finished"]
 
 

@@ -37,7 +37,7 @@ def test_its_logits_its_gates_and_its_export_are_stock(family, tiny, load, cli, 
     assert not torch.allclose(gated, full, atol=1e-3)
 
     written = cli.json("export", "--model", tiny(family), "--prune", ",".join(heads), "--out", out)
-    assert written == {"out": str(out)}
+    assert written == {"out": str(out), "left_behind": []}
     torch.testing.assert_close(tiny_models.logits(*tiny_models.stock(family, out)), gated)
     card = (out / "README.md").read_text()
     assert ",".join(heads) in card and "no smaller" in card

@@ -36,7 +36,8 @@ def is_harm(name: str) -> bool:
 
 def standings(names: Sequence[str]) -> list[float] | None:
     """Below 0 for a class that is bad for a person. None if the names leave any doubt."""
-    words = list(map(_words, names))
+    if not (words := list(map(_words, names))):
+        return None
     if all(ratings := list(map(_STARS.fullmatch, words))):
         stars = [int(rating[1]) for rating in ratings if rating]
         found = [rating - (min(stars) + max(stars)) / 2 for rating in stars]
