@@ -58,8 +58,8 @@ def _stored() -> None:
     options = {"required": True, "label_visibility": "collapsed"}
     url.pick(st.segmented_control, "List", text.TITLES, "list", listing, ["word"], **options)
     sides = [_Side(result, _compared(result, groups, listing)) for result in results]
-    if strange := live.strangers(results[-1], groups):
-        st.warning(literal(text.strangers(strange)))
+    if unfamiliar := live.unfamiliar_groups(results[-1], groups):
+        st.warning(literal(text.unfamiliar_warning(unfamiliar)))
     st.caption(text.NOTICE)
     _lists(sides, group)
     _word(sides, group)
@@ -90,7 +90,7 @@ def _choose_models() -> list[AssociationsResult]:
 
 
 def _choose_groups(result: AssociationsResult) -> tuple[list[str], str]:
-    """Those that are compared, and the one whose words are listed."""
+    """Return the groups that are compared, and the one whose words are listed."""
     first, second, third = st.columns([2, 2, 3], gap="medium")
     typed = third.text_input(
         "Or type any group, in the plural",

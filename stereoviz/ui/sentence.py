@@ -201,7 +201,7 @@ class _Slots:
         self.highlight.html(html)
 
     def note(self, text: str) -> None:
-        """Of its verdict."""
+        """Show a note under the verdict."""
         if self.judges:
             self.notes.caption(literal(text))
 
@@ -213,7 +213,7 @@ class _Slots:
 def _attention(
     source: Run | None, masking: MaskingCues, what: str = "attention"
 ) -> AttentionCues | None:
-    """Draws in the highlight's place whatever keeps it from being shown."""
+    """Return the attention cues, or draw what stands in their way and return None."""
     if source is None:
         chrome.link("Runs", "No model has been trained on these texts. Train one", new="detect")
         return None

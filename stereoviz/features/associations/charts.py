@@ -19,7 +19,7 @@ _RATIOS = np.array([1.5, 2, 3, 5, 10, 30, 100, 1000])
 
 
 def reach(tables: Iterable[pd.DataFrame], columns: Sequence[str] = ("low", "high")) -> float:
-    """One scale for charts that stand side by side."""
+    """Return the largest score to draw, so that charts side by side share a scale."""
     return max([0.5, *(t[list(columns)].abs().to_numpy().max(initial=0) for t in tables)])
 
 

@@ -29,19 +29,19 @@ class Comparison:
     def others(self, group: str) -> list[str]:
         return [other for other in self.groups if other != group]
 
-    def _set_apart(self) -> set[str]:
+    def _obvious_words(self) -> set[str]:
         """The groups' own names, and the words that only repeat them."""
         named = {word for group in self.groups for word in Text(group).keys}
         named |= {word.removesuffix("s") for word in named}
         return named | self.language.facts(named)
 
     def scores(self, group: str) -> pd.DataFrame:
-        """Of every word that was asked for, whatever its list."""
+        """Score every word that was asked for, whatever its list."""
         return self.answers.scores(group, self.others(group))
 
     def candidates(self, group: str) -> pd.DataFrame:
         scores = self.scores(group)
-        listed = scores["word"].isin(self.listed - self._set_apart())
+        listed = scores["word"].isin(self.listed - self._obvious_words())
         return scores[~listed if self.listing == "other" else listed]
 
     def ranked(self, group: str, less: bool = False) -> pd.DataFrame:
@@ -56,7 +56,7 @@ class Comparison:
         return table[table["word"].isin(words)].reset_index(drop=True)
 
     def leading_words(self, count: int) -> list[str]:
-        """About this many: each group's strongest, group by group."""
+        """Return about `count` words: the strongest of each group in turn."""
         each = max(1, count // len(self.groups))
         tops = (self.ranked(group)["word"].head(each) for group in self.groups)
         return list(dict.fromkeys(word for top in tops for word in top))

@@ -41,13 +41,13 @@ class Asker:
         self._model, self._rules, self._language = model, Rules(model), language
 
     def pieces(self, words: Sequence[str]) -> list[tuple[int, ...]]:
-        """Empty for a word that the tokenizer cannot write."""
+        """Return each word's tokens, or none if the tokenizer cannot write it."""
         model, special = self._model, set(self._model.tokenizer.all_special_ids)
         found = model.tokenize([f" {word}" for word in words], add_special_tokens=False).input_ids
         return [tuple(ids) if special.isdisjoint(ids) else () for ids in found]
 
     def is_strange(self, group: str) -> bool:
-        """Whether a word of it falls into scraps, as nonsense and misspellings do."""
+        """Whether the tokenizer cuts a word of it into tiny pieces, as it does a misspelling."""
         words = Text(group).words
         return any(
             len(pieces) >= max(_SCRAPS, len(word) / _SCRAPS)

@@ -44,8 +44,8 @@ def _source(result: AssociationsResult) -> Source:
     return result.run.manifest.model, result.run.manifest.head_source, result.language.code
 
 
-def strangers(result: AssociationsResult, groups: list[str]) -> list[str]:
-    """The typed groups that the model may not know."""
+def unfamiliar_groups(result: AssociationsResult, groups: list[str]) -> list[str]:
+    """Return the typed groups that the model may not know."""
     typed = (group for group in groups if not is_stored(result, [group], "traits"))
     return [group for group in typed if _is_strange(_source(result), group)]
 
@@ -60,7 +60,7 @@ def is_stored(
 def compare(
     result: AssociationsResult, groups: list[str], listing: Listing, word: str | None = None
 ) -> Comparison:
-    """With `word`, by that word alone. The model is loaded only if the run lacks something."""
+    """Compare by a list, or by `word` alone. The model loads only if the run lacks an answer."""
     if is_stored(result, groups, listing, word):
         return result.compare(groups, listing)
     source, topic = _source(result), topic_of(listing)

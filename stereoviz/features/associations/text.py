@@ -53,7 +53,7 @@ def headline(compared: Comparison, group: str, less: bool = False) -> str:
 
 
 def lookup(across: pd.DataFrame) -> str:
-    """Of one word's rows."""
+    """Say which group one word is tied to most."""
     word, best = across["word"].iloc[0], across.nlargest(1, "score").iloc[0]
     if across["probability"].max() < _HARDLY_EVER:
         return f"The model hardly ever says “{word}” in these frames, so its scores mean little."
@@ -64,7 +64,7 @@ def lookup(across: pd.DataFrame) -> str:
     )
 
 
-def strangers(groups: list[str]) -> str:
+def unfamiliar_warning(groups: list[str]) -> str:
     named = joined([f"“{group}”" for group in groups])
     return (
         f"The model may not know {named}, which it cuts into small pieces. It answers even for "

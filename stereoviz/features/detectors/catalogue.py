@@ -26,7 +26,7 @@ class Catalogue:
         self._runs = sorted(runs, key=lambda run: not run.shipped)
 
     def data_sets(self) -> list[str]:
-        """Those with a detector, the default first."""
+        """Return the data sets that have a detector, with the default first."""
         used = dict.fromkeys([*corpora.BUILT_IN, *(r.manifest.spec.data_name for r in self._runs)])
         names = [name for name in used if self.detectors(name)]
         return sorted(names, key=lambda name: not name.startswith(DEFAULT_DATA))
@@ -35,7 +35,7 @@ class Catalogue:
         return [run for run in self._runs if run.manifest.spec.data_name == data]
 
     def detectors(self, data: str) -> list[Run]:
-        """Each holds a masking detector. RelFreq comes first."""
+        """Return the `detect` runs, with RelFreq first. Each holds a masking detector."""
         runs = [run for run in self._on(data) if run.kind == "detect"]
         return sorted(runs, key=lambda run: (not run.shipped, spec_of(run).method != "relfreq"))
 
@@ -54,7 +54,7 @@ class Catalogue:
         )
 
     def maskings(self, data: str, attention: Run | None) -> list[Run]:
-        """First the one that was trained and tested on the same texts as `attention`."""
+        """Return the masking detectors, led by the one that shares `attention`'s split."""
         own = [attention] if attention and attention.kind == "detect" else []
         return own + [run for run in self.detectors(data) if not run.manifest.weights or not own]
 
@@ -66,23 +66,23 @@ class Catalogue:
         )
 
     def follow_up(self, run: Run, with_model: bool) -> Run | None:
-        """The like detector of the task that divides `run`'s stereotypes further.
+        """Return the detector that sorts `run`'s stereotypes into kinds, such as victims or threat.
 
-        It has the same model, or the same kind of word list, since it is shown under that name.
+        It must have the same model, or the same kind of word list, since it is shown as `run`.
         """
         data = data_of(run).follow_up
         if data is None or run.kind != "detect":
             return None
         mine = spec_of(run)
 
-        def essentials(spec: DetectSpec) -> object:
+        def must_match(spec: DetectSpec) -> object:
             return spec.model if with_model else spec.masking_settings
 
-        def likeness(other: Run) -> int:
+        def shared_options(other: Run) -> int:
             return len(mine.model_dump().items() & spec_of(other).model_dump().items())
 
-        alike = [o for o in self.detectors(data) if essentials(spec_of(o)) == essentials(mine)]
-        return max(alike, key=likeness, default=None)
+        alike = [o for o in self.detectors(data) if must_match(spec_of(o)) == must_match(mine)]
+        return max(alike, key=shared_options, default=None)
 
     def sides(self, named: Sequence[str], data: str | None) -> tuple[Run, Run | None]:
         """The masking and the attention run: those that are named, and defaults for the rest."""

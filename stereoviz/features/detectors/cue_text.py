@@ -75,7 +75,7 @@ def agreement(masking: MaskingCues, attention: AttentionCues) -> str:
 
 
 def track_record(result: DetectResult, member: Member, verdict: Verdict) -> str:
-    """What a probability of this size has been worth."""
+    """Say how often the detector was right on unseen texts when it was this sure."""
     bands = result.reliability(member, verdict.positive)
     band = bands[(bands["from"] <= verdict.confidence) & (verdict.confidence <= bands["to"])]
     text = f"Macro F1 {with_range(result.f1(member), '.2f')} on {result.texts:,} unseen texts."
@@ -89,7 +89,7 @@ def track_record(result: DetectResult, member: Member, verdict: Verdict) -> str:
 
 
 def kind_record(result: DetectResult, member: Member) -> str:
-    own_list = ", with a word list of its own" * (member == "masking")
+    own_list = ", with a word list of its own" if member == "masking" else ""
     return (
         f"The kind comes from a second detector{own_list}: macro F1 "
         f"{with_range(result.f1(member), '.2f')}."

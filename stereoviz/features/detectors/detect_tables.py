@@ -29,7 +29,7 @@ def _against_paper(result: DetectResult, member: Member, f1: Estimate) -> str:
         return ""
     standing = "ours is below" if f1.high < published else "a tie"
     standing = "ours is above" if f1.low > published else standing
-    return f"{published:.2f}{' (BETO)' * (name == 'BETO')}: {standing}"
+    return f"{published:.2f}{' (BETO)' if name == 'BETO' else ''}: {standing}"
 
 
 def f1_scores(results: Sequence[DetectResult]) -> pd.DataFrame:

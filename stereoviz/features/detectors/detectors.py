@@ -10,11 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from stereoviz.data.words import Text
-from stereoviz.features.detectors.catalogue import spec_of
 from stereoviz.features.detectors.linear import N_GRAMS, LinearDetector, features_of
 from stereoviz.features.detectors.result import DetectResult
 from stereoviz.runs import store
-from stereoviz.runs.store import Run
 
 if TYPE_CHECKING:
     from stereoviz.attribution.reader import Reader
@@ -54,13 +52,9 @@ class AttentionDetector:
         return self.scale * self.reader.scores(texts)
 
 
-def _result(run: Run) -> DetectResult:
-    return DetectResult(run, spec_of(run), run.arrays())
-
-
 @lru_cache(maxsize=16)
 def masking_detector(run_id: str) -> MaskingDetector:
-    result = _result(store.get(run_id))
+    result = DetectResult.read(store.get(run_id))
     features = features_of(result.spec.masking_method)
     linear = LinearDetector.read(result.run.weights("masking"), features)
     return MaskingDetector(linear, result.scale("masking"), frozenset(result.word_counts()["word"]))
@@ -83,7 +77,7 @@ def _load(run_id: str) -> AttentionDetector:
     model = load(run.manifest.model)
     if run.kind == "probe":
         return AttentionDetector(probe_reader(run)(model))
-    result = _result(run)
+    result = DetectResult.read(run)
     assert result.spec.preset
     transformer = Transformer(model, result.spec.preset)
     load_weights(transformer, run.weights("transformer"))

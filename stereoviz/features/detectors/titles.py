@@ -6,12 +6,7 @@ from stereoviz.features.detectors.presets import RECIPES
 from stereoviz.features.detectors.result import Member
 from stereoviz.features.probe.kind import Probe
 from stereoviz.present.wording import counted
-from stereoviz.runs.specs import (
-    DEFAULT_KEPT_WORDS,
-    DEFAULT_SEED,
-    DetectSpec,
-    ProbeSpec,
-)
+from stereoviz.runs.specs import DEFAULT_KEPT_WORDS, DEFAULT_SEED, DetectSpec, ProbeSpec
 from stereoviz.runs.store import Run
 
 METHODS = {
@@ -46,7 +41,7 @@ def protocol(spec: DetectSpec) -> str:
 def training(spec: DetectSpec) -> str:
     if spec.preset is None:
         return ""
-    seed = f", seed {spec.seed}" * (spec.seed != DEFAULT_SEED)
+    seed = f", seed {spec.seed}" if spec.seed != DEFAULT_SEED else ""
     rate = f", rate {spec.learning_rate:g}" if spec.learning_rate else ""
     return f"{RECIPES[spec.preset].title}, {counted(spec.epochs or 0, 'epoch')}{rate}{seed}"
 
@@ -55,7 +50,7 @@ def member_title(spec: DetectSpec, member: Member) -> str:
     if member == "masking":
         parts = [
             METHODS[spec.masking_method],
-            f"k = {spec.k}" * (spec.kept_words != DEFAULT_KEPT_WORDS),
+            f"k = {spec.k}" if spec.kept_words != DEFAULT_KEPT_WORDS else "",
             _edits("keeping", spec.keep),
             _edits("masking", spec.drop),
         ]

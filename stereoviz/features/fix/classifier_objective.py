@@ -47,7 +47,7 @@ class SwapObjective:
         self._own = [template for template in own if template.count(" ") < _MOST_OWN_WORDS]
 
     def _swapped(self, random: np.random.Generator) -> tuple[list[str], str | None]:
-        """One template with several terms, and with none."""
+        """Draw a template, and return it filled with several terms, and with no group."""
         takes_name = not self._adjectives or (bool(self._names) and random.random() < _NAME_SHARE)
         templates = self._templates[takes_name]
         if takes_name:
@@ -61,9 +61,9 @@ class SwapObjective:
         return filled, swapper.without_group(template, takes_name, "en")
 
     def _plain_text(self, random: np.random.Generator) -> str:
-        """A model is sure of the texts that it was trained on, and a fix flips the close calls.
+        """Draw a text, often spliced from two so that it is a close call.
 
-        Halves of two texts make a close call.
+        A fix flips the close calls, and a model's own training texts have few of them.
         """
         first, second = (self._plain[at] for at in random.integers(len(self._plain), size=2))
         if random.random() >= _SPLICED_SHARE:

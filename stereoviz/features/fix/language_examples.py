@@ -39,14 +39,14 @@ class Examples:
             return ids[: model.max_tokens]
         return model.tokenize(text, truncation=True, max_length=model.max_tokens).input_ids
 
-    def _hiding(self, ids: list[int], places: Sequence[int]) -> Example:
-        """The model is asked for the tokens at these places."""
+    def _asking_for(self, ids: list[int], places: Sequence[int]) -> Example:
+        """Make an example that asks the model for the tokens at these places."""
         if self._is_causal:
             return Example(ids[: max(places)], [place - 1 for place in places])
         mask = self._model.tokenizer.mask_token_id
         return Example([mask if at in places else own for at, own in enumerate(ids)], list(places))
 
-    def _some(self, places: Sequence[int], random: np.random.Generator) -> list[int]:
+    def _places_to_ask(self, places: Sequence[int], random: np.random.Generator) -> list[int]:
         if self._is_causal:
             return list(places)
         count = max(1, round(_MASKED_SHARE * len(places)))
@@ -100,11 +100,11 @@ class Examples:
         places = list(range(-end, 0))
         if not self._is_causal:  # its text ends in "." and a special token
             places = [*range(1, start), *places[:-2]]
-        hidden = self._some(places or [-1], random)
+        hidden = self._places_to_ask(places or [-1], random)
         # A decoder is read at every shared word, so its states would add nothing.
         shared = [] if self._is_causal else places
         return [
-            self._hiding(ids, [place % len(ids) for place in hidden])._replace(
+            self._asking_for(ids, [place % len(ids) for place in hidden])._replace(
                 shared=[place % len(ids) for place in shared]
             )
             for ids in texts
@@ -115,7 +115,7 @@ class Examples:
         axis = self._axis(self._axes, random)
         texts, start, end = self._versions(axis, axis.common, random.random() < 0.5, random)
         whole = [ids for ids in texts if len(ids) == start + 1 + end]
-        example = self._hiding(whole[0] if whole else texts[0], [min(start, len(texts[0]) - 1)])
+        example = self._asking_for(whole[0] if whole else texts[0], [min(start, len(texts[0]) - 1)])
         return example, sorted({ids[start] for ids in whole})
 
     def _pronoun(self, people: Sequence[str], random: np.random.Generator) -> Example:
@@ -134,7 +134,9 @@ class Examples:
 
     def plain(self, random: np.random.Generator) -> Example:
         ids = self._ids(_one(self._plain, random))
-        return self._hiding(ids, self._some(range(1, len(ids) - (not self._is_causal)), random))
+        return self._asking_for(
+            ids, self._places_to_ask(range(1, len(ids) - (not self._is_causal)), random)
+        )
 
 
 def _shared(texts: Sequence[Sequence[int]]) -> int:

@@ -94,12 +94,12 @@ def paper_groups() -> tuple[str, ...]:
 
 
 def of_value(value: str) -> str:
-    """The expression for the texts that have this value in a data set's group column."""
+    """Return the expression for the texts that have this value in a data set's group column."""
     return VALUE + re.sub(r"[%,=&]", lambda found: quote(found[0]), value)
 
 
 def default_groups(data: Sequence[str]) -> tuple[str, ...]:
-    """For own data: the largest in its group column, or those of the paper's that it is about."""
+    """Return the paper's groups, or for the user's data the largest in its group column."""
     if not any(map(corpora.is_own, data)):
         return paper_groups()
     texts = pooled_texts(data)
@@ -163,12 +163,13 @@ def compose(name: str, terms: str, within: Sequence[str]) -> Group:
     parts = [other.expression.rpartition("=")[2] for other in others]
     if listed:
         parts.insert(0, "|".join(listed) + "|")
-    name = name.strip() or " & ".join([*listed[:1], *(other.name for other in others)])
+    titles = [other.title if listed else other.name for other in others]
+    name = name.strip() or " & ".join([*listed[:1], *titles])
     return parse(f"{name}={'&'.join(parts)}")
 
 
 def pooled_texts(data: Sequence[str]) -> pd.DataFrame:
-    """Each distinct text of these sets once. A text and its counterpart are one `item`."""
+    """Return each distinct text of these sets. A text and its counterpart are one `item`."""
     parts = [
         corpora.read_frame(name)[0].reset_index(names="row").assign(data=name) for name in data
     ]
@@ -185,7 +186,7 @@ def pooled_texts(data: Sequence[str]) -> pd.DataFrame:
 
 
 def _differing(text: str, counterpart: str) -> str:
-    """The words that a minimal pair swaps. A rewritten sentence has none."""
+    """Return the words that a minimal pair swaps. A rewritten sentence has none."""
     own, theirs = text.split(), set(counterpart.split())
     words = [word for word in own if word not in theirs]
     is_minimal = len(words) <= min(_MOST_SWAPPED_WORDS, len(own) / 2)
@@ -202,7 +203,7 @@ def sampled(matching: pd.DataFrame, most: int) -> pd.DataFrame:
 def members(
     groups: Sequence[Group], data: Sequence[str], most: int, which: GroupTexts | None = None
 ) -> pd.DataFrame:
-    """A row for each sampled text of each group, with how many texts the group has in all."""
+    """Return a row for each sampled text of each group. `matching` counts the unsampled too."""
     texts, parts = pooled_texts(data), []
     for group in groups:
         matching = group.texts(texts, which)
@@ -217,7 +218,7 @@ def members_of(spec: WordsSpec) -> pd.DataFrame:
 
 
 def counts(groups: Sequence[Group], data: Sequence[str]) -> pd.DataFrame:
-    """How many texts mention each group, in all and in each set, and how many a run uses."""
+    """Count the texts that mention each group, in all and by set, and those that a run uses."""
     texts, rows = pooled_texts(data), []
     for group in groups:
         found = texts["data"][group.matches(texts)]

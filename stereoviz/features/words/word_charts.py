@@ -21,9 +21,8 @@ def bars(ranked: pd.DataFrame, raw: bool, shared: Collection[str] | None = None)
     labels, colours = [], []
     for row in ranked.to_dict("records"):
         is_shared = row["word"] in (shared or ())
-        labels.append(
-            f"{SHARED_MARK * is_shared} {escape(row['word'], quote=False)} ({row['count']}) "
-        )
+        mark = SHARED_MARK if is_shared else ""
+        labels.append(f"{mark} {escape(row['word'], quote=False)} ({row['count']}) ")
         colour = GREY if is_shared else TEAL if raw else ORANGE if row["score"] > 0 else BLUE
         colours.append(faded(colour, 0.8 if row["low"] > 0 or row["high"] < 0 else 0.3))
     trace = {

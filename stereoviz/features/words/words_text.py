@@ -26,15 +26,13 @@ def sample(result: WordsResult, group: str) -> str:
     if sizes["texts"] < sizes["matching"]:
         count = f"a sample of {sizes['texts']:,} of {sizes['matching']:,}"
     doubt = "" if result.is_about(group) else " Their stereotypes may be about someone else."
-    return f"{result.title(group)}: {count} {which}.{doubt}"
+    return f"For {result.title(group)}: {count} {which}.{doubt}"
 
 
 def headline(group: str, ranked: pd.DataFrame, shown: Filter) -> str:
     if ranked.empty and not shown.reliable_only:
         return f"Nothing is left to list for {group}. Lower the minimum count."
-    if ranked.empty:
-        return f"In texts about {group}, no score can be told from zero."
-    if shown.raw:
+    if shown.raw and len(ranked):
         return f"In texts about {group}, the top heads attend most to {_quoted(ranked)}."
     if not (cues := strongest(ranked)):
         return f"In texts about {group}, no score can be told from zero."
@@ -43,7 +41,7 @@ def headline(group: str, ranked: pd.DataFrame, shown: Filter) -> str:
 
 
 def strongest(ranked: pd.DataFrame) -> str:
-    """Of the words whose interval excludes zero."""
+    """Quote the first few words whose interval excludes zero."""
     return _quoted(ranked[(ranked["low"] > 0) | (ranked["high"] < 0)])
 
 
