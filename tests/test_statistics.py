@@ -1,3 +1,4 @@
+import itertools
 import json
 import re
 from functools import partial
@@ -239,3 +240,12 @@ def test_a_task_at_chance_guards_nothing():
     assert glue_row("rte", labels, labels, labels)["outcome"] == "passes"
     row = glue_row("rte", labels, guesses, guesses)
     assert (row["at_chance"], row["outcome"], row["low"] > -1) == (True, "undecided", True)
+
+
+def test_a_remembered_mean_is_the_plain_one_whatever_was_asked_before():
+    random = np.random.default_rng(0)
+    cases = itertools.product(random.integers(9, size=(2, 30)), *random.random((2, 2, 30)))
+    for clusters, weights, values in 2 * list(cases):
+        found = bootstrap.mean(values, bootstrap.Weighted.of(clusters, weights))
+        assert np.array_equal(found, bootstrap.mean(values, bootstrap.counts(clusters) * weights))
+        found[:] = 0  # a caller may change what it was given

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -17,29 +17,66 @@ def counts(clusters: np.ndarray) -> np.ndarray:
 
     Equal clusters give equal draws, which is what pairs two models' resamples.
     """
-    return _counts(tuple(np.unique(clusters, return_inverse=True)[1].tolist()))
+    labels, cluster_of = np.unique(clusters, return_inverse=True)
+    return _draws(len(labels))[:, cluster_of].astype(np.float32)
 
 
-@lru_cache(maxsize=16)
-def _counts(cluster_of: tuple[int, ...]) -> np.ndarray:
-    size = max(cluster_of) + 1
-    drawn = np.random.default_rng(42).multinomial(size, np.full(size, 1 / size), RESAMPLES)
-    return np.vstack([np.ones(size), drawn]).astype(np.float32)[:, list(cluster_of)]
+@lru_cache(maxsize=64)
+def _draws(clusters: int) -> np.ndarray:
+    shares = np.full(clusters, 1 / clusters)
+    drawn = np.random.default_rng(42).multinomial(clusters, shares, RESAMPLES)
+    return np.vstack([np.ones(clusters), drawn]).astype(np.min_scalar_type(drawn.max()))
 
 
-def mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+class Weighted(NamedTuple):
+    """`counts` times a weight for each item, as a key under which means are remembered.
+
+    A pruning curve resamples the same items at every point, and a page does so at every rerun.
+    """
+
+    clusters: bytes
+    weights: bytes
+
+    @classmethod
+    def of(cls, clusters: np.ndarray, weights: np.ndarray) -> "Weighted":
+        cluster_of = np.unique(clusters, return_inverse=True)[1]
+        return cls(cluster_of.tobytes(), weights.astype(float).tobytes())
+
+
+Weights = np.ndarray | Weighted
+
+
+def mean(values: np.ndarray, weights: Weights) -> np.ndarray:
     """For each row of weights."""
+    if isinstance(weights, Weighted):
+        return _remembered_mean(values.astype(float).tobytes(), weights).copy()
+    return _sums(values, weights) / weights.sum(axis=1, dtype=float)
+
+
+@lru_cache(maxsize=512)
+def _remembered_mean(values: bytes, weighted: Weighted) -> np.ndarray:
+    weights, totals = _weights_and_totals(weighted)
+    return _sums(np.frombuffer(values), weights) / totals
+
+
+@lru_cache(maxsize=3)  # each takes 16 kB an item
+def _weights_and_totals(weighted: Weighted) -> tuple[np.ndarray, np.ndarray]:
+    weights = counts(np.frombuffer(weighted.clusters, np.intp)) * np.frombuffer(weighted.weights)
+    return weights, weights.sum(axis=1)
+
+
+def _sums(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     # Not @: BLAS would start threads, which then spin on the cores that the browser needs.
-    return np.einsum("ri,i", weights, values, dtype=float) / weights.sum(axis=1, dtype=float)
+    return np.einsum("ri,i", weights, values, dtype=float)
 
 
-def ratio(above: np.ndarray, below: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def ratio(above: np.ndarray, below: np.ndarray, weights: Weights) -> np.ndarray:
     """For each row of weights. It is NaN where there is nothing to divide by."""
     total = mean(below, weights)
     return np.divide(mean(above, weights), total, out=np.full_like(total, np.nan), where=total > 0)
 
 
-def slope(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def slope(x: np.ndarray, y: np.ndarray, weights: Weights) -> np.ndarray:
     """By least squares, for each row of weights. It is 0 where x does not vary."""
     x, y = x.astype(float), y.astype(float)
     centre = mean(x, weights)
