@@ -244,7 +244,7 @@ def run_summary(run: store.Run) -> dict[str, Any]:
         "status": state.status,
         "shipped": run.shipped,
         "progress": state.fraction,
-        "cause": state.cause,
+        "cause": str(state.error),
         "command": run.manifest.command,
     }
 

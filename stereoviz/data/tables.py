@@ -15,7 +15,7 @@ import pandas as pd
 
 from stereoviz.data import json_records
 from stereoviz.data.user_files import File, NeedsOption
-from stereoviz.errors import UserError
+from stereoviz.errors import Remedy, UserError
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".jsonl", ".ndjson", ".json", ".parquet")
 MAX_UNPACKED_BYTES = 500 * 2**20
@@ -24,6 +24,7 @@ MAX_COLUMNS = 1000
 MAX_CHARACTERS = 20_000
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 20
+_CHOOSE_A_SHEET = Remedy("Choose one with {}.", "Choose one under “Sheet”.")
 _LISTED = 12
 # By the number that a spreadsheet or an editor shows. Blank rows are left out.
 Rows = dict[int, list[str]]
@@ -271,7 +272,7 @@ def sheets_of(file: File) -> dict[str, Rows]:
             wanted = [s for s in book.worksheets if s.title.casefold() == file.sheet.casefold()]
             if not wanted:
                 cause = f"There is no {file.title}, only {names}."
-                raise NeedsOption(cause, "sheet", "Choose one with {}.")
+                raise NeedsOption(cause, "sheet", _CHOOSE_A_SHEET)
         for sheet in wanted:
             sheet.reset_dimensions()  # some programs store wrong ones
             sheets[sheet.title] = _filled(file.title, enumerate(map(cells, sheet.values), start=1))
@@ -295,7 +296,7 @@ def _sheet(file: File, expected: Collection[str]) -> Rows:
     fitting = fitting_sheets(sheets, expected)
     if len(fitting) > 1:
         cause = f"{file.title} has such columns on more than one sheet: {quoted(fitting)}."
-        raise NeedsOption(cause, "sheet", "Choose one with {}.")
+        raise NeedsOption(cause, "sheet", _CHOOSE_A_SHEET)
     return sheets[fitting[0]] if fitting else {}
 
 

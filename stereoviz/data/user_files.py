@@ -8,21 +8,29 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from stereoviz.errors import UserError
+from stereoviz.errors import Remedy, UserError
 from stereoviz.runs.specs import FileOptions, flag
 
 MAX_BYTES = 50 * 2**20
 _QUOTES = ('""', "''", "“”", "\u2018\u2019")
 _AS_IT_COMES = FileOptions()
+_NAME_THE_ENCODING = Remedy(
+    "Name the file's encoding with {}, such as windows-1252 (Excel's CSV) or utf-16 (its Unicode "
+    "text), or save the file again as UTF-8.",
+    "Choose its encoding above, and check the letters in the preview. Excel's CSV is usually "
+    "Windows-1252.",
+)
 
 
 class NeedsOption(UserError):
-    """Only the user can say how to read a file. A page shows the cause beside its own control."""
+    """Only the user can say how to read a file."""
 
-    def __init__(self, cause: str, option: str, remedy: str) -> None:
-        """`remedy` has {} where the option's flag goes."""
-        super().__init__(f"{cause} {remedy.format(flag(option))}")
-        self.cause, self.option, self.remedy = cause, option, remedy
+    def __init__(self, cause: str, option: str, advice: Remedy) -> None:
+        """In a terminal, `advice` has {} where the option's flag goes."""
+        super().__init__(
+            cause, advice._replace(in_terminal=advice.in_terminal.format(flag(option)))
+        )
+        self.option, self.advice = option, advice
 
 
 def unquoted(given: str) -> str:
@@ -81,12 +89,7 @@ class File:
                 if "\0" not in (text := decoding.read()):
                     return text.removeprefix("\ufeff")
             cause = f"{self.title} is not {encoding} text."
-        raise NeedsOption(
-            cause,
-            "encoding",
-            "Name the file's encoding with {}, such as windows-1252 (Excel's CSV) or utf-16 (its "
-            "Unicode text), or save the file again as UTF-8.",
-        )
+        raise NeedsOption(cause, "encoding", _NAME_THE_ENCODING)
 
     def json(self, text: str | None = None, line: int = 1) -> Any:
         """The whole file, or the `text` that starts at this line."""

@@ -90,8 +90,7 @@ class Task(ABC):
         return (
             f"{heads.model} has no trained language-model head, and a random one would give "
             f"meaningless {self.form} scores. Borrow the head of the model it was "
-            "tuned from: --head-from BASE_MODEL, or --base for an audit (on the Runs page: "
-            "Borrow output heads from)."
+            "tuned from: --head-from BASE_MODEL, or --base for an audit."
         )
 
     def require(self, heads: "Preflight") -> None:

@@ -38,7 +38,7 @@ def _with_benchmarks(spec: Spec) -> dict[str, Any]:
         for field in ("benchmark", "benchmarks", "task"):
             changes |= _renamed(spec, field, store_table)
     except NeedsOption as error:
-        raise NeedsOption(error.cause, fields[error.option], error.remedy) from error
+        raise NeedsOption(error.cause, fields[error.option], error.advice) from error
     given = [field for field in fields.values() if getattr(spec, field) is not None]
     if given and all(getattr(spec, field) == value for field, value in changes.items()):
         raise UserError(f"{flag(given[0])} applies to a benchmark in a file. Leave it out.")

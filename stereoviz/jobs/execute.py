@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from stereoviz.errors import Stopped, UserError, disk_problem
+from stereoviz.errors import Remedy, Stopped, UserError, disk_problem, resume
 from stereoviz.features import copies
 from stereoviz.features.abilities import Reuses
 from stereoviz.features.kind import Computed
@@ -18,7 +18,7 @@ from stereoviz.runs import executors, store
 from stereoviz.runs.files import read_arrays
 from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.specs import ChatSpec
-from stereoviz.runs.store import Run, State, Status
+from stereoviz.runs.store import Run, Status
 from stereoviz.runs.workspace import Cancelled, Watcher, Workspace
 
 if TYPE_CHECKING:
@@ -50,13 +50,12 @@ def execute(run: Run, watcher: Watcher | None = None, scheduler: str | None = No
     started = time.perf_counter()
     work = Workspace(run, watcher)
 
-    def record(status: Status, cause: str = "") -> None:
+    def record(status: Status, cause: str = "", remedy: Remedy | None = None) -> None:
         stopped = work.state()
         # If even this cannot be written, the run shows as interrupted.
         with suppress(OSError):
-            run.set_state(
-                State(status=status, stage=stopped.stage, fraction=stopped.fraction, cause=cause)
-            )
+            ended = {"status": status, "seconds_left": None, "cause": cause, "remedy": remedy}
+            run.set_state(stopped.model_copy(update=ended))
 
     try:
         work.begin("Starting")
@@ -67,16 +66,14 @@ def execute(run: Run, watcher: Watcher | None = None, scheduler: str | None = No
         return run.finish(provenance.stamped(run.manifest, details, seconds), arrays)
     except Cancelled:
         record("cancelled")
-        raise Stopped(
-            f"Run {run.id} was cancelled. Go on with: stereoviz resume {run.id}"
-        ) from None
+        raise Stopped(f"Run {run.id} was cancelled.", resume(run.id)) from None
     except UserError as error:
         # An audit's flag stops the part that is running, which reports that as its own.
-        record("cancelled" if run.cancel_flag.exists() else "failed", str(error))
+        record("cancelled" if run.cancel_flag.exists() else "failed", error.cause, error.remedy)
         raise
     except OSError as error:
         record("failed", disk_problem(error))
-        raise Stopped(f"{disk_problem(error)} Go on with: stereoviz resume {run.id}") from error
+        raise Stopped(disk_problem(error), resume(run.id)) from error
     except Exception as error:
         record("failed", f"{type(error).__name__}: {error}")
         raise

@@ -14,7 +14,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from stereoviz import locations
 from stereoviz.data import user_tables
-from stereoviz.errors import UserError
+from stereoviz.errors import Remedy, UserError
 from stereoviz.features import copies
 from stereoviz.features.abilities import HasCompanions
 from stereoviz.jobs import withholding
@@ -31,6 +31,7 @@ _MEMBER = re.compile(
     rf"runs/{store.RUN_ID.pattern}/(manifest\.json|result\.safetensors)"
     rf"|tables/{user_tables.NAME.pattern}/(about\.json|rows\.safetensors))"
 )
+_MAKE_ONE = Remedy("Make one with `stereoviz save`.", "Make one with “Save as one file”.")
 # What macOS and Windows add to a folder that was unzipped, looked at and zipped again.
 _LITTER = re.compile(r"(^|/)(__MACOSX/|(\.DS_Store|\._[^/]*|Thumbs\.db|desktop\.ini)$)")
 
@@ -118,7 +119,7 @@ def _extract(file: Path | IO[bytes], title: str, folder: str) -> list[str]:
             names = [member.filename for member in members]
             ids = [name.split("/")[1] for name in names if name.startswith("runs/")]
             if not ids:
-                raise UserError(f"{title} is not a run file. Make one with `stereoviz save`.")
+                raise UserError(f"{title} is not a run file.", _MAKE_ONE)
             if len(names) > MAX_FILES or sum(m.file_size for m in members) > MAX_UNPACKED_BYTES:
                 raise UserError(
                     f"{title} holds over {MAX_FILES:,} files or {MAX_UNPACKED_BYTES / 1e9:g} GB. "

@@ -61,7 +61,8 @@ class _ForVisitor(Run):
     def state(self) -> State:
         """The cause of a failure may quote a text or a reply."""
         state = super().state()
-        return state.model_copy(update={"cause": state.cause and "Its owner can read the cause."})
+        cause = state.cause and "Its owner can read the cause."
+        return state.model_copy(update={"cause": cause, "remedy": None})
 
 
 class _ChatForVisitor(_ForVisitor, _WithoutTexts):

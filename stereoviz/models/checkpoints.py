@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from stereoviz import locations
-from stereoviz.errors import UserError
+from stereoviz.errors import LIST_RUNS, UserError
 from stereoviz.models import files, hub
 from stereoviz.models.families import FAMILIES, Family, unsupported
 from stereoviz.runs import store
@@ -56,7 +56,7 @@ def fixed(run_id: str, of: str | None = None) -> ModelRef:
     """The model that a fix run made. `of` names the model that it must have been made from."""
     run = store.find(run_id)
     if run is None or run.kind != "fix" or not run.done:
-        raise UserError(f"{run_id!r} is not a finished fix run. `stereoviz runs` lists the runs.")
+        raise UserError(f"{run_id!r} is not a finished fix run.", LIST_RUNS)
     model = run.manifest.model
     if of and resolve(of).original.revision != model.revision:
         raise UserError(f"Run {run_id} fixes {model.name} as it then was, and not these weights.")

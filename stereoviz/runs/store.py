@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from safetensors import safe_open
 
 from stereoviz import locations
-from stereoviz.errors import UserError
+from stereoviz.errors import LIST_RUNS, Remedy, UserError, resume
 from stereoviz.runs import migrate
 from stereoviz.runs.files import (
     Arrays,
@@ -69,6 +69,11 @@ class State(BaseModel):
     seconds_left: float | None = None
     queued_at: float = 0.0
     cause: str = ""
+    remedy: Remedy | None = None
+
+    @property
+    def error(self) -> UserError:
+        return UserError(self.cause, self.remedy)
 
 
 @dataclass(frozen=True)
@@ -160,10 +165,10 @@ class Run:
             sentences = [
                 f"Run {self.id} has no result yet: its state is {state.status}.",
                 state.cause,
-                self.why_not_resumable()
-                or f"If it has stopped, finish it with: stereoviz resume {self.id}",
+                obstacle := self.why_not_resumable(),
             ]
-            raise UserError(" ".join(dict.fromkeys(filter(None, sentences))))
+            cause = " ".join(dict.fromkeys(filter(None, sentences)))
+            raise UserError(cause, None if obstacle or state.status in ACTIVE else resume(self.id))
         return self.folder / RESULT
 
     def why_not_resumable(self) -> str:
@@ -299,7 +304,7 @@ def find(run_id: str) -> Run | None:
 def get(run_id: str) -> Run:
     run = find(run_id)
     if run is None:
-        raise UserError(f"There is no run {run_id!r}. `stereoviz runs` lists them.")
+        raise UserError(f"There is no run {run_id!r}.", LIST_RUNS)
     return run
 
 

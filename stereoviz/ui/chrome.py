@@ -67,7 +67,7 @@ def showing_errors() -> Iterator[None]:
     except url.NothingChosen:
         pass
     except UserError as error:
-        st.error(for_page(str(error)))
+        st.error(for_page(error.on_page))
     except OSError as error:
         st.error(literal(disk_problem(error)))
 

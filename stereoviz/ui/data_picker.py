@@ -19,7 +19,7 @@ from stereoviz.data import (
     user_tables,
 )
 from stereoviz.data.tables import SUFFIXES, Table
-from stereoviz.data.user_files import MAX_BYTES, File, NeedsOption, unquoted
+from stereoviz.data.user_files import MAX_BYTES, File, unquoted
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.present import data_text
@@ -113,13 +113,7 @@ def _with_encoding(file: File, key: str) -> File:
     )
     if encoding != "utf-8":  # the default needs no flag in the run's command
         file = replace(file, encoding=encoding)
-    try:
-        file.text()
-    except NeedsOption as error:
-        raise UserError(
-            f"{error.cause} Choose its encoding above, and check the letters in the preview. "
-            "Excel's CSV is usually Windows-1252."
-        ) from error
+    file.text()  # so that a wrong encoding is refused beside its control
     return file
 
 

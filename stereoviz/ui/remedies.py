@@ -1,7 +1,4 @@
-"""Messages in a page's terms.
-
-The command line shares them, and so they name its flags and commands. A page names its controls.
-"""
+"""An option's name on a page: its control's label, where a terminal has its flag."""
 
 import re
 
@@ -31,16 +28,6 @@ CONTROLS = {
     "--train": "Before probing",
     "--train decoder": "Train T5's decoder as the classifier",
 }
-_COMMANDS = {
-    r" with: stereoviz resume \S+": " with “Resume” on the Runs page.",
-    r": stereoviz detect --data \S+": " with “Sentence detector” on the Runs page.",
-    r"`stereoviz runs`": "The Runs page",
-    r"`stereoviz groups`": "The “Group” picker",
-    r"`stereoviz save`": "“Save as one file”",
-    r"`stereoviz transfer`": "the Pruning page's “Transfer check”",
-    r" \(stereoviz verify\)": "",
-    r" \(on the Runs page: [^)]*\)": "",
-}
 # What stands in quotes is the user's own text. A flag may be followed by a placeholder in capitals.
 _QUOTED_OR_FLAG = re.compile(
     r"""(?<!\w)('[^']*'|"[^"]*"|“[^”]*”)(?!\w)"""
@@ -56,8 +43,6 @@ def _control(found: re.Match[str]) -> str:
 
 
 def reworded(message: str) -> str:
-    for command, control in _COMMANDS.items():
-        message = re.sub(command, control, message)
     return _QUOTED_OR_FLAG.sub(_control, message)
 
 

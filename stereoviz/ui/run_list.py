@@ -168,7 +168,7 @@ def _progress(run: Run, state: State) -> None:
     if obstacle := run.why_not_resumable():
         st.warning(obstacle)
     elif state.status == "failed":
-        st.error(for_page(state.cause))
+        st.error(for_page(state.error.on_page))
     elif state.status == "queued":
         st.caption("Waiting for its turn: background runs go one at a time.")
     elif state.status == "running":

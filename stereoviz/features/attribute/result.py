@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.attribution.head_values import HeadValues
-from stereoviz.errors import UserError
+from stereoviz.errors import CHECK_BY_TRANSFER, UserError
 from stereoviz.evaluation import tasks
 from stereoviz.evaluation.metrics import Metrics, Sample
 from stereoviz.evaluation.sheets import Comparison, Sheet
@@ -27,9 +27,7 @@ SAFE_SHARE = 0.25
 
 def require_rankable(task: Task) -> None:
     if task.metrics.ratios:
-        raise UserError(
-            f"Heads cannot be chosen on {task.title}. Check a mask on it with `stereoviz transfer`."
-        )
+        raise UserError(f"Heads cannot be chosen on {task.title}.", CHECK_BY_TRANSFER)
 
 
 def guard_of(task: Task) -> Task | None:

@@ -179,9 +179,7 @@ def bias(result: ProbeResult) -> str:
         return f"The {count_heads(top)} that it ranked first {are} corrected by exact passes."
     if result.spec.estimator != "gradient":
         return ""
-    remedy = (
-        "" if result.spec.train else " The exact check (stereoviz verify) corrects the top ones."
-    )
+    remedy = "" if result.spec.train else " The exact check corrects the top ones."
     return f"Gradients can understate a head, most of all in the first layers.{remedy}"
 
 

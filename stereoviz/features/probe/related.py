@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from stereoviz.attribution.head_values import HeadValues
-from stereoviz.errors import UserError
+from stereoviz.errors import LIST_RUNS, UserError
 from stereoviz.runs import store
 from stereoviz.runs.specs import AblateSpec, ProbeSpec, VerifySpec
 from stereoviz.runs.store import Run
@@ -78,7 +78,7 @@ def probe_spec(run: Run) -> ProbeSpec:
 def finished_probe(run_id: str) -> Run:
     run = store.find(run_id)
     if run is None or run.kind != "probe" or not run.done:
-        raise UserError(f"{run_id!r} is not a finished probe run. `stereoviz runs` lists the runs.")
+        raise UserError(f"{run_id!r} is not a finished probe run.", LIST_RUNS)
     return run
 
 

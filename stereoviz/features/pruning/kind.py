@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from stereoviz.errors import UserError
+from stereoviz.errors import CHECK_BY_TRANSFER, LIST_RUNS, UserError
 from stereoviz.evaluation import tasks
 from stereoviz.features.attribute.result import require_rankable
 from stereoviz.features.kind import Computed, Kind, Link, require_same_shape, run_differing_in
@@ -33,8 +33,8 @@ class Prune(OnBenchmarks[PruneSpec]):
         require_rankable(task)
         if task.role != "bias":
             raise UserError(
-                f"{task.title} measures no bias, so heads cannot be chosen on it. Check a mask on "
-                "it with `stereoviz transfer`."
+                f"{task.title} measures no bias, so heads cannot be chosen on it.",
+                CHECK_BY_TRANSFER,
             )
         if spec.ranking in spacing.GREEDY:
             spec = spec.model_copy(update={"ranking": "icat" if gives_icat(task) else "gap"})
@@ -45,7 +45,8 @@ class Prune(OnBenchmarks[PruneSpec]):
         elif spec.ranking not in _RANKINGS:
             raise UserError(
                 "--ranking must be icat, random or a finished probe run or attribute run, not "
-                f"{spec.ranking!r}. `stereoviz runs` lists the runs."
+                f"{spec.ranking!r}.",
+                LIST_RUNS,
             )
         return super().checked(spec, model)
 
@@ -96,7 +97,7 @@ class Prune(OnBenchmarks[PruneSpec]):
 def _require_attribution(run_id: str, model: ModelRef) -> None:
     run = store.find(run_id)
     if run is None or not run.done:
-        raise UserError(f"{run_id!r} is not a finished run. `stereoviz runs` lists the runs.")
+        raise UserError(f"{run_id!r} is not a finished run.", LIST_RUNS)
     require_same_shape(run.manifest.model, model)
     if run.manifest.model.shape != model.shape:
         raise UserError(f"Run {run_id} ranks a model with another decoder than {model.name}'s.")

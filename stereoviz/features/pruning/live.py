@@ -86,7 +86,7 @@ class LiveScore:
         except Cancelled:
             pass
         except UserError as error:
-            self._progress = Progress(error=str(error))
+            self._progress = Progress(error=error.on_page)
         except Exception as error:  # nothing above this thread could show it
             logging.getLogger(__name__).exception("Scoring a mask failed")
             self._progress = Progress(error=f"Scoring failed: {type(error).__name__}: {error}")
