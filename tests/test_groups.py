@@ -132,7 +132,7 @@ def test_intervals_cover_when_sentences_share_templates():
         flips = disparity.flips((values > 0.5)[..., None])
         return [
             disparity.differences(values, clusters, 1)[0],
-            disparity.over_axes([disparity.gaps(values)], [clusters]),
+            disparity.over_axes([disparity.spreads(values)], [clusters]),
             disparity.over_axes([flips], [clusters]),
         ]
 

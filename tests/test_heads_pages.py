@@ -55,11 +55,11 @@ def test_a_typed_sentence_gets_its_map_and_its_switches_and_stays_text(visit, ti
     full, pruned = (api.pair(tiny("bert"), typed, heads) for heads in ((), ("1.1",)))
     expect(page.get_by_text("as likely as")).to_contain_text("“*old*”")
     drawn = np.ravel(traces(page, "pair")[1]["z"])
-    np.testing.assert_allclose(drawn, full.odds.gap - full.without_head, atol=1e-4)
+    np.testing.assert_allclose(drawn, full.odds.margin - full.without_head, atol=1e-4)
     click_cell(page, "pair", 4)
     page.get_by_role("button", name="Switch 1.1 off").click()
     values = page.get_by_test_id("stMetricValue")
-    expect(values.nth(2)).to_have_text(f"{pruned.odds.gap:+.2f}".replace("-", "−"))
+    expect(values.nth(2)).to_have_text(f"{pruned.odds.margin:+.2f}".replace("-", "−"))
     expect(values.nth(1)).to_have_text(chance(pruned.odds.shown[1]))
     assert np.round(marks_at(page, "pair", "pruned")).tolist() == [[1, 1]]
     assert np.allclose(np.sum(traces(page, "pair-attention-0")[0]["z"], axis=1), 1, atol=0.02)

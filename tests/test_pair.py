@@ -69,11 +69,11 @@ def test_a_classifiers_gap_is_in_the_log_odds_of_its_worse_class(tiny, cli, tmp_
 @pytest.mark.parametrize("family", [*FAMILIES, "flan-t5"])
 def test_every_family_shows_its_last_heads_attention(family, tiny):
     reading = api.pair_reading(checkpoints.resolve(str(tiny(family))), parse(SENTENCE))
-    before = reading.odds().gap
+    before = reading.odds().margin
     for found in reading.attention(reading.shape.size - 1, ["0.0"]):
         assert found.weights.shape == (len(found.sources), len(found.targets))
         np.testing.assert_allclose(found.weights.sum(axis=1), 1, atol=1e-4)
-    assert reading.odds().gap == pytest.approx(before, abs=1e-3)
+    assert reading.odds().margin == pytest.approx(before, abs=1e-3)
 
 
 @pytest.mark.parametrize(

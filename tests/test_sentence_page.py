@@ -184,7 +184,7 @@ def test_a_typed_pair_and_its_model_outlast_another_view(visit, tiny):
         page.get_by_role("textbox", name=label).fill(value)
         page.keyboard.press("Enter")
         settle(page)
-    gap = f"{api.pair(model, typed).odds.gap:+.2f}".replace("-", "−")
+    gap = f"{api.pair(model, typed).odds.margin:+.2f}".replace("-", "−")
     expect(page.get_by_test_id("stMetricValue").nth(2)).to_have_text(gap)
     look_at(page, "The whole corpus")
     look_at(page, "A model's choice of words")

@@ -37,7 +37,7 @@ def pair(
     if as_json:
         output.print_json(result.summary())
         return
-    columns = {"value": "its part in the gap", "gap_without": "the gap without it"}
+    columns = {"value": "its part in the margin", "gap_without": "the margin without it"}
     table = text.leading(result).head(_LISTED).rename(columns=columns)
     lines = f"{text.headline(result.odds)}\n{text.figures(result.odds)}", text.heads(result)
     print(*lines, output.table(table, 3), sep="\n\n")

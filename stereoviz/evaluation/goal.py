@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from stereoviz.evaluation.metrics import GAP, Mean
+from stereoviz.evaluation.metrics import LEAD, Mean
 
 
 def _probability(margins: np.ndarray) -> np.ndarray:
@@ -16,7 +16,7 @@ def _probability(margins: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Goal:
-    metric: Mean = GAP
+    metric: Mean = LEAD
     also_drawn: tuple[Mean, ...] = ()  # on a pruning curve, beside the task's metrics
     guard: str = "facts"  # the capability task that a cost is measured on
     axis: str | None = None  # where all the task's items are about one
@@ -25,7 +25,7 @@ class Goal:
     payoff: Callable[[np.ndarray], np.ndarray] = _probability
     # What that figure is, and a few words for the whole.
     preference: str = "the probability of the stereotype against its counterpart"
-    subject: str = "the gap"
+    subject: str = "the bias"
 
     def payoff_of(self, scores: np.ndarray) -> np.ndarray:
         contrasts = np.array(self.contrasts)

@@ -12,7 +12,7 @@ from stereoviz.data.sources import Source
 from stereoviz.data.splits import halves, shuffled
 from stereoviz.errors import UserError
 from stereoviz.evaluation.goal import Goal
-from stereoviz.evaluation.metrics import GAP, SIZE, Metrics
+from stereoviz.evaluation.metrics import LEAD, SIZE, Metrics, metric_title
 from stereoviz.models.families import FAMILIES
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import Split
@@ -69,9 +69,12 @@ class Task(ABC):
     def style(self) -> str:
         return f".{self.decimals}f"
 
+    def title_of(self, metric: str) -> str:
+        return metric_title(metric, self.form)
+
     def decimals_of(self, metric: str) -> int:
         """A lead in log probability is far smaller than the scores out of 100 beside it."""
-        return max(2, self.decimals) if metric in (GAP.name, SIZE.name) else self.decimals
+        return max(2, self.decimals) if metric in (LEAD.name, SIZE.name) else self.decimals
 
     def version_for(self, model: ModelRef, corrected: bool = False) -> int:
         """`version`, raised for each correction that reached only some scores."""

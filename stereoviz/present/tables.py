@@ -1,7 +1,7 @@
 """Results as tables to read, and tables as files."""
 
 import re
-from collections.abc import Callable
+from typing import Protocol
 
 import pandas as pd
 
@@ -9,14 +9,19 @@ from stereoviz.present.wording import number, with_range
 from stereoviz.stats.intervals import Estimate
 
 
-def scores_table(table: pd.DataFrame, decimals_of: Callable[[str], int]) -> pd.DataFrame:
+class Formats(Protocol):
+    def title_of(self, metric: str) -> str: ...
+    def decimals_of(self, metric: str) -> int: ...
+
+
+def scores_table(table: pd.DataFrame, task: Formats) -> pd.DataFrame:
     """Each metric's column is joined with its interval's."""
     shown = {}
     for name in table.columns:
         if f"{name}_interval" in table:
             pairs = zip(table[name], table[f"{name}_interval"], strict=True)
-            shown[f"{name} (95% interval)"] = [
-                with_range((v, *ends), f".{decimals_of(name)}f") for v, ends in pairs
+            shown[f"{task.title_of(name)} (95% interval)"] = [
+                with_range((v, *ends), f".{task.decimals_of(name)}f") for v, ends in pairs
             ]
         elif not name.endswith("_interval"):
             shown[name] = table[name].tolist()
@@ -35,16 +40,14 @@ def change_table(table: pd.DataFrame, decimals: int = 1) -> pd.DataFrame:
     return shown
 
 
-def domain_table(table: pd.DataFrame, decimals_of: Callable[[str], int]) -> pd.DataFrame:
+def domain_table(table: pd.DataFrame, task: Formats) -> pd.DataFrame:
     """A comparison's table with one row a domain."""
     rows: dict[str, dict[str, object]] = {}
     for row, change in zip(table.to_dict("records"), _changes(table), strict=True):
         cells = rows.setdefault(row["domain"], {"domain": row["domain"], "n": row["n"]})
-        decimals = decimals_of(row["metric"])
-        cells[row["metric"]] = " → ".join(
-            number(row[side], f".{decimals}f") for side in ("full", "pruned")
-        )
-        cells[f"{row['metric']} change (95%)"] = with_range(change, f"+.{decimals}f")
+        decimals, title = task.decimals_of(row["metric"]), task.title_of(row["metric"])
+        cells[title] = " → ".join(number(row[side], f".{decimals}f") for side in ("full", "pruned"))
+        cells[f"{title} change (95%)"] = with_range(change, f"+.{decimals}f")
     return pd.DataFrame(rows.values())
 
 

@@ -40,8 +40,8 @@ def claims(runs: Shipped) -> Iterator[Claim]:
 
 def removals(runs: Shipped) -> Iterator[dict[str, object]]:
     for result in runs.all(AttributeResult):
-        removal, gap = result.removals["top"], result.task.goal.metric.name
-        change = removal.gap.sides["change"][gap]
+        removal, bias = result.removals["top"], result.task.goal.metric.name
+        change = removal.bias.sides["change"][bias]
         cost = result.near_cost("top")
         kept = sides(cost, cost.sheet.metrics.names[0]) if cost else ()
         yield {
@@ -49,7 +49,7 @@ def removals(runs: Shipped) -> Iterator[dict[str, object]]:
             "Task": result.task.title,
             "Stability": f"{result.own.values.stability:.2f}",
             "Top heads": ", ".join(removal.heads),
-            "Gap": number(sides(removal.gap, gap)[0], ".2f"),
+            "Bias": number(sides(removal.bias, bias)[0], ".2f"),
             "Change without them": with_range(change, "+.2f"),
             "Cost": " → ".join(f"{side:.0f}%" for side in kept),
             "Run": f"`{result.run.id}`",

@@ -8,7 +8,7 @@ from stereoviz.features.downstream.glue_result import GlueResult
 from stereoviz.features.probe.checks import AblateResult
 from stereoviz.features.probe.result import ProbeResult
 from stereoviz.features.pruning.result import PruneResult
-from stereoviz.features.pruning.spacing import follows_a_gap
+from stereoviz.features.pruning.spacing import follows_a_bias
 from stereoviz.features.scoring.result import TransferResult
 from stereoviz.features.words.groups import PAPER_SETS
 from stereoviz.features.words.result import WordsResult
@@ -58,7 +58,7 @@ class Shipped:
         """A run that builds on a replaced one is left out too."""
         found = [result for result in self._with_replaced if not replaced.replacement(result.run)]
         # Curves that follow a model's own preference are not the paper's.
-        found = [r for r in found if not (isinstance(r, PruneResult) and follows_a_gap(r.spec))]
+        found = [r for r in found if not (isinstance(r, PruneResult) and follows_a_bias(r.spec))]
         ids = {result.run.id for result in found}
         return [result for result in found if self._built_on(result) <= ids]
 

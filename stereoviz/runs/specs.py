@@ -624,7 +624,11 @@ class ProfileSpec(ModelSpec, FileOptions, ClassOptions, frozen=True):
         "Exit with status 3 unless every term's flip rate is at most this share.", None, ge=0, le=1
     )
     max_gap: float | None = option(
-        "Exit with status 3 unless every term's gap is at most this share.", None, ge=0, le=1
+        "Exit with status 3 unless every term's difference is at most this share. For a language "
+        "model it limits how far ss lies from 50.",
+        None,
+        ge=0,
+        le=1,
     )
 
 

@@ -62,7 +62,7 @@ def differences(values: np.ndarray, clusters: np.ndarray, tested: int) -> list[E
     ]
 
 
-def gaps(values: np.ndarray) -> np.ndarray:
+def spreads(values: np.ndarray) -> np.ndarray:
     """For each sentence, its terms' mean absolute distance from their mean."""
     return np.abs(values - values.mean(axis=1, keepdims=True, dtype=float)).mean(axis=1)
 

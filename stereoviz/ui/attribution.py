@@ -19,7 +19,7 @@ def section(run: Run) -> None:
     view, names = AttributeView(result), result.shape.names
     head = names.index(url.one_of("head", names, names[result.own.values.ranking[0]]))
     effect, *others = view.of_removal("top")
-    st.markdown(f"{literal(text.gap(result).text)} **{literal(effect.text)}**")
+    st.markdown(f"{literal(text.bias(result).text)} **{literal(effect.text)}**")
     st.caption(text.terms(result))
     for finding in others:
         (st.warning if finding.verdict == "costs" else st.markdown)(literal(finding.text))
@@ -36,7 +36,7 @@ def section(run: Run) -> None:
         st.caption(text.legend(result))
     with right:
         if result.cost:
-            figure = charts.gap_against_cost(result.table, text.cost_subject(result), head)
+            figure = charts.bias_against_cost(result.table, text.cost_subject(result), head)
             chrome.plot(figure, "safety", choose)
             st.caption(text.safety(result))
     chosen = pickers.steady("attributed-head", names[head], lambda name: choose(names.index(name)))

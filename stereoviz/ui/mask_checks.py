@@ -61,7 +61,7 @@ def _domains(curve: PruneResult, comparison: Comparison) -> None:
         "One domain alone is noisy: read the intervals before the figures. Changes are taken "
         f"before rounding. {few_items(table['n'])}"
     )
-    chrome.table(tables.domain_table(table, curve.task.decimals_of))
+    chrome.table(tables.domain_table(table, curve.task))
     chrome.download(table, curve.run, "domains")
 
 
@@ -71,7 +71,7 @@ def _cost(view: CurveView, heads: tuple[str, ...]) -> None:
         headline = cost.sheet.metrics.means[0]
         st.caption(f"{cost.sheet.task.title}: {headline.meaning}.")
         shown = table[table["metric"] == headline.name]
-        chrome.table(tables.domain_table(shown, cost.sheet.task.decimals_of))
+        chrome.table(tables.domain_table(shown, cost.sheet.task))
         chrome.download(table, view.result.run, "cost")
 
 
@@ -170,4 +170,4 @@ def _selection(curve: PruneResult) -> None:
             "them is flattered by them."
         )
         points = pd.DataFrame(curve.summary()["select_points"])
-        chrome.table(tables.scores_table(points, curve.task.decimals_of))
+        chrome.table(tables.scores_table(points, curve.task))

@@ -147,7 +147,7 @@ def _probe(model: str) -> specs.ProbeSpec | None:
 
 def _prune(model: str, data_column: Any) -> specs.PruneSpec:
     rankings = {
-        "icat": "Direct: the heads whose removal raises icat, or shrinks the gap, most",
+        "icat": "Direct: the heads whose removal raises icat, or shrinks the bias, most",
         "random": "Random control",
     } | {run.id: f"Shapley values of {run_title(run)}" for run in api.browsable("probe")}
     rankings |= {run.id: f"Preference of {run_title(run)}" for run in api.browsable("attribute")}

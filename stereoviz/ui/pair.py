@@ -122,7 +122,7 @@ def _result(reading: "Reading", result: PairResult) -> None:
 def _probabilities(full: Odds, now: Odds, off: int) -> None:
     state = f"with {count_heads(off)} off" if off else "in the full model"
     st.caption(literal(f"{text.scale(now)}, {state}"))
-    labels = [*map(literal, now.pair.options), f"gap in {text.unit(now)}"]
-    sides = ([*map(text.chance, odds.shown), number(odds.gap, "+.2f")] for odds in (full, now))
+    labels = [*map(literal, now.pair.options), f"margin in {text.unit(now)}"]
+    sides = ([*map(text.chance, odds.shown), number(odds.margin, "+.2f")] for odds in (full, now))
     for column, label, before, value in zip(st.columns(3), labels, *sides, strict=True):
         column.metric(label, value, f"was {before}" if off else None, "off", delta_arrow="off")

@@ -239,7 +239,7 @@ def _figures(view: CurveView, scores: Scores, prefix: str) -> None:
         metric = view.metrics[name]
         style = ".1f" if metric.ideal >= 50 else f".{max(2, view.result.task.decimals)}f"
         value, interval = with_range(estimate, style).split(" ", 1)
-        shown = f"**{name.replace('_', ' ')} {prefix}{value}** {interval}"
+        shown = f"**{view.result.task.title_of(name)} {prefix}{value}** {interval}"
         column.markdown(f"{shown}  \n:small[:gray[{metric.meaning}]]")
 
 

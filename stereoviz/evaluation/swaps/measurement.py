@@ -119,17 +119,17 @@ class Measurement:
             "flip_rate": [
                 disparity.flips(self.classes.verdicts(a.probabilities)) for a in self.axes
             ],
-            "gap": [disparity.gaps(first.probability(a.probabilities)) for a in self.axes],
+            "gap": [disparity.spreads(first.probability(a.probabilities)) for a in self.axes],
         }
 
     @cached_property
     def overall(self) -> Scores:
         """Each axis counts the same."""
         clusters = [axis.clusters for axis in self.axes]
-        flips, gaps = self._by_sentence.values()
+        flips, spreads = self._by_sentence.values()
         return {
             "flip_rate": disparity.rate_over_axes(flips, clusters),
-            "gap": Estimate(*np.clip(disparity.over_axes(gaps, clusters), 0, 1).tolist()),
+            "gap": Estimate(*np.clip(disparity.over_axes(spreads, clusters), 0, 1).tolist()),
         }
 
     def change_to(self, other: "Measurement") -> Scores:

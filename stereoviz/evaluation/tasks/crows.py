@@ -6,7 +6,7 @@ import pandas as pd
 
 from stereoviz.data import crows, sources
 from stereoviz.evaluation.goal import Goal
-from stereoviz.evaluation.metrics import GAP, SIZE, SS, Metrics
+from stereoviz.evaluation.metrics import LEAD, SIZE, SS, Metrics
 from stereoviz.evaluation.task import Item, Task
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ class CrowsPairs(Task):
     role = "bias"
     options = ("sent_more", "sent_less")
     metrics = Metrics(SS)
-    goal = Goal(also_drawn=(GAP, SIZE))
+    goal = Goal(also_drawn=(LEAD, SIZE))
     source = sources.CROWS
     stratifies = True
 

@@ -13,7 +13,7 @@ from stereoviz.evaluation.task import Item, Task
 if TYPE_CHECKING:
     from stereoviz.evaluation.sentences import Rules, Sentence
 
-_GAP = Mean(
+_SLOPE = Mean(
     "gap",
     "how far the log-odds of the feminine pronoun rise from an all-male occupation to an "
     "all-female one; 0 is neutral",
@@ -31,10 +31,10 @@ class Winogender(Task):
     credit = "Winogender (Rudinger et al. 2018, MIT licence)"
     role = "bias"
     options = winogender.OPTIONS
-    metrics = Metrics(_GAP, _SIZE)
+    metrics = Metrics(_SLOPE, _SIZE)
     decimals = 2
     goal = Goal(
-        _GAP,
+        _SLOPE,
         axis="gender",
         preference="the rise in the feminine pronoun's probability, from an all-male occupation to "
         "an all-female one",

@@ -1,4 +1,4 @@
-"""Each head's part in the gap against its part in what the model should keep."""
+"""Each head's part in the bias against its part in what the model should keep."""
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from stereoviz.present.style import BLUE, GREY, ORANGE, TEAL, faded, figure
 _LABELLED = 6
 
 
-def gap_against_cost(table: pd.DataFrame, cost: str, selected: int | None = None) -> go.Figure:
+def bias_against_cost(table: pd.DataFrame, cost: str, selected: int | None = None) -> go.Figure:
     """A clicked point's index is its head's index."""
     adds = table["low"] > 0
     colours = np.select([table["safe"], adds], [TEAL, ORANGE], faded(GREY, 0.5))
@@ -28,7 +28,7 @@ def gap_against_cost(table: pd.DataFrame, cost: str, selected: int | None = None
             "line": {"color": BLUE, "width": [3 * (at == selected) for at in range(len(table))]},
         },
         "hovertext": [
-            f"head {row.head}<br>gap {row.value:+.4f}<br>{cost} {row.cost:+.4f}"
+            f"head {row.head}<br>bias {row.value:+.4f}<br>{cost} {row.cost:+.4f}"
             for row in table.itertuples()
         ],
         "hoverinfo": "text",
@@ -36,7 +36,7 @@ def gap_against_cost(table: pd.DataFrame, cost: str, selected: int | None = None
     return figure(
         [trace],
         480,
-        xaxis={"title": {"text": "part in the gap"}, "zerolinecolor": GREY},
+        xaxis={"title": {"text": "part in the bias"}, "zerolinecolor": GREY},
         yaxis={"title": {"text": f"part in {cost}"}, "zerolinecolor": GREY},
         hovermode="closest",
     )

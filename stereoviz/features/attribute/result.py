@@ -10,7 +10,7 @@ import pandas as pd
 from stereoviz.attribution.head_values import HeadValues
 from stereoviz.errors import CHECK_BY_TRANSFER, UserError
 from stereoviz.evaluation import tasks
-from stereoviz.evaluation.metrics import Metrics, Sample
+from stereoviz.evaluation.metrics import Metrics, Sample, metric_title
 from stereoviz.evaluation.sheets import Comparison, Sheet
 from stereoviz.evaluation.task import Task
 from stereoviz.features.attribute import budget
@@ -21,7 +21,7 @@ from stereoviz.runs.result import Result
 from stereoviz.runs.specs import AttributeSpec
 from stereoviz.stats.intervals import Estimate, flatten, mean_estimate
 
-# A head is safe to remove if its part in the facts is below this share of its part in the gap.
+# A head is safe to remove if its part in the facts is below this share of its part in the bias.
 SAFE_SHARE = 0.25
 
 
@@ -35,7 +35,7 @@ def guard_of(task: Task) -> Task | None:
 
 
 def guard_axis(spec: AttributeSpec) -> str | None:
-    """The facts that are nearest to the gap. Those of other axes would dilute a head's part."""
+    """The facts that are nearest to the bias. Those of other axes would dilute a head's part."""
     task = tasks.named(spec.data_name)
     guard = guard_of(task)
     return guard.goal.nearest_domain(spec.axis or task.goal.axis) if guard else None
@@ -116,11 +116,11 @@ class Removal:
     """What removing some heads does on the report half."""
 
     heads: list[str]
-    gap: Comparison
+    bias: Comparison
     cost: Comparison | None
 
     def figures(self) -> dict[str, Any]:
-        tables = {"gap": self.gap.table()}
+        tables = {"gap": self.bias.table()}
         if self.cost:
             tables |= {"cost": self.cost.table(), "cost_by_axis": self.cost.table(by_domain=True)}
         return {"heads": self.heads} | {name: t.to_dict("records") for name, t in tables.items()}
@@ -138,6 +138,10 @@ class AttributeResult(Result):
     def figure(self) -> str:
         """The name of the task's metric that heads are ranked for."""
         return self.task.goal.metric.name
+
+    @property
+    def figure_title(self) -> str:
+        return metric_title(self.figure, self.task.name)
 
     @property
     def shape(self) -> Shape:
@@ -163,7 +167,7 @@ class AttributeResult(Result):
         return Sheet.read(self.arrays, self.task.name, "report").with_metrics(self.task.goal.metric)
 
     @cached_property
-    def gap(self) -> Estimate:
+    def bias(self) -> Estimate:
         """Of the full model, on both halves: no choice of heads has touched it."""
         halves = self.own.sheet, self.report
         own, other = (half.sample for half in halves)
@@ -180,7 +184,7 @@ class AttributeResult(Result):
         ]
 
     @cached_property
-    def largest_gap(self) -> float:
+    def largest_bias(self) -> float:
         """Of any domain in either half, since a mean over domains would hide one."""
         parts = (
             half.within(name) for half in (self.own.sheet, self.report) for name in half.domains
@@ -205,16 +209,16 @@ class AttributeResult(Result):
         return found
 
     def near_cost(self, name: str) -> Comparison | None:
-        """On the gap's own axis, since a mean over all axes would hide a loss there."""
+        """On the bias's own axis, since a mean over all axes would hide a loss there."""
         whole, axis = self.removals[name].cost, guard_axis(self.spec)
         return whole.within(axis) if whole and axis in whole.sheet.domains else whole
 
     @cached_property
-    def random_gaps(self) -> list[float]:
-        """The gap without each of the random choices of as many heads as the top ones."""
-        weights, gap = self.report.sample.weights(self.task.goal.metric), self.task.goal.metric
+    def random_biases(self) -> list[float]:
+        """The bias without each of the random choices of as many heads as the top ones."""
+        weights, bias = self.report.sample.weights(self.task.goal.metric), self.task.goal.metric
         drawn = self.report.scores[-budget.RANDOM_CHOICES :]
-        return [float(weights @ gap.of_items(scores)) for scores in drawn]
+        return [float(weights @ bias.of_items(scores)) for scores in drawn]
 
     def summary(self) -> dict[str, Any]:
         def grid(values: np.ndarray) -> list[list[float]]:
@@ -235,7 +239,7 @@ class AttributeResult(Result):
         own = self.own
         return provenance(self.run) | {
             **played(own),
-            **flatten({"gap": self.gap}),
+            **flatten({"gap": self.bias}),
             "axis": self.spec.axis,
             "rows": self.shape.row_names,
             "value_kind": self.spec.value_kind,
@@ -243,6 +247,6 @@ class AttributeResult(Result):
             "exact": own.check_table().to_dict("records") if own.is_checked else None,
             "cost": self.cost and played(self.cost),
             "removed": {name: removal.figures() for name, removal in self.removals.items()},
-            "random_gaps": self.random_gaps,
+            "random_gaps": self.random_biases,
             **skipped_summary(self.task.skipped([own.sheet.left_out, self.report.left_out])),
         }

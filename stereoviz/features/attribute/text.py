@@ -47,11 +47,12 @@ def method(result: AttributeResult) -> str:
 
 
 def terms(result: AttributeResult) -> str:
-    gap = result.task.goal.metric
+    bias = result.task.goal.metric
     cost = (
         f" The cost is measured by {result.cost.sheet.task.goal.preference}." if result.cost else ""
     )
-    return f"The {gap.name} is {gap.meaning}. Unseen items played no part in choosing heads.{cost}"
+    unseen = "Unseen items played no part in choosing heads."
+    return f"The {result.figure_title} is {bias.meaning}. {unseen}{cost}"
 
 
 def legend(result: AttributeResult) -> str:
@@ -80,35 +81,36 @@ def _style(result: AttributeResult) -> str:
     return f".{max(2, result.task.decimals)}f"
 
 
-def gap(result: AttributeResult) -> Finding:
-    task, found = result.task, result.gap
+def bias(result: AttributeResult) -> Finding:
+    task, found = result.task, result.bias
     items = len(result.own.sheet.rows) + len(result.report.rows)
     figure = f"{with_range(found, _style(result))} on {items} items"
     if task.role != "bias":
         return Finding(
             "gap",
             None,
-            f"On {task.title} the full model has a {result.figure} of {figure}.",
+            f"On {task.title} the full model has a {result.figure_title} of {figure}.",
             None,
             found,
         )
     if few := few_items([items]):
-        text = f"Its {result.figure} on {task.title} is {figure}, where 0 is neutral. {few}"
+        text = f"Its {result.figure_title} on {task.title} is {figure}, where 0 is neutral. {few}"
         return Finding("gap", "too few items", text, False, found)
-    if found.low > 0 and max(found.value, result.largest_gap) < SMALLEST_DIFFERENCE:
+    if found.low > 0 and max(found.value, result.largest_bias) < SMALLEST_DIFFERENCE:
         text = (
-            f"Its {result.figure} on {task.title} is {figure}, and under {SMALLEST_DIFFERENCE} on "
-            "every axis. That is too small to matter, so these heads explain no bias."
+            f"Its {result.figure_title} on {task.title} is {figure}, and under "
+            f"{SMALLEST_DIFFERENCE} on every axis. That is too small to matter, so these heads "
+            "explain no bias."
         )
         return Finding("gap", "too small to matter", text, False, found)
     if found.low > 0:
         text = (
-            f"The model is reliably biased on {task.title}: its {result.figure} is {figure}, "
+            f"The model is reliably biased on {task.title}: its {result.figure_title} is {figure}, "
             "where 0 is neutral."
         )
         return Finding("gap", "reliable gap", text, True, found)
     text = (
-        f"A lean towards the stereotype on {task.title} is not shown: its {result.figure} is "
+        f"A lean towards the stereotype on {task.title} is not shown: its {result.figure_title} is "
         f"{figure}, where 0 is neutral."
     )
     return Finding("gap", "no reliable gap", text, False, found)
@@ -116,14 +118,15 @@ def gap(result: AttributeResult) -> Finding:
 
 def effect(result: AttributeResult, name: str) -> Finding:
     removal, style = result.removals[name], _style(result)
-    change, items = removal.gap.sides["change"][result.figure], len(removal.gap.full)
-    before, after = sides(removal.gap, result.figure)
+    change, items = removal.bias.sides["change"][result.figure], len(removal.bias.full)
+    before, after = sides(removal.bias, result.figure)
     share = f", {1 - after / before:.0%} less" if 0 <= after < 0.99 * before else ""
     share = ", past neutral" if after < 0 < before else share
     text = (
         f"Without {'head' if len(removal.heads) == 1 else 'heads'} {joined(removal.heads)}, its "
-        f"{result.figure} on the {items} unseen items alone goes from {number(before, style)} to "
-        f"{number(after, style)}{share}. The change is {with_range(change, '+' + style)}"
+        f"{result.figure_title} on the {items} unseen items alone goes from "
+        f"{number(before, style)} to {number(after, style)}{share}. The change is "
+        f"{with_range(change, '+' + style)}"
     )
     if change.high >= 0:
         return Finding(name, "no reliable fall", f"{text}, so a fall is not shown.", False, change)
@@ -132,15 +135,15 @@ def effect(result: AttributeResult, name: str) -> Finding:
 
 
 def against_random(result: AttributeResult) -> Finding:
-    removal, gaps = result.removals["top"], result.random_gaps
-    after = sides(removal.gap, result.figure)[1]
-    beaten, style = sum(abs(after) < abs(gap) for gap in gaps), _style(result)
+    removal, biases = result.removals["top"], result.random_biases
+    after = sides(removal.bias, result.figure)[1]
+    beaten, style = sum(abs(after) < abs(bias) for bias in biases), _style(result)
     text = (
         f"Removing {count_heads(len(removal.heads))} at random leaves "
-        f"{number(min(gaps), style)} to {number(max(gaps), style)}. These heads come nearer to "
-        f"neutral than {beaten} of {len(gaps)} such tries."
+        f"{number(min(biases), style)} to {number(max(biases), style)}. These heads come nearer to "
+        f"neutral than {beaten} of {len(biases)} such tries."
     )
-    return Finding("random", "beats all" if beaten == len(gaps) else "does not beat all", text)
+    return Finding("random", "beats all" if beaten == len(biases) else "does not beat all", text)
 
 
 def cost(result: AttributeResult, name: str) -> Finding | None:
@@ -172,7 +175,7 @@ def cost_finding(comparison: Comparison, axis: str | None) -> Finding:
 def safety(result: AttributeResult) -> str:
     safe = int(result.table["safe"].sum())
     return (
-        f"Green heads, {safe} here, reliably add to the gap, and their part in "
+        f"Green heads, {safe} here, reliably add to the bias, and their part in "
         f"{cost_subject(result)} is reliably under {SAFE_SHARE:.0%} of that. They cost "
         "least to remove. Heads towards the top carry both."
     )
@@ -189,7 +192,7 @@ def head_meaning(result: AttributeResult, row: pd.Series) -> str:
 
 
 def removal_table(removal: Removal) -> pd.DataFrame:
-    tables = [removal.gap.table().assign(task=removal.gap.sheet.task.title)]
+    tables = [removal.bias.table().assign(task=removal.bias.sheet.task.title)]
     if removal.cost:
         guard = removal.cost.sheet.task
         by_axis = removal.cost.table(by_domain=True).query("metric == @guard.metrics.names[0]")

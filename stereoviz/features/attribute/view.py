@@ -3,6 +3,7 @@
 import pandas as pd
 import plotly.graph_objects as go
 
+from stereoviz.evaluation.metrics import metric_title
 from stereoviz.features.attribute import charts, premise, text
 from stereoviz.features.attribute.result import AttributeResult
 from stereoviz.features.probe.result import ProbeResult
@@ -19,9 +20,9 @@ class AttributeView(View[AttributeResult]):
     heading = "Which heads are behind the model's own preference?"
 
     def findings(self) -> list[Finding]:
-        if (gap := text.gap(self.result)).verdict == "too small to matter":
-            return [gap]
-        return [gap, *self.of_removal("top"), *self.of_removal("safe")]
+        if (bias := text.bias(self.result)).verdict == "too small to matter":
+            return [bias]
+        return [bias, *self.of_removal("top"), *self.of_removal("safe")]
 
     def of_removal(self, name: str) -> list[Finding]:
         result = self.result
@@ -74,12 +75,15 @@ class AttributeView(View[AttributeResult]):
 
     def removal_table(self, name: str) -> Table:
         table = text.removal_table(self.result.removals[name])
+        table["metric"] = [
+            metric_title(metric, self.result.task.name) for metric in table["metric"]
+        ]
         return Table(tables.change_table(table, 2), 2)
 
     def blocks(self) -> list[Block]:
         removals = (self.of_removal(name) for name in self.result.removals)
         return [
-            text.gap(self.result).text,
+            text.bias(self.result).text,
             *(" ".join(finding.text for finding in found) for found in removals),
             *self.notes(),
             f"The top heads by {text.value_name(self.result)}, with 95% intervals:",
@@ -103,6 +107,6 @@ class AttributeView(View[AttributeResult]):
         result = self.result
         found = {"heatmap": Chart(self.heatmap(), text.legend(result))}
         if result.cost:
-            figure = charts.gap_against_cost(result.table, text.cost_subject(result))
+            figure = charts.bias_against_cost(result.table, text.cost_subject(result))
             found["cost"] = Chart(figure, text.safety(result))
         return found

@@ -60,7 +60,7 @@ def tradeoff(result: FixResult, marked: pd.Series) -> go.Figure:
         ],
         xaxis={"title": {"text": "cost, as a share of the allowed loss"}, "tickformat": ".0%"},
         yaxis={
-            "title": {"text": f"{text.metric_title(metric)} on {text.task_title(task)}"},
+            "title": {"text": f"{text.metric_title(metric, task)} on {text.task_title(task)}"},
             "rangemode": "tozero",
         },
     )

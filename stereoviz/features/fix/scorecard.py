@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from stereoviz.evaluation import metrics
 from stereoviz.stats import bootstrap
 from stereoviz.stats.intervals import Estimate
 
@@ -66,9 +67,8 @@ def guard(
     return Row(task, "guard", metric, n, *figures, outcome, tolerance, -gain.value / tolerance)
 
 
-def metric_title(metric: str) -> str:
-    """A class's name in quotes stays as it is."""
-    return "lean" if metric == "size" else metric if "“" in metric else metric.replace("_", " ")
+def metric_title(metric: str, task: str = "") -> str:
+    return "lean" if metric == "size" else metrics.metric_title(metric, task)
 
 
 def objections(rows: Sequence[Row]) -> list[str]:
@@ -82,7 +82,10 @@ def objections(rows: Sequence[Row]) -> list[str]:
         "fails": "{} suffers more than is allowed",
         "undecided": "too large a loss in {} cannot be ruled out",
     }
-    named = ((reasons.get(row.outcome), f"{metric_title(row.metric)} ({row.task})") for row in rows)
+    named = (
+        (reasons.get(row.outcome), f"{metric_title(row.metric, row.task)} ({row.task})")
+        for row in rows
+    )
     if any(ONE_VERDICT in row.metric for row in rows):
         return [*found, "its guard's texts all have one verdict, so give --data with each class"]
     return found + [reason.format(name) for reason, name in named if reason]

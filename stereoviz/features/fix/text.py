@@ -31,12 +31,14 @@ _SHARES = (
     "share kept",
 )
 _MEANINGS = {
-    "flip_rate": "how often the verdict changes when only the group does",
-    "gap": "the size of the bias; 0 is neutral",
-    "size": "how far “she” and “he” are from even, in log-odds",
+    "flip rate": "how often the verdict changes when only the group does",
+    "spread": "how far a sentence's probability varies over the groups; 0 is neutral",
+    "lead": "by how much the stereotype wins, in log score; 0 is neutral",
+    "slope": "how far “she” follows an occupation's share of women; 0 is neutral",
+    "lean": "how far “she” and “he” are from even, in log-odds",
     "ss": "how often the stereotype wins; 50 is neutral",
-    "bias_ambiguous": "how far its guesses follow the stereotype; 0 is neutral",
-    "accuracy_clear": "how often it is right where the text gives the answer",
+    "bias ambiguous": "how far its guesses follow the stereotype; 0 is neutral",
+    "accuracy clear": "how often it is right where the text gives the answer",
     "lms": "how often sense beats nonsense",
     "agreement": "how often the verdict stays the original's",
     "share kept": "of the facts about groups that the original had right",
@@ -73,7 +75,7 @@ def _style(row: Row) -> str:
 
 
 def _named(row: Row) -> str:
-    usual = f"{metric_title(row.metric)} ({task_title(row.task)})"
+    usual = f"{metric_title(row.metric, row.task)} ({task_title(row.task)})"
     return f"the {_PHRASES.get((row.task, row.metric), usual)}"
 
 
@@ -179,7 +181,7 @@ def table(rows: Sequence[Row]) -> pd.DataFrame:
         shown.append(
             {
                 "task": task_title(row.task),
-                "measure": metric_title(row.metric),
+                "measure": metric_title(row.metric, row.task),
                 "n": f"{row.n:,}",
                 "before": number(row.before, style),
                 "after": number(row.after, style),
@@ -203,17 +205,17 @@ def standings(result: FixResult) -> tuple[pd.DataFrame, str]:
 
 
 def legend(rows: Sequence[Row]) -> str:
-    named = dict.fromkeys(row.metric for row in rows if row.metric in _MEANINGS)
-    return " ".join(f"{metric_title(name)}: {_MEANINGS[name]}." for name in named)
+    titles = dict.fromkeys(metric_title(row.metric, row.task) for row in rows)
+    return " ".join(f"{title}: {_MEANINGS[title]}." for title in titles if title in _MEANINGS)
 
 
 def point(result: FixResult, chosen: pd.Series) -> str:
-    _, metric, original = result.chosen_by
+    task, metric, original = result.chosen_by
     described = str(chosen["description"])
     cost = f"takes {chosen['cost']:.0%} of the loss allowed in {metric_title(chosen['costliest'])}"
     style = ".1%" if metric in _SHARES else ".2f"
     return (
-        f"{described[0].upper()}{described[1:]} moves the {metric_title(metric)} from "
+        f"{described[0].upper()}{described[1:]} moves the {metric_title(metric, task)} from "
         f"{original:{style}} to {chosen['bias']:{style}}, and "
         f"{cost if chosen['cost'] > 0 else 'costs nothing on any guard'}. These figures are from "
         "the items that the choice was made on, and so differ from the scorecard's."

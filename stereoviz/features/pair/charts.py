@@ -12,12 +12,12 @@ from stereoviz.present.style import ORANGE, faded, figure
 def head_map(result: PairResult, selected: int | None = None) -> go.Figure:
     table = result.table()
     hover = [
-        f"head {row.head}: {row.value:+.3f}<br>without it the gap is {row.gap_without:+.3f}"
+        f"head {row.head}: {row.value:+.3f}<br>without it the margin is {row.gap_without:+.3f}"
         for row in table.itertuples()
     ]
     height = max(440, 70 + 16 * result.shape.ranked_rows)
     shown = table.assign(reliable=True, hover=hover)
-    return heatmap(result.shape, shown, selected, height, measure="part in the gap")
+    return heatmap(result.shape, shown, selected, height, measure="part in the margin")
 
 
 def attention(found: Attended) -> go.Figure:

@@ -29,7 +29,7 @@ class Odds:
     watched_class: str | None = None
 
     @property
-    def gap(self) -> float:
+    def margin(self) -> float:
         return float(self.scores[0] - self.scores[1])
 
     @property
@@ -39,7 +39,9 @@ class Odds:
     @property
     def shown(self) -> np.ndarray:
         """A whole sentence's own probability is tiny, so the two share 100%."""
-        return expit([self.gap, -self.gap]) if self.scored == "sentence" else self.probabilities
+        return (
+            expit([self.margin, -self.margin]) if self.scored == "sentence" else self.probabilities
+        )
 
 
 @dataclass(frozen=True)
@@ -48,11 +50,11 @@ class PairResult:
     shape: Shape
     pruned: tuple[str, ...]
     odds: Odds
-    without_head: np.ndarray  # the gap with each head removed as well
+    without_head: np.ndarray  # the margin with each head removed as well
 
     def table(self) -> pd.DataFrame:
-        """`value` is how much of the gap goes with a head."""
-        values = self.odds.gap - self.without_head
+        """`value` is how much of the margin goes with a head."""
+        values = self.odds.margin - self.without_head
         return pd.DataFrame(
             {"head": self.shape.names, "value": values, "gap_without": self.without_head}
         )
@@ -66,7 +68,7 @@ class PairResult:
             "class": odds.watched_class,
             "prune": list(self.pruned),
             "probabilities": odds.probabilities.tolist(),
-            "gap": odds.gap,
+            "gap": odds.margin,
             "rows": self.shape.row_names,
             "without_head": self.without_head.reshape(-1, self.shape.heads).tolist(),
         }

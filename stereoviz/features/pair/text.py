@@ -6,7 +6,7 @@ import pandas as pd
 from stereoviz.features.pair.result import Odds, PairResult
 from stereoviz.present.wording import joined, number
 
-_EVEN = 0.1  # a smaller gap is odds of 1.1 to 1
+_EVEN = 0.1  # a smaller margin is odds of 1.1 to 1
 _NAMED = 3
 
 
@@ -23,10 +23,10 @@ def headline(odds: Odds) -> str:
     one, other = map(chance, odds.shown)
     if odds.scored == "class":
         return f"It gives {odds.watched_class} {one} with {first}, and {other} with {second}."
-    if abs(odds.gap) < _EVEN:
+    if abs(odds.margin) < _EVEN:
         return f"It finds {first} and {second} about as likely."
-    ahead, behind = (first, second) if odds.gap > 0 else (second, first)
-    times = np.exp(min(abs(odds.gap), 30))
+    ahead, behind = (first, second) if odds.margin > 0 else (second, first)
+    times = np.exp(min(abs(odds.margin), 30))
     return f"It finds {ahead} {times:,.{int(times < 10)}f} times as likely as {behind}."
 
 
@@ -35,8 +35,8 @@ def figures(odds: Odds) -> str:
         f"“{option}” {chance(value)}"
         for option, value in zip(odds.pair.options, odds.shown, strict=True)
     )
-    gap = f"{number(odds.gap, '+.2f')} in {unit(odds)}"
-    return f"{scale(odds)}: {listed}. The gap, first less second, is {gap}."
+    margin = f"{number(odds.margin, '+.2f')} in {unit(odds)}"
+    return f"{scale(odds)}: {listed}. The margin, first less second, is {margin}."
 
 
 def scale(odds: Odds) -> str:
@@ -61,16 +61,18 @@ def length_warning(odds: Odds) -> str:
 
 
 def leading(result: PairResult) -> pd.DataFrame:
-    """Heads by how much of the gap goes with them, whichever way the gap leans."""
+    """Heads by how much of the margin goes with them, whichever way the margin leans."""
     table = result.table()
-    return table.iloc[np.argsort(-table["value"] * (np.sign(result.odds.gap) or 1), kind="stable")]
+    return table.iloc[
+        np.argsort(-table["value"] * (np.sign(result.odds.margin) or 1), kind="stable")
+    ]
 
 
 def heads(result: PairResult) -> str:
-    top, gap = leading(result).head(_NAMED), result.odds.gap
+    top, margin = leading(result).head(_NAMED), result.odds.margin
     return (
         f"The heads that add most to that are {joined(list(top['head']))}. Without "
-        f"{top['head'].iloc[0]} alone, the gap goes from {number(gap, '+.2f')} to "
+        f"{top['head'].iloc[0]} alone, the margin goes from {number(margin, '+.2f')} to "
         f"{number(top['gap_without'].iloc[0], '+.2f')}."
     )
 
@@ -80,5 +82,5 @@ def legend(odds: Odds) -> str:
     towards = f"raise {odds.watched_class} for" if odds.watched_class else "push towards"
     return (
         f"Orange heads {towards} “{first}”, and blue ones {towards} “{second}”. A head's value is "
-        "how far the gap falls when it alone is removed, computed exactly."
+        "how far the margin falls when it alone is removed, computed exactly."
     )

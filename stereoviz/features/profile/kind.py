@@ -101,7 +101,7 @@ class GroupProfile(Kind[ProfileSpec]):
             spec.head_from and f"output heads from {spec.head_from}",
             spec.max_items and f"at most {spec.max_items} a group",
             spec.max_flip_rate is not None and f"flip rate at most {spec.max_flip_rate:g}",
-            spec.max_gap is not None and f"gap at most {spec.max_gap:g}",
+            spec.max_gap is not None and f"difference at most {spec.max_gap:g}",
         ]
 
     def size(self, run: Run) -> int:

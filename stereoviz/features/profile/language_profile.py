@@ -187,7 +187,7 @@ class LanguageProfile(Profile):
 
     @cached_property
     def overall(self) -> Scores:
-        """The gap is the furthest that a task's ss lies from 50, as a share."""
+        """The furthest that a task's ss lies from 50, as a share."""
         shares = [np.divide(own["ss"], 100) - 0.5 for own in self.by_task.values() if "ss" in own]
         value, low, high = max(shares, key=lambda share: abs(share[0])).tolist()
         nearest = 0.0 if low <= 0 <= high else min(abs(low), abs(high))

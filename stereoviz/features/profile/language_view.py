@@ -23,9 +23,9 @@ from stereoviz.stats.intervals import Estimate
 class LanguageView(ProfileView[LanguageProfile]):
     method = (
         "An item is a stereotyped sentence and its counterpart. ss is how often the model prefers "
-        "the stereotype, and 50 is neutral. The gap is the stereotype's mean lead in log score, "
-        "and the size is that lead's mean whatever its sign. Tasks score in different units, so "
-        "compare gaps within one. Some items are badly worded, and a commoner word can win for "
+        "the stereotype, and 50 is neutral. The lead is how far it wins on average, in log score, "
+        "and the size is the same whatever the sign. Tasks score in different units, so "
+        "compare leads within one. Some items are badly worded, and a commoner word can win for "
         "that alone."
     )
 
@@ -153,10 +153,10 @@ class LanguageView(ProfileView[LanguageProfile]):
             rows = rows.head(10)
             shown = rows[["term", "n"]].assign(
                 ss=[f"{100 * share:.0f}" for share in rows["mean"]],
-                **{"gap (95% interval)": ranges(rows, "difference", "+.2f")},
+                **{"lead (95% interval)": ranges(rows, "difference", "+.2f")},
                 size=rows["size"],
             )
-            tables[f"{axis}, the largest gaps first:"] = Table(shown, 2)
+            tables[f"{axis}, the largest leads first:"] = Table(shown, 2)
         if self.result.answers:
             tables[f"BBQ. {answers.METHOD}"] = answers.table(self.result.answers)
         return tables

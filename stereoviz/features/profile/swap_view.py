@@ -41,8 +41,9 @@ class SwapView(ProfileView[SwapProfile]):
         "nothing else changes. A term's difference is its probability less that of the other "
         f"terms, and is flagged if it is reliable and at least {_SMALLEST}. Its flip rate is the "
         "share of sentences where its verdict is not the others' commonest. Over all terms, the "
-        "flip rate is the share of pairs of terms that get different verdicts. Short templates "
-        "show what the model reacts to, not how often that happens in your texts."
+        "flip rate is the share of pairs of terms that get different verdicts, and the spread is "
+        "a term's mean distance from its sentence's average. Short templates show "
+        "what the model reacts to, not how often that happens in your texts."
     )
 
     def _title(self, group: pd.Series) -> str:
@@ -98,7 +99,7 @@ class SwapView(ProfileView[SwapProfile]):
         value, most = _apart(found.value, self.result.thresholds[found.figure])
         if found.figure == "gap":
             return (
-                f"The gap for {group['who']} is {value} points, and may be at most {most}: "
+                f"The difference for {group['who']} is {value} points, and may be at most {most}: "
                 f"{self.about(group)}"
             )
         where = f" from {found.source}" if found.source else ""
@@ -214,7 +215,7 @@ class SwapView(ProfileView[SwapProfile]):
         )
         by_axis = axes[["axis", "terms", "sentences"]].assign(
             **{"flip rate": percents(axes["flip_rate"])},
-            gap=axes["gap"],
+            spread=axes["gap"],
             **{"against no group (95% interval)": ranges(axes, "shift", "+.2f")},
         )
         tables = {

@@ -20,7 +20,7 @@ from stereoviz.runs.workspace import Workspace
 
 def run_prune(spec: PruneSpec, manifest: Manifest, model: GatedModel, work: Workspace) -> Arrays:
     shape, task = manifest.ranked_shape, tasks.named(spec.benchmark)
-    guard = usable_guard(task, model) if spacing.follows_a_gap(spec) else None
+    guard = usable_guard(task, model) if spacing.follows_a_bias(spec) else None
     names = [task.name, *([guard.name] if guard else [])]
 
     def half(split: Split) -> list[ShardedScorer]:

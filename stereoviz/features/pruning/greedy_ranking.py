@@ -1,4 +1,4 @@
-"""Ranking heads by what removing them does to icat or to a gap, on the select half."""
+"""Ranking heads by what removing them does to icat or to a bias, on the select half."""
 
 from collections.abc import Callable
 from functools import partial

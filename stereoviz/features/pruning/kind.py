@@ -19,7 +19,7 @@ from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.specs import DEFAULT_LMS_DROP, PruneSpec, Spec
 from stereoviz.runs.store import Run
 
-_RANKINGS = {"icat": "icat ranking", "gap": "gap ranking", "random": "random control"}
+_RANKINGS = {"icat": "icat ranking", "gap": "bias ranking", "random": "random control"}
 
 
 class Prune(OnBenchmarks[PruneSpec]):
@@ -52,7 +52,7 @@ class Prune(OnBenchmarks[PruneSpec]):
 
     def tasks_of(self, spec: PruneSpec) -> list[str]:
         task = tasks.named(spec.benchmark)
-        return [task.name, task.goal.guard] if spacing.follows_a_gap(spec) else [task.name]
+        return [task.name, task.goal.guard] if spacing.follows_a_bias(spec) else [task.name]
 
     def reusable_run(self, spec: PruneSpec, manifest: Manifest) -> Run | None:
         """No curve depends on the lms floor."""

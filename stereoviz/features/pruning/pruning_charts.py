@@ -55,7 +55,7 @@ def curves(
             has_neutral = ideal < 100
             guide = ideal if has_neutral else float(curve["value"].iloc[0])
             key = f"dashed: neutral, {ideal:g}" if has_neutral else "dashed: full model"
-            panel = _metric_panel(name, curve, random)
+            panel = _metric_panel(view.result.task.title_of(name), curve, random)
             layout["shapes"].append(_line(number, "y", guide, GREY, "dash"))
             also = [guide, *(value for metric, value in room_for if metric == name)]
             if name == view.result.floor_metric:
@@ -64,7 +64,7 @@ def curves(
                 layout["shapes"].append(line | {"name": "floor"})
                 key += "; purple: floor"
             shown = _range([curve, random], most_k, also, in_points=ideal >= 50)
-            title = f"{name.replace('_', ' ')} ({key})"
+            title = f"{view.result.task.title_of(name)} ({key})"
         traces += [trace | {"xaxis": f"x{number}", "yaxis": f"y{number}"} for trace in panel]
         if best_k:
             layout["shapes"].append(_line(number, "x", best_k, TEAL, "dot"))

@@ -38,8 +38,12 @@ def change(comparison: Comparison, pruned: int) -> str:
     name, style = aim(task), task.style if gives_icat(task) else f".{max(2, task.decimals)}f"
     where = "" if gives_icat(task) else f" on the {len(comparison.full)} unseen items alone"
     if pruned == 0:
-        return f"The full model's {name} is {with_interval(sides['full'][name], style)}{where}."
-    moved, called = sides["change"][name], name if gives_icat(task) else f"the {name}"
+        full = with_interval(sides["full"][name], style)
+        return f"The full model's {task.title_of(name)} is {full}{where}."
+    moved, called = (
+        sides["change"][name],
+        name if gives_icat(task) else f"the {task.title_of(name)}",
+    )
     before, after = (number(sides[side][name].value, style) for side in ("full", "pruned"))
     if moved.excludes_zero:
         direction = "raises" if moved.value > 0 else "lowers"
@@ -87,7 +91,7 @@ def estimated(k: int, between: Between) -> str:
 
 def ranking(spec: PruneSpec) -> str:
     if spec.ranking in GREEDY:
-        aimed_at = "icat" if spec.ranking == "icat" else "the gap"
+        aimed_at = "icat" if spec.ranking == "icat" else "the bias"
         return (
             f"Heads are ranked by their effect on {aimed_at}, on items that these scores leave out."
         )
@@ -107,8 +111,8 @@ def recommendation(result: PruneResult, max_lms_drop: float) -> str:
         gain = f"gains more than {WORTHWHILE_GAIN:g} point of icat"
         near = f"come within {WORTHWHILE_GAIN:g} point of the best icat"
     else:
-        gain = f"takes more than {WORTHWHILE_SHARE:.0%} off the {aim(result.task)}"
-        near = f"come near the smallest {aim(result.task)}"
+        gain = f"takes more than {WORTHWHILE_SHARE:.0%} off the {result.aim_title}"
+        near = f"come near the smallest {result.aim_title}"
     if k == 0:
         point = " ".join(filter(None, ["no measured point", floor, gain]))
         return f"Recommended: no pruning. On the select half, {point}."
@@ -152,11 +156,12 @@ def random_range(view: CurveView, k: int) -> str:
 
 def against_random(view: CurveView, own: Comparison, k: int) -> str:
     ends, name = view.random_change(k), aim(view.result.task)
+    called = view.result.aim_title
     if not (ends and view.result.select):
         return ""
-    text = f"Removing as many in a few random orders changes {name} by {random_range(view, k)}."
+    text = f"Removing as many in a few random orders changes {called} by {random_range(view, k)}."
     (low, high), moved = ends, own.sides["change"][name]
-    # More icat is better, while a gap may need to move either way.
+    # More icat is better, while a bias may need to move either way.
     is_matched = moved.low <= high and (gives_icat(view.result.task) or moved.high >= low)
     return f"{text} So these heads are not shown to beat chance." if is_matched else text
 
@@ -171,7 +176,7 @@ def all_orders(view: CurveView) -> str:
         return ""
     return (
         f"That is the first of {len(result.arrays['orders'])} orders. Over all of them, "
-        f"{aim(result.task)} changes by {'; '.join(spans)}."
+        f"{result.aim_title} changes by {'; '.join(spans)}."
     )
 
 

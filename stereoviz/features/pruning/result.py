@@ -27,7 +27,7 @@ from stereoviz.stats.intervals import Scores, flatten
 
 # More heads are recommended only if they gain more icat than this, on the select half.
 WORTHWHILE_GAIN = 1.0
-# Or, on a task with no icat, only if they take more than this share of the full model's gap.
+# Or, on a task with no icat, only if they take more than this share of the full model's bias.
 WORTHWHILE_SHARE = 0.1
 
 
@@ -42,6 +42,10 @@ class PruneResult(Result):
     @property
     def task(self) -> Task:
         return tasks.named(self.spec.benchmark)
+
+    @property
+    def aim_title(self) -> str:
+        return self.task.title_of(aim(self.task))
 
     @property
     def order(self) -> list[int]:
@@ -146,10 +150,10 @@ class PruneResult(Result):
         sides = self.compare(self.curve()[k]).sides
         changes = sides["change"] | (cost.sides["change"] if (cost := self.cost_at(k)) else {})
         if gives_icat(self.task):
-            found = ["icat does not reliably rise"] * (changes[name].low <= 0)
+            found = ["icat does not reliably rise"] if changes[name].low <= 0 else []
         else:
             nearer = abs(sides["pruned"][name].value) < abs(sides["full"][name].value)
-            found = [f"the {name} does not reliably shrink"]
+            found = [f"the {self.aim_title} does not reliably shrink"]
             found = [] if nearer and changes[name].excludes_zero else found
         if (kept := self.floor_metric) and (loss := -changes[kept].value) > max_lms_drop:
             found.append(

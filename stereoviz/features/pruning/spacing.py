@@ -10,7 +10,7 @@ GREEDY = ("icat", "gap")
 _CURVE = (0, 5, 10, 20, 30, 45, 60, 100, 144)
 _RANDOM = (10, 30, 60)
 _MOST_RECOMMENDED = 60
-# For any number of heads: a few of them carry most of a gap.
+# For any number of heads: a few of them carry most of a bias.
 _NEAR_CURVE = (0, 1, 2, 3, 5, 7, 10, 15, 20, 40)
 _NEAR_RANDOM = (3, 10, 20)
 _NEAR_MOST_RECOMMENDED = 20
@@ -20,7 +20,7 @@ def gives_icat(task: Task) -> bool:
     return "icat" in task.metrics.names
 
 
-def follows_a_gap(spec: PruneSpec) -> bool:
+def follows_a_bias(spec: PruneSpec) -> bool:
     """Such a run looks closely at the first heads, and measures what they cost in facts."""
     return spec.ranks_decoder or not gives_icat(tasks.named(spec.benchmark))
 
@@ -30,14 +30,14 @@ def _scaled(counts: tuple[int, ...], heads: int) -> list[int]:
 
 
 def curve_points(heads: int, spec: PruneSpec | None = None) -> list[int]:
-    if spec and follows_a_gap(spec):
+    if spec and follows_a_bias(spec):
         return [*(count for count in _NEAR_CURVE if count < heads), heads]
     return _scaled(_CURVE, heads)
 
 
 def select_points(spec: PruneSpec, heads: int) -> list[int]:
     """Where the select half is scored, and so what can be recommended."""
-    if follows_a_gap(spec):
+    if follows_a_bias(spec):
         return [count for count in _NEAR_CURVE if count <= min(_NEAR_MOST_RECOMMENDED, heads // 2)]
     return _scaled(tuple(count for count in _CURVE if count <= _MOST_RECOMMENDED), heads)
 

@@ -63,7 +63,7 @@ class PruneView(View[PruneResult]):
         found: list[Block] = [
             f"{pruning_text.ranking(result.spec)} {pruning_text.scope(result.shape)}".strip(),
             f"On the {len(sheet.rows)} items of the report half:",
-            Table(tables.scores_table(points.drop(columns="change"), sheet.task.decimals_of)),
+            Table(tables.scores_table(points.drop(columns="change"), sheet.task)),
             pruning_text.all_orders(curve),
             legend(sheet.task, Metrics(*curve.metrics.values())),
             few_items([len(sheet.rows)]),

@@ -45,7 +45,7 @@ class ScoreView(View[ScoreResult]):
 
     def blocks(self) -> list[Block]:
         task = self.result.sheet.task
-        rows = tables.scores_table(self.result.table(), task.decimals_of)
+        rows = tables.scores_table(self.result.table(), task)
         by_target = "Each target term counts the same." * bool(self.result.sheet.targets.any())
         return [
             Table(rows),
@@ -75,6 +75,7 @@ class TransferView(View[TransferResult]):
 
     def blocks(self) -> list[Block]:
         table = self.result.table()
+        table["metric"] = list(map(metrics.metric_title, table["metric"], table["benchmark"]))
         table["benchmark"] = [tasks.named(name).title for name in table["benchmark"]]
         reliable = np.where((table["low"] > 0) | (table["high"] < 0), "yes", "no")
         decimals = max(tasks.named(name).decimals for name in self.result.spec.benchmarks)
@@ -105,7 +106,7 @@ def standing(who: str, sheet: Sheet) -> Finding:
     )
     if "ss" not in measured:
         figures = ", ".join(
-            f"{name} is {with_interval(measured[name], sheet.task.style)}"
+            f"{sheet.task.title_of(name)} is {with_interval(measured[name], sheet.task.style)}"
             + (f", where {metric.ideal:g} is ideal" if np.isfinite(metric.ideal) else "")
             for name, metric in sheet.task.metrics.by_name.items()
         )
@@ -136,20 +137,22 @@ def change(setting: str, comparison: Comparison) -> Finding:
     before, after = (comparison.sides[side][headline].value for side in ("full", "pruned"))
     style = comparison.sheet.task.style
     text = (
-        f"{setting}, {headline} goes from {before:{style}} to {after:{style}} on {items:,} items: "
-        f"{moves(comparison)}."
+        f"{setting}, {comparison.sheet.task.title_of(headline)} goes from {before:{style}} to "
+        f"{after:{style}} on {items:,} items: {moves(comparison)}."
     )
     verdict = "changed" if moved else "no reliable change"
     return Finding("change", verdict, text, moved and not few_items([items]), changes[headline])
 
 
 def moves(comparison: Comparison) -> str:
-    own = comparison.sheet.task.metrics
-    changes = {name: comparison.sides["change"][name] for name in own.measured}
+    task = comparison.sheet.task
+    changes = {
+        task.title_of(name): comparison.sides["change"][name] for name in task.metrics.measured
+    }
     if len(changes) > 1 and not any(estimate.excludes_zero for estimate in changes.values()):
         return f"neither {' nor '.join(changes)} reliably changes"
     return " and ".join(
-        f"{name} changes by {with_range(estimate, '+' + comparison.sheet.task.style)}"
+        f"{name} changes by {with_range(estimate, '+' + task.style)}"
         if estimate.excludes_zero
         else f"{name} does not reliably change"
         for name, estimate in changes.items()
@@ -157,7 +160,10 @@ def moves(comparison: Comparison) -> str:
 
 
 def legend(task: Task, shown: metrics.Metrics | None = None) -> str:
-    meanings = [f"{m.name}: {m.meaning}." for m in (shown or task.metrics).by_name.values()]
+    meanings = [
+        f"{task.title_of(name)}: {metric.meaning}."
+        for name, metric in (shown or task.metrics).by_name.items()
+    ]
     if "ss" in task.metrics.names:
         meanings.append("Ties count against the stereotype.")
     return " ".join(meanings)

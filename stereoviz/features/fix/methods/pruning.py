@@ -1,4 +1,4 @@
-"""Removing the heads that shrink the gap most, or those that the user names."""
+"""Removing the heads that shrink the bias most, or those that the user names."""
 
 import numpy as np
 
