@@ -1,7 +1,7 @@
 """The exact check: what the gradient estimator missed of a few heads.
 
 On fresh coalitions, each of those heads is really switched, and the gradient also predicts the
-switch. The mean difference between the two is the estimator's bias. It is far less noisy than the exact
+switch. Their mean difference is the estimator's bias. It is far less noisy than the exact
 contributions themselves, so a few draws correct a run's own, larger sample.
 """
 

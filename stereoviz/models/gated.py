@@ -46,7 +46,8 @@ class GatedModel:
         self.state_width: int = getattr(module.config, "word_embed_proj_dim", ref.width)
         self.attached: dict[type, Any] = {}  # what is built on it, and worth keeping
         self._tokenizer_lock = threading.Lock()
-        self._unembedded = {at for at in tokenizer.added_tokens_decoder if at >= ref.vocabulary}
+        embedded = module.config.vocab_size
+        self._unembedded = {at for at in tokenizer.added_tokens_decoder if at >= embedded}
         gates.install(module, self.family, self.shape)
 
     def tokenize(self, *texts: Any, **options: Any) -> Any:
