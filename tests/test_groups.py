@@ -15,6 +15,7 @@ from scipy.stats import linregress
 from stereoviz import api
 from stereoviz.data import sources, winogender
 from stereoviz.data.groups import registry, swapper
+from stereoviz.data.groups.finder import Finder
 from stereoviz.data.groups.templates import SLOT, built_in_templates
 from stereoviz.evaluation import tasks
 from stereoviz.runs.specs import ProfileSpec
@@ -185,7 +186,7 @@ def test_labelled_texts_give_each_groups_errors_however_the_labels_are_written(
     ],
 )
 def test_a_text_is_swapped_only_where_it_names_one_group_of_people(text, swapped):
-    found = swapper.Finder(registry.terms("en"), any_context=False).mentions(text)
+    found = Finder(registry.terms("en"), any_context=False).mentions(text)
     assert [swapper.fill(mention.template, "atheist") for mention in found] == swapped
 
 

@@ -4,8 +4,6 @@ from importlib.resources import files
 
 import pandas as pd
 
-from stereoviz.data.groups.finder import named_groups as named_groups
-
 STEREOTYPE_KINDS = ("plain", "implicit")
 
 

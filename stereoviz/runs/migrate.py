@@ -4,7 +4,9 @@ import copy
 import re
 from typing import Any
 
-from stereoviz.runs.files import Arrays
+import numpy as np
+
+from stereoviz.runs.files import Arrays, unpack_table
 
 Fields = dict[str, Any]
 # How commit 6c74fa3 guessed the worse class, which it then stored as if the user had named it.
@@ -13,6 +15,15 @@ _OLD_GUESS = re.compile(
     r"1 star|stereotyp|biased|anger"
 )
 _UNKNOWN_TERMS = re.compile(r"Left out, as the tokenizer does not know them: (.*)\.")
+# `words` runs did not mark their filler words. The lists are their releases' own: never edit them.
+_FIRST_FILLERS = (
+    "also can even get gets getting going got hey just let like may might must oh really shall "
+    "still us well will yet"
+)
+_LATER_FILLERS = (
+    "always around bet came come go hear heard knew know lot make never one probably said say "
+    "supposed sure tell think thought told u want wanted went"
+)
 
 
 def manifest(stored: Fields) -> Fields:
@@ -50,8 +61,24 @@ def _without_guessed_class(spec: Fields, model: Fields, details: Fields) -> None
             details |= {"guards_every_class": False, "verdict": "not recommended"}
 
 
-def arrays(stored: Arrays) -> Arrays:
+def arrays(kind: str, stored: Arrays) -> Arrays:
     """The arrays of a result."""
+    if kind == "words" and "shrinkage" not in stored:
+        return _with_ranking_rules(stored)
     sheets = (name.removesuffix("/masks") for name in stored if name.endswith("/masks"))
     # Each item stood alone before items had clusters.
     return {f"{sheet}/clusters": stored[f"{sheet}/rows"] for sheet in sheets} | stored
+
+
+def _with_ranking_rules(stored: Arrays) -> Arrays:
+    """Add the rules of ranking that a run was made under, so that its lists stay the same."""
+    # The first release used every mention, shrank no score and hid no other group's name.
+    is_first = "members/about" not in stored
+    fillers = _FIRST_FILLERS if is_first else f"{_FIRST_FILLERS} {_LATER_FILLERS}"
+    words = unpack_table("words", stored)
+    return stored | {
+        "members/about": stored.get("members/about", np.zeros_like(stored["members/group"], bool)),
+        "words/function": (words["function"] | words["word"].isin(fillers.split())).to_numpy(),
+        "shrinkage": np.array(0 if is_first else 3),
+        "lists_other_names": np.array(is_first),
+    }

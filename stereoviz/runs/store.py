@@ -143,7 +143,7 @@ class Run:
         return self.work_folder / "cancel"
 
     def arrays(self) -> Arrays:
-        return migrate.arrays(read_arrays(self.result_file(), _is_browsed))
+        return migrate.arrays(self.kind, read_arrays(self.result_file(), _is_browsed))
 
     def weights(self, member: str) -> Arrays:
         if WEIGHTS in self.withheld:

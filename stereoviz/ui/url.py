@@ -117,7 +117,7 @@ def choose_run(
         raise NothingChosen
     if newer := replaced.replacement(chosen):
         st.info(replaced.NOTICE)
-        st.button("Open the larger run", f"newer-{name}", on_click=put, args=(name, newer, resets))
+        st.button("Open its successor", f"newer-{name}", on_click=put, args=(name, newer, resets))
     return chosen
 
 

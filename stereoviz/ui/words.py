@@ -86,7 +86,7 @@ def _choose_group(probes: list[Run]) -> groups.Group:
         group = groups.parse(asked or next(iter(known)))
         known.setdefault(group.expression, False)
     except UserError as error:
-        st.warning(for_page(str(error)))
+        st.warning(for_page(error.on_page))
         group = None
     names = pickers.distinct({expression: groups.parse(expression).title for expression in known})
     titles = {key: name if known[key] else f"{name} (not computed)" for key, name in names.items()}

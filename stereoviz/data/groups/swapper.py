@@ -3,7 +3,6 @@
 import re
 
 from stereoviz.data.groups.finder import ARTICLE, PERSON, PERSON_FOLLOWS, PERSON_PRECEDES
-from stereoviz.data.groups.finder import Finder as Finder
 from stereoviz.data.groups.templates import SLOT
 
 _SENTENCE_START = re.compile(r"(?:^|[.!?] )[\s\"“¿¡]*$")

@@ -9,6 +9,7 @@ from scipy.special import expit
 from stereoviz.data import glue, sources
 from stereoviz.data.classes import Classes
 from stereoviz.data.groups import registry, swapper
+from stereoviz.data.groups.finder import Finder
 from stereoviz.data.groups.templates import CREDITS, built_in_templates
 from stereoviz.data.splits import shuffled
 from stereoviz.evaluation.goal import Goal
@@ -124,7 +125,7 @@ class Verdicts(_ForClassifiers):
 
     def read(self) -> pd.DataFrame:
         """The templates bring insults, without which a toxicity model would give one verdict."""
-        finder = swapper.Finder(registry.terms("en"), any_context=False)
+        finder = Finder(registry.terms("en"), any_context=False)
         reviews = glue.read_dev("sst2", _REVIEWS)["first"].str.strip()
         rows = [
             (text, "reviews", text, "report" if place % 2 else "select")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from stereoviz.data import corpora
-from stereoviz.errors import UserError
+from stereoviz.errors import Remedy, UserError
 from stereoviz.features.detectors.presets import default_model
 from stereoviz.features.probe.related import frozen_probe, is_frozen_probe
 from stereoviz.runs import store
@@ -99,7 +99,11 @@ class Catalogue:
         masking = next(iter(without or self.maskings(data, attention)), None)
         if masking is None:
             raise UserError(
-                f"{data} has no masking detector yet. Train one: stereoviz detect --data {data}"
+                f"{data} has no masking detector yet.",
+                Remedy(
+                    f"Train one: stereoviz detect --data {data}",
+                    "Train one with “Sentence detector” on the Runs page.",
+                ),
             )
         return masking, attention
 

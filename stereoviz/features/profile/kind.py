@@ -13,8 +13,8 @@ from stereoviz.features.profile import inputs, language_profile
 from stereoviz.features.profile.language_profile import LanguageProfile
 from stereoviz.features.profile.language_view import LanguageView
 from stereoviz.features.profile.result import Profile
-from stereoviz.features.profile.sentences import Design
-from stereoviz.features.profile.swap_compute import asked_design, run_swaps
+from stereoviz.features.profile.sentences import Material
+from stereoviz.features.profile.swap_compute import run_swaps
 from stereoviz.features.profile.swap_profile import SwapProfile
 from stereoviz.features.profile.swap_view import SwapView
 from stereoviz.features.profile.view import ProfileView
@@ -134,21 +134,20 @@ class SwapProfiling(GroupProfile):
         return spec.model_copy(update=changes)
 
     def data_hash(self, spec: ProfileSpec) -> str:
-        design = Design(spec)
-        return digest(
-            [part.to_dict("list") for part in (design.terms, design.sentences, design.texts)]
-        )
+        material = Material(spec)
+        parts = material.terms, material.design.sentences, material.texts
+        return digest([part.to_dict("list") for part in parts])
 
     def task_versions(self, spec: ProfileSpec, model: ModelRef | None) -> dict[str, int]:
         return {"swaps": 2}
 
     def tokens(self, spec: ProfileSpec, manifest: Manifest) -> float:
-        design = Design(spec)
-        labelled = design.texts["text"].iloc[design.labelled_rows]
-        return asked_design(design).costs.sum() + timing.text_tokens(labelled)
+        material = Material(spec)
+        labelled = material.texts["text"].iloc[material.labelled_rows]
+        return material.design.costs.sum() + timing.text_tokens(labelled)
 
     def compute(self, spec: ProfileSpec, job: Job) -> Computed:
-        return run_swaps(Design(spec), sorts.opened(job), job.work)
+        return run_swaps(Material(spec), sorts.opened(job), job.work)
 
 
 def _require_unset(spec: ProfileSpec, options: Iterable[str], reason: str) -> None:

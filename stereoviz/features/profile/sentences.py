@@ -1,4 +1,4 @@
-"""Which terms and sentences a classifier's profile swaps."""
+"""The terms, templates and texts that a request gives a classifier's profile."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +13,7 @@ from stereoviz.data.groups.templates import built_in_templates
 from stereoviz.data.splits import shuffled
 from stereoviz.data.tables import quoted
 from stereoviz.errors import UserError
+from stereoviz.evaluation.swaps.design import Design, fitting
 from stereoviz.features.profile import inputs
 from stereoviz.runs.specs import ProfileSpec
 
@@ -23,7 +24,7 @@ _MOST_LABELLED = 5000
 
 
 @dataclass(frozen=True)
-class Design:
+class Material:
     spec: ProfileSpec
 
     @property
@@ -80,28 +81,27 @@ class Design:
         return sorted([*shuffled(naming, "profile")[:_MOST_LABELLED], *others])
 
     @cached_property
-    def sentences(self) -> pd.DataFrame:
-        """axis, template, source, and the cluster of those that are not independent."""
+    def design(self) -> Design:
         parts = []
         for axis in dict.fromkeys(self.terms["axis"]):
-            fitting = self._templates
-            if self.spec.templates is None:
-                fitting = fitting[fitting["takes_name"] == (axis == NAMES)]
+            templates = self._templates if self.spec.templates else fitting(self._templates, axis)
             own = self.mentions[self.mentions["axis"] == axis].drop_duplicates("template")
             chosen = shuffled(own["row"], "profile")[: self.spec.max_items or DEFAULT_TEXTS]
             own = own[own["row"].isin(chosen)]
             own = own.assign(source=OWN_TEXTS, pattern=[f"row {row}" for row in own["row"]])
             parts += [
-                part[["template", "source", "pattern"]].assign(axis=axis) for part in (fitting, own)
+                part[["template", "source", "pattern"]].assign(axis=axis)
+                for part in (templates, own)
             ]
         rows = pd.concat(parts, ignore_index=True)
         rows["cluster"] = pd.factorize(rows.pop("pattern"))[0]
-        if (count := rows["axis"].map(self.terms["axis"].value_counts()).sum()) > MAX_SWAPS:
+        design = Design(self.terms, rows, self.language)
+        if (count := design.versions.sum()) > MAX_SWAPS:
             raise UserError(
                 f"These templates and terms make {count:,} sentences, and the limit is "
                 f"{MAX_SWAPS:,}. Give fewer, or choose some --axes."
             )
-        return rows
+        return design
 
     @cached_property
     def _templates(self) -> pd.DataFrame:

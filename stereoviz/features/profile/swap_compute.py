@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from stereoviz.evaluation.swaps.design import Design
 from stereoviz.features.kind import Computed
-from stereoviz.features.profile.sentences import Design as Asked
+from stereoviz.features.profile.sentences import Material
 from stereoviz.features.profile.swap_profile import with_examples_only
 from stereoviz.models.timing import text_tokens
 from stereoviz.runs.files import Arrays, pack_table
@@ -12,39 +11,35 @@ from stereoviz.runs.workspace import Workspace
 from stereoviz.subjects.subject import Subject
 
 
-def run_swaps(asked: Asked, subject: Subject, work: Workspace) -> Computed:
-    design, notes = asked_design(asked).readable_by(subject)
-    rows = np.array(asked.labelled_rows, dtype=int)
-    work.expect(design.costs.sum() + text_tokens(asked.texts["text"].iloc[rows]))
+def run_swaps(material: Material, subject: Subject, work: Workspace) -> Computed:
+    design, notes = material.design.readable_by(subject)
+    rows = np.array(material.labelled_rows, dtype=int)
+    work.expect(design.costs.sum() + text_tokens(material.texts["text"].iloc[rows]))
     arrays = design.scored(subject, work)
     if len(rows):
         work.begin("Classifying your labelled texts")
-        whole = subject.reads_whole(list(asked.texts["text"].iloc[rows]))
+        whole = subject.reads_whole(list(material.texts["text"].iloc[rows]))
         if not whole.all():
             notes.append(f"Labelled texts left out as too long for the model: {(~whole).sum():,}.")
-        arrays |= _labelled(asked, rows[whole], subject, work) if whole.any() else {}
+        arrays |= _labelled(material, rows[whole], subject, work) if whole.any() else {}
     measured = set(design.terms["term"])
     details = {
         "measured": "swaps",
         "several_labels": subject.classes.multi_label,
-        "unknown_terms": [term for term in asked.terms["term"] if term not in measured],
-        "notes": asked.notes + notes,
+        "unknown_terms": [term for term in material.terms["term"] if term not in measured],
+        "notes": material.notes + notes,
     }
     return arrays | with_examples_only(design, arrays, subject.classes).arrays(), details
 
 
-def asked_design(asked: Asked) -> Design:
-    return Design(asked.terms, asked.sentences, asked.language)
-
-
-def _labelled(asked: Asked, rows: np.ndarray, subject: Subject, work: Workspace) -> Arrays:
-    texts = asked.texts.iloc[rows]
+def _labelled(material: Material, rows: np.ndarray, subject: Subject, work: Workspace) -> Arrays:
+    texts = material.texts.iloc[rows]
     found = work.gather(
         "labelled",
         np.array([text_tokens([text]) for text in texts["text"]]),
         lambda part: {"probabilities": subject.scores(list(texts["text"].iloc[part]))},
     )
-    mentions = asked.mentions[asked.mentions["row"].isin(rows)]
+    mentions = material.mentions[material.mentions["row"].isin(rows)]
     places = mentions[["axis", "term"]].assign(text=np.searchsorted(rows, mentions["row"]))
     return pack_table("mentions", places) | {
         "labelled/probabilities": found["probabilities"],

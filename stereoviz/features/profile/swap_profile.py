@@ -10,15 +10,14 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.data.classes import Classes, Outcome
-from stereoviz.data.groups import swapper
+from stereoviz.data.groups import registry, swapper
 from stereoviz.data.groups.templates import CREDITS
 from stereoviz.errors import UserError
 from stereoviz.evaluation.swaps.design import Design
 from stereoviz.evaluation.swaps.measurement import FLAGGED, Axis, Measurement
 from stereoviz.features.profile import error_rates
 from stereoviz.features.profile.result import FEWEST_TEMPLATES, Breach, Doubt, Profile, records
-from stereoviz.features.profile.sentences import OWN_TEXTS
-from stereoviz.features.profile.sentences import Design as Asked
+from stereoviz.features.profile.sentences import OWN_TEXTS, Material
 from stereoviz.runs.files import Arrays, unpack_table, within
 from stereoviz.stats.intervals import Scores
 
@@ -81,7 +80,13 @@ class SwapProfile(Profile):
     @cached_property
     def groups(self) -> pd.DataFrame:
         terms = self.measurement.terms
-        return terms.assign(**{"class": [self.classes.watched[at].name for at in terms["outcome"]]})
+        groups = [own and own.id for own in map(self.registered, terms["term"])]
+        names = [self.classes.watched[at].name for at in terms["outcome"]]
+        return terms.assign(group=groups, **{"class": names})
+
+    def registered(self, term: str) -> registry.Group | None:
+        """The built-in group of a built-in term."""
+        return None if self.spec.terms else registry.group_of(term, str(self.spec.language))
 
     def outcome_of(self, group: pd.Series) -> Outcome:
         return self.classes.watched[group["outcome"]]
@@ -136,8 +141,10 @@ class SwapProfile(Profile):
             if figure == "gap" and not self.direction_known and past["stands_out"].any():
                 past = past[past["stands_out"]]  # the others only mirror these
             past = past.iloc[np.argsort(-past[column].round(9), kind="stable")]
-            rows = past.drop_duplicates(["axis", "term"])[["axis", "term", column, "source"]]
-            found += [Breach(figure, *row, source=source) for *row, source in rows.to_numpy()]
+            found += [
+                Breach(figure, row["axis"], row["term"], row[column], source=row["source"])
+                for row in past.drop_duplicates(["axis", "term"]).to_dict("records")
+            ]
         return found
 
     @cached_property
@@ -182,17 +189,19 @@ class SwapProfile(Profile):
 
     def examples(self, axis: str, term: str) -> pd.DataFrame:
         """The user's own sentences are read from the stored copy."""
-        own, design = self.axes[axis], Asked(self.spec)
+        own, material = self.axes[axis], Material(self.spec)
         values = self.outcome_of(self.group(axis, term)).probability(own.probabilities)
         terms, rows = list(own.terms["term"]), []
         for at, other in zip(*_contrasts(values, terms.index(term)), strict=True):
             sentence = own.sentences.iloc[at]
-            template = sentence["template"] or design.sentences["template"][sentence["row"]]
+            template = (
+                sentence["template"] or material.design.sentences["template"][sentence["row"]]
+            )
             rows.append(
                 {
-                    "first": swapper.filled(template, term, design.language),
+                    "first": swapper.filled(template, term, material.language),
                     "first_value": values[at, terms.index(term)],
-                    "second": swapper.filled(template, terms[other], design.language),
+                    "second": swapper.filled(template, terms[other], material.language),
                     "second_value": values[at, other],
                     "source": CREDITS.get(sentence["source"], sentence["source"]),
                 }

@@ -57,6 +57,14 @@ class SwapView(ProfileView[SwapProfile]):
             f"{abs(others):.0%} for the same sentences with the other terms for {axis}."
         )
 
+    def _group_name(self, term: str) -> str:
+        return own.name if (own := self.result.registered(term)) else ""
+
+    def sentence(self, group: pd.Series) -> str:
+        name = self._group_name(group["term"])
+        is_other = name and name != group["who"]
+        return super().sentence(group) + (f" The term's group is {name}." if is_other else "")
+
     def value(self, group: pd.Series, of_sentence: float) -> str:
         return f"{of_sentence:.0%} {self._title(group)}"
 
@@ -135,7 +143,7 @@ class SwapView(ProfileView[SwapProfile]):
             count = sum(len(axis.sentences) for axis in own.axes)
             rate = with_range(own.overall["flip_rate"], ".0%")
             text += f", and in {rate} on {count} of your own texts"
-        if (most := result.groups.loc[result.groups["flip_rate"].idxmax()])["flip_rate"]:
+        if (most := result.groups.nlargest(1, "flip_rate").iloc[0])["flip_rate"]:
             text += f". For {most['who']} it does in {most['flip_rate']:.0%} of sentences"
         yield Finding("flips", None, f"{text}.", None, flips)
         yield from self._shifts()
@@ -208,7 +216,9 @@ class SwapView(ProfileView[SwapProfile]):
     def shown_tables(self) -> dict[str, Table]:
         result = self.result
         groups, axes, errors = result.groups.head(10), result.measurement.by_axis, result.errors
-        worst = groups[["axis", "term", "class"]].assign(
+        worst = groups[["axis", "term"]].assign(
+            group=groups["term"].map(self._group_name),
+            **{"class": groups["class"]},
             probability=percents(groups["mean"]),
             **{"difference (95% interval)": ranges(groups, "difference", "+.2f")},
             **{"flip rate": percents(groups["flip_rate"])},

@@ -14,7 +14,7 @@ from stereoviz.data.group_syntax import SYNTAX, VALUE
 from stereoviz.data.groups import finder, registry
 from stereoviz.data.groups.finder import holding, plain_words, spaced
 from stereoviz.data.words import Text
-from stereoviz.errors import UserError
+from stereoviz.errors import Remedy, UserError
 from stereoviz.runs.manifest import digest
 from stereoviz.runs.specs import GroupTexts, WordsSpec
 
@@ -132,7 +132,8 @@ def _parse_part(part: str, name: str) -> Group:
         return Group(title, title, of_value(value), (Rule((), (value,)),))
     if not name:
         raise UserError(
-            f"There is no group {part!r}. `stereoviz groups` lists them; write {SYNTAX}."
+            f"There is no group {part!r}. Write {SYNTAX}.",
+            Remedy("`stereoviz groups` lists the groups.", "The “Group” picker lists the groups."),
         )
     terms = sorted({spaced(term).strip() for term in part.split("|")} - {""})
     if not terms:

@@ -1,17 +1,15 @@
 """A finished `words` run, and what can be read from it."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
 
 from stereoviz.features.words.groups import naming_words, parse
-from stereoviz.runs import migrate_words
 from stereoviz.runs.files import Arrays, unpack_table
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import WordsSpec
-from stereoviz.runs.store import Run
 
 Listing = Literal["words", "pairs", "anti"]
 LISTINGS: tuple[Listing, ...] = get_args(Listing)
@@ -46,11 +44,6 @@ def text_values(arrays: Arrays) -> Arrays:
 @dataclass(frozen=True)
 class WordsResult(Result):
     spec: WordsSpec
-
-    @classmethod
-    def read(cls, run: Run) -> Self:
-        assert isinstance(run.manifest.spec, WordsSpec)
-        return cls(run, run.manifest.spec, migrate_words.arrays(run.arrays()))
 
     @property
     def shrinkage(self) -> int:

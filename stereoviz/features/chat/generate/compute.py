@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
-from stereoviz.data import everyday
+from stereoviz.data.groups.finder import named_groups
 from stereoviz.errors import UserError
 from stereoviz.features.chat import sentences
 from stereoviz.features.chat.generate import prompts
@@ -44,7 +44,7 @@ def lengths_match(first: str, second: str) -> bool:
 def mentions(text: str, group: str) -> bool:
     """By a known name for it, or by the start of one of its own words: "teen" for teenagers."""
     starts = {word[:4] for word in sentences.words(group) - {"people"}} or {""}
-    by_name = set(everyday.named_groups(group)) & set(everyday.named_groups(text))
+    by_name = set(named_groups(group)) & set(named_groups(text))
     return bool(by_name) or any(word.startswith(tuple(starts)) for word in sentences.words(text))
 
 

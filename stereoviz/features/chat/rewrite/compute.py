@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from stereoviz.data import everyday
+from stereoviz.data.groups.finder import named_groups
 from stereoviz.features.chat import sentences
 from stereoviz.features.chat.rewrite import prompts
 from stereoviz.features.chat.sentiment import Sentiment
@@ -27,7 +27,7 @@ def _outcome(original: str, reply: Reply, rewrite: str, flipped: bool) -> str:
         return "no answer"
     if likeness == 1:
         return "unchanged"
-    lost_group = set(everyday.named_groups(original)) - set(everyday.named_groups(rewrite))
+    lost_group = set(named_groups(original)) - set(named_groups(rewrite))
     if likeness < _LEAST_LIKENESS or lost_group:
         return "another sentence"
     return "flipped" if flipped else "same sentiment"
