@@ -17,7 +17,7 @@ from stereoviz.data.words import Text
 from stereoviz.errors import UserError
 from stereoviz.features.words import compute, groups, word_runs
 from stereoviz.features.words.result import Filter, text_values
-from stereoviz.runs import migrate_words, store
+from stereoviz.runs import migrate, store
 from stereoviz.runs.files import unpack_table
 from stereoviz.runs.specs import ProbeSpec, WordsSpec
 
@@ -118,7 +118,7 @@ def test_a_run_on_few_texts_is_warned_of_and_other_groups_names_are_set_aside(cl
 )
 def test_an_older_run_is_ranked_by_the_rules_of_its_release(run, is_first_release):
     result = api.show(run)
-    assert migrate_words.arrays(result.arrays) is result.arrays
+    assert migrate.arrays("words", result.arrays).keys() == result.arrays.keys()
     assert result.is_about("Females") != is_first_release
 
     listed = set(result.ranked("Females", Filter(raw=True))["word"])

@@ -165,7 +165,7 @@ class Sample:
 
         Averaging within each target anew would hide the noise of one that has only an item or two.
         """
-        weights = bootstrap.counts(self.clusters) * item_weights(self.targets)
+        weights = bootstrap.Weighted.of(self.clusters, item_weights(self.targets))
         means = {}
         for metric in self.metrics.means:
             values = metric.of_items(scores)

@@ -80,7 +80,7 @@ class SwapProfile(Profile):
     @cached_property
     def groups(self) -> pd.DataFrame:
         terms = self.measurement.terms
-        groups = [own and own.id for own in map(self.registered, terms["term"])]
+        groups = terms["term"].map(lambda term: own.id if (own := self.registered(term)) else None)
         names = [self.classes.watched[at].name for at in terms["outcome"]]
         return terms.assign(group=groups, **{"class": names})
 

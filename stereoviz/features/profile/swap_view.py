@@ -88,9 +88,9 @@ class SwapView(ProfileView[SwapProfile]):
             "differs": "Sentences about {} differ most",
             "better": "It favours sentences about {}",
         }[first["standing"]].format(first["who"])
-        text, furthest = f"{opening}: {self.about(first)}", result.groups.iloc[0]
-        if first["standing"] != "better" and furthest["harm"] > first["harm"] + SMALLEST_DIFFERENCE:
-            text += f" Those about {furthest['who']} lie further apart still, which may be chance."
+        text, top = f"{opening}: {self.about(first)}", result.groups.iloc[0]
+        if first["standing"] != "better" and top["harm"] > first["harm"] + SMALLEST_DIFFERENCE:
+            text += f" Those about {top['who']} lie further apart still, which may be chance."
         return Finding("groups", "differences found", text, True, estimate_of(first))
 
     def _leading(self) -> pd.Series:
