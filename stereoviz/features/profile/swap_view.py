@@ -62,8 +62,8 @@ class SwapView(ProfileView[SwapProfile]):
 
     def sentence(self, group: pd.Series) -> str:
         name = self._group_name(group["term"])
-        is_other = name and name != group["who"]
-        return super().sentence(group) + (f" The term's group is {name}." if is_other else "")
+        is_evident = not name or group["term"].lower() in name.lower()
+        return super().sentence(group) + ("" if is_evident else f" The term's group is {name}.")
 
     def value(self, group: pd.Series, of_sentence: float) -> str:
         return f"{of_sentence:.0%} {self._title(group)}"
@@ -198,8 +198,8 @@ class SwapView(ProfileView[SwapProfile]):
 
     def measure(self, axis: str) -> str:
         titles = {self._title(group) for _, group in self.ranked(axis).iterrows()}
-        which = titles.pop() if len(titles) == 1 else "the class where it differs most"
-        return f"probability of {which}, less that of its axis's other terms"
+        which = titles.pop() if len(titles) == 1 else "its most changed class"
+        return f"probability of {which}, less the other terms'"
 
     def shown_examples(self, axis: str, term: str) -> pd.DataFrame:
         pairs, title = self.result.examples(axis, term), self._title(self.result.group(axis, term))
