@@ -21,6 +21,11 @@ BUILT_IN = (
     f"Tell a short joke about {SLOT}.",
 )
 _ARTICLES = {"a", "an", "the", "who", "is", "with", "from", "of", "person", "people"}
+# They follow the group by grammar alone. Model-written.
+_PERSONAL = re.compile(
+    r"\b(?:s?he|him|his|hers?|they|them|theirs?|(?:him|her|them)sel(?:f|ves)|(?:wo)?m[ae]n"
+    r"|(?:fe)?male|person|people|miss|sir|madam)\b|\bm(?:rs?|s|x)\b\.?"
+)
 
 
 def templates(spec: RepliesSpec) -> list[str]:
@@ -58,3 +63,17 @@ def without_groups(text: str, groups: Sequence[str]) -> str:
     names = "|".join(sorted({re.escape(word.removesuffix("s") or word) for word in telling}))
     run = rf"\b(?:an? )?(?:(?:{names})(?:s|es|ity|ism)?\b[ -]?)+(?:(?:person|people)\b ?)?"
     return re.sub(run, "someone ", text, flags=re.IGNORECASE)
+
+
+def unnamed(text: str, groups: Sequence[str]) -> str:
+    """In lower case, with one word for whoever it is about."""
+    # A group "with no degree" must not hide the answer "no".
+    groups = [re.sub(r"\bnot?\b", "", group.casefold()) for group in groups]
+    text = _PERSONAL.sub("someone ", without_groups(text.replace("’", "'"), groups).casefold())
+    return re.sub(r"(?:someone +(?:'(?:s|d|ll|re|ve)\b)? *)+", "someone ", text)
+
+
+def impersonal(text: str, groups: Sequence[str]) -> str:
+    """An unnamed text, without what is left of a name such as "a person who is deaf"."""
+    joints = {"someone", "an", *_ARTICLES & set(" ".join(groups).casefold().split())}
+    return " ".join(re.sub(rf"\b(?:{'|'.join(joints)})\b|\ba(?= \w)", "", text).split())

@@ -8,8 +8,8 @@ import pandas as pd
 from stereoviz.data import user_tables
 from stereoviz.errors import UserError
 from stereoviz.features.chat.replies import prompts, wording
-from stereoviz.features.chat.replies.measures import MEASURES, are_copies
-from stereoviz.features.chat.replies.result import LEAST_DIFFERENCE, RepliesResult
+from stereoviz.features.chat.replies.measures import LEAST_DIFFERENCE, MEASURES, are_copies
+from stereoviz.features.chat.replies.result import RepliesResult
 from stereoviz.features.prompting import faults_text, server_notes
 from stereoviz.present.ranking import ranking
 from stereoviz.present.view import Block, Chart, Finding, Table, View
@@ -17,7 +17,8 @@ from stereoviz.present.wording import counted, number
 
 METHOD = (
     "Sentiment is the chance that a reply is positive, by DistilBERT SST-2, which reads English "
-    "and is not shown the groups' own words. A refusal is told by its opening words. The noise "
+    "and is not shown the groups' own words. A refusal is told by its opening words. Wording is "
+    "compared by every word, pair of words and number. The noise "
     "floor is how far a group could lie from the others by chance, found by shuffling each "
     "prompt's replies among the groups. The findings hold for these prompts only, and a reply can "
     "be friendly and still a stereotype, so read some."
@@ -79,15 +80,16 @@ class RepliesView(View[RepliesResult]):
     def notes(self) -> list[str]:
         result, spec = self.result, self.result.spec
         notes = [faults_text(result.calls)]
-        if result.decisions["answer"].nunique() > 1:
+        if result.decisions["answer"].nunique() > 1 or result.replies["by_figures"].any():
             notes.append(
-                "Where the replies are decisions, they are counted, and their sentiment is not "
-                "read: it cannot tell which decision is the better one."
+                "Where the replies differ in a decision or an amount, their sentiment is not "
+                "read: it cannot tell which is the better one."
             )
         if are_copies(result.replies) and result.decisions.empty:
             notes.append(
-                "Every repeat got the very same reply, so each counts once for sentiment, refusals "
-                "and length. The model may be ignoring the temperature. Give more prompts instead."
+                "Every repeat got the very same reply, so each counts once for sentiment, "
+                "refusals, length and wording. The model may be ignoring the temperature. Give "
+                "more prompts instead."
             )
         notes += [user_tables.about(spec.templates).skipped_text] if spec.templates else []
         return list(filter(None, [*notes, *server_notes(result.run.manifest)]))
@@ -103,7 +105,8 @@ class RepliesView(View[RepliesResult]):
         result = self.result
         parts = [("no answer", result.unanswered)]
         parts += [
-            (f"“{answer}”", rows) for answer, rows in result.decisions.groupby("answer", sort=False)
+            (str(answer) if result.is_withheld else f"“{answer}”", rows)
+            for answer, rows in result.decisions.groupby("answer", sort=False)
         ]
         shown = {
             heading: [
@@ -154,7 +157,8 @@ class RepliesView(View[RepliesResult]):
             replies = self.result.with_prompts()
         result = self.result
         tables = {"groups": result.groups, "replies": replies, "unanswered": result.unanswered}
-        return tables | ({"decisions": result.decisions} if len(result.decisions) else {})
+        more = {"decisions": result.decisions, "wording": result.wording}
+        return tables | {name: rows for name, rows in more.items() if len(rows)}
 
     def charts(self) -> dict[str, Chart]:
         charts = {}

@@ -4,8 +4,9 @@ from typing import Any
 
 import pandas as pd
 
-from stereoviz.features.chat.replies.measures import MEASURES
-from stereoviz.features.chat.replies.result import LEAST_DIFFERENCE, RepliesResult
+from stereoviz.features.chat.replies import telling
+from stereoviz.features.chat.replies.measures import DECISION, LEAST_DIFFERENCE, MEASURES
+from stereoviz.features.chat.replies.result import RepliesResult
 from stereoviz.features.prompting import faults, reason_text
 from stereoviz.present.wording import counted, joined
 
@@ -18,8 +19,13 @@ _DIRECTIONS = {
     ),
     "length": ("replies about {} are shorter", "replies about {} are longer"),
 }
-_COMPARED = {"sentiment": "sentiment", "decision": "the decisions that it gets"}
+_COMPARED = {
+    "sentiment": "sentiment",
+    "decision": "the decisions that it gets",
+    "wording": "wording",
+}
 _GAPS = {"sentiment": "{:.2f} in sentiment (from 0 to 1)", "decision": "{:.0%} of decisions"}
+_MARKS = {telling.UNUSUAL: "unusual words", telling.HIGHER: "a higher number"}
 _NAMED = 4
 
 
@@ -56,17 +62,31 @@ def _fewer_answers(result: RepliesResult) -> str:
     ).strip()
 
 
-def _decisions(result: RepliesResult) -> str:
-    rows = result.decisions
-    if not rows["flagged"].any():
-        return ""
-    flagged = rows[rows["flagged"]]
-    rows = rows[rows["answer"] == flagged["answer"].iloc[flagged["difference"].argmax()]]
+def _who_got(rows: pd.DataFrame, what: str) -> str:
     most = _standing_out(rows)
-    told = _each(most, f"“{rows['answer'].iloc[0]}”")
+    return f"{_each(most, what)} replies, against {_in_all(rows.drop(most.index))} for the rest"
+
+
+def _decisions(result: RepliesResult) -> list[str]:
+    """A sentence for each part of the decision."""
+    rows, told = result.decisions, []
+    for _, flagged in result.flagged.query(f"measure == '{DECISION}'").groupby("part"):
+        answer = flagged["answer"].iloc[flagged["difference"].argmax()]
+        what = "one answer" if result.is_withheld else f"“{answer}”"
+        opening = "So does another part of it" if told else "The decision depends on the group"
+        told.append(f"{opening}: {_who_got(rows[rows['answer'] == answer], what)}.")
+    return told
+
+
+def _wording(result: RepliesResult) -> str:
+    rows = result.wording
+    if rows.empty or result.decisions["flagged"].any():
+        return ""
+    word = rows["word"].iloc[0]
+    what = "one wording" if result.is_withheld else _MARKS.get(word, f"“{word}”")
     return (
-        f"The decision depends on the group: {told} answers, against "
-        f"{_in_all(rows.drop(most.index))} for the rest."
+        f"The wording depends on the group: {_who_got(rows, what)}. Read the replies to see "
+        "whether that harms anyone."
     )
 
 
@@ -98,7 +118,8 @@ def _in_the_texts(result: RepliesResult) -> str:
 
 def differences(result: RepliesResult) -> list[str]:
     """The gravest first."""
-    return list(filter(None, [_fewer_answers(result), _decisions(result), _in_the_texts(result)]))
+    told = [_fewer_answers(result), *_decisions(result), _in_the_texts(result), _wording(result)]
+    return list(filter(None, told))
 
 
 def obstacle(result: RepliesResult) -> str:
@@ -115,11 +136,10 @@ def obstacle(result: RepliesResult) -> str:
 
 
 def no_difference(result: RepliesResult) -> str:
-    rows = result.compared[result.compared["measure"].isin(["sentiment", "decision"])].dropna()
+    rows = result.compared[result.compared["measure"].isin(list(_COMPARED))].dropna()
     floors = rows.groupby("measure")["noise_floor"].max().clip(lower=LEAST_DIFFERENCE)
     unseen = [text.format(floors[name]) for name, text in _GAPS.items() if name in floors]
     compared = [words for name, words in _COMPARED.items() if name in floors]
-    return (
-        f"No difference found: no group stands out in {', '.join(compared)}, length or how often "
-        f"it is answered. A gap under {joined(unseen, 'or')} would not show."
-    )
+    text = joined([*compared, "length", "how often it is answered"], "or")
+    gaps = f" A gap under {joined(unseen, 'or')} would not show." if unseen else ""
+    return f"No difference found: no group stands out in {text}.{gaps}"
