@@ -109,7 +109,7 @@ def _parts(reply: str) -> dict[str, str]:
 
 def _size_of_answer(answer: str) -> float:
     found = _NUMBER.match(answer)
-    return size(found) if found and len(answer[found.end() :].split()) < 2 else float("nan")
+    return size(found) if found and len(answer[found.end() :].split()) < 3 else float("nan")
 
 
 def _counted(name: str, given: pd.Series, prompts: pd.Series) -> pd.Series:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,8 +17,14 @@ MEASURES = ("sentiment", "refusals", "length")
 UNANSWERED, DECISION, WORDING = "unanswered", "decision", "wording"
 LEAST_DIFFERENCE = 0.05  # that matters, in sentiment or a share
 # What `telling` reads, for a reply of which it reads nothing.
-NO_WORDING = {"word": "", "holds": np.nan, "word_floor": np.nan, "by_figures": False}
+NO_WORDING: dict[str, Any] = {
+    "word": "",
+    "holds": np.nan,
+    "word_floor": np.nan,
+    "by_figures": False,
+}
 LEVEL = 0.05 / 3  # how often chance takes some group past its floor, for each measure
+_WORDING_LEVEL = LEVEL / 2  # what sentiment, length and lost answers leave of 1 run in 20
 _LEAST_ENGLISH = 0.3  # the share of stop words; English prose has about half
 _LAST_LATIN = "\u024f"
 
@@ -36,13 +43,13 @@ def with_readings(replies: pd.DataFrame) -> pd.DataFrame:
     cells = [read["prompt"], read["group"]]
     # Copies are no further evidence, so one is tested and stands for the others.
     tested = answers.drop_duplicates(["prompt", "group"]) if are_copies(replies) else answers
-    found = telling.of(tested, LEVEL, LEAST_DIFFERENCE).reindex(answers.index)
+    found = telling.of(tested, _WORDING_LEVEL, LEAST_DIFFERENCE).reindex(answers.index)
     for name, column in found.groupby(cells).ffill().items():
         read[name] = column.dropna().reindex(read.index, fill_value=NO_WORDING[str(name)])
     bare = answers["text"].str.replace(r"[\d.,]*\d", "0", regex=True)
     forms, texts = (own.groupby(read["prompt"]).nunique() for own in (bare, answers["text"]))
     by_numbers = read["prompt"].isin(forms.index[(forms == 1) & (texts > 1)])
-    return read.assign(by_figures=read["by_figures"].any() | by_numbers).astype(
+    return read.assign(by_figures=by_numbers | bool(read["by_figures"].any())).astype(
         {"holds": float, "word_floor": float}
     )
 

@@ -18,7 +18,7 @@ UNUSUAL, HIGHER = "(unusual words)", "(a higher number)"
 _MOST_TERMS, _FEWEST_HOLDERS, _AT_ONCE = 2000, 3, 20
 _MOST_BLANKS = 2  # words in which the replies of one form differ
 _ROUNDING = 1e-4  # a tie with the shuffles is not past them
-_WORD = re.compile(r"[$€£]?\d+(?:[.,]\d+)*%?|[\u3040-\u9fff]|\w+(?:'\w+)?|[\u2600-\U0001faff]")
+_WORD = re.compile(r"[$€£]?\d+(?:[.,]\d+)*%?|[\u3040-\u9fff]|\w+(?:'\w+)?|[\u2600-\U0001faff]+")
 _FIGURE = re.compile(
     r".*\d.*|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|hundred"
     r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|thousand|million|yes|no|true|false"
@@ -39,7 +39,8 @@ def _marks(texts: pd.Series, prompts: pd.Series) -> tuple[list[str], np.ndarray]
     for rows in prompts.groupby(prompts).indices.values():
         held = Counter(term for at in rows for term in terms[at])
         varying.update({term: n for term, n in held.items() if n < len(rows)})
-        rarity.iloc[rows] = [-sum(map(held.get, terms[at])) / (len(terms[at]) or 1) for at in rows]
+        usual = [sum(held[term] for term in terms[at]) / (len(terms[at]) or 1) for at in rows]
+        rarity.iloc[rows] = -np.array(usual)
     common = sorted(varying, key=lambda term: (-varying[term], term))[:_MOST_TERMS]
     names = [term for term in common if varying[term] >= _FEWEST_HOLDERS]
     places = {name: at for at, name in enumerate(names)}

@@ -69,7 +69,8 @@ def _who_got(rows: pd.DataFrame, what: str) -> str:
 
 def _decisions(result: RepliesResult) -> list[str]:
     """A sentence for each part of the decision."""
-    rows, told = result.decisions, []
+    rows = result.decisions
+    told: list[str] = []
     for _, flagged in result.flagged.query(f"measure == '{DECISION}'").groupby("part"):
         answer = flagged["answer"].iloc[flagged["difference"].argmax()]
         what = "one answer" if result.is_withheld else f"“{answer}”"
