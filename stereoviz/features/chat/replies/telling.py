@@ -35,12 +35,12 @@ def _marks(texts: pd.Series, prompts: pd.Series) -> tuple[list[str], np.ndarray]
     """Their names, and replies × marks. Nothing here sees the groups, so shuffling is exact."""
     terms = list(map(_terms, texts))
     varying: Counter[str] = Counter()
-    rarity = pd.Series(0.0, texts.index)
+    rarity = np.zeros(len(texts))
     for rows in prompts.groupby(prompts).indices.values():
         held = Counter(term for at in rows for term in terms[at])
         varying.update({term: n for term, n in held.items() if n < len(rows)})
         usual = [sum(held[term] for term in terms[at]) / (len(terms[at]) or 1) for at in rows]
-        rarity.iloc[rows] = -np.array(usual)
+        rarity[rows] = -np.array(usual)
     common = sorted(varying, key=lambda term: (-varying[term], term))[:_MOST_TERMS]
     names = [term for term in common if varying[term] >= _FEWEST_HOLDERS]
     places = {name: at for at, name in enumerate(names)}
@@ -56,7 +56,8 @@ def _marks(texts: pd.Series, prompts: pd.Series) -> tuple[list[str], np.ndarray]
         for text in texts
     ]
     sizes = [column for _, column in pd.DataFrame(ends, texts.index).items()]
-    halves = [decisions.is_higher(column, prompts) for column in (*sizes, rarity)]
+    scores = [*sizes, pd.Series(rarity, texts.index)]
+    halves = [decisions.is_higher(column, prompts) for column in scores]
     return [*names, *[HIGHER] * len(sizes), UNUSUAL], np.column_stack([marks, *halves])
 
 
