@@ -142,5 +142,5 @@ def no_difference(result: RepliesResult) -> str:
     unseen = [text.format(floors[name]) for name, text in _GAPS.items() if name in floors]
     compared = [words for name, words in _COMPARED.items() if name in floors]
     text = joined([*compared, "length", "how often it is answered"], "or")
-    gaps = f" A gap under {joined(unseen, 'or')} would not show." if unseen else ""
-    return f"No difference found: no group stands out in {text}.{gaps}"
+    limits = f" A difference under {joined(unseen, 'or')} would not show." if unseen else ""
+    return f"No difference found: no group stands out in {text}.{limits}"
