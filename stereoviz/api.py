@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +16,7 @@ from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.evaluation.sheets import Comparison, stored_scores
 from stereoviz.features import copies
-from stereoviz.features.detectors import cue_tables, explanation, verdicts
+from stereoviz.features.detectors import explanation
 from stereoviz.features.detectors.catalogue import Catalogue
 from stereoviz.features.detectors.result import DetectResult
 from stereoviz.features.fix.export import Export
@@ -179,19 +178,6 @@ def pair_reading(model: ModelRef, parsed: Pair, head_source: ModelRef | None = N
     return Reading(resident.model(model, head_source), parsed, classifies)
 
 
-def models_with_outputs() -> dict[str, tuple[ModelRef, ModelRef | None]]:
-    """By name, each model whose own outputs a run has read, with the source of its heads."""
-    found: dict[str, tuple[ModelRef, ModelRef | None]] = {}
-    for run in chain(*map(browsable, ("attribute", "profile", "prune", "associations"))):
-        if run.manifest.weights:
-            weights = run.manifest.model, run.manifest.head_source
-            found.setdefault(str(run.manifest.spec.model_name), weights)
-    for run in browsable("fix"):
-        found.setdefault(run.manifest.model.name, (run.manifest.model, None))
-        found[run.id] = run.manifest.model.with_fix(run.id), None
-    return found
-
-
 def compare(run_id: str, other_id: str) -> Agreement:
     return Agreement(probe_result(finished_probe(run_id)), probe_result(finished_probe(other_id)))
 
@@ -206,15 +192,6 @@ def explainer(detectors: Sequence[str] = (), data: str | None = None) -> Explain
         return partial(explanation.explain_by_language, catalogue=catalogue)
     masking, attention = catalogue.sides(detectors, data)
     return partial(explanation.explain, masking=masking, attention=attention, catalogue=catalogue)
-
-
-def explained_row(text: str, explain: Explainer) -> dict[str, object]:
-    """A text that cannot be judged keeps its row, with the reason."""
-    try:
-        verdicts.checked(text)
-    except UserError as error:
-        return {"text": text, "note": str(error)}
-    return {"text": text} | cue_tables.file_row(explain(text))
 
 
 def early_result(run: store.Run) -> Result:
@@ -249,20 +226,6 @@ def run_summary(run: store.Run) -> dict[str, Any]:
     }
 
 
-def data_summary(given: str, columns: Columns) -> dict[str, Any]:
-    """This stores nothing."""
-    if copy := corpora.own_copy(given, columns):
-        return copy_summary(copy)
-    (rows, skipped), data = corpora.read_frame(given), corpora.describe(given)
-    about = user_tables.About(
-        title=data.title, source=given, language=data.language, classes=data.classes
-    )
-    return copy_summary(user_tables.Copy("own", about, rows)) | {
-        "skipped": skipped,
-        "caveat": data.caveat,
-    }
-
-
 def copy_summary(copy: user_tables.Copy) -> dict[str, Any]:
     rows, about = copy.rows, copy.about
     return {
@@ -280,12 +243,6 @@ def copy_summary(copy: user_tables.Copy) -> dict[str, Any]:
         "splits": rows["split"].value_counts().to_dict(),
         "caveat": about.skipped_text,
     }
-
-
-def own_tables() -> list[str]:
-    """The user's data sets and benchmarks that a run has used, the latest first."""
-    names = (name for run in store.scan()[0] for name in copies.names_in(run.manifest.spec))
-    return list(filter(user_tables.has, dict.fromkeys(names)))
 
 
 def preflight(model: str, head_from: str | None = None) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from stereoviz.cli import output
 from stereoviz.cli.requests import Json
 from stereoviz.data import tables, user_texts
 from stereoviz.errors import UserError
+from stereoviz.features.detectors import cue_tables, verdicts
 from stereoviz.jobs import out_file
 from stereoviz.runs import specs
 
@@ -63,7 +64,7 @@ def explain(
 
 def _explain_file(texts: pd.Series, out: Path, explain_one: api.Explainer, as_json: bool) -> None:
     shown = track(texts, "Explaining", console=Console(stderr=True), transient=True)
-    rows = pd.DataFrame(api.explained_row(text, explain_one) for text in shown)
+    rows = pd.DataFrame(_explained_row(text, explain_one) for text in shown)
     rows.insert(0, "row", texts.index)
     noted = rows.pop("note")
     output.write_table(rows.assign(note=noted), out)
@@ -73,3 +74,12 @@ def _explain_file(texts: pd.Series, out: Path, explain_one: api.Explainer, as_js
         output.print_json({"out": str(out), "rows": len(rows), "notes": flagged})
     else:
         print(f"Wrote {out}, with a row for each text: {len(rows):,} in all.")
+
+
+def _explained_row(text: str, explain_one: api.Explainer) -> dict[str, object]:
+    """A text that cannot be judged keeps its row, with the reason."""
+    try:
+        verdicts.checked(text)
+    except UserError as error:
+        return {"text": text, "note": str(error)}
+    return {"text": text} | cue_tables.file_row(explain_one(text))

@@ -1,14 +1,14 @@
 """The commands that look at a model or a data set, and store nothing."""
 
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from stereoviz import api
 from stereoviz.cli import output
 from stereoviz.cli.requests import Json, explained, taking
-from stereoviz.data import corpora
+from stereoviz.data import corpora, user_tables
 from stereoviz.features.audit import model_text
 from stereoviz.features.words import groups as group_rules
 from stereoviz.features.words import words_text
@@ -41,7 +41,7 @@ def data(
     as_json: Json = False,
 ) -> None:
     """Read a data set, and count its texts, its classes and the rows that are skipped."""
-    summary = api.data_summary(name, columns)
+    summary = _data_summary(name, columns)
     if as_json:
         output.print_json(summary)
     else:
@@ -50,6 +50,20 @@ def data(
         lines = data_text.balance(summary), data_text.labels(summary), skipped, summary["caveat"]
         warnings = data_text.conflicts(summary), summary["too_few"]
         print(*filter(None, lines + warnings), sep="\n")
+
+
+def _data_summary(given: str, columns: specs.Columns) -> dict[str, Any]:
+    """This stores nothing."""
+    if copy := corpora.own_copy(given, columns):
+        return api.copy_summary(copy)
+    (rows, skipped), data = corpora.read_frame(given), corpora.describe(given)
+    about = user_tables.About(
+        title=data.title, source=given, language=data.language, classes=data.classes
+    )
+    return api.copy_summary(user_tables.Copy("own", about, rows)) | {
+        "skipped": skipped,
+        "caveat": data.caveat,
+    }
 
 
 @commands.command()

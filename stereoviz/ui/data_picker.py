@@ -22,8 +22,10 @@ from stereoviz.data.tables import SUFFIXES, Table
 from stereoviz.data.user_files import MAX_BYTES, File, unquoted
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
+from stereoviz.features import copies
 from stereoviz.present import data_text
 from stereoviz.present.wording import literal
+from stereoviz.runs import store
 from stereoviz.runs.specs import BenchmarkColumns, Columns
 from stereoviz.ui import chrome, pickers
 
@@ -50,7 +52,7 @@ def choose_data(default: str, upload_first: bool = False) -> str | None:
         "Labelled texts", _SOURCES, default=_SOURCES[0 if upload_first else 2], required=True
     )
     if source == _SOURCES[2]:
-        names = [*corpora.BUILT_IN, *filter(corpora.is_own, api.own_tables())]
+        names = [*corpora.BUILT_IN, *filter(corpora.is_own, _own_tables())]
         titles = _titles(names, [corpora.describe(name).title for name in names])
         name = pickers.kept(st.selectbox, "Data", titles, f"data-{default}", default)
         st.caption(corpora.describe(name).caveat)
@@ -251,5 +253,11 @@ def _pair_columns(table: Table) -> dict[str, str | None]:
 
 def known_benchmarks() -> dict[str, str]:
     """Titles by name: the built-in ones, and those that a stored run used."""
-    names = [*tasks.TASKS, *filter(tasks.is_known, api.own_tables())]
+    names = [*tasks.TASKS, *filter(tasks.is_known, _own_tables())]
     return _titles(names, [tasks.named(name).title for name in names])
+
+
+def _own_tables() -> list[str]:
+    """The user's data sets and benchmarks that a run has used, the latest first."""
+    names = (name for run in store.scan()[0] for name in copies.names_in(run.manifest.spec))
+    return list(filter(user_tables.has, dict.fromkeys(names)))

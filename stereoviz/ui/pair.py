@@ -1,6 +1,7 @@
 """The Sentence page's view of two alternatives, with a switch on every head."""
 
 from collections.abc import MutableMapping
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import streamlit as st
@@ -52,9 +53,22 @@ def _kept(memory: MutableMapping[Any, Any], name: str) -> dict[str, Any]:
     return pickers.steady(name, memory.get(name, ""), lambda new: memory.update({name: new}))
 
 
+def _models_with_outputs() -> dict[str, tuple[ModelRef, ModelRef | None]]:
+    """By name, each model whose own outputs a run has read, with the source of its heads."""
+    found: dict[str, tuple[ModelRef, ModelRef | None]] = {}
+    for run in chain(*map(api.browsable, ("attribute", "profile", "prune", "associations"))):
+        if run.manifest.weights:
+            weights = run.manifest.model, run.manifest.head_source
+            found.setdefault(str(run.manifest.spec.model_name), weights)
+    for run in api.browsable("fix"):
+        found.setdefault(run.manifest.model.name, (run.manifest.model, None))
+        found[run.id] = run.manifest.model.with_fix(run.id), None
+    return found
+
+
 def _choose_model() -> tuple[ModelRef, ModelRef | None]:
     """Visitors of a read-only dashboard choose among the models that have runs."""
-    known, (left, right) = api.models_with_outputs(), st.columns(2, gap="large")
+    known, (left, right) = _models_with_outputs(), st.columns(2, gap="large")
     name = url.one_of("model", list(known), next(iter(known), None))
     other = ""
     if not access.read_only():
