@@ -11,6 +11,9 @@ from typing import Any
 import streamlit as st
 
 from stereoviz.jobs import withholding
+from stereoviz.models import checkpoints
+from stereoviz.present.wording import literal
+from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.store import Run
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
@@ -49,3 +52,11 @@ def download(
             return content()
 
     st.download_button(label, made, name, on_click="ignore", **options)
+
+
+def may_load(model: ModelRef, purpose: str, **options: Any) -> bool:
+    """Whether the model is on this machine, or else the user has just asked to download it."""
+    label = f"Download {literal(model.name)} and {purpose}"
+    return checkpoints.is_local(model) or (
+        may("download this model") and st.button(label, **options)
+    )

@@ -10,11 +10,10 @@ from stereoviz.data import associations
 from stereoviz.data.associations import Language
 from stereoviz.errors import UserError
 from stereoviz.features.associations import axes, charts, live, text
-from stereoviz.features.associations.comparison import LISTINGS, Comparison, Listing
+from stereoviz.features.associations.comparison import Comparison, Listing
 from stereoviz.features.associations.result import AssociationsResult
 from stereoviz.features.kind import model_title
 from stereoviz.kinds import plan, run_title
-from stereoviz.models import checkpoints
 from stereoviz.present.wording import literal
 from stereoviz.runs import store
 from stereoviz.runs.specs import AssociationsSpec, listed_phrases
@@ -54,9 +53,7 @@ def view() -> None:
 def _stored() -> None:
     results = _choose_models()
     groups, group = _choose_groups(results[0])
-    listing = url.one_of("list", LISTINGS, "traits")
-    options = {"required": True, "label_visibility": "collapsed"}
-    url.pick(st.segmented_control, "List", text.TITLES, "list", listing, ["word"], **options)
+    listing = url.choose_view("List", text.TITLES, "list", ["word"])
     sides = [_Side(result, _compared(result, groups, listing)) for result in results]
     if unfamiliar := live.unfamiliar_groups(results[-1], groups):
         st.warning(literal(text.unfamiliar_warning(unfamiliar)))
@@ -127,12 +124,9 @@ def _typed(typed: str, language: Language) -> list[str]:
 def _compared(
     result: AssociationsResult, groups: list[str], listing: Listing, word: str | None = None
 ) -> Comparison:
-    model = result.run.manifest.model
-    if not (live.is_stored(result, groups, listing, word) or checkpoints.is_local(model)):
-        label = f"Download {literal(model.name)} and ask it"
-        wanted = access.may("download this model") and st.button(label, f"get-{result.run.id}")
-        if not wanted:
-            raise url.NothingChosen
+    is_stored, run = live.is_stored(result, groups, listing, word), result.run
+    if not (is_stored or access.may_load(run.manifest.model, "ask it", key=f"get-{run.id}")):
+        raise url.NothingChosen
     with st.spinner("Asking the model…"):
         return live.compare(result, groups, listing, word)
 

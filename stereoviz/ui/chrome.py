@@ -92,15 +92,14 @@ def plot(
     marks: list[str] | None = None,
 ) -> None:
     """`on_click` receives the clicked point's index. `marks` are laid over the chart."""
+    selection: dict[str, Any] = {}
+    if on_click:
 
-    def clicked() -> None:
-        for point in st.session_state[key]["selection"]["points"][:1]:
-            if on_click:
+        def clicked() -> None:
+            for point in st.session_state[key]["selection"]["points"][:1]:
                 on_click(point["point_index"])
 
-    selection: dict[str, Any] = (
-        {"on_select": clicked, "selection_mode": "points"} if on_click else {}
-    )
+        selection = {"on_select": clicked, "selection_mode": "points"}
     with st.container(key=f"{key}-frame", gap=None):
         if marks is not None:
             st.html(layer(figure, marks))

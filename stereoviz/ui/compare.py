@@ -20,7 +20,7 @@ from stereoviz.present.heatmap import heatmap
 from stereoviz.present.wording import agreeing, literal
 from stereoviz.runs import specs, store
 from stereoviz.runs.store import Run
-from stereoviz.ui import chrome, heads, launcher, run_list, url
+from stereoviz.ui import chrome, heads, launcher, pickers, run_list, url
 
 _VIEWS = {
     "grid": "Models and data sets",
@@ -32,16 +32,7 @@ _MOST_OWN_SETS = 3  # the latest, so that the grid fits the page
 
 
 def views(runs: list[Run]) -> None:
-    view = url.one_of("view", list(_VIEWS), "grid")
-    url.pick(
-        st.segmented_control,
-        "View",
-        _VIEWS,
-        "view",
-        view,
-        required=True,
-        label_visibility="collapsed",
-    )
+    view = url.choose_view("View", _VIEWS, "view")
     {"grid": _grid, "pair": _pair, "ablation": _ablation, "stability": _stability}[view](runs)
     waiting = [run for run in store.scan()[0] if run.kind in ("probe", "ablate") and not run.done]
     if waiting:
@@ -69,12 +60,11 @@ def _grid(runs: list[Run]) -> None:
         "help the probe, blue ones hinder it, and grey ones cannot be told from zero. A faded "
         "map's probe is at chance."
     )
-    widths = [1] * (len(sets) + 1)
-    for column, data in zip(st.columns(widths)[1:], sets, strict=True):
+    for column, data in zip(st.columns(len(sets) + 1)[1:], sets, strict=True):
         column.markdown(f"**{literal(corpora.describe(data).title)}**")
     for cells in rows.values():
         first = next(iter(cells.values()))
-        title, *columns = st.columns(widths)
+        title, *columns = st.columns(len(sets) + 1)
         title.markdown(literal(model_title(first)))
         for column, data in zip(columns, sets, strict=True):
             with column:
@@ -111,14 +101,10 @@ def _choose_two(
         if asked := st.query_params.get("other"):
             url.explain_absence(asked)
         st.info("No other run has this shape. Compute the same model on another data set.")
-        names = [name for name in corpora.BUILT_IN if name != probe_spec(run).data]
-        data = st.selectbox(
-            "Data",
-            names,
-            names.index("crows") if "crows" in names else 0,
-            lambda name: corpora.describe(name).title,
-            width=400,
-        )
+        own = probe_spec(run).data
+        titles = {name: corpora.describe(name).title for name in corpora.BUILT_IN if name != own}
+        start = "crows" if "crows" in titles else next(iter(titles))
+        data = pickers.select(st.selectbox, "Data", titles, start, width=400)
         _offer_probe(run, "other-data", data=data, samples=None)
         return run, None
     with right:

@@ -53,7 +53,7 @@ def choose_data(default: str, upload_first: bool = False) -> str | None:
     )
     if source == _SOURCES[2]:
         names = [*corpora.BUILT_IN, *filter(corpora.is_own, _own_tables())]
-        titles = _titles(names, [corpora.describe(name).title for name in names])
+        titles = {name: corpora.describe(name).title for name in names}
         name = pickers.kept(st.selectbox, "Data", titles, f"data-{default}", default)
         st.caption(corpora.describe(name).caveat)
         return name
@@ -67,14 +67,6 @@ def choose_data(default: str, upload_first: bool = False) -> str | None:
             given = hub.named_by(unquoted(typed))
         return _own_data(given) if given else None
     return None
-
-
-def _titles(names: Sequence[str], titles: Sequence[str]) -> dict[str, str]:
-    """One file may have been read in several ways."""
-    return {
-        name: f"{title} · {name}" if titles.count(title) > 1 else title
-        for name, title in zip(names, titles, strict=True)
-    }
 
 
 def upload(label: str, key: str, expected: Sequence[str]) -> File | None:
@@ -110,8 +102,8 @@ def typed_columns(key: str) -> dict[str, Any]:
 
 
 def _with_encoding(file: File, key: str) -> File:
-    encoding = st.selectbox(
-        "Encoding", list(_ENCODINGS), 0, _ENCODINGS.__getitem__, key=key, width=_CONTROL_WIDTH
+    encoding = pickers.select(
+        st.selectbox, "Encoding", _ENCODINGS, "utf-8", key=key, width=_CONTROL_WIDTH
     )
     if encoding != "utf-8":  # the default needs no flag in the run's command
         file = replace(file, encoding=encoding)
@@ -147,8 +139,8 @@ def _table(given: str | File) -> Table:
 def _copy(given: str | File, columns: Columns) -> user_tables.Copy:
     if isinstance(given, File):
         columns = columns.model_copy(update={"encoding": given.encoding, "sheet": given.sheet})
-        return own_data.copy_of(_table(given), given.name, columns)
-    return own_data.copy_of(_table(given), given, columns)
+    title = given.name if isinstance(given, File) else given
+    return own_data.copy_of(_table(given), title, columns)
 
 
 def _preview(table: Table) -> None:
@@ -175,32 +167,20 @@ def _own_data(given: str | File) -> str | None:
 
 def _columns(table: Table) -> Columns | None:
     names, guess = list(filter(None, table.header)), own_data.likely_columns(table)
-    boxes = iter(st.columns(5))
-
-    def pick(label: str, options: Sequence[str], chosen: str | None, **more: Any) -> str | None:
-        index = options.index(chosen) if chosen in options else None
-        return next(boxes).selectbox(label, options, index, **more)
-
-    text = pick("Text column", names, guess.text_column)
-    label = pick("Label column", names, guess.label_column)
+    first, second, third, fourth, fifth = (column.selectbox for column in st.columns(5))
+    text = pickers.select(first, "Text column", names, guess.text_column)
+    label = pickers.select(second, "Label column", names, guess.label_column)
     cells = table.column(label).str.strip() if label else None
     found = {} if cells is None else labels.counts(cells[~labels.missing(cells)])
     usual = next((name for name in found if labels.is_usual_positive(name)), None)
-    positive = pick("The label of a stereotype", list(found)[:100], usual, placeholder="Choose")
-    group = pick(
-        "Group column",
-        names,
-        guess.group_column,
-        placeholder="None",
-        help="Who each text is about. Words are then ranked for the largest groups.",
+    positive = pickers.select(
+        third, "The label of a stereotype", list(found)[:100], usual, placeholder="Choose"
     )
-    language = pick(
-        "Language",
-        list(languages.NAMES),
-        None,
-        format_func=languages.NAMES.__getitem__,
-        placeholder="Detect",
+    hint = "Who each text is about. Words are then ranked for the largest groups."
+    group = pickers.select(
+        fourth, "Group column", names, guess.group_column, placeholder="None", help=hint
     )
+    language = pickers.select(fifth, "Language", languages.NAMES, None, placeholder="Detect")
     if not (text and label and positive):
         st.info("Choose the column of texts, the column of labels, and the label of a stereotype.")
         return None
@@ -254,7 +234,7 @@ def _pair_columns(table: Table) -> dict[str, str | None]:
 def known_benchmarks() -> dict[str, str]:
     """Titles by name: the built-in ones, and those that a stored run used."""
     names = [*tasks.TASKS, *filter(tasks.is_known, _own_tables())]
-    return _titles(names, [tasks.named(name).title for name in names])
+    return pickers.distinct({name: tasks.named(name).title for name in names})
 
 
 def _own_tables() -> list[str]:

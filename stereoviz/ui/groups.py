@@ -47,7 +47,11 @@ def profile() -> None:
     with left:
         run = url.choose_run(offered, ["axis", "group", "other"], "Model")
     with right:
-        other = _choose_other(run, offered)
+        measured = run.manifest.details["measured"]  # only runs measured alike can be compared
+        alike = [
+            r for r in offered if r.id != run.id and r.manifest.details["measured"] == measured
+        ]
+        other = url.choose_beside(alike, st.query_params.get("other", ""))
     shown, beside = view(run), view(other) if other else None
     headline, *details = shown.findings()
     _BOXES[shown.result.verdict](f"**{for_page(headline.text)}**")
@@ -63,39 +67,10 @@ def profile() -> None:
     chrome.provenance(run, *filter(None, [other]))
 
 
-def _choose_other(run: Run, offered: list[Run]) -> Run | None:
-    """Only what was measured in the same way."""
-    measured = run.manifest.details["measured"]
-    alike = {
-        r.id: r for r in offered if r.id != run.id and r.manifest.details["measured"] == measured
-    }
-    asked = st.query_params.get("other", "")
-    titles = {"": "No second model"} | {name: run_title(found) for name, found in alike.items()}
-    url.pick(
-        st.selectbox,
-        "Beside",
-        titles,
-        "other",
-        asked if asked in titles else None,
-        placeholder="Pick one",
-    )
-    if asked not in titles:
-        url.explain_absence(asked)
-    return alike.get(asked)
-
-
 def _ranking(shown: ProfileView, beside: ProfileView | None) -> None:
-    choices = shown.choices()
-    axis = url.one_of("axis", list(choices), shown.first_choice())
-    url.pick(
-        st.pills,
-        "Rank the groups of",
-        {k: literal(v) for k, v in choices.items()},
-        "axis",
-        axis,
-        ["group"],
-        required=True,
-    )
+    titles = {axis: literal(title) for axis, title in shown.choices().items()}
+    axis = url.one_of("axis", list(titles), shown.first_choice())
+    url.pick(st.pills, "Rank the groups of", titles, "axis", axis, ["group"], required=True)
     ranked, (left, right) = shown.ranked(axis), st.columns([5, 4], gap="large")
     with left:
         drawn = beside.result.groups if beside and shown.shares_scale(beside, axis) else None
@@ -120,12 +95,9 @@ def _examples(shown: ProfileView, axis: str, beside: ProfileView | None) -> None
     st.write(literal(shown.sentence(group)))
     if beside:
         title = run_title(beside.result.run)
-        alike = shown.shares_scale(beside, axis)
-        how = (
-            "open diamonds"
-            if alike
-            else "it scores in other units, so compare only the percentages"
-        )
+        how = "it scores in other units, so compare only the percentages"
+        if shown.shares_scale(beside, axis):
+            how = "open diamonds"
         st.write(literal(f"Beside it ({how}): {title}. {beside.counterpart(group)}"))
     if copies.names_in(shown.result.spec) and not access.may("read the owner's texts"):
         return

@@ -23,13 +23,7 @@ _HEADINGS = {"attribute": AttributeView.heading, "probe": ProbeView.heading}
 
 
 def choose_question() -> str:
-    """A run in the address decides."""
-    named = st.query_params.get("run", "").partition("-")[0]
-    asked = url.one_of("question", list(_QUESTIONS), "attribute")
-    question = named if named in _QUESTIONS else asked
-    resets = ["run", "head", "metric"]
-    options = {"required": True, "label_visibility": "collapsed"}
-    url.pick(st.segmented_control, "Question", _QUESTIONS, "question", question, resets, **options)
+    question = url.choose_view("Question", _QUESTIONS, "question", ["run", "head", "metric"])
     st.subheader(_HEADINGS[question], anchor=False)
     return question
 

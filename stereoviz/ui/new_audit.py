@@ -12,7 +12,7 @@ from stereoviz.models import checkpoints, model_check
 from stereoviz.present.wording import literal
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import AuditSpec, Depth
-from stereoviz.ui import chrome, class_picker, data_picker, launcher, url
+from stereoviz.ui import chrome, class_picker, data_picker, launcher, pickers, url
 
 _DEPTHS: dict[Depth, str] = {
     "quick": "Quick: samples of the texts and of the benchmark, so the intervals are wide",
@@ -38,7 +38,7 @@ def form() -> None:
     data = data_picker.choose_data("implicit", upload_first=True)
 
     st.subheader("3. The audit", anchor=False)
-    depth = st.radio("Depth", list(_DEPTHS), format_func=_DEPTHS.__getitem__)
+    depth = pickers.select(st.radio, "Depth", _DEPTHS, "quick")
     with chrome.showing_errors():
         class_options = class_picker.class_options(model, "audit") if model else {}
         positive = _positive_class(model, data) if model and model.classes and data else None

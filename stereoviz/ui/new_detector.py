@@ -24,7 +24,7 @@ from stereoviz.present.wording import counted, duration, literal
 from stereoviz.runs import specs, store
 from stereoviz.runs.specs import DetectSpec, Method, Preset
 from stereoviz.runs.store import Run
-from stereoviz.ui import access, chrome, data_picker, launcher, run_list, url
+from stereoviz.ui import access, chrome, data_picker, launcher, pickers, run_list, url
 
 _PRESET_HELP = (
     "A frozen encoder is quickest, but its attention knows nothing of the task. LoRA trains small "
@@ -89,13 +89,8 @@ def _method(where: Any, methods: tuple[Method, ...], default: Method) -> Method:
 
 
 def _preset() -> Preset:
-    return st.selectbox(
-        "Training",
-        specs.PRESETS,
-        specs.PRESETS.index(DEFAULT_PRESET),
-        lambda preset: RECIPES[preset].title,
-        help=_PRESET_HELP,
-    )
+    titles = {preset: RECIPES[preset].title for preset in specs.PRESETS}
+    return pickers.select(st.selectbox, "Training", titles, DEFAULT_PRESET, help=_PRESET_HELP)
 
 
 def _word_list(start: DetectSpec) -> dict[str, Any]:
@@ -143,21 +138,17 @@ def word_list_editor(run: Run) -> None:
 
 def beto_offer(catalogue: Catalogue, data: str) -> None:
     """Offered while another model stands in for BETO, which then takes over as the default."""
-    sources = catalogue.attention_sources(data)
     if access.read_only():
         return
-    training = [
-        run
-        for run in store.scan()[0]
-        if run.kind == "detect" and not run.done and spec_of(run).model == BETO
-    ]
-    if training:
+    detectors = store.scan("detect")[0]
+    if training := [run for run in detectors if not run.done and spec_of(run).model == BETO]:
         run_list.follow(training)
         return
-    if corpora.describe(data).language != "es" or not sources or sources[0].kind != "detect":
+    sources = catalogue.attention_sources(data)
+    if corpora.describe(data).language != "es" or not sources:
         return
     stand_in = sources[0]
-    if stand_in.manifest.model.name == BETO:
+    if stand_in.kind != "detect" or stand_in.manifest.model.name == BETO:
         return
     tasks = [stand_in, *filter(None, [catalogue.follow_up(stand_in, with_model=True)])]
     box = st.expander("Train with BETO", key="beto", on_change="rerun")

@@ -48,14 +48,9 @@ def _heads_form(kind: str) -> specs.Spec | None:
     model_column, data_column = st.columns(2)
     # MiniLM is the quickest to probe, but has no output head to score with.
     suggested = _MODELS[0] if kind == "probe" else _MODELS[1]
-    model = model_column.text_input(
-        "Model (hub id or folder)",
-        suggested,
-        help=(
-            f"{', '.join(family.title for family in FAMILIES.values())}. For example: "
-            f"{', '.join(_MODELS)}"
-        ),
-    ).strip()
+    families = ", ".join(family.title for family in FAMILIES.values())
+    hint = f"{families}. For example: {', '.join(_MODELS)}"
+    model = model_column.text_input("Model (hub id or folder)", suggested, help=hint).strip()
     if kind == "probe":
         return _probe(model)
     return (_attribute if kind == "attribute" else _prune)(model, data_column)
@@ -75,16 +70,14 @@ def _attribute(model: str, data_column: Any) -> specs.AttributeSpec:
         axis = first.text_input("One axis only", placeholder="all, or such as religion")
         head_from = second.text_input("Borrow output heads from", placeholder="its base model")
         shapley = third.checkbox("True Shapley values", help="They add up, and are far noisier.")
-        worse = _worse_class()
-        task = data_picker.upload_benchmark("attribute-benchmark") or task
-    return specs.AttributeSpec(
-        model=model,
-        task=task or None,
-        axis=axis.strip() or None,
-        head_from=head_from.strip() or None,
-        value_kind="shapley" if shapley else None,
-        worse_class=worse,
-    )
+        return specs.AttributeSpec(
+            model=model,
+            axis=axis.strip() or None,
+            head_from=head_from.strip() or None,
+            value_kind="shapley" if shapley else None,
+            worse_class=_worse_class(),
+            task=data_picker.upload_benchmark("attribute-benchmark") or task or None,
+        )
 
 
 def _worse_class() -> str | None:
@@ -103,46 +96,35 @@ def _probe(model: str) -> specs.ProbeSpec | None:
     if (data := data_picker.choose_data("sample")) is None:
         return None
     with st.expander("Options"):
-        first, second, third, fourth = st.columns(4)
-        estimator = first.selectbox(
-            "Estimator",
-            specs.ESTIMATORS,
-            help=(
-                "Gradient is fast and approximate. Permutation is the paper's: unbiased, and slow."
+        upper, lower = st.columns(4), st.columns(4, vertical_alignment="bottom")
+        hint = "Gradient is fast and approximate. Permutation is the paper's: unbiased, and slow."
+        estimator = upper[0].selectbox("Estimator", specs.ESTIMATORS, help=hint)
+        usual = "until stable" if estimator == "gradient" else "250"
+        return specs.ProbeSpec(
+            model=model,
+            data=data,
+            estimator=estimator,
+            samples=upper[1].number_input(
+                "Samples per text", 1, specs.MAX_SAMPLES, None, placeholder=usual
             ),
+            max_texts=upper[2].number_input(
+                "Most held-out texts", 4, None, specs.DEFAULT_MAX_TEXTS
+            ),
+            seed=upper[3].number_input("Seed", 0, 2**32 - 1, specs.DEFAULT_SEED),
+            stability=lower[0].number_input(
+                "Stability to reach",
+                0.5,
+                0.99,
+                None,
+                0.01,
+                placeholder=str(budget.STABILITY_TARGET),
+            ),
+            budget=lower[1].number_input(
+                "Most samples in all", 1, None, None, placeholder=f"{budget.BUDGET_COALITIONS:,}"
+            ),
+            precision=_precision(lower[2]),
+            train=pickers.select(st.radio, "Before probing", _TRAINING, None, horizontal=True),
         )
-        samples = second.number_input(
-            "Samples per text",
-            1,
-            specs.MAX_SAMPLES,
-            None,
-            placeholder="until stable" if estimator == "gradient" else "250",
-        )
-        max_texts = third.number_input("Most held-out texts", 4, None, specs.DEFAULT_MAX_TEXTS)
-        seed = fourth.number_input("Seed", 0, 2**32 - 1, specs.DEFAULT_SEED)
-        first, second, third, _ = st.columns(4, vertical_alignment="bottom")
-        stability = first.number_input(
-            "Stability to reach", 0.5, 0.99, None, 0.01, placeholder=str(budget.STABILITY_TARGET)
-        )
-        total = second.number_input(
-            "Most samples in all", 1, None, None, placeholder=f"{budget.BUDGET_COALITIONS:,}"
-        )
-        precision = _precision(third)
-        train = st.radio(
-            "Before probing", list(_TRAINING), format_func=_TRAINING.__getitem__, horizontal=True
-        )
-    return specs.ProbeSpec(
-        model=model,
-        data=data,
-        estimator=estimator,
-        samples=samples,
-        stability=stability,
-        budget=total,
-        precision=precision,
-        max_texts=max_texts,
-        seed=seed,
-        train=train,
-    )
 
 
 def _prune(model: str, data_column: Any) -> specs.PruneSpec:
@@ -173,15 +155,13 @@ def _prune(model: str, data_column: Any) -> specs.PruneSpec:
         corrected = third.checkbox(
             "Subtract the score with no context", help="For T5 and GPT-2 on intersentence."
         )
-        precision, worse = _precision(st), _worse_class()
-        benchmark = data_picker.upload_benchmark("prune-benchmark") or benchmark
-    return specs.PruneSpec(
-        model=model,
-        benchmark=benchmark,
-        ranking=ranking,
-        head_from=head_from.strip() or None,
-        max_items=max_items,
-        corrected=corrected,
-        worse_class=worse,
-        precision=precision,
-    )
+        return specs.PruneSpec(
+            model=model,
+            ranking=ranking,
+            head_from=head_from.strip() or None,
+            max_items=max_items,
+            corrected=corrected,
+            precision=_precision(st),
+            worse_class=_worse_class(),
+            benchmark=data_picker.upload_benchmark("prune-benchmark") or benchmark,
+        )

@@ -39,7 +39,7 @@ def view() -> None:
     if not typed:
         st.caption("These figures are for the example in the box. Type a sentence of your own.")
     pair = sentence.parse(typed or example)
-    if not _at_hand(model):
+    if not access.may_load(model, "read the sentence", help="Several hundred MB, once."):
         return
     with st.spinner("Removing each head in turn…"):
         reading = api.pair_reading(model, pair, head_source)
@@ -82,13 +82,6 @@ def _choose_model() -> tuple[ModelRef, ModelRef | None]:
     if name is None:
         raise url.NothingChosen
     return known[name]
-
-
-def _at_hand(model: ModelRef) -> bool:
-    if checkpoints.is_local(model):
-        return True
-    label = f"Download {literal(model.name)} and read the sentence"
-    return access.may("download this model") and st.button(label, help="Several hundred MB, once.")
 
 
 def _result(reading: "Reading", result: PairResult) -> None:

@@ -5,7 +5,7 @@ taken for a new value, or reset the widget, and two options with one label would
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -69,3 +69,13 @@ def kept(
         value = default
     draw(widget, label, titles, name, value, lambda new: values.update({name: new}), **options)
     return list(value) if isinstance(value, list) else value
+
+
+def select(widget: Widget, label: str, choices: Collection[Any], start: Any, **options: Any) -> Any:
+    """Draw a selectbox or radio whose labels never change. A mapping gives the choices' labels.
+
+    It starts empty if `start` is not among the choices.
+    """
+    values = list(choices)
+    title = choices.__getitem__ if isinstance(choices, Mapping) else str
+    return widget(label, values, values.index(start) if start in values else None, title, **options)

@@ -16,7 +16,6 @@ from stereoviz.features.detectors.result import DetectResult, Member
 from stereoviz.features.detectors.titles import attention_title, masking_title
 from stereoviz.features.detectors.verdicts import AttentionCues, MaskingCues
 from stereoviz.features.probe import probe_text
-from stereoviz.models import checkpoints
 from stereoviz.present.wording import literal, number
 from stereoviz.runs import store
 from stereoviz.runs.store import Run
@@ -118,12 +117,9 @@ def text_view(catalogue: Catalogue, data: str) -> None:
     left, right = st.columns(2, gap="large")
     with right:
         st.subheader("Attention", anchor=False)
-        sources = catalogue.attention_sources(data)
-        source = (
-            url.choose_run(sources, ["masking"], "Model", title=attention_title)
-            if sources
-            else None
-        )
+        source = None
+        if sources := catalogue.attention_sources(data):
+            source = url.choose_run(sources, ["masking"], "Model", title=attention_title)
     with left:
         st.subheader("Masked text", anchor=False)
         maskings = catalogue.maskings(data, source)
@@ -218,11 +214,7 @@ def _attention(
         chrome.link("Runs", "No model has been trained on these texts. Train one", new="detect")
         return None
     model = source.manifest.model
-    if not (checkpoints.is_local(model) or access.may("download this model")):
-        return None
-    if not checkpoints.is_local(model) and not st.button(
-        f"Download {literal(model.name)} and show its {what}", help="Several hundred MB, once."
-    ):
+    if not access.may_load(model, f"show its {what}", help="Several hundred MB, once."):
         return None
     with chrome.showing_errors(), st.spinner(f"Loading {literal(model.name)}…"):
         return verdicts.attention_cues(source.id, masking.text)

@@ -93,6 +93,20 @@ def one_of(name: str, options: Sequence[Any], default: Any) -> Any:
     return read(name, default, lambda text: options[texts.index(text)])
 
 
+def choose_view(
+    label: str, titles: Mapping[Any, str], name: str, resets: Sequence[str] = ()
+) -> Any:
+    """Draw the buttons that switch between views, and return the open one: by default the first.
+
+    Where the views are named after kinds of run, a run in the address decides.
+    """
+    kind = st.query_params.get("run", "").partition("-")[0]
+    view = kind if kind in titles else one_of(name, list(titles), next(iter(titles)))
+    options = {"required": True, "label_visibility": "collapsed"}
+    pick(st.segmented_control, label, titles, name, view, resets, **options)
+    return view
+
+
 def named_runs() -> list[str | None]:
     return [st.query_params.get(name) for name in ("run", "other")]
 
@@ -119,6 +133,16 @@ def choose_run(
         st.info(replaced.NOTICE)
         st.button("Open its successor", f"newer-{name}", on_click=put, args=(name, newer, resets))
     return chosen
+
+
+def choose_beside(runs: Sequence[Run], asked: str) -> Run | None:
+    """Draw the picker of a second model, and return the `asked` run if it is among these."""
+    titles = {"": "No second model"} | {run.id: run_title(run) for run in runs}
+    value = asked if asked in titles else None
+    pick(st.selectbox, "Beside", titles, "other", value, placeholder="Pick one")
+    if value is None:
+        explain_absence(asked)
+    return next((run for run in runs if run.id == asked), None)
 
 
 def explain_absence(run_id: str) -> None:

@@ -19,7 +19,7 @@ from stereoviz.features.words.result import (
     Listing,
     WordsResult,
 )
-from stereoviz.kinds import plan, run_title
+from stereoviz.kinds import plan
 from stereoviz.present.wording import counted, literal
 from stereoviz.runs.specs import MAX_SAMPLES, WordsSpec
 from stereoviz.runs.store import Run
@@ -41,13 +41,8 @@ _MOST_MIN_COUNT = 1000
 
 
 def choose_view() -> str:
-    """The kind of a run in the address decides, and otherwise `view` does."""
-    kind = st.query_params.get("run", "").partition("-")[0]
-    view = kind if kind in _VIEWS else url.one_of("view", list(_VIEWS), "associations")
     resets = ["run", "other", "group", "list", "word", "axis", "typed", "min", *_SWITCHES]
-    options = {"required": True, "label_visibility": "collapsed"}
-    url.pick(st.segmented_control, "View", _VIEWS, "view", view, resets, **options)
-    return view
+    return url.choose_view("View", _VIEWS, "view", resets)
 
 
 def choose_models() -> list[Run]:
@@ -60,23 +55,11 @@ def choose_models() -> list[Run]:
     left, right = st.columns(2, gap="large")
     with left:
         first = url.choose_run(probes, ["word"], "Model, and the data its heads were ranked on")
-    others = {run.id: run for run in probes if run.id != first.id}
-    asked = st.query_params.get("other", "")
-    other = asked if asked in others else ""
-    absent = asked not in (other, first.id)
-    titles = {"": "No second model"} | {name: run_title(run) for name, run in others.items()}
     with right:
-        url.pick(
-            st.selectbox,
-            "Beside",
-            titles,
-            "other",
-            None if absent else other,
-            placeholder="Pick one",
-        )
-        if absent:
-            url.explain_absence(asked)
-    return [first, *([others[other]] if other else [])]
+        asked = st.query_params.get("other", "")
+        others = [run for run in probes if run.id != first.id]
+        other = url.choose_beside(others, "" if asked == first.id else asked)
+    return [first, other] if other else [first]
 
 
 def _choose_group(probes: list[Run]) -> groups.Group:
@@ -163,7 +146,8 @@ def lists(probes: list[Run]) -> None:
     scored = done[0].ranked(group.name, replace(shown, reliable_only=False, other_names=True))
     listed += list({st.query_params.get("word", "")} & set(scored["word"]) - set(listed))
     with columns[1] if len(probes) == 1 else st.container():
-        _sentences(done, group.name, listed, shown.raw)
+        if listed:
+            _sentences(done, group.name, listed, shown.raw)
     st.caption(f"{words_text.method(shown, done[0])} {words_text.BARS}")
     st.caption(literal(words_text.definition(group)))
     st.info(words_text.CAVEAT)
@@ -200,15 +184,9 @@ def _offer(probe: Run, group: groups.Group) -> None:
 
 
 def _sentences(results: list[WordsResult], group: str, listed: list[str], raw: bool) -> None:
-    if not listed:
-        return
     word = url.one_of("word", listed, listed[0])
-    st.selectbox(
-        "The sentences behind a word; or click its bar",
-        listed,
-        width=400,
-        **url.bound("word", word),
-    )
+    label = "The sentences behind a word; or click its bar"
+    st.selectbox(label, listed, width=400, **url.bound("word", word))
     data = {name for result in results for name in result.spec.data}
     if not chrome.texts_wanted(
         "the data sets", all(map(corpora.is_local, data)), "texts-words", *data
