@@ -85,6 +85,7 @@ def figures(result: Result) -> dict[str, go.Figure]:
 
 
 def _with_parts(result: Result) -> list[tuple[str, View]]:
+    """Return the view of the result and of each part, with the prefix of their names."""
     view = view_of(result)
     return [("", view), *((f"{role}/", part) for role, part in view.parts().items())]
 

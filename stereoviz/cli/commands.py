@@ -24,10 +24,6 @@ from stereoviz.runs.specs import (
     Spec,
 )
 
-Port = Annotated[
-    int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")
-]
-
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -43,8 +39,8 @@ def main() -> None:
 def _program() -> typer.Typer:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(invoke_without_command=True)(root)
-    app.command()(serve)
-    # These have options that change no run.
+    app.command()(server.serve)
+    # These kinds' commands have further options, such as --out, which are no part of the request.
     own: dict[str, Command] = {
         c.__name__: c for c in (audit, score, associations, replies, generate)
     }
@@ -55,23 +51,10 @@ def _program() -> typer.Typer:
     return app
 
 
-def root(context: typer.Context, port: Port = None) -> None:
+def root(context: typer.Context, port: server.Port = None) -> None:
     """Audit language models for stereotypes. With no command, open the dashboard."""
     if context.invoked_subcommand is None:
         server.serve(port)
-
-
-def serve(
-    port: Port = None,
-    host: Annotated[
-        str, typer.Option(help="The address to listen on. Beyond loopback it is read-only.")
-    ] = server.LOOPBACK,
-    read_only: Annotated[
-        bool, typer.Option("--read-only", help="Visitors browse, and change nothing.")
-    ] = False,
-) -> None:
-    """Open the dashboard, by default on this machine only."""
-    server.serve(port, host, read_only)
 
 
 def audit(

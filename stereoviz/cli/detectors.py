@@ -1,6 +1,5 @@
 """The command that explains texts with a detector."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -69,11 +68,11 @@ def _explain_file(texts: pd.Series, out: Path, explain_one: api.Explainer, as_js
     noted = rows.pop("note")
     output.write_table(rows.assign(note=noted), out)
     if flagged := int((noted != "").sum()):
-        print(f"Warning: {flagged} of the texts have a note. Read that column.", file=sys.stderr)
-    if as_json:
-        output.print_json({"out": str(out), "rows": len(rows), "notes": flagged})
-    else:
-        print(f"Wrote {out}, with a row for each text: {len(rows):,} in all.")
+        output.warn(f"{flagged} of the texts have a note. Read that column.")
+    document = {"out": str(out), "rows": len(rows), "notes": flagged}
+    output.answer(
+        as_json, document, f"Wrote {out}, with a row for each text: {len(rows):,} in all."
+    )
 
 
 def _explained_row(text: str, explain_one: api.Explainer) -> dict[str, object]:

@@ -27,10 +27,8 @@ def preflight(
 ) -> None:
     """Say what a model is, what can be run on it, and how much time and memory that takes."""
     found = api.preflight(model, head_from)
-    if as_json:
-        output.print_json(found)
-    else:
-        print(*(f"{label}: {text}" for label, text in model_text.card(found).items()), sep="\n")
+    lines = (f"{label}: {text}" for label, text in model_text.card(found).items())
+    output.answer(as_json, found, "\n".join(lines))
 
 
 @commands.command()
@@ -42,14 +40,11 @@ def data(
 ) -> None:
     """Read a data set, and count its texts, its classes and the rows that are skipped."""
     summary = _data_summary(name, columns)
-    if as_json:
-        output.print_json(summary)
-    else:
-        built_in = summary["skipped"] and not summary["skipped_rows"]
-        skipped = f"{summary['skipped']} skipped as empty or repeated." if built_in else ""
-        lines = data_text.balance(summary), data_text.labels(summary), skipped, summary["caveat"]
-        warnings = data_text.conflicts(summary), summary["too_few"]
-        print(*filter(None, lines + warnings), sep="\n")
+    built_in = summary["skipped"] and not summary["skipped_rows"]
+    skipped = f"{summary['skipped']} skipped as empty or repeated." if built_in else ""
+    lines = data_text.balance(summary), data_text.labels(summary), skipped, summary["caveat"]
+    warnings = data_text.conflicts(summary), summary["too_few"]
+    output.answer(as_json, summary, "\n".join(filter(None, lines + warnings)))
 
 
 def _data_summary(given: str, columns: specs.Columns) -> dict[str, Any]:

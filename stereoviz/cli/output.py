@@ -19,14 +19,12 @@ from stereoviz.features import copies
 from stereoviz.features.detectors import cue_text
 from stereoviz.features.detectors.explanation import Explanation
 from stereoviz.features.detectors.verdicts import Cues
-from stereoviz.features.probe import compare_text
-from stereoviz.features.probe.agreement import Agreement
 from stereoviz.jobs import replaced, withholding
 from stereoviz.kinds import run_title, view_of
 from stereoviz.present import tables
 from stereoviz.present.wording import duration
 from stereoviz.runs.files import write_atomically
-from stereoviz.runs.store import Run, State
+from stereoviz.runs.store import State
 from stereoviz.runs.workspace import Watcher
 
 _FAILED_GATE = 3  # 2 is for bad input
@@ -57,6 +55,17 @@ def progress() -> Iterator[Watcher]:
 
 def print_json(document: Any) -> None:
     print(json.dumps(document, allow_nan=False))
+
+
+def answer(as_json: bool, document: Any, text: str) -> None:
+    """Print a command's answer: the document for a script, or the text for a person."""
+    print(json.dumps(document, allow_nan=False) if as_json else text)
+
+
+def warn(*warnings: str | None) -> None:
+    """Print those that are not empty on standard error."""
+    for warning in filter(None, warnings):
+        print(f"Warning: {warning}", file=sys.stderr)
 
 
 def print_result(result: api.Result, as_json: bool, **written: Path | None) -> None:
@@ -93,10 +102,7 @@ def printable(text: str) -> str:
 
 def print_explanation(explanation: Explanation, as_json: bool) -> None:
     masking, attention = explanation.masking, explanation.attention
-    windows = attention and cue_text.windows(attention)
-    for warning in (cue_text.language_warning(explanation), windows):
-        if warning:
-            print(f"Warning: {warning}", file=sys.stderr)
+    warn(cue_text.language_warning(explanation), cue_text.windows(attention) if attention else "")
     if as_json:
         print_json(explanation.summary())
         return
@@ -116,24 +122,6 @@ def print_explanation(explanation: Explanation, as_json: bool) -> None:
             f"{cue_text.agreement(masking, attention)} {cue_text.NOT_A_CAUSE}",
         ]
     print(*paragraphs, cue_text.scope(masking.run), sep="\n\n")
-
-
-def print_agreement(agreement: Agreement, as_json: bool) -> None:
-    if as_json:
-        print_json(agreement.summary())
-    else:
-        overlap = compare_text.overlap(agreement, agreement.top_count())
-        print(
-            compare_text.correlation(agreement), overlap, compare_text.limits(agreement), sep="\n"
-        )
-
-
-def print_runs(runs: list[Run]) -> None:
-    for run in runs:
-        status = "shipped" if run.shipped else run.state().status
-        newer = replaced.replacement(run)
-        note = f" (replaced by {newer})" if newer else ""
-        print(f"{run.id:<20}  {status:<11}  {run_title(run)}{note}")
 
 
 def write_table(rows: pd.DataFrame, path: Path) -> None:

@@ -1,6 +1,5 @@
 """The command for one typed sentence."""
 
-import sys
 from typing import Annotated
 
 import typer
@@ -32,12 +31,8 @@ def pair(
     """Say which of two alternatives a model prefers, and what each head does. Nothing is stored."""
     heads = specs.listed(prune)
     result = api.pair(model, sentence, heads, head_from, worse_class, fix, problem_type)
-    if warning := text.length_warning(result.odds):
-        print(f"Warning: {warning}", file=sys.stderr)
-    if as_json:
-        output.print_json(result.summary())
-        return
+    output.warn(text.length_warning(result.odds))
     columns = {"value": "its part in the margin", "gap_without": "the margin without it"}
     table = text.leading(result).head(_LISTED).rename(columns=columns)
     lines = f"{text.headline(result.odds)}\n{text.figures(result.odds)}", text.heads(result)
-    print(*lines, output.table(table, 3), sep="\n\n")
+    output.answer(as_json, result.summary(), "\n\n".join([*lines, output.table(table, 3)]))

@@ -1,6 +1,5 @@
 """Commands made from specs: each field of a request is an option."""
 
-import sys
 from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, Signature, signature
@@ -32,8 +31,7 @@ def compute(spec: Spec, as_json: Json = False) -> None:
 def computed(spec: Spec) -> api.Result:
     with output.progress() as watcher:
         manifest = kinds.plan(spec)
-        for warning in kinds.warnings(manifest):
-            print(f"Warning: {warning}", file=sys.stderr)
+        output.warn(*kinds.warnings(manifest))
         return kinds.result_of(run_in_foreground(manifest, watcher))
 
 

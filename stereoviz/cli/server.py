@@ -4,14 +4,19 @@ import os
 import runpy
 import socket
 import sys
+from typing import Annotated
 
 import psutil
+import typer
 
 from stereoviz import locations
 
 LOOPBACK = "127.0.0.1"
 _LOOPBACK_NAMES = [LOOPBACK, "localhost", "::1"]
 _MORE_NAMES = "STREAMLIT_SERVER_ALLOWED_HOSTS"
+Port = Annotated[
+    int | None, typer.Option(min=1, max=65535, help="Default: the first free one from 8501.")
+]
 
 
 def allowed_hosts(host: str) -> list[str]:
@@ -34,8 +39,16 @@ def allowed_hosts(host: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def serve(port: int | None, host: str = LOOPBACK, read_only: bool = False) -> None:
-    """Become the Streamlit server. It also reads .streamlit/config.toml beside app.py."""
+def serve(
+    port: Port = None,
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. Beyond loopback it is read-only.")
+    ] = LOOPBACK,
+    read_only: Annotated[
+        bool, typer.Option("--read-only", help="Visitors browse, and change nothing.")
+    ] = False,
+) -> None:
+    """Open the dashboard, by default on this machine only."""
     # Flags outrank every config file and environment variable.
     flags = [f"--server.address={host}", "--browser.gatherUsageStats=false"]
     names = allowed_hosts(host)
@@ -51,4 +64,5 @@ def serve(port: int | None, host: str = LOOPBACK, read_only: bool = False) -> No
         # Another name is a proxy's, which lets other machines in as --host does.
         os.environ.setdefault("STEREOVIZ_READ_ONLY", "1")
     sys.argv = ["streamlit", "run", str(locations.dashboard() / "app.py"), *flags]
+    # This process becomes the server, which also reads .streamlit/config.toml beside app.py.
     runpy.run_module("streamlit", run_name="__main__")

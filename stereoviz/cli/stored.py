@@ -1,6 +1,5 @@
 """The commands that list, read and hand on stored runs, and write a pruned model."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +10,10 @@ from stereoviz.cli import output
 from stereoviz.cli.requests import Json, RunId
 from stereoviz.errors import UserError
 from stereoviz.features.fix.export import Export
+from stereoviz.features.probe import compare_text
 from stereoviz.features.pruning import pruning_text
+from stereoviz.jobs import replaced
+from stereoviz.kinds import run_title
 from stereoviz.models import checkpoints
 from stereoviz.runs import specs, store
 
@@ -19,22 +21,22 @@ commands = typer.Typer()
 
 
 def _wrote(path: Path, as_json: bool) -> None:
-    if as_json:
-        output.print_json({"out": str(path)})
-    else:
-        print(f"Wrote {path}")
+    output.answer(as_json, {"out": str(path)}, f"Wrote {path}")
 
 
 @commands.command()
 def runs(as_json: Json = False) -> None:
     """List your runs and the shipped ones."""
     found, problems = store.scan()
-    for problem in problems:
-        print(f"Warning: {problem}", file=sys.stderr)
+    output.warn(*problems)
     if as_json:
         output.print_json([api.run_summary(run) for run in found])
-    else:
-        output.print_runs(found)
+        return
+    for run in found:
+        status = "shipped" if run.shipped else run.state().status
+        newer = replaced.replacement(run)
+        note = f" (replaced by {newer})" if newer else ""
+        print(f"{run.id:<20}  {status:<11}  {run_title(run)}{note}")
 
 
 @commands.command()
@@ -64,7 +66,10 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Say how far two heatmaps agree."""
-    output.print_agreement(api.compare(run, other), as_json)
+    agreement = api.compare(run, other)
+    overlap = compare_text.overlap(agreement, agreement.top_count())
+    lines = compare_text.correlation(agreement), overlap, compare_text.limits(agreement)
+    output.answer(as_json, agreement.summary(), "\n".join(lines))
 
 
 @commands.command()
@@ -114,10 +119,7 @@ def export(
     weights = checkpoints.fixed(fix, of=model or None) if fix else checkpoints.resolve(model)
     request = Export(weights, specs.listed(prune))
     written = request.write(out, force)
-    for warning in filter(None, [request.warning, request.left_behind_text(written)]):
-        print(f"Warning: {output.printable(warning)}", file=sys.stderr)
-    if as_json:
-        output.print_json({"out": str(written), "left_behind": request.left_behind(written)})
-    else:
-        remark = f" {pruning_text.NO_SMALLER}" if prune else ""
-        print(f"Wrote {written}, with its card in README.md.{remark}")
+    output.warn(*map(output.printable, [request.warning, request.left_behind_text(written)]))
+    document = {"out": str(written), "left_behind": request.left_behind(written)}
+    remark = f" {pruning_text.NO_SMALLER}" if prune else ""
+    output.answer(as_json, document, f"Wrote {written}, with its card in README.md.{remark}")
