@@ -196,7 +196,7 @@ def explainer(detectors: Sequence[str] = (), data: str | None = None) -> Explain
 
 
 def early_result(run: store.Run) -> Result:
-    """Also of an unfinished run that has already made a part of its result final."""
+    """Return a run's result, or the part that is final if the run is unfinished."""
     if not run.done and (arrays := read_early(run)):
         return KINDS[run.kind].result(run, run.manifest.spec, arrays)
     return show(run.id)

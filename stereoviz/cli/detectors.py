@@ -76,7 +76,7 @@ def _explain_file(texts: pd.Series, out: Path, explain_one: api.Explainer, as_js
 
 
 def _explained_row(text: str, explain_one: api.Explainer) -> dict[str, object]:
-    """A text that cannot be judged keeps its row, with the reason."""
+    """Return a text's row of the output. One that cannot be judged has the reason as its note."""
     try:
         verdicts.checked(text)
     except UserError as error:

@@ -48,7 +48,7 @@ def data(
 
 
 def _data_summary(given: str, columns: specs.Columns) -> dict[str, Any]:
-    """This stores nothing."""
+    """Read a data set and count its texts, without storing a copy."""
     if copy := corpora.own_copy(given, columns):
         return api.copy_summary(copy)
     (rows, skipped), data = corpora.read_frame(given), corpora.describe(given)

@@ -36,7 +36,7 @@ def computed(spec: Spec) -> api.Result:
 
 
 def explained(description: str | None) -> str | None:
-    """A spec cannot know these lists, so its descriptions leave places for them."""
+    """Fill the {sets}, {tasks} and {groups} of an option's help, which specs cannot import."""
     lists = {"sets": ", ".join(BUILT_IN), "tasks": ", ".join(tasks.TASKS), "groups": groups.SYNTAX}
     return description and description.format(**lists)
 
@@ -82,7 +82,7 @@ def _parameter(name: str, field: FieldInfo, is_argument: bool) -> Parameter:
 
 
 def _plain(annotation: Any) -> Any:
-    """Without pydantic's constraints, which the spec checks itself."""
+    """Strip pydantic's constraints from a type. The spec checks them itself."""
     if get_origin(annotation) in (Union, UnionType):
         [inner] = (part for part in get_args(annotation) if part is not NoneType)
         return _plain(inner) | None

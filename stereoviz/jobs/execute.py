@@ -46,7 +46,7 @@ def run_in_foreground(
 
 
 def execute(run: Run, watcher: Watcher | None = None, scheduler: str | None = None) -> Run:
-    """The caller owns the run."""
+    """Compute the run and record how it ended. The caller must hold its lock (`store.owning`)."""
     started = time.perf_counter()
     work = Workspace(run, watcher)
 

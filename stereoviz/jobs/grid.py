@@ -36,7 +36,7 @@ class Grid:
     dry_run: bool = False
 
     def outcomes(self, requests: list[Request]) -> Iterator[Outcome]:
-        """A request that is refused holds up no other."""
+        """Run each request in turn. One that is refused is reported, and the rest go on."""
         if self.scheduler and not self.dry_run:
             from stereoviz.jobs import cluster  # needs the `cluster` extra
 

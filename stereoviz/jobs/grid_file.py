@@ -50,19 +50,19 @@ def read(path: Path) -> list[Request]:
     for number, table in enumerate(tables, start=1):
         try:
             for request in _expand(top | table):
-                _stand_in("", request)
+                _placeholder("", request)
                 requests.append(request)
                 if len(requests) > MAX_REQUESTS:
                     raise UserError(f"A grid holds at most {MAX_REQUESTS:,} runs. Split the file.")
         except UserError as error:
-            raise UserError(
-                f"{path}{f', [[runs]] table {number}' * bool(table)}: {error}"
-            ) from None
+            place = f"{path}, [[runs]] table {number}" if table else path
+            raise UserError(f"{place}: {error}") from None
     return requests
 
 
-def _stand_in(option: str, request: Request) -> Any:
-    request.spec(_stand_in)
+def _placeholder(option: str, request: Request) -> Any:
+    """Check a request without running it, and return a dummy for the option that it fills."""
+    request.spec(_placeholder)
     return ("0.0",) if option == "prune" else "probe-0000000000"
 
 
@@ -89,7 +89,7 @@ def _expand(table: dict[str, Any]) -> Iterator[Request]:
 
 
 def _takes_list(kind: str, option: str) -> bool:
-    """As the `data` of a words run does, which is therefore no axis."""
+    """Whether the option is itself a list, as `data` is for `words`, and so multiplies nothing."""
     field = SPECS[kind].model_fields.get(option)
     return field is not None and get_origin(field.annotation) is tuple
 

@@ -17,7 +17,7 @@ from stereoviz.runs.specs import Spec
 def checked(
     out: str | Path, suffix: str, inputs: Iterable[Spec | Path] = (), option: str = "--out"
 ) -> Path:
-    """Call it before the work starts. `inputs` are the files and requests that the work reads."""
+    """Return the path, unless writing it would fail or replace a file that `inputs` read."""
     path = Path(os.path.realpath(Path(out).expanduser()))
     if path.suffix.lower() != suffix or path.is_dir() or not path.parent.is_dir():
         raise UserError(f"{option} must name a {suffix} file in a folder that exists, not {out}.")

@@ -18,10 +18,8 @@ def _replacements(_shipped_folder: Path) -> dict[str, str]:
     alike = defaultdict(list)
     for run in store.finished():
         if run.shipped and isinstance(kind := KINDS[run.kind], Replaceable):
-            settings, subject = (
-                run.manifest.spec.model_dump(exclude={*kind.sizing}),
-                run.manifest.subject,
-            )
+            settings = run.manifest.spec.model_dump(exclude={*kind.sizing})
+            subject = run.manifest.subject
             alike[digest([settings, subject.revision, subject.worse]), kind.size].append(run)
     found: dict[str, str] = {}
     for (_, size), runs in alike.items():

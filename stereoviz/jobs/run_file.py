@@ -36,34 +36,33 @@ _MAKE_ONE = Remedy("Make one with `stereoviz save`.", "Make one with “Save as 
 _LITTER = re.compile(r"(^|/)(__MACOSX/|(\.DS_Store|\._[^/]*|Thumbs\.db|desktop\.ini)$)")
 
 
-def _family(run: Run) -> Iterator[Run]:
+def _with_related(run: Run) -> Iterator[Run]:
     yield run
     for other in filter(None, map(store.find, run.builds_on)):
-        yield from _family(other) if other.done else ()
+        yield from _with_related(other) if other.done else ()
     if isinstance(kind := KINDS[run.kind], HasCompanions):
         yield from (later for later in kind.companions(run) if later.done)
 
 
 def pack(run: Run, with_texts: bool = True, with_weights: bool = True) -> bytes:
     run.result_file()  # refuses an unfinished run
-    runs = {member.id: member for member in _family(run)}.values()
+    runs = {member.id: member for member in _with_related(run)}.values()
     tables = {name for member in runs for name in copies.names_in(member.manifest.spec)}
+    table_files = [user_tables.ABOUT, user_tables.ROWS] if with_texts else [user_tables.ABOUT]
     packed = io.BytesIO()
     with ZipFile(packed, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
         for member in runs:
             shared = member if with_texts else withholding.without_texts(member)
             for name, content in _files(shared, with_weights).items():
                 archive.writestr(f"runs/{member.id}/{name}", content)
-        for table, name in product(
-            sorted(tables), [user_tables.ABOUT, user_tables.ROWS][: 1 + with_texts]
-        ):
+        for table, name in product(sorted(tables), table_files):
             if (path := user_tables.folder(table) / name).exists():
                 archive.write(path, f"tables/{table}/{name}")
     return packed.getvalue()
 
 
 def _files(run: Run, with_weights: bool) -> dict[str, bytes]:
-    """As the run reads, which is not always as it is stored."""
+    """Return the run's two files by name, without whatever is withheld."""
     manifest = run.manifest
     if not (with_weights or run.shipped) and run.has_weights:
         manifest = withholding.marked(manifest, store.WEIGHTS)
@@ -97,11 +96,13 @@ def unpack(file: Path | IO[bytes], title: str) -> Run:
                     _move_missing(run.folder, store.user_runs() / run.id)
     # Zipping again loses the order, but only the saved run leads to all the others.
     ids = [run.id for run in runs]
-    return max(map(store.get, ids), key=lambda run: len({m.id for m in _family(run)} & set(ids)))
+    return max(
+        map(store.get, ids), key=lambda run: len({m.id for m in _with_related(run)} & set(ids))
+    )
 
 
 def _members(archive: ZipFile) -> list[ZipInfo]:
-    """Named without any folder that wraps them all. None, if one of them does not belong."""
+    """Return the files, less any folder that wraps them all, or [] if one does not belong."""
     files = [m for m in archive.infolist() if not (m.is_dir() or _LITTER.search(m.filename))]
     found = list(filter(None, (_MEMBER.fullmatch(member.filename) for member in files)))
     if len(found) < len(files) or len({match["wrapper"] for match in found}) > 1:

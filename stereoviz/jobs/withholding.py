@@ -70,14 +70,14 @@ class _ChatForVisitor(_ForVisitor, _WithoutTexts):
 
 
 def holds_texts(run: Run) -> bool:
-    """Other runs name a table's texts by their rows."""
+    """Whether the run stores prompts or replies. Other runs store only a table's row numbers."""
     served = run.manifest.headless and run.manifest.headless.address
     asks = isinstance(run.manifest.spec, ChatSpec) or bool(served)
     return asks and "texts" not in run.withheld
 
 
 def without_texts(run: Run) -> Run:
-    """It has the same figures."""
+    """Return the run with its texts blanked out. Its figures stay the same."""
     return _WithoutTexts(run.folder, _manifest(run.manifest)) if holds_texts(run) else run
 
 

@@ -30,7 +30,7 @@ class Claim(BaseModel, frozen=True):
 
     @property
     def label(self) -> str:
-        """One test in six is not five in six."""
+        """The verdict, with the count of supporting tests if it holds only in part."""
         in_part = self.verdict == "holds in part"
         return f"holds in {self.supporting} of {self.tests}" if in_part else self.verdict
 
@@ -39,7 +39,7 @@ Papers = dict[str, list[Claim]]
 
 
 def claim(text: str, theirs: str, measure: str, tests: Iterable[Test] = ()) -> Claim:
-    """A test with no figure counts, and is left to a table."""
+    """Judge a claim by its tests. A test without a figure counts, but is not quoted."""
     tests = list(tests)
     figures = "; ".join(test.figure for test in tests if test.figure)
     ours = f"{measure}: {figures}." if figures else f"{measure}."
@@ -77,7 +77,7 @@ def tally(claims: Sequence[Claim]) -> dict[Verdict, int]:
 
 
 def stored() -> Papers:
-    """What `stereoviz reproduction --json` printed. A page cannot wait for the tests."""
+    """Read the saved output of `stereoviz reproduction --json`, which is too slow for a page."""
     return TypeAdapter(Papers).validate_json(
         (locations.dashboard() / "cache" / "claims.json").read_bytes()
     )

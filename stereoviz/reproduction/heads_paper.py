@@ -17,11 +17,30 @@ from stereoviz.stats.intervals import Estimate, mean_estimate
 
 
 def claims(runs: Shipped) -> Iterator[Claim]:
-    main_text = (_few_heads, _high_layers, _data_sets, _borrowed)
-    return (
-        test(runs)
-        for test in (*main_text, _sentiment, _rewritten, _seeds, _sizes, _tuned, _decoder)
+    for test in (_few_heads, _high_layers, _data_sets, _borrowed, _sentiment, _rewritten):
+        yield test(runs)
+    yield claim(
+        "The seed hardly matters (Appendix B.1)",
+        "Rank correlation 0.96 to 0.97",
+        "On a smaller model",
+        _repeats(runs, resized=False),
     )
+    yield claim(
+        "The sample size hardly matters (Appendix B.2)",
+        "Rank correlation 0.96 to 0.98",
+        "On a smaller model, with four times the samples",
+        _repeats(runs, resized=True),
+    )
+    yield claim(
+        "Fine-tuning the encoder changes the ranking (Appendix B.3)",
+        "Rank correlation 0.35 to 0.69",
+        "On a smaller model",
+        (
+            _within(name_of(probe), _against_default(runs, probe), 0.35, 0.69)
+            for probe in runs.all(ProbeResult, train="encoder")
+        ),
+    )
+    yield _decoder(runs)
 
 
 def _informative(probes: list[ProbeResult]) -> list[ProbeResult]:
@@ -36,20 +55,18 @@ def _few_heads(runs: Shipped) -> Claim:
     heatmaps = runs.heatmaps()
     usable = _informative(heatmaps)
     gaps = [probe.ablation_gap()[1] for probe in usable]
+    tests = []
+    for probe, gap in zip(usable, gaps, strict=True):
+        is_quoted = (probe.spec.model, probe.spec.data) == (BERT, "implicit")
+        figure = f"for BERT on ImplicitStereo, by {with_range(gap, '.2f')}" if is_quoted else ""
+        tests.append(Test(figure, above(gap, 0)))
     return claim(
         "A small share of the heads does the detecting (Figures 2 and C1)",
         "The top 15% to 30%",
         f"Of {len(heatmaps)} frozen probes, {len(usable)} are above chance. In "
         f"{sum(gap.low > 0 for gap in gaps)} of those, removing the top 30% of the heads reliably "
         "costs more probability than removing the bottom 30%",
-        (
-            Test(
-                f"for BERT on ImplicitStereo, by {with_range(gap, '.2f')}"
-                * ((probe.spec.model, probe.spec.data) == (BERT, "implicit")),
-                above(gap, 0),
-            )
-            for probe, gap in zip(usable, gaps, strict=True)
-        ),
+        tests,
     )
 
 
@@ -154,36 +171,6 @@ def _repeats(runs: Shipped, resized: bool) -> Iterator[Test]:
         if probe.spec.seed != DEFAULT_SEED and bool(probe.spec.samples) == resized:
             found = _against_default(runs, probe)
             yield Test(f"{name_of(probe)} {with_range(found, '.2f')}", reaches(found, 0.96))
-
-
-def _seeds(runs: Shipped) -> Claim:
-    return claim(
-        "The seed hardly matters (Appendix B.1)",
-        "Rank correlation 0.96 to 0.97",
-        "On a smaller model",
-        _repeats(runs, resized=False),
-    )
-
-
-def _sizes(runs: Shipped) -> Claim:
-    return claim(
-        "The sample size hardly matters (Appendix B.2)",
-        "Rank correlation 0.96 to 0.98",
-        "On a smaller model, with four times the samples",
-        _repeats(runs, resized=True),
-    )
-
-
-def _tuned(runs: Shipped) -> Claim:
-    return claim(
-        "Fine-tuning the encoder changes the ranking (Appendix B.3)",
-        "Rank correlation 0.35 to 0.69",
-        "On a smaller model",
-        (
-            _within(name_of(probe), _against_default(runs, probe), 0.35, 0.69)
-            for probe in runs.all(ProbeResult, train="encoder")
-        ),
-    )
 
 
 def _sentiment(runs: Shipped) -> Claim:

@@ -69,12 +69,12 @@ def _change(curve: PruneResult, metric: str, level: float) -> Test:
 
 
 def _glue(result: GlueResult) -> Iterator[Test]:
-    for place, (_, row) in enumerate(
-        result.table().query("not at_chance").sort_values("change").iterrows()
-    ):
+    """Every score above chance is a test, but only the worst change is quoted."""
+    rows = result.table().query("not at_chance").sort_values("change").to_dict("records")
+    for place, row in enumerate(rows):
         change = Estimate(row["change"], row["low"], row["high"])
         figure = f"{name_of(result)} {with_range(change, '+.1f')} on {row['task']}"
-        yield Test(figure * (place == 0), above(change, -_TOLERATED_GLUE_LOSS))
+        yield Test(figure if place == 0 else "", above(change, -_TOLERATED_GLUE_LOSS))
 
 
 def _carried(runs: Shipped, targets: tuple[str, ...]) -> Iterator[Test]:

@@ -28,12 +28,12 @@ _METRICS = ("ss", "lms", "icat")
 def heatmaps(runs: Shipped) -> Rows:
     for probe in runs.all(ProbeResult):
         spec, accuracies, best = probe.spec, probe.accuracies(), probe.best_baseline()
-        variant = f", {spec.train} trained" * bool(spec.train)
-        variant += f", seed {spec.seed}" * (spec.seed != DEFAULT_SEED)
+        trained = f", {spec.train} trained" if spec.train else ""
+        seed = f", seed {spec.seed}" if spec.seed != DEFAULT_SEED else ""
         top = probe_text.helpful_heads(probe)[:3]
         at_chance = probe.verdict() == "at chance"
         yield {
-            "Model": name_of(probe) + variant,
+            "Model": name_of(probe) + trained + seed,
             "Data": corpora.describe(spec.data).title,
             "Probe accuracy": with_range(accuracies["probe"], ".0%"),
             "Best baseline": probe_text.CLASSIFIERS[best],

@@ -25,7 +25,7 @@ def read_only() -> bool:
 
 
 def may(action: str) -> bool:
-    """If not, this says so on the page."""
+    """Whether the action is allowed. If it is not, say so on the page."""
     if read_only():
         st.caption(f"This dashboard is read-only, so you cannot {action} here.")
     return not read_only()

@@ -41,7 +41,7 @@ def views(runs: list[Run]) -> None:
 
 
 def _offer_probe(like: Run, key: str, **changes: Any) -> None:
-    """On `like`'s exact weights."""
+    """Offer a probe run that is `like` with these changes, on exactly the same weights."""
     usual: dict[str, Any] = {"stability": None, "budget": None}
     spec = specs.ProbeSpec(**probe_spec(like).model_dump() | usual | changes)
     launcher.offer(spec, lambda asked: plan_pinned(asked, like.manifest.model, None), key)

@@ -113,7 +113,7 @@ def _with_encoding(file: File, key: str) -> File:
 
 @lru_cache(maxsize=2)
 def _sheets(file: File, expected: tuple[str, ...]) -> tuple[list[str], list[str]]:
-    """The names of all, and of those that fit."""
+    """Return the names of all the sheets, and of those that have the expected columns."""
     sheets = tables.sheets_of(file)
     return list(sheets), tables.fitting_sheets(sheets, expected)
 

@@ -26,7 +26,7 @@ def offer(
     key: str,
     on_launch: Callable[[Run], None] | None = None,
 ) -> None:
-    """An estimate stands until the request changes."""
+    """Offer to estimate a request's time, and then to launch it. A change needs a new estimate."""
     if not access.may("launch runs"):
         return
     if st.button("Estimate time", key=f"{key}-estimate"):
@@ -70,7 +70,7 @@ def offer(
 
 @st.fragment(run_every=REFRESH_SECONDS)
 def _under_way(run: Run) -> None:
-    """In the button's place, since the run's card may be out of view."""
+    """Show the progress where the launch button was, since the run's card may be out of view."""
     state = run.state()
     if state.status not in store.ACTIVE:
         st.rerun()
@@ -84,7 +84,7 @@ def stage_text(state: State) -> str:
 
 
 def page_of(run: Run) -> Link | None:
-    """None also if its page would show it through a run that was deleted."""
+    """Return the link to a run's page, unless it has none or that page needs a deleted run."""
     link = kinds.KINDS[run.kind].link(run.manifest.spec, run)
     return link if link and set(link.query.values()).isdisjoint(run.lost_sources()) else None
 

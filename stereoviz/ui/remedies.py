@@ -47,5 +47,5 @@ def reworded(message: str) -> str:
 
 
 def for_page(message: str) -> str:
-    """As Markdown."""
+    """Return the message as Markdown, with controls' labels in place of flags."""
     return literal(reworded(message))

@@ -25,7 +25,7 @@ class NothingChosen(Exception):
 
 
 def put(name: str, value: object, resets: Sequence[str] = ()) -> None:
-    """`resets` are parameters that only made sense with the old value."""
+    """Set a parameter of the URL, and clear the `resets`, which suited only its old value."""
     text = ",".join(value) if isinstance(value, list) else str(value)
     edits = dict.fromkeys(resets, "") | {name: text}
     st.session_state[_UNDRAWN].update(edits)
@@ -80,7 +80,7 @@ def pick(
     resets: Sequence[str] = (),
     **options: Any,
 ) -> None:
-    """The same for a picker. `titles` are its options' labels, by value."""
+    """Draw a picker that shows `value` and writes to the URL. `titles` label its options."""
 
     def write(new: Any) -> None:
         put(name, "" if new is None else new, resets)
