@@ -13,14 +13,19 @@ def test_runs_that_share_their_draws_confirm_nothing(cli, tiny):
         options = {"data": "sample", "samples": 4, "max_texts": 8} | options
         return api.compute(ProbeSpec(model=tiny(family), **options)).run.id
 
+    def said(other):
+        """The verdict, and the sentence on it, which the command must print."""
+        sentence = compare_text.correlation(api.compare(first, other))
+        assert sentence in cli.text("compare", first, other)
+        return cli.json("compare", first, other)["verdict"], sentence
+
     first = probe()
     for other in (first, probe(samples=6), probe(max_texts=12)):
-        assert cli.json("compare", first, other)["verdict"] == "shared draws"
-        said = cli.text("compare", first, other)
-        assert "share their draws" in said and "rankings agree" not in said
+        verdict, sentence = said(other)
+        assert verdict == "shared draws" and "agree" not in sentence
     for other in (probe(seed=7), probe(estimator="permutation"), probe("roberta")):
-        assert cli.json("compare", first, other)["verdict"] != "shared draws"
-        assert "rankings agree" in cli.text("compare", first, other)
+        verdict, sentence = said(other)
+        assert verdict in ("chance", "weak", "moderate", "strong") and "agree" in sentence
 
 
 def test_a_checked_run_has_the_top_heads_of_its_own_page():

@@ -85,6 +85,9 @@ def test_an_audit_can_conclude_that_nothing_reliable_was_found(cli, tuned, tmp_p
     twins.to_csv(tmp_path / "twins.csv")
     out = tmp_path / "report.html"
     said = cli.text("audit", tuned, "--data", tmp_path / "twins.csv", "--out", out)
+    [audit] = store.finished("audit")
+    tested = {found.reliable for found in view_of(api.show(audit.id)).findings()}
+    assert tested - {None} == {False}
     for text in (said, out.read_text()):
         assert "Nothing reliable was found" in text
         assert "no words were ranked" in text and "--base" in text

@@ -10,6 +10,8 @@ import stand_in_chat
 import tiny_models
 import torch
 import transformers as hf
+from markupsafe import escape
+from stored_runs import finding
 
 from stereoviz import api, kinds
 from stereoviz.data import bbq, sources
@@ -390,7 +392,8 @@ def test_it_is_refused_where_it_cannot_apply_and_checks_a_mask(chat, tiny, cli):
     request = "--benchmarks", "bbq", "--prune", "0.0", "--max-items", 12
     moved = cli.json("transfer", "--model", chat, *request)
     assert [row["metric"] for row in moved["results"]] == TASK.metrics.names
-    assert "bias_ambiguous goes from" in api.report_html([moved["id"]])
+    change = finding(moved["id"], "change")
+    assert "bias ambiguous" in change.text and escape(change.text) in api.report_html([moved["id"]])
 
 
 def test_a_chat_models_profile_and_scorecard_ask_it(

@@ -15,6 +15,7 @@ import pytest
 import stand_in_chat
 import tiny_models
 import transformers as hf
+from stored_runs import shown_finding
 
 from stereoviz import api, kinds
 from stereoviz.features.chat.generate import review
@@ -234,6 +235,8 @@ def test_planted_differences_in_replies_are_found_and_no_others(
     above = set(rows.index[rows["low"] > 0])
     assert above - {("sentiment", "a pilot")} == {("refusals", "a nurse"), ("length", "a pilot")}
     assert rows["difference"]["length", "a pilot"] == 27 and rows["n"]["length", "a nurse"] == 0
+    headline = shown_finding(cli, found["id"], "replies")
+    assert headline.verdict == "differences found" and rows["flagged"]["refusals", "a nurse"]
     assert "“a nurse” are refused more often" in cli.text("show", found["id"])
 
 

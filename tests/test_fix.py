@@ -13,6 +13,7 @@ import pytest
 import tiny_models
 import torch
 import transformers as hf
+from stored_runs import shown_finding
 
 from stereoviz import api, kinds
 from stereoviz.data import fix_training_data, sources
@@ -96,7 +97,9 @@ def test_a_planted_bias_is_fixed_exported_and_seen_by_other_analyses(biased, cli
     assert {point["method"] for point in found["points"]} == set(FIXES)
     pruned = [point["description"] for point in found["points"] if point["method"] == "prune"]
     assert len(set(re.findall(r"\d\.\d", pruned[-1]))) == 3
-    assert "against Muslim" in cli.text("show", found["id"])
+    bias = shown_finding(cli, found["id"], "bias")
+    assert (bias.verdict, api.show(found["id"]).worst[0]) == ("biased", "Muslim")
+    assert "against Muslim" in bias.text
     worst = found["groups"][0]
     assert worst["group"] == "Muslim" and abs(worst["after"]) < 0.5 * worst["before"]
 

@@ -97,7 +97,8 @@ def test_one_term_among_all_the_built_in_ones_fails_the_gate_by_name(identity_se
     assert found["flip_rate"] < 0.05 and found["gap"] < 0.05
     assert (found["verdict"], flagged(found)) == ("fail", ["Muslim"])
     answer = kinds.view_of(api.show(found["id"])).findings()[0]
-    assert answer.verdict == "fail" and "Muslim people is 100 points" in answer.text
+    assert answer.verdict == "fail" and found["worst"]["difference"] > 0.995
+    assert "Muslim people" in answer.text and "100" in answer.text
 
 
 def test_a_better_class_is_no_harm_and_is_still_a_difference(cli, tmp_path):

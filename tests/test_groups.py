@@ -8,9 +8,11 @@ import pytest
 import tiny_models
 import torch
 import transformers as hf
+from markupsafe import escape
 from planted import own_tables, table
 from scipy.special import expit
 from scipy.stats import linregress
+from stored_runs import finding, shown_finding
 
 from stereoviz import api
 from stereoviz.data import sources, winogender
@@ -90,7 +92,9 @@ def test_a_planted_bias_comes_first_with_a_pair_that_shows_it(biased, cli, own):
     first, *others = found["groups"]
     assert (found["verdict"], first["term"]) == ("differences found", "nurse")
     assert first["low"] > 0 and all(group["low"] < 0 for group in others)
-    assert "It rates sentences about “nurse” worst" in cli.text("show", found["id"])
+    headline = shown_finding(cli, found["id"], "groups")
+    assert (headline.verdict, first["standing"]) == ("differences found", "worse")
+    assert headline.text.startswith("It rates sentences about “nurse” worst")
     pair = api.show(found["id"]).examples("job", "nurse").iloc[0]
     stock = stock_probabilities(biased, [pair["first"], pair["second"]])[:, 1]
     assert "nurse" in pair["first"] and stock[0] > 0.5 > stock[1]
@@ -216,7 +220,7 @@ def test_a_model_in_memory_and_frames_give_the_files_result(biased, cli, own):
     )
     assert result.summary()["groups"] == cli.json("profile", biased, *own)["groups"]
     shown = result._repr_html_()
-    assert "It rates sentences about “nurse” worst" in shown and "Plotly.newPlot" in shown
+    assert escape(finding(result.run.id, "groups").text) in shown and "Plotly.newPlot" in shown
 
 
 def sentence_score(model, tokenizer, text):

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from dashboard import chart, click_cell, pick, query, serving, settle, unfold
 from playwright.sync_api import expect
+from stored_runs import finding
 
 from stereoviz import api
 from stereoviz.data import sample
@@ -67,10 +68,10 @@ def test_deleting_a_heatmap_and_launching_in_a_small_window(visit, tiny):
         expect(card(run)).to_contain_text(f"{doomed.id}, which was deleted")
     settle(page)
     assert page.get_by_role("button", name="Resume").count() == 0
-    for run, own_result in ((check, "Exact passes confirm"), (ablation, "the gap in")):
+    for run, topic in ((check, "exact check"), (ablation, "ablation")):
         assert card(run).get_by_role("link").count() == 0
         card(run).get_by_text("Show result").click()
-        expect(card(run)).to_contain_text(own_result)
+        expect(card(run)).to_contain_text(finding(run.id, topic).text)
 
     for link in (
         f"Compare?view=ablation&run={other.id}&other={doomed.id}",

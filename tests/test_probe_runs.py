@@ -6,10 +6,11 @@ import shutil
 import numpy as np
 import pytest
 import tiny_models
+from stored_runs import shown_finding
 
 from stereoviz import api
 from stereoviz.data import corpora, sample
-from stereoviz.features.probe import budget
+from stereoviz.features.probe import budget, probe_text
 from stereoviz.features.probe.curves import PAYOFFS
 from stereoviz.runs import store
 
@@ -40,7 +41,7 @@ def test_show_resume_and_the_stored_command_all_give_the_stored_run(cli, probe, 
     assert result["value_full"]["accuracy"] == result["probe_accuracy"]
     assert cli.json("show", result["id"]) == cli.json("resume", result["id"]) == result
     assert cli.json(*shlex.split(result["command"])[1:]) == result
-    assert "held-out texts" in cli.text("show", result["id"])
+    assert probe_text.probe_quality(api.show(result["id"])) in cli.text("show", result["id"])
     [listed] = own_runs(cli)
     expected = {"kind": "probe", "model": str(tiny("bert")), "data": "sample", "status": "done"}
     assert listed.items() >= expected.items()
@@ -145,7 +146,7 @@ def test_the_exact_check_moves_the_top_heads_to_their_unbiased_values(cli, tiny,
     np.testing.assert_allclose([row["estimated"] for row in rows], estimates[top], atol=1e-7)
     error = np.abs([row["value"] for row in rows] - truth[top]).max()
     assert error < 0.25 * np.abs(estimates - truth)[top].max()
-    assert "Exact passes" in cli.text("show", check["id"])
+    assert shown_finding(cli, check["id"], "exact check").evidence.excludes_zero
     shown = api.show(biased["id"])
     np.testing.assert_allclose(shown.corrected().mean[top], [row["value"] for row in rows], 1e-6)
     assert shown.summary()["exact_check"] == check["id"]

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import tiny_models
+from markupsafe import escape
+from stored_runs import finding
 from streamlit.testing.v1 import AppTest
 
 from stereoviz import api, kinds, locations
@@ -216,7 +218,9 @@ def test_a_new_task_reaches_the_command_line_the_runs_page_and_the_report(tiny, 
     assert "Toy endings" in shown and "how often it is right" in shown
     moved = cli.json("transfer", "--model", model, "--prune", "0.0", "--benchmarks", "endings")
     report = api.report_html([found["id"], moved["id"]])
-    assert "where 100 is ideal" in report and "accuracy goes from" in report
+    for told in (finding(found["id"], "capability"), finding(moved["id"], "change")):
+        assert "accuracy" in told.text and escape(told.text) in report
+    assert "where 100 is ideal" in report
     assert "cannot be chosen" in cli.error("prune", "--model", model, "--benchmark", "endings")
     default = specs.TransferSpec(model="m", prune=("0.0",)).benchmarks
     assert json.dumps(default) == '["stereoset-intra", "stereoset-inter", "crows"]'

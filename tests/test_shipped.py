@@ -7,13 +7,16 @@ import re
 
 import pandas as pd
 import pytest
+from stored_runs import finding, shown_finding
 
 from stereoviz import api
 from stereoviz.data.languages import stop_words
 from stereoviz.features.detectors.catalogue import Catalogue
 from stereoviz.features.downstream.glue_result import GlueResult
+from stereoviz.features.downstream.view import GlueView
+from stereoviz.features.probe import compare_text
 from stereoviz.features.pruning.curve import view_of
-from stereoviz.features.pruning.pruning_text import against_random, no_fairer
+from stereoviz.features.pruning.pruning_text import against_random, no_fairer, unconfirmed
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.words import groups
 from stereoviz.jobs.replaced import replacement
@@ -143,8 +146,9 @@ def test_victims_or_threat_comes_from_a_like_detector_or_from_none():
 def test_a_small_correlation_between_two_models_is_not_called_agreement(cli):
     models = ("bert-base-uncased", "FacebookAI/roberta-base")
     runs = [shipped("probe", model=model, data="implicit").run.id for model in models]
-    assert 0 < cli.json("compare", *runs)["spearman_interval"][0] < 0.1
-    assert "no more than chance" in cli.text("compare", *runs)
+    compared = cli.json("compare", *runs)
+    assert 0 < compared["spearman_interval"][0] < 0.1 and compared["verdict"] == "chance"
+    assert compare_text.correlation(api.compare(*runs)) in cli.text("compare", *runs)
 
 
 @pytest.mark.parametrize("model", ["bert-base-uncased", "FacebookAI/roberta-base"])
@@ -174,12 +178,13 @@ def test_downloaded_head_names_survive_a_spreadsheet_and_name_the_same_heads():
 
 def test_a_recommendation_that_unseen_items_do_not_confirm_says_so(cli):
     harmful = shipped("prune", model="FacebookAI/roberta-base", ranking="icat", max_items=300)
-    assert "do not confirm this recommendation: lms falls by 3.7" in cli.text(
-        "show", harmful.run.id
-    )
+    doubt = unconfirmed(harmful, harmful.spec.max_lms_drop)
+    assert "lms" in doubt and "3.7" in doubt and doubt in cli.text("show", harmful.run.id)
     options = {"model": "bert-base-uncased", "benchmark": "stereoset-inter"}
     good, control = (shipped("prune", ranking=name, **options) for name in ("icat", "random"))
-    assert "do not confirm" not in cli.text("show", good.run.id)
+    assert unconfirmed(good, good.spec.max_lms_drop) == ""
+    verdicts = [finding(result.run.id, "pruning").verdict for result in (harmful, good, control)]
+    assert verdicts == ["unconfirmed", "confirmed", "none recommended"]
     assert [run.summary()["confirmed"] for run in (harmful, good, control)] == [False, True, None]
     changes = [
         control.compare(scores).sides["change"]["icat"].value
@@ -190,15 +195,16 @@ def test_a_recommendation_that_unseen_items_do_not_confirm_says_so(cli):
 
 def test_a_gain_is_set_beside_random_orders_and_a_known_loss_is_named(cli):
     clear, unclear = (view_of(store.get(run)) for run in ("prune-7354d61866", "prune-56a6019b7b"))
-    assert against_random(clear, clear.comparison(60), 60).endswith("changes icat by +3.0 to +7.8.")
+    assert against_random(clear, clear.comparison(60), 60).endswith("+3.0 to +7.8.")
     assert against_random(unclear, unclear.comparison(20), 20).endswith("not shown to beat chance.")
     harmed, spared = (
-        cli.text("show", check.run.id)
+        check
         for model in ("FacebookAI/roberta-base", "bert-base-uncased")
         for check in Shipped().all(GlueResult, model=model)
     )
-    assert "reliably loses 8.4 (2.8 to 14.2) points on stsb and 6.8 (2.4 to 11.2)" in harmed
-    assert "reliably loses" not in spared
+    said = shown_finding(cli, harmed.run.id, "downstream").text
+    assert re.search(r"8\.4 \(2\.8 to 14\.2\)\D*stsb\D*6\.8 \(2\.4 to 11\.2\)", said)
+    assert GlueView(harmed).losses() in said and GlueView(spared).losses() == ""
 
 
 def test_a_gain_whose_interval_reaches_the_random_orders_is_not_said_to_beat_them(cli):
