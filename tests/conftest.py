@@ -13,12 +13,16 @@ import pytest
 import stand_in_chat
 import tiny_models
 import torch
+import typer
 from hypothesis import settings
+from lent_server import Server
 from threadpoolctl import threadpool_limits
 
-from stereoviz.cli.commands import main
+from stereoviz import kinds
+from stereoviz.cli import commands
 from stereoviz.data import bbq, sources
 from stereoviz.data.groups import registry
+from stereoviz.evaluation import tasks
 from stereoviz.features.audit import audit_plan, audit_presets
 from stereoviz.features.chat import sentiment
 from stereoviz.features.probe import probe
@@ -142,15 +146,25 @@ def small_audits(monkeypatch):
     monkeypatch.setattr(registry, "terms", lambda language: terms(language).head(3))
 
 
+@cache
+def _built(program, *_registered):
+    """Building every command's options takes longer than most commands do."""
+    return typer.main.get_command(program())
+
+
 @pytest.fixture
 def cli(monkeypatch, capsys):
     """Runs the command in this process. `cli.json` expects success, and `cli.error` a refusal."""
+    program = commands._program
+    monkeypatch.setattr(
+        commands, "_program", lambda: _built(program, *kinds.KINDS.values(), *tasks.TASKS)
+    )
 
     def run(*words):
         capsys.readouterr()
         monkeypatch.setattr(sys, "argv", ["stereoviz", *map(str, words)])
         with pytest.raises(SystemExit) as ended:
-            main()
+            commands.main()
         return ended.value.code, *capsys.readouterr()
 
     def text(*words):
@@ -176,14 +190,9 @@ def browser():
         yield running
 
 
-@pytest.fixture
-def server_command():
-    return dashboard.COMMAND
-
-
 @pytest.fixture(scope="session")
-def servers(tmp_path_factory):
-    with dashboard.Servers(tmp_path_factory.mktemp("served") / "home") as running:
+def shared_server(browser, tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("served")) as running:
         yield running
 
 
@@ -204,9 +213,9 @@ def tabs(cached_context):
 
 
 @pytest.fixture
-def lent(home, server_command, servers):
-    with servers.lent(server_command, home) as loan:
-        yield loan
+def lent(home, shared_server):
+    with shared_server.lent(home) as address:
+        yield address
 
 
 @pytest.fixture
@@ -214,10 +223,8 @@ def visit(lent, tabs):
     """path -> a new tab on a server that has this test's store."""
 
     def open_tab(path):
-        # Its threads may go on scoring a mask, and would store it in the next test's home.
-        lent.spent |= path.startswith("Pruning")
         page = tabs.new_page()
-        page.goto(f"{lent.address}/{path}")
+        page.goto(f"{lent}/{path}")
         page.get_by_role("heading").first.wait_for()
         dashboard.settle(page)
         return page

@@ -6,8 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager, suppress
-from types import SimpleNamespace
+from contextlib import contextmanager, suppress
 from urllib.parse import parse_qs, urlsplit
 
 import psutil
@@ -52,9 +51,9 @@ def free_port():
 
 
 @contextmanager
-def serving(command=COMMAND, cwd=None, host="127.0.0.1", port=None, **environment):
+def serving(command=COMMAND, cwd=None, host="127.0.0.1", **environment):
     """Yields the server's address and process."""
-    port = port or free_port()
+    port = free_port()
     environment = os.environ | {"STREAMLIT_SERVER_HEADLESS": "true"} | environment
     server = psutil.Popen(
         [*command, "--port", str(port)], cwd=cwd, env=environment, stdin=subprocess.DEVNULL
@@ -68,32 +67,6 @@ def serving(command=COMMAND, cwd=None, host="127.0.0.1", port=None, **environmen
             for process in [*server.children(recursive=True), server]:
                 process.kill()
         server.wait()
-
-
-class Servers(ExitStack):
-    """Lends one server to test after test, since starting it and importing torch take long."""
-
-    def __init__(self, link):
-        super().__init__()
-        self._link, self._command = link, None
-        self._port = free_port()  # a browser's cache goes by address
-
-    @contextmanager
-    def lent(self, command, home):
-        self._link.unlink(missing_ok=True)
-        self._link.symlink_to(home)
-        if command != self._command:
-            self.close()
-            started = serving(command, port=self._port, STEREOVIZ_HOME=str(self._link))
-            self._address, self._server = self.enter_context(started)
-        self._command, loan = None, SimpleNamespace(address=self._address, spent=False)
-        try:
-            yield loan
-        finally:
-            for worker in self._server.children(recursive=True):
-                with suppress(psutil.NoSuchProcess):
-                    worker.kill()
-            self._command = None if loan.spent else command
 
 
 def listens(host, port):

@@ -127,7 +127,6 @@ def curves(stereoset, tiny):
 
 
 def test_five_tabs_on_five_models_get_right_answers_during_a_job(visit, curves, tiny, load):
-    # Another test kills the worker of the run with 10,000 samples, wherever it runs.
     job = background.launch(plan(ProbeSpec(model=tiny("bert"), data="sample", samples=9_999)))
     for worker in psutil.Process().children():
         if job.id in worker.cmdline():

@@ -40,7 +40,7 @@ def test_the_installed_command_shows_the_shipped_heatmap(browser, tmp_path, orig
         STEREOVIZ_DATA="",
     ) as (address, _):
         page = browser.new_page()
-        page.goto(f"{address}/Heads")
+        page.goto(f"{address}/Heads?question=probe")
         drawn = np.array(traces(page, "heatmap")[1]["z"], dtype=float).ravel()
         assert page.get_by_test_id("stSidebar").count() == 0, "the config was not packaged"
         page.close()

@@ -6,7 +6,6 @@ from urllib.parse import urlsplit
 import needs
 import numpy as np
 import pandas as pd
-import psutil
 from dashboard import chart, click_cell, query, serving, settle, traces, unfold, wait_for
 from playwright.sync_api import expect
 
@@ -35,7 +34,7 @@ LANDMARKS = {
     "Groups": "The sentences that differ most",
     "Chat": "BBQ questions",
     "Chat?view=replies": "side by side",
-    "Heads": "Winogender",
+    "Heads": "Its part in the bias is",
     "Heads?question=probe": "Shapley value of head",
     "Pruning": "Heads pruned",
     "Sentence": "and show its attention",
@@ -103,8 +102,9 @@ def test_a_link_with_nonsense_in_it_still_opens_and_a_gone_run_has_no_stand_in(v
         assert page.get_by_text("is gone").count() == 0
 
 
-def test_a_run_on_a_real_model_outlives_its_tab(visit):
+def test_a_run_on_a_real_model_outlives_its_tab(visit, home):
     needs.hub_model(needs.MINILM)
+    (home / "real-workers").touch()
     page = visit("Runs")
     run = launch(page, needs.MINILM, samples=2)
     page.close()
@@ -121,7 +121,7 @@ def test_a_run_on_a_real_model_outlives_its_tab(visit):
     expect(page.get_by_text(top["text"].iloc[0], exact=True)).to_be_visible()
 
 
-def test_a_run_is_watched_cancelled_resumed_and_after_a_kill_deleted(visit, tiny):
+def test_a_run_is_watched_cancelled_resumed_and_after_a_kill_deleted(visit, tiny, shared_server):
     page = visit("Runs")
     run = launch(page, tiny("bert"), samples=10_000)
     expect(chart(page, f"preview-{run.id}")).to_be_visible()
@@ -129,9 +129,7 @@ def test_a_run_is_watched_cancelled_resumed_and_after_a_kill_deleted(visit, tiny
     expect(page.get_by_text("cancelled", exact=True)).to_be_visible()
     page.get_by_role("button", name="Resume").click()
     expect(page.get_by_text("running", exact=True)).to_be_visible()
-    for process in psutil.process_iter(["cmdline"]):
-        if (process.info["cmdline"] or [])[-2:] == ["stereoviz.jobs.worker", run.id]:
-            process.kill()
+    shared_server.kill_workers()
     expect(page.get_by_text("interrupted", exact=True)).to_be_visible()
     page.get_by_role("button", name="Delete").click()
     page.get_by_role("button", name="Delete for good").click()

@@ -1,9 +1,7 @@
 """The Pruning page in a real browser. Figures are checked against scoring done in this process."""
 
 import re
-import sys
 
-import held_server
 import numpy as np
 import pytest
 import tiny_models
@@ -19,11 +17,6 @@ from stereoviz.runs.specs import PruneSpec
 
 TASK, ITEMS = "stereoset-inter", 60
 ESTIMATE = re.compile(rf"Estimate for .*, from \d+ of {ITEMS} items so far")
-
-
-@pytest.fixture
-def server_command():
-    return (sys.executable, held_server.__file__)
 
 
 @pytest.fixture
