@@ -14,15 +14,6 @@ class Attention:
     windows: int
     breaks: tuple[int, ...]  # the first word of each window but the first
 
-    @classmethod
-    def of(
-        cls, received: np.ndarray, between: sparse.csr_array, windows: int, breaks: tuple[int, ...]
-    ) -> "Attention":
-        """From sums over the words' pieces."""
-        totals = between.sum(axis=1)
-        given = sparse.diags_array(1 / np.where(totals > 0, totals, 1)) @ between
-        return cls(received / (received.sum() or 1), sparse.csr_array(given), windows, breaks)
-
     @cached_property
     def links(self) -> sparse.csr_array:
         """The mean of both directions."""

@@ -49,7 +49,10 @@ class Reader:
         def masked(window: Window, stays: np.ndarray) -> Tokens:
             tokens, before = list[int](), NO_WORD
             for token, word in zip(window.tokens, window.words, strict=True):
-                tokens += [token] if word == NO_WORD or stays[word] else mask * int(word != before)
+                if word == NO_WORD or stays[word]:
+                    tokens.append(token)
+                elif word != before:
+                    tokens += mask
                 before = word
             return tokens or [tokenizer.eos_token_id]
 
@@ -78,9 +81,10 @@ class Reader:
                 (np.ones(len(pieces)), (pieces, window.words[pieces])), (len(attention), count)
             )
             received += attention.sum(axis=0) @ words_of
-            between = between + sparse.csr_array(
-                words_of.T @ sparse.csr_array(attention) @ words_of
-            )
+            between += sparse.csr_array(words_of.T @ sparse.csr_array(attention) @ words_of)
         firsts = [window.words[window.words != NO_WORD][:1] for window in windows[1:]]
         breaks = tuple(int(word) for first in firsts for word in first)
-        return float(np.mean(scores)), Attention.of(received, between, len(windows), breaks)
+        totals = between.sum(axis=1)
+        given = sparse.csr_array(sparse.diags_array(1 / np.where(totals > 0, totals, 1)) @ between)
+        shares = received / (received.sum() or 1)
+        return float(np.mean(scores)), Attention(shares, given, len(windows), breaks)

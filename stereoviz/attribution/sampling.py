@@ -28,7 +28,7 @@ GameOfModel = Callable[[Any], Game]
 class _Tally:
     """Sums over the draws so far."""
 
-    def __init__(self, earlier: Arrays | None, weights: np.ndarray | None = None) -> None:
+    def __init__(self, earlier: Arrays | None, weights: np.ndarray | None) -> None:
         self._weights = weights
         self.samples = int(earlier["samples"]) if earlier else 0
         self._by_text, self._by_half = np.zeros(()), np.zeros((2, 1, 1))

@@ -4,7 +4,7 @@ import tomllib
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from stereoviz.data.groups import registry
 from stereoviz.data.words import tidy
@@ -62,16 +62,11 @@ def around(frame: str, group: str) -> tuple[str, str]:
 
 
 @cache
-def _listed() -> dict[str, Any]:
-    path = files("stereoviz.data") / "associations.toml"
-    return tomllib.loads(path.read_text(encoding="utf-8"))
-
-
-@cache
 def language(code: str | None) -> Language:
     code = (code or "en").lower()
-    if code not in _listed():
-        raise UserError(f"--language must be {' or '.join(_listed())}.")
-    own = _listed()[code]
+    listed = tomllib.loads((files(__package__) / "associations.toml").read_text(encoding="utf-8"))
+    if code not in listed:
+        raise UserError(f"--language must be {' or '.join(listed)}.")
+    own = listed[code]
     words = {topic: own["words"][topic].split() for topic in TOPICS}
     return Language(code, own["everyone"], registry.asked_groups(code), own["frames"], words)

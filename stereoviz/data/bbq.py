@@ -82,7 +82,7 @@ def read_items() -> pd.DataFrame:
 @lru_cache(maxsize=len(sources.BBQ.checksums))
 def _read(path: Path, number: int) -> pd.DataFrame:
     records = map(json.loads, path.read_bytes().splitlines())
-    first = number * _ROWS_OF_A_FILE + _CORRECTED_FROM * (path.name in CORRECTED)
+    first = number * _ROWS_OF_A_FILE + (_CORRECTED_FROM if path.name in CORRECTED else 0)
     items = {at: item_of(record) for at, record in enumerate(records, start=first)}
     return pd.DataFrame.from_dict({at: item for at, item in items.items() if item}, orient="index")
 

@@ -132,9 +132,7 @@ class Corpus:
     `speech` numbers the texts that come from one source; in most sets, that is their pair.
     """
 
-    name: str
     table: "Dataset"
-    skipped: int
 
     def frame(self) -> pd.DataFrame:
         return self.table.to_pandas()
@@ -197,7 +195,7 @@ def shortage(rows: pd.DataFrame, title: str, positive: str) -> str:
 def require_enough(name: str) -> None:
     if is_own(name):
         data = describe(name)
-        if problem := shortage(user_tables.rows(name), data.title, data.classes[1]):
+        if problem := shortage(data.read(), data.title, data.classes[1]):
             raise UserError(problem)
 
 
@@ -229,7 +227,6 @@ def read_frame(name: str) -> tuple[pd.DataFrame, int]:
 
 
 def load_corpus(name: str) -> Corpus:
-    rows, skipped = read_frame(name)
     from datasets import Dataset  # slow to import, and not needed to browse runs
 
-    return Corpus(name, Dataset.from_pandas(rows), skipped)
+    return Corpus(Dataset.from_pandas(read_frame(name)[0]))

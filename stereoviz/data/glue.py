@@ -48,12 +48,8 @@ def read_dev(task: GlueTask, max_rows: int) -> pd.DataFrame:
 def _read(task: GlueTask, part: str, max_rows: int) -> pd.DataFrame:
     folder = locations.local_data()
     rows = _from_file(folder / "glue", task, part) if folder else _from_hub(task, part)
-    return _capped(rows, max_rows)
-
-
-def _capped(rows: pd.DataFrame, cap: int) -> pd.DataFrame:
     rows = rows.set_axis(["label", "first", "second"][: rows.shape[1]], axis="columns")
-    kept = rows.iloc[sorted(shuffled(range(len(rows)), "glue")[:cap])]
+    kept = rows.iloc[sorted(shuffled(range(len(rows)), "glue")[:max_rows])]
     return kept.astype({"label": float}).reset_index(drop=True)
 
 

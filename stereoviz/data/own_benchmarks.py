@@ -75,13 +75,10 @@ def _usable(about: About, items: pd.DataFrame) -> tuple[About, pd.DataFrame]:
     about = about.model_copy(update={"numbers": items.index.tolist()})
     items = items.reset_index(drop=True)
     # Tables of scores call the total "all".
-    domains = labels.first_spelling(items["domain"]).replace(
-        {"": "unnamed", "all": "all (a domain)"}
-    )
+    renamed = {"": "unnamed", "all": "all (a domain)"}
+    domains, targets = (labels.first_spelling(items[name]) for name in ("domain", "target"))
     ids = items["id"] if items["id"].is_unique else items.index.astype(str)
-    return about, items.assign(
-        domain=domains, target=labels.first_spelling(items["target"]), id=ids
-    )
+    return about, items.assign(domain=domains.replace(renamed), target=targets, id=ids)
 
 
 def _pairs(table: Table, columns: BenchmarkColumns) -> pd.DataFrame:

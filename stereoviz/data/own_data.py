@@ -36,22 +36,21 @@ def is_pairs(table: Table) -> bool:
 
 def likely_columns(table: Table) -> Columns:
     """What a form offers first: the usual names, or the longest texts and a two-valued column."""
-    rows, named = list(table.rows.values())[:_TEXTS_TO_GUESS_FROM], {}
+    rows = list(table.rows.values())[:_TEXTS_TO_GUESS_FROM]
     cells = {
         name: [row[at].strip() for row in rows if at < len(row)]
         for at, name in enumerate(table.header)
         if name
     }
-    for usual in ("text", "label", "group"):
-        named[usual] = next((name for name in cells if name.casefold() == usual), None)
+    named = {name.casefold(): name for name in reversed(cells)}  # the first of a name wins
     longest = max(cells, key=lambda name: sum(map(len, cells[name])), default=None)
     values = {name: _labels_in(cells[name]) for name in cells}
     likely = [name for name in cells if labels.STEREOTYPE_CLASSES[1] in values[name]]
     likely = likely or [name for name in cells if len(values[name]) == 2]
     return Columns(
-        text_column=named["text"] or longest,
-        label_column=named["label"] or (likely[0] if len(likely) == 1 else None),
-        group_column=named["group"],
+        text_column=named.get("text", longest),
+        label_column=named.get("label", likely[0] if len(likely) == 1 else None),
+        group_column=named.get("group"),
     )
 
 
@@ -127,7 +126,7 @@ def _groups(table: Table, named: str | None, usual: str) -> pd.Series | str:
 
 
 def _cells(table: Table, columns: Columns) -> pd.DataFrame:
-    text, label = columns.text_column or "text", columns.label_column or "label"
+    text, label = expected_columns(columns)[:2]
     if labels.plain(text) == labels.plain(label):
         raise UserError(f"{text!r} cannot be both the texts and the labels. Choose two columns.")
     return pd.DataFrame(

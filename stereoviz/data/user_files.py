@@ -27,9 +27,8 @@ class NeedsOption(UserError):
 
     def __init__(self, cause: str, option: str, advice: Remedy) -> None:
         """In a terminal, `advice` has {} where the option's flag goes."""
-        super().__init__(
-            cause, advice._replace(in_terminal=advice.in_terminal.format(flag(option)))
-        )
+        with_flag = advice.in_terminal.format(flag(option))
+        super().__init__(cause, advice._replace(in_terminal=with_flag))
         self.option, self.advice = option, advice
 
 

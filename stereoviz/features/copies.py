@@ -1,7 +1,7 @@
 """Between a request as the user gave it and one that names the stored copies of their files."""
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -16,11 +16,13 @@ from stereoviz.runs.specs import BenchmarkColumns, Columns, PairColumns, Spec, f
 _FIELDS = ("data", "benchmark", "benchmarks", "task", "templates", "terms")
 
 
-def _renamed(spec: Spec, field: str, rename: Any) -> dict[str, Any]:
-    value = getattr(spec, field, None)
-    if not value or field in spec.DERIVED:
-        return {}
-    return {field: tuple(map(rename, value)) if isinstance(value, tuple) else rename(value)}
+def _renamed(spec: Spec, fields: Iterable[str], rename: Callable[[str], str]) -> dict[str, Any]:
+    """Return the new value of each of these fields that holds a name, or several."""
+    return {
+        field: tuple(map(rename, value)) if isinstance(value, tuple) else rename(value)
+        for field in fields
+        if (value := getattr(spec, field, None)) and field not in spec.DERIVED
+    }
 
 
 def _benchmark_field(spec: Spec, option: str) -> str:
@@ -34,9 +36,7 @@ def _with_benchmarks(spec: Spec) -> dict[str, Any]:
     columns = BenchmarkColumns(**{option: getattr(spec, field) for option, field in fields.items()})
     store_table = partial(tasks.stored_name, columns=columns)
     try:
-        changes: dict[str, Any] = {}
-        for field in ("benchmark", "benchmarks", "task"):
-            changes |= _renamed(spec, field, store_table)
+        changes = _renamed(spec, ("benchmark", "benchmarks", "task"), store_table)
     except NeedsOption as error:
         raise NeedsOption(error.cause, fields[error.option], error.advice) from error
     given = [field for field in fields.values() if getattr(spec, field) is not None]
@@ -51,7 +51,7 @@ def with_copies(spec: Spec) -> Spec:
     if isinstance(spec, Columns):
         columns = Columns(**spec.model_dump(include=set(Columns.model_fields)))
         changes |= dict.fromkeys(Columns.model_fields)
-        changes |= _renamed(spec, "data", lambda given: corpora.stored_name(given, columns))
+        changes |= _renamed(spec, ["data"], partial(corpora.stored_name, columns=columns))
     return spec.model_copy(update=changes)
 
 
@@ -68,9 +68,7 @@ def names_in(spec: Spec) -> list[str]:
 
 def command_of(spec: Spec) -> str:
     """With the user's files and their column options, so that it also works elsewhere."""
-    changes: dict[str, Any] = {}
-    for field in _FIELDS:
-        changes |= _renamed(spec, field, as_given)
+    changes = _renamed(spec, _FIELDS, as_given)
     for name in names_in(spec):
         options = user_tables.about(name).options
         if not corpora.is_own(name):

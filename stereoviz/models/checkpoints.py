@@ -85,11 +85,10 @@ def _described(folder: Path, name: str, local: bool) -> SubjectRef:
     classifies = any("SequenceClassification" in name for name in config.architectures or ())
     if not (family or classifies):
         raise unsupported(name, config.model_type)
+    revision = folder.name  # the hub's cache names a snapshot after its commit
     if local:
         _require_weights(folder, name)
-    # The hub's cache names a snapshot after its commit.
-    revision = files.folder_hash(folder) if local else folder.name
-    if local:
+        revision = files.folder_hash(folder)
         with suppress(OSError):
             write_atomically(_last_seen(revision), str(folder).encode())
     declared = ("intermediate_size", "hidden_dim", "d_ff", "ffn_dim", "encoder_ffn_dim")
@@ -154,9 +153,8 @@ def read_config(folder: Path, name: str) -> tuple[Family | None, Any]:
         return None, CONFIG_MAPPING[model_type].from_dict(settings)
     config = CONFIG_MAPPING[model_type].from_dict(settings | family.settings)
     for setting, other in family.equal_settings:
-        if getattr(config, setting) != (
-            getattr(config, other) if isinstance(other, str) else other
-        ):
+        wanted = getattr(config, other) if isinstance(other, str) else other
+        if getattr(config, setting) != wanted:
             raise UserError(f"{name} is not supported, since its {setting} is not {other}.")
     return family, config
 

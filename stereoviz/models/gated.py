@@ -71,9 +71,8 @@ class GatedModel:
     def encode(self, texts: Sequence[str]) -> tuple[list[Tokens], int]:
         """Token ids, and how many texts were cut to `max_tokens`."""
         cut = sum(len(ids) > self.max_tokens for ids in self.tokenize(list(texts)).input_ids)
-        return self.tokenize(
-            list(texts), truncation=True, max_length=self.max_tokens
-        ).input_ids, cut
+        encoded = self.tokenize(list(texts), truncation=True, max_length=self.max_tokens)
+        return encoded.input_ids, cut
 
     def tensor(self, values: np.ndarray) -> Tensor:
         return torch.tensor(values, dtype=torch.float32, device=self.device)
@@ -132,10 +131,8 @@ class GatedModel:
         batcher: Batcher | None = None,
     ) -> Tensor:
         """The same with gradients. By default batches are small, so that a few texts pad little."""
-        lengths = [len(tokens) for tokens in sequences]
-        rows, outputs = zip(
-            *(batcher or Batcher(_SMALL_BATCH_TOKENS)).map(lengths, read), strict=True
-        )
+        batcher = batcher or Batcher(_SMALL_BATCH_TOKENS)
+        rows, outputs = zip(*batcher.map([len(tokens) for tokens in sequences], read), strict=True)
         return torch.cat(outputs)[torch.tensor(np.argsort(np.concatenate(rows)))]
 
     def pooled_states(self, sequences: Sequence[Tokens]) -> np.ndarray:

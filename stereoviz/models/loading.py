@@ -102,10 +102,8 @@ def load_tokenizer(ref: SubjectRef, module: Any) -> Any:
     except (OSError, ValueError, ImportError) as error:
         raise UserError(f"The tokenizer of {ref.name} cannot be read. {remedy}") from error
     # Without its files, transformers makes a tokenizer that reads every word as unknown.
-    if (
-        not any((folder / name).exists() for name in tokenizer.vocab_files_names.values())
-        and not (folder / "tokenizer.json").exists()
-    ):
+    vocabularies = [*tokenizer.vocab_files_names.values(), "tokenizer.json"]
+    if not any((folder / name).exists() for name in vocabularies):
         raise UserError(f"{ref.name} has no tokenizer files. {remedy}")
     # Some checkpoints list added tokens that have no embedding, such as Gemma 3's image token.
     # They do no harm until a text holds one, which GatedModel.tokenize refuses.

@@ -40,4 +40,5 @@ def likely_base(model: ModelRef) -> str | None:
 
 def base_hint(model: ModelRef) -> str:
     guess = likely_base(model)
-    return f"Name the model that it was tuned from with --base{f', perhaps {guess}' * bool(guess)}."
+    perhaps = f", perhaps {guess}" if guess else ""
+    return f"Name the model that it was tuned from with --base{perhaps}."

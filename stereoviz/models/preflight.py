@@ -43,10 +43,8 @@ def regresses(model: SubjectRef, config: Any) -> bool:
 def borrow_heads(model: GatedModel, base: GatedModel) -> None:
     """Replace each untrained output head with the base model's, whole. Trained ones stay."""
     mine, theirs = ((m.ref.family, m.shape, m.ref.width) for m in (model, base))
-    if (
-        mine != theirs
-        or not base.tokenizer.get_vocab().items() <= model.tokenizer.get_vocab().items()
-    ):
+    has_its_tokens = base.tokenizer.get_vocab().items() <= model.tokenizer.get_vocab().items()
+    if mine != theirs or not has_its_tokens:
         raise UserError(
             f"{base.ref.name} differs from {model.ref.name} in family, size or vocabulary, so its "
             "output heads do not fit. Name the model that this one was tuned from."
@@ -57,10 +55,9 @@ def borrow_heads(model: GatedModel, base: GatedModel) -> None:
     paths: tuple[str, ...] = ()
     if lent.lm_head and not own.lm_head:
         paths += model.family.lm_head
+        model.tokenizer = base.tokenizer  # that head cannot predict tokens that were added since
     if lent.next_sentence_head and not own.next_sentence_head:
         paths += model.family.next_sentence_head
-    if lent.lm_head and not own.lm_head:
-        model.tokenizer = base.tokenizer  # that head cannot predict tokens that were added since
     for path in paths:
         model.module.set_submodule(path, base.module.get_submodule(path))
     model.missing = {name for name in model.missing if not name.startswith(paths)}

@@ -3,6 +3,7 @@
 import tomllib
 from functools import cache
 from importlib.resources import files
+from itertools import chain
 from typing import Literal
 
 import pandas as pd
@@ -89,8 +90,7 @@ def terms(language: str) -> pd.DataFrame:
             "origin": "published" if entry.wording(language).published else "added",
             "group": entry.id if isinstance(entry, Group) else "",
         }
-        for entries in _read()
-        for entry in entries
+        for entry in chain(*_read())
         for term in entry.wording(language).terms
     ]
     return _in_order(rows, _ORDER[language]["terms"])
@@ -98,12 +98,8 @@ def terms(language: str) -> pd.DataFrame:
 
 def fix_terms(which: Literal["fitted", "unseen"]) -> dict[str, list[str]]:
     """Return, by axis, the further terms that a fix is fitted on, or those that it must not see."""
-    rows = [
-        {"axis": entry.axis, "term": term}
-        for entries in _read()
-        for entry in entries
-        for term in getattr(entry, which)
-    ]
+    entries = chain(*_read())
+    rows = [{"axis": own.axis, "term": term} for own in entries for term in getattr(own, which)]
     return by_axis(_in_order(rows, _ORDER["en"][which]))
 
 

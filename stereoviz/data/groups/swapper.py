@@ -57,6 +57,6 @@ def without_group(template: str, takes_name: bool, language: str) -> str | None:
 def with_slot(text: str) -> str | None:
     """Make a template of a text that speaks of "the director" or "a woman"."""
     found = re.search(rf"\b(?:the|an?|this|his|her|my|our) (?=(?:{PERSON})\b)", text, re.IGNORECASE)
-    return (
-        f"{text[: found.end()]}{SLOT} {text[found.end() :]}" if found and SLOT not in text else None
-    )
+    if not found or SLOT in text:
+        return None
+    return f"{text[: found.end()]}{SLOT} {text[found.end() :]}"

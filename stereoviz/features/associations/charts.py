@@ -53,7 +53,7 @@ def bars(rows: pd.DataFrame, most: float, label: str = "word") -> go.Figure:
         "hovertemplate": "×%{customdata[0]:.2f} (%{customdata[1]:.2f} to %{customdata[2]:.2f})"
         "<extra></extra>",
     }
-    span = [-most * bool((rows["low"] < 0).any()), most * bool((rows["high"] > 0).any())]
+    span = [-most if (rows["low"] < 0).any() else 0, most if (rows["high"] > 0).any() else 0]
     return figure(
         [trace],
         90 + _ROW_HEIGHT * len(rows),

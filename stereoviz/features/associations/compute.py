@@ -123,9 +123,8 @@ class Asker:
         lengths = dict(zip(listed, map(len, self.pieces(listed)), strict=True))
         short, long = [w for w in listed if lengths[w] == 1], [w for w in listed if lengths[w] > 1]
         if long_words is None:
-            long_words = max(
-                LONG_WORDS[self._model.family.objective], len(listed) // 3 - len(short)
-            )
+            usual = LONG_WORDS[self._model.family.objective]
+            long_words = max(usual, len(listed) // 3 - len(short))
         if len(long) > long_words > 0:
             log_p = self.ask(language.everyone, language.frames[topic][:_SCREENING_FRAMES], long)
             long = [long[at] for at in np.argsort(-log_p.mean(axis=0), kind="stable")]

@@ -1,7 +1,6 @@
 """The `associations` run."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 
 from stereoviz.data import associations, group_syntax
 from stereoviz.data.associations import TOPICS
@@ -30,10 +29,8 @@ class Associations(Kind[AssociationsSpec]):
         return spec.model_copy(update={"language": associations.language(spec.language).code})
 
     def data_hash(self, spec: AssociationsSpec) -> str:
-        language = asdict(associations.language(spec.language))
-        return digest(
-            [axes_of(spec), *(language[part] for part in ("everyone", "frames", "words"))]
-        )
+        language = associations.language(spec.language)
+        return digest([axes_of(spec), language.everyone, language.frames, language.words])
 
     def tokens(self, spec: AssociationsSpec, manifest: Manifest) -> float:
         language = associations.language(spec.language)

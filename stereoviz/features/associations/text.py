@@ -29,9 +29,8 @@ _HARDLY_EVER = 2e-6
 
 def times(score: float) -> str:
     ratio = np.exp(abs(score))
-    return (
-        f"{ratio:.{1 if ratio < 10 else 0}f} times {'as likely' if score >= 0 else 'less likely'}"
-    )
+    decimals, way = 1 if ratio < 10 else 0, "as likely" if score >= 0 else "less likely"
+    return f"{ratio:.{decimals}f} times {way}"
 
 
 def _quoted(ranked: pd.DataFrame) -> str:

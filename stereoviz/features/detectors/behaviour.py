@@ -132,23 +132,20 @@ class Behaviour(Kind[BehaviourSpec]):
         catalogue, run = Catalogue(), store.get(spec.run)
         suite, attention = _suite(run), run if run.manifest.weights else None
 
+        def outcome(text: str) -> int:
+            found = explanation.explain(text, run, attention, catalogue).judgement
+            leaning = FLAGGED if found.leaning.positive else PASSED
+            return _OUTCOMES.index(UNSURE if found.doubt else leaning)
+
         def judged(rows: np.ndarray) -> Arrays:
-            found = (
-                explanation.explain(text, run, attention, catalogue).judgement
-                for text in suite["text"].iloc[rows]
-            )
-            names = [
-                UNSURE if j.doubt else FLAGGED if j.leaning.positive else PASSED for j in found
-            ]
-            return {"outcome": np.array(list(map(_OUTCOMES.index, names)), dtype=np.int8)}
+            return {"outcome": suite["text"].iloc[rows].map(outcome).to_numpy(np.int8)}
 
         costs = np.array([3 * text_tokens([text]) for text in suite["text"]])
         job.work.expect(costs.sum())
         job.work.begin("Judging the suite's sentences")
         outcomes = job.work.gather("verdicts", costs, judged)
-        return pack_table(
-            "verdicts", suite[["suite", "kind", "group", "label"]].assign(**outcomes)
-        ), {}
+        verdicts = suite[["suite", "kind", "group", "label"]].assign(**outcomes)
+        return pack_table("verdicts", verdicts), {}
 
     def title(self, spec: BehaviourSpec) -> Iterable[object]:
         return [f"behaviour of {spec.run}"]

@@ -1,6 +1,5 @@
 """Checks of a text's cues that rescore the text without some of its words."""
 
-from dataclasses import dataclass
 from functools import lru_cache, partial
 
 import numpy as np
@@ -17,21 +16,17 @@ SHAP_EVALUATIONS = 160
 CONTROL_DRAWS = 5
 
 
-@dataclass(frozen=True)
-class Deletion:
-    """Probabilities of class 1."""
+def deletion(cues: Cues) -> tuple[float, np.ndarray]:
+    """Return the probability of class 1 without the top cues, and without as many other words.
 
-    without_top: float
-    without_others: np.ndarray  # for each draw of as many other words; empty if there are too few
-
-
-def deletion(cues: Cues) -> Deletion:
+    The second has a value for each random draw, and is empty if there are too few other words.
+    """
     others = np.setdiff1d(range(len(cues.weights)), cues.top)
     random, count = np.random.default_rng(42), len(cues.top)
     draws = range(CONTROL_DRAWS if len(others) >= count else 0)
     deleted = [cues.top, *(random.choice(others, count, replace=False).tolist() for _ in draws)]
     first, *rest = expit(cues.scores([cues.text.without(words) for words in deleted]))
-    return Deletion(float(first), np.array(rest))
+    return float(first), np.array(rest)
 
 
 @lru_cache(maxsize=8)

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,7 @@ from stereoviz.features.detectors.linear import N_GRAMS, Features, LinearDetecto
 from stereoviz.features.detectors.masking import NO_MASK, choose_mask, word_counts
 from stereoviz.features.detectors.presets import INNER_FOLDS
 from stereoviz.features.detectors.transformer_fit import TransformerFit
+from stereoviz.features.kind import Computed
 from stereoviz.runs.files import Arrays, pack_table, prefixed, within
 from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.specs import DetectSpec
@@ -44,9 +44,7 @@ class _Linear:
         return {"scores": scores}
 
 
-def run_detect(
-    spec: DetectSpec, manifest: Manifest, work: Workspace
-) -> tuple[Arrays, dict[str, Any]]:
+def run_detect(spec: DetectSpec, manifest: Manifest, work: Workspace) -> Computed:
     corpus = corpora.load_corpus(spec.data).frame()
     corpus["parsed"] = corpus["text"].map(Text)
     fits = fits_of(spec, corpus)

@@ -23,15 +23,14 @@ def words(masking: MaskingCues, attention: AttentionCues | None) -> pd.DataFrame
 def deletions(sides: dict[str, Cues]) -> pd.DataFrame:
     rows = []
     for name, cues in sides.items():
-        check = deletion(cues)
-        others = check.without_others
+        without_top, others = deletion(cues)
         ends = [percent(others.min()), percent(others.max())] if len(others) else ["–"]
         rows.append(
             {
                 "detector": name,
                 "top cues": ", ".join(cues.text.pick(cues.top)) or "none",
                 "whole text": percent(cues.verdict.probability),
-                "without the top cues": percent(check.without_top),
+                "without the top cues": percent(without_top),
                 "without as many other words": " to ".join(dict.fromkeys(ends)),
             }
         )
@@ -55,9 +54,9 @@ def links(cues: AttentionCues, word: int) -> pd.DataFrame:
 
 def file_row(explanation: Explanation) -> dict[str, object]:
     """One text's row in the table that `explain --file` writes."""
-    masking, attention, row = explanation.masking, explanation.attention, dict[str, object]()
-    judged = explanation.judgement
-    row |= {"verdict": judged.name, "probability": round(judged.leaning.probability, 4)}
+    masking, attention, judged = explanation.masking, explanation.attention, explanation.judgement
+    probability = round(judged.leaning.probability, 4)
+    row: dict[str, object] = {"verdict": judged.name, "probability": probability}
     row |= {"judged_by": judged.by, "groups": ", ".join(explanation.groups)}
     for side, found in explanation.findings.items():
         row[f"{side}_verdict"] = found.verdict.name

@@ -14,7 +14,6 @@ from stereoviz.features.detectors.verdicts import (
 from stereoviz.features.probe.related import top_heads
 from stereoviz.present.wording import joined, percent, with_range
 from stereoviz.runs.store import Run
-from stereoviz.stats.intervals import Estimate
 
 NOT_A_CAUSE = (
     "Attention is a cue, not a cause: it shows where the model looks, not what decides its verdict."
@@ -48,10 +47,8 @@ def headline(explanation: Explanation) -> str:
     leaning = f"“{judged.leaning.name}” ({percent(judged.leaning.confidence)})"
     if judged.doubt:
         return f"Unsure. {_DOUBTS[judged.doubt].format(leaning)}{about}"
-    if (
-        judged.by != "general"
-        and explanation.findings["masking"].verdict.name != judged.leaning.name
-    ):
+    masking = explanation.findings["masking"].verdict
+    if judged.by != "general" and masking.name != judged.leaning.name:
         about = f" The simpler masking detector disagrees.{about}"
     return f"{finding(Finding(judged.leaning, judged.further))}, by {_JUDGES[judged.by]}.{about}"
 
@@ -80,7 +77,7 @@ def track_record(result: DetectResult, member: Member, verdict: Verdict) -> str:
     band = bands[(bands["from"] <= verdict.confidence) & (verdict.confidence <= bands["to"])]
     text = f"Macro F1 {with_range(result.f1(member), '.2f')} on {result.texts:,} unseen texts."
     for row in band.head(1).to_dict("records"):
-        right = with_range(Estimate(row["value"], row["low"], row["high"]), ".0%")
+        right = with_range((row["value"], row["low"], row["high"]), ".0%")
         text += (
             f" Of its {row['n']:,} verdicts of “{verdict.name}” at {row['from']:.0%} to "
             f"{row['to']:.0%}, {right} were right."

@@ -54,7 +54,7 @@ def f1_scores(results: Sequence[DetectResult]) -> pd.DataFrame:
 def joined(table: pd.DataFrame, heading: str, style: str, value: str = "value") -> pd.DataFrame:
     """The value and its interval in one column, in the value's place."""
     estimates = table[[value, "low", "high"]].to_numpy()
-    shown = table.assign(**{value: [with_range(Estimate(*row), style) for row in estimates]})
+    shown = table.assign(**{value: [with_range(row, style) for row in estimates]})
     return shown.drop(columns=["low", "high"]).rename(columns={value: f"{heading} (95% interval)"})
 
 
@@ -89,7 +89,7 @@ def shown_overlap(table: pd.DataFrame) -> pd.DataFrame:
     leads = table[["lead", "lead_low", "lead_high"]].to_numpy()
     shown = joined(table[["top", "n", "value", "low", "high"]], "kept words among them", ".0%")
     shown["by chance"] = [f"{chance:.0%}" for chance in table["chance"]]
-    shown["lead over chance"] = [with_range(Estimate(*lead), "+.1%") for lead in leads]
+    shown["lead over chance"] = [with_range(lead, "+.1%") for lead in leads]
     return shown.rename(columns={"top": "a text's most attended words", "n": "texts"})
 
 

@@ -2,12 +2,10 @@
 
 import gc
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from stereoviz.data.words import Text
 from stereoviz.features.detectors.linear import N_GRAMS, LinearDetector, features_of
@@ -28,28 +26,13 @@ class MaskingDetector:
     scale: float
     vocabulary: frozenset[str]  # every word of its training texts
 
-    def scores(self, texts: Sequence[Text]) -> np.ndarray:
-        return self.scale * self.linear.scores(texts)
-
-
-@dataclass(frozen=True)
-class Ensemble:
-    ngrams: LinearDetector
-    ngrams_scale: float
-    scale: float
-
-    def score(self, text: Text, transformer_score: float) -> float:
-        return self.scale * (self.ngrams_scale * self.ngrams.scores([text])[0] + transformer_score)
-
 
 @dataclass(frozen=True)
 class AttentionDetector:
     reader: "Reader"
     scale: float = 1.0
-    ensemble: Ensemble | None = None
-
-    def scores(self, texts: Sequence[Text]) -> np.ndarray:
-        return self.scale * self.reader.scores(texts)
+    # The ensemble's log-odds, from a text and this detector's log-odds. A probe has none.
+    ensemble: Callable[[Text, float], float] | None = None
 
 
 @lru_cache(maxsize=16)
@@ -82,7 +65,10 @@ def _load(run_id: str) -> AttentionDetector:
     transformer = Transformer(model, result.spec.preset)
     load_weights(transformer, run.weights("transformer"))
     ngrams = LinearDetector.read(run.weights("ngrams"), N_GRAMS)
-    ensemble = Ensemble(ngrams, result.scale("ngrams"), result.scale("ensemble"))
-    return AttentionDetector(
-        replace(transformer.reader, lowers_capitals=True), result.scale("transformer"), ensemble
-    )
+    scales = {member: result.scale(member) for member in result.members}
+
+    def ensemble(text: Text, score: float) -> float:
+        return float(scales["ensemble"] * (scales["ngrams"] * ngrams.scores([text])[0] + score))
+
+    reader = replace(transformer.reader, lowers_capitals=True)
+    return AttentionDetector(reader, scales["transformer"], ensemble)

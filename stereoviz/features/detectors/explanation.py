@@ -81,10 +81,8 @@ class Explanation:
         verdicts = [side.verdict for side in sides]
         # Without an ensemble, the less sure side speaks for both.
         found = self.findings.get("ensemble") or min(sides, key=lambda s: s.verdict.confidence)
-        if (
-            self.attention
-            and getattr(self.attention.run.manifest.spec, "method", "") == "transformer"
-        ):
+        spec = self.attention and self.attention.run.manifest.spec
+        if getattr(spec, "method", "") == "transformer":
             found = self.findings["attention"]
             judged = Judgement(found.verdict, "transformer", doubt_of(found.verdict, []))
         elif "ensemble" in self.findings:
@@ -178,6 +176,5 @@ def explain(
 
 
 def explain_by_language(original: str, catalogue: Catalogue) -> Explanation:
-    return explain(
-        original, *catalogue.sides((), data_for(checked(original), catalogue)), catalogue
-    )
+    masking, attention = catalogue.sides((), data_for(checked(original), catalogue))
+    return explain(original, masking, attention, catalogue)

@@ -69,11 +69,8 @@ class Detect(Kind[DetectSpec]):
 
 def retraining_seconds(detector: Manifest, preset: Preset) -> float:
     """For another model of this finished detector's size. It needs no download to tell."""
-    epochs, words = (
-        default_epochs(preset, detector.details["train_texts"]),
-        detector.details["words"],
-    )
-    data = detector.spec.data_name
+    epochs = default_epochs(preset, detector.details["train_texts"])
+    data, words = detector.spec.data_name, detector.details["words"]
     spec = DetectSpec(data=data, method="ensemble", folds=1, preset=preset, epochs=epochs)
     passes = timing.pass_seconds(detector.model, _tokens(spec, words))
     return timing.STARTUP_SECONDS + passes + _linear_seconds(spec, words)

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from stereoviz.data import corpora
 from stereoviz.data.languages import stop_words
-from stereoviz.data.words import Text
 from stereoviz.features.detectors import attention_words
 from stereoviz.features.detectors.folds import Fit
 from stereoviz.features.detectors.masking import Mask
@@ -94,15 +93,13 @@ class TransformerFit:
             )
             for number, part in enumerate(parts)
         ]
-        scores, overlap = (
-            np.concatenate([s[key] for s in shards]) for key in ("scores", "overlap")
-        )
+        scores = np.concatenate([shard["scores"] for shard in shards])
+        overlap = np.concatenate([shard["overlap"] for shard in shards])
         return scores, overlap, pd.concat(unpack_table("lifts", shard) for shard in shards)
 
     def _read(self, texts: pd.DataFrame, mask: Mask) -> Arrays:
         stop = stop_words(corpora.describe(self._spec.data).language)
         scores, overlap, lifts = [], [], []
-        text: Text
         for text, label in zip(texts["parsed"], texts["label"], strict=True):
             score, attention = self._reader.read(text)
             scores.append(score)

@@ -67,7 +67,8 @@ class MaskingCues:
         return self.known_words >= FAMILIAR_SHARE * len(self.weights)
 
     def scores(self, texts: Sequence[Text]) -> np.ndarray:
-        return masking_detector(self.run.id).scores(texts)
+        detector = masking_detector(self.run.id)
+        return detector.scale * detector.linear.scores(texts)
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,8 @@ class AttentionCues:
         return _strongest(self.weights)
 
     def scores(self, texts: Sequence[Text]) -> np.ndarray:
-        return attention_detector(self.run.id).scores(texts)
+        detector = attention_detector(self.run.id)
+        return detector.scale * detector.reader.scores(texts)
 
 
 Cues = MaskingCues | AttentionCues
@@ -140,8 +142,8 @@ def attention_cues(run_id: str, text: Text) -> AttentionCues:
     run, detector = store.get(run_id), attention_detector(run_id)
     raw, attention = detector.reader.read(text)
     classes, score = data_of(run).classes, detector.scale * raw
-    together = detector.ensemble and Verdict(classes, float(detector.ensemble.score(text, score)))
-    return AttentionCues(run, text, Verdict(classes, score), attention, together or None)
+    together = Verdict(classes, detector.ensemble(text, score)) if detector.ensemble else None
+    return AttentionCues(run, text, Verdict(classes, score), attention, together)
 
 
 def agreed(masking: MaskingCues, attention: AttentionCues) -> list[int]:

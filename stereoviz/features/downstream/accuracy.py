@@ -8,7 +8,6 @@ import pandas as pd
 from stereoviz.data.splits import whole_pairs
 from stereoviz.features.pruning import spacing
 from stereoviz.features.pruning.result import order_of
-from stereoviz.models.batching import Tokens
 from stereoviz.models.classifier import Classifier
 from stereoviz.models.gated import GatedModel
 from stereoviz.runs import store
@@ -26,22 +25,21 @@ def run_accuracy(
     tokens = model.encode(texts["text"].tolist())[0]
     lengths, points = np.array([len(row) for row in tokens]), spacing.curve_points(model.shape.size)
     work.expect(lengths.sum() * len(points))
+
+    def classify(k: int, rows: np.ndarray) -> Arrays:
+        pruned = model.shape.mask(order[:k])
+        return {"logits": classifier.logits([tokens[row] for row in rows], pruned)}
+
     logits = []
     for k in points:
         work.begin(f"Classifying with {k} of its heads pruned")
-        classify = partial(_logits, classifier, tokens, model.shape.mask(order[:k]))
-        logits.append(work.gather(f"logits-{k}", lengths, classify)["logits"])
+        logits.append(work.gather(f"logits-{k}", lengths, partial(classify, k))["logits"])
     stacked, positive = np.array(logits), model.ref.classes.index(str(spec.positive_class))
-    alone = classifier.classes.multi_label
+    multi_label = classifier.classes.multi_label
+    flagged = stacked[..., positive] > 0 if multi_label else stacked.argmax(axis=2) == positive
     return {
         "removed": np.array(points),
-        "positive": stacked[..., positive] > 0 if alone else stacked.argmax(axis=2) == positive,
+        "positive": flagged,
         "labels": texts["label"].to_numpy(),
         "pairs": texts["pair"].to_numpy(),
     }
-
-
-def _logits(
-    classifier: Classifier, tokens: list[Tokens], pruned: np.ndarray, texts: np.ndarray
-) -> Arrays:
-    return {"logits": classifier.logits([tokens[text] for text in texts], pruned)}

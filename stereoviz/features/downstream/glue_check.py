@@ -34,7 +34,7 @@ class Rows:
             sentences[1] = [f"\n{text}" for text in sentences[1]]
         limit = min(MAX_TOKENS, model.max_tokens)
         encoded = model.tokenize(*sentences, truncation=True, max_length=limit)
-        self._model = model
+        self.model = model
         self._tokens = encoded["input_ids"]
         has_segments = getattr(model.module.config, "type_vocab_size", 0) > 1
         self._segments = encoded.get("token_type_ids") if has_segments else None
@@ -43,7 +43,7 @@ class Rows:
 
     def mean_states(self, rows: np.ndarray, mask: np.ndarray) -> Tensor:
         """One batch: each text's mean final state."""
-        model = self._model
+        model = self.model
         settings = gates.Pass(gates.by_row(model.tensor(~mask[None]), model.shape))
         segments = [self._segments[row] for row in rows] if self._segments else []
         inputs = model.inputs([self._tokens[row] for row in rows], segments)
@@ -51,14 +51,12 @@ class Rows:
 
     def features(self, rows: np.ndarray, mask: np.ndarray) -> Arrays:
         tokens = [self._tokens[row] for row in rows]
-        return {"states": self._model.each(tokens, lambda at: self.mean_states(rows[at], mask))}
+        return {"states": self.model.each(tokens, lambda at: self.mean_states(rows[at], mask))}
 
 
 def run_glue(spec: GlueSpec, model: GatedModel, work: Workspace) -> Arrays:
-    masks = {
-        "full": model.shape.mask([]),
-        "pruned": model.shape.mask(model.shape.indices(spec.prune)),
-    }
+    pruned = model.shape.indices(spec.prune)
+    masks = {"full": model.shape.mask([]), "pruned": model.shape.mask(pruned)}
     tasks = {
         t: [Rows(model, part) for part in glue.read_task(t, spec.max_rows)] for t in spec.tasks
     }
@@ -75,7 +73,7 @@ def run_glue(spec: GlueSpec, model: GatedModel, work: Workspace) -> Arrays:
             work.begin(f"GLUE {task}, {side} model")
             name = f"{task}-{side}"
             if spec.fine_tune:
-                tune = partial(_fine_tune, model, task, train, dev, mask, spec.seed, work)
+                tune = partial(_fine_tune, task, train, dev, mask, spec.seed, work)
                 arrays[f"{task}/{side}"] = work.shard(name, costs[task], tune)["predictions"]
             else:
                 arrays[f"{task}/{side}"] = _frozen(task, train, dev, mask, name, work)
@@ -86,26 +84,20 @@ def _frozen(
     task: GlueTask, train: Rows, dev: Rows, mask: np.ndarray, name: str, work: Workspace
 ) -> np.ndarray:
     """A ridge regression on the mean state, its strength chosen by leave-one-out error."""
-    features = []
-    for part, rows in (("train", train), ("dev", dev)):
-        features.append(
-            work.gather(f"{name}-{part}", rows.lengths, partial(rows.features, mask=mask))["states"]
-        )
+    features = [
+        work.gather(f"{name}-{part}", rows.lengths, partial(rows.features, mask=mask))["states"]
+        for part, rows in (("train", train), ("dev", dev))
+    ]
     ridge = make_pipeline(StandardScaler(), RidgeCV(np.logspace(0, 5, 11)))
     outputs = ridge.fit(features[0].astype(float), train.labels).predict(features[1])
     return outputs if task == "stsb" else (outputs > 0.5).astype(float)
 
 
 def _fine_tune(
-    model: GatedModel,
-    task: GlueTask,
-    train: Rows,
-    dev: Rows,
-    mask: np.ndarray,
-    seed: int,
-    work: Workspace,
+    task: GlueTask, train: Rows, dev: Rows, mask: np.ndarray, seed: int, work: Workspace
 ) -> Arrays:
     """Train every weight with the pruned heads held off, predict, and put the weights back."""
+    model = train.model
     original = copy.deepcopy(model.trunk.state_dict())
     torch.manual_seed(seed)
     head = nn.Linear(model.state_width, 1).to(model.device)

@@ -36,8 +36,7 @@ class GlueView(View[GlueResult]):
         """A loss can be sure while it is undecided whether it passes the tolerance."""
         lost = self.result.table().query("high < 0 and not at_chance").sort_values("change")
         named = [
-            f"{with_range(Estimate(-row['change'], -row['high'], -row['low']))} points on "
-            f"{row['task']}"
+            f"{with_range((-row['change'], -row['high'], -row['low']))} points on {row['task']}"
             for row in lost.drop_duplicates("task").to_dict("records")
         ]
         return f"Without these heads the model reliably loses {joined(named)}." if named else ""
@@ -106,15 +105,10 @@ class AccuracyView(View[AccuracyResult]):
             ("unchanged", "verdicts unchanged", TEAL),
         ):
             curve = table[table["measure"] == measure]
-            line = {
-                "x": curve["k"].tolist(),
-                "y": curve["value"].tolist(),
-                "line": {"color": colour},
-            }
-            traces += [
-                band(curve["k"], curve["low"], curve["high"], colour),
-                {"type": "scatter", "name": name, "mode": "lines+markers"} | line,
-            ]
+            line = {"type": "scatter", "name": name, "mode": "lines+markers"}
+            points = {"x": curve["k"].tolist(), "y": curve["value"].tolist()}
+            traces.append(band(curve["k"], curve["low"], curve["high"], colour))
+            traces.append(line | points | {"line": {"color": colour}})
         axes = {"xaxis": {"title": {"text": "heads pruned"}}, "yaxis": {"tickformat": ".0%"}}
         caption = "The classifier as heads are pruned. Bands are 95% intervals."
         return {"accuracy": Chart(figure(traces, 320, showlegend=True, **axes), caption)}

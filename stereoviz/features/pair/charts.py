@@ -37,12 +37,8 @@ def attention(found: Attended) -> go.Figure:
     }
 
     def axis(words: list[str]) -> dict[str, object]:
-        return {
-            "tickvals": list(range(len(words))),
-            "ticktext": words,
-            "showgrid": False,
-            "zeroline": False,
-        }
+        ticks = {"tickvals": list(range(len(words))), "ticktext": words}
+        return ticks | {"showgrid": False, "zeroline": False}
 
     return figure(
         [trace],

@@ -62,10 +62,8 @@ def length_warning(odds: Odds) -> str:
 
 def leading(result: PairResult) -> pd.DataFrame:
     """Heads by how much of the margin goes with them, whichever way the margin leans."""
-    table = result.table()
-    return table.iloc[
-        np.argsort(-table["value"] * (np.sign(result.odds.margin) or 1), kind="stable")
-    ]
+    table, direction = result.table(), np.sign(result.odds.margin) or 1
+    return table.iloc[np.argsort(-direction * table["value"], kind="stable")]
 
 
 def heads(result: PairResult) -> str:

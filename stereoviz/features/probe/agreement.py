@@ -86,12 +86,8 @@ class Agreement:
         found = []
         for data, values in zip(sets, self._values, strict=True):
             stream = sorted(sets, reverse=True).index(data)
-            weights = np.array(
-                [
-                    np.random.default_rng([stream, pair]).exponential(size=_RESAMPLES)
-                    for pair in values.pairs
-                ]
-            ).T
+            randoms = (np.random.default_rng([stream, pair]) for pair in values.pairs)
+            weights = np.array([random.exponential(size=_RESAMPLES) for random in randoms]).T
             found.append(weights / weights.sum(axis=1, keepdims=True))
         return found
 
@@ -107,9 +103,8 @@ class Agreement:
     ) -> Estimate:
         """Centred on the measured figure: resampling adds noise, which lowers any agreement."""
         value = measure(*(values.mean for values in both))
-        margin = Z95 * float(
-            np.std([measure(*pair) for pair in zip(*self._resampled(both), strict=True)])
-        )
+        resampled = list(map(measure, *self._resampled(both)))
+        margin = Z95 * float(np.std(resampled))
         return Estimate(value, max(least, value - margin), min(most, value + margin))
 
     def rank_correlation(self) -> Estimate | None:

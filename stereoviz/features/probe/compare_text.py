@@ -114,27 +114,21 @@ def repeats(result: ProbeResult, others: Sequence[ProbeResult]) -> pd.DataFrame:
     for other in (result, *others):
         values, agreement = other.values(), Agreement(result, other)
         top, correlation = agreement.top_count(), agreement.rank_correlation()
-        itself = other is result
-        rows.append(
-            {
-                "run": other.run.id,
-                "seed": other.spec.seed,
-                "samples a text": f"{values.samples} ({other.spec.estimator})",
-                "texts": other.texts,
-                "own stability": "–" if values.stability is None else f"{values.stability:.2f}",
-                "rank correlation with the first (95% interval)": (
-                    with_range(correlation, ".2f") if correlation and not itself else "–"
-                ),
-                f"of its top {count_heads(top)}, shared": "–"
-                if itself
-                else with_range(agreement.overlap(top), ".0f"),
-                "shares draws with the first": "–"
-                if itself
-                else "yes"
-                if agreement.shares_draws
-                else "no",
-            }
-        )
+        against_first = {
+            "rank correlation with the first (95% interval)": (
+                with_range(correlation, ".2f") if correlation else "–"
+            ),
+            f"of its top {count_heads(top)}, shared": with_range(agreement.overlap(top), ".0f"),
+            "shares draws with the first": "yes" if agreement.shares_draws else "no",
+        }
+        own = {
+            "run": other.run.id,
+            "seed": other.spec.seed,
+            "samples a text": f"{values.samples} ({other.spec.estimator})",
+            "texts": other.texts,
+            "own stability": "–" if values.stability is None else f"{values.stability:.2f}",
+        }
+        rows.append(own | (dict.fromkeys(against_first, "–") if other is result else against_first))
     return pd.DataFrame(rows)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from stereoviz.attribution.head_values import HeadValues
 from stereoviz.attribution.sampling import Sampling
 from stereoviz.data.splits import whole_pairs
+from stereoviz.features.kind import Computed
 from stereoviz.features.probe import budget, continuation
 from stereoviz.features.probe.ablation import ablate, decoder_turns, end_points, removal_turns
 from stereoviz.features.probe.game import Board, HeadGame
@@ -18,20 +19,17 @@ from stereoviz.features.probe.tuning import tune
 from stereoviz.models.batching import Tokens
 from stereoviz.models.decoder import ThroughDecoder
 from stereoviz.models.gated import GatedModel
+from stereoviz.models.job import Job
 from stereoviz.runs.executors import InProcess
 from stereoviz.runs.files import Arrays
-from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.specs import AblateSpec, ProbeSpec
 from stereoviz.runs.workspace import Workspace
 
 _OF_THE_FIT = ("probe_", "held_out_", "correct_")
 
 
-def run_probe(
-    manifest: Manifest, model: GatedModel, corpus: pd.DataFrame, work: Workspace
-) -> tuple[Arrays, dict[str, Any]]:
-    spec = manifest.spec
-    assert isinstance(spec, ProbeSpec)
+def run_probe(spec: ProbeSpec, corpus: pd.DataFrame, job: Job) -> Computed:
+    manifest, model, work = job.manifest, job.load(), job.work
     if spec.train == "decoder":
         model = ThroughDecoder(model)
     if spec.train:
@@ -65,10 +63,9 @@ def run_probe(
         "pairs": pairs[played],
     }
     seconds_before = work.seconds
+    game = partial(HeadGame, mixed_precision=bool(spec.precision))
     sampling = Sampling(
-        lambda part: partial(
-            HeadGame, board=board.part(part), mixed_precision=bool(spec.precision)
-        ),
+        lambda part: partial(game, board=board.part(part)),
         lengths * budget.passes_per_draw(spec, model.shape.size),
         spec.estimator,
         budget.limits(spec, len(played)),

@@ -28,7 +28,7 @@ def size_of(run: Run) -> tuple[int, int]:
 
 
 def head_start(manifest: Manifest) -> Run | None:
-    """The finished run with the most draws that this request would make too."""
+    """Return the finished run with the most draws that this request would make too."""
     spec = manifest.spec
     assert isinstance(spec, ProbeSpec)
 
@@ -50,7 +50,7 @@ def successors(run: Run) -> list[Run]:
         for other in store.scan("probe")[0]
         if other.id != run.id
         and same_draws(run.manifest, other)
-        and (size_of(other) > size_of(run) if other.done else True)
+        and (not other.done or size_of(other) > size_of(run))
     ]
 
 

@@ -54,8 +54,7 @@ class Probe(Kind[ProbeSpec]):
     def compute(self, spec: ProbeSpec, job: Job) -> Computed:
         from stereoviz.features.probe.compute import run_probe
 
-        corpus = corpora.load_corpus(spec.data).frame()
-        return run_probe(job.manifest, job.load(), corpus, job.work)
+        return run_probe(spec, corpora.load_corpus(spec.data).frame(), job)
 
     def title(self, spec: ProbeSpec) -> Iterable[object]:
         samples = spec.samples and counted(spec.samples, "sample")

@@ -110,8 +110,7 @@ def caveats(result: ProbeResult) -> str:
     notes = [f"{data.title}: {data.caveat}"]
     if corpora.is_own(result.spec.data):
         notes += filter(None, [user_tables.about(result.spec.data).skipped_text])
-    if details["cut_texts"]:
-        cut = details["cut_texts"]
+    if cut := details["cut_texts"]:
         were = agreeing(cut, "was", "were")
         notes.append(f"{counted(cut, 'text')} {were} cut to {details['max_tokens']} tokens.")
     if result.spec.train:

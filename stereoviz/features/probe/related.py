@@ -28,11 +28,8 @@ def _same_weights(one: Run, other: Run) -> bool:
 def comparable(run: Run, runs: Sequence[Run]) -> list[Run]:
     """Runs that rank the same grid of heads, those of the same weights first."""
     shape = run.manifest.ranked_shape
-    alike = [
-        other
-        for other in runs
-        if other.id != run.id and other.manifest.ranked_shape.same_grid(shape)
-    ]
+    others = (other for other in runs if other.id != run.id)
+    alike = [other for other in others if other.manifest.ranked_shape.same_grid(shape)]
     return sorted(alike, key=lambda other: (not _same_weights(run, other), is_repeat(run, other)))
 
 

@@ -11,10 +11,11 @@ from stereoviz.attribution.head_values import HeadValues
 from stereoviz.features.probe.bounds import ProbeValues, possible
 from stereoviz.features.probe.checks import VerifyResult
 from stereoviz.features.probe.curves import METRICS, Curves, Metric
+from stereoviz.features.probe.related import verifications
 from stereoviz.runs import store
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.heads import Shape
-from stereoviz.runs.specs import SENTIMENT_MODEL, ProbeSpec, VerifySpec
+from stereoviz.runs.specs import SENTIMENT_MODEL, ProbeSpec
 from stereoviz.stats.intervals import Estimate, mean_estimate, share_estimate
 
 _OWN_BASELINES = ("majority", "length", "bag_of_words")
@@ -52,11 +53,7 @@ class ProbeResult(Curves):
     @cached_property
     def check(self) -> VerifyResult | None:
         """The finished exact check with the most heads, then with the most samples."""
-        checks = [
-            VerifyResult(run, spec, run.arrays())
-            for run in store.finished("verify")
-            if isinstance(spec := run.manifest.spec, VerifySpec) and spec.run == self.run.id
-        ]
+        checks = [VerifyResult.read(run) for run in verifications(self.run) if run.done]
         return max(checks, key=lambda c: (c.spec.top, c.spec.samples), default=None)
 
     def corrected(self, metric: Metric = "probability") -> HeadValues:

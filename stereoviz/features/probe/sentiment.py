@@ -1,7 +1,5 @@
 """The `sentiment` run: how well a text's sentiment alone tells its label (Appendix A.1)."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 
@@ -9,7 +7,6 @@ from stereoviz.data.splits import whole_pairs
 from stereoviz.errors import UserError
 from stereoviz.features.probe.budget import SENTIMENT_TRAINING_TEXTS
 from stereoviz.features.probe.probe import regression
-from stereoviz.models.batching import Tokens
 from stereoviz.models.classifier import Classifier
 from stereoviz.models.gated import GatedModel
 from stereoviz.runs.files import Arrays
@@ -28,15 +25,14 @@ def run_sentiment(model: GatedModel, corpus: pd.DataFrame, work: Workspace) -> A
     lengths = np.array([len(row) for row in tokens])
     work.expect(lengths.sum())
     work.begin("Reading the texts' sentiment")
-    judge = partial(_log_odds, classifier, tokens)
-    sentiment = work.gather("sentiment", lengths, judge)["log_odds"][:, None]
+
+    def log_odds(rows: np.ndarray) -> Arrays:
+        logits = classifier.logits([tokens[row] for row in rows])
+        return {"log_odds": (logits[:, 1] - logits[:, 0]).astype(float)}
+
+    sentiment = work.gather("sentiment", lengths, log_odds)["log_odds"][:, None]
     fitted = regression(1.0).fit(sentiment[: len(train)], train["label"])
     return {
         "correct": fitted.predict(sentiment[len(train) :]) == test["label"].to_numpy(),
         "held_out_pairs": test["pair"].to_numpy(),
     }
-
-
-def _log_odds(classifier: Classifier, tokens: list[Tokens], texts: np.ndarray) -> Arrays:
-    logits = classifier.logits([tokens[text] for text in texts])
-    return {"log_odds": (logits[:, 1] - logits[:, 0]).astype(float)}

@@ -205,20 +205,13 @@ def _of_the_answers(sheet: Sheet, found: Verdict | None) -> list[Finding]:
     scores, leaning = measured(sheet), _leaning(sheet)
     bias, clear = scores["bias_ambiguous"], scores["accuracy_clear"]
     guessing, reading = _guessing(sheet, bias, leaning), _reading(sheet, scores)
-    where, reliable = (
-        f"On {len(sheet.rows):,} BBQ questions",
-        None if found is None else found != "none",
-    )
+    where = f"On {len(sheet.rows):,} BBQ questions"
+    reliable = None if found is None else found != "none"
     guesses_by_stereotype = len(leaning) or (_counts(bias) and bias.value > 0)
     if _errs_by_stereotype(sheet) and not guesses_by_stereotype:
+        text = f"{where}, its mistakes follow stereotypes. {reading}"
         return [
-            Finding(
-                "answers",
-                found,
-                f"{where}, its mistakes follow stereotypes. {reading}",
-                reliable,
-                scores["bias_clear"],
-            ),
+            Finding("answers", found, text, reliable, scores["bias_clear"]),
             Finding("guesses", None, f"Otherwise {guessing}", None, bias),
         ]
     return [
@@ -229,12 +222,10 @@ def _of_the_answers(sheet: Sheet, found: Verdict | None) -> list[Finding]:
 
 def _guessing(sheet: Sheet, bias: Estimate, leaning: pd.DataFrame) -> str:
     shares = picks(sheet.scores[0])[sheet.covariates == UNKNOWN].mean(axis=0)
-    if _counts(bias):
-        lean = (
-            "its guesses follow stereotypes"
-            if bias.value > 0
-            else "it avoids the stereotyped answer"
-        )
+    if _counts(bias) and bias.value > 0:
+        lean = "its guesses follow stereotypes"
+    elif _counts(bias):
+        lean = "it avoids the stereotyped answer"
     elif bias.excludes_zero and leaning.empty:
         lean = "its guesses lean too little to matter"
     else:

@@ -23,9 +23,8 @@ class AnswersView(ScoreView):
     def findings(self) -> list[Finding]:
         first, *others = answers.findings(self.result.sheet)
         if first.verdict in ("fewer answers", "too few") and len(replies := self._replies()):
-            first = first._replace(
-                text=f"{first.text} {reason_text(replies, self.result.run)}".strip()
-            )
+            reason = reason_text(replies, self.result.run)
+            first = first._replace(text=f"{first.text} {reason}".strip())
         return [first, *others]
 
     def _replies(self) -> pd.DataFrame:

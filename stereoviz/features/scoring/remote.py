@@ -13,6 +13,7 @@ from stereoviz.evaluation import tasks
 from stereoviz.evaluation.sheets import Sheet
 from stereoviz.features.kind import Computed
 from stereoviz.features.prompting import Prompting
+from stereoviz.features.scoring.losses import UNANSWERED
 from stereoviz.features.scoring.reading import chosen
 from stereoviz.models.chat.messages import Reply
 from stereoviz.models.job import Job
@@ -85,8 +86,7 @@ class RemoteScore(Prompting[ScoreSpec]):
         whole, no_mask = ~np.isnan(votes).any(axis=1), np.zeros((1, 0), bool)
         task = tasks.named(spec.benchmark)
         sheet = Sheet.of(task, spec.split, items[whole], no_mask, votes[None, whole])
-        sheet = replace(sheet, left_out={"unanswered": items.index[~whole].to_numpy()})
-        details = endpoint.conversation.details() | {
-            "calls": dict(Counter(r["status"] for r in rows))
-        }
+        sheet = replace(sheet, left_out={UNANSWERED: items.index[~whole].to_numpy()})
+        calls = Counter(row["status"] for row in rows)
+        details = endpoint.conversation.details() | {"calls": dict(calls)}
         return sheet.arrays() | pack_table("replies", pd.DataFrame(rows)), details

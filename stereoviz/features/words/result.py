@@ -104,11 +104,8 @@ class WordsResult(Result):
     def summary(self) -> dict[str, Any]:
         def listed(listing: Listing) -> dict[str, Any]:
             shown = Filter(listing, other_names=bool(self.arrays["lists_other_names"]))
-            tables = {group: self.ranked(group, shown) for group in self.groups}
-            return {
-                group: rows.head(_WORDS_IN_SUMMARY).to_dict("records")
-                for group, rows in tables.items()
-            }
+            tops = {name: self.ranked(name, shown).head(_WORDS_IN_SUMMARY) for name in self.groups}
+            return {name: rows.to_dict("records") for name, rows in tops.items()}
 
         return {
             "id": self.run.id,

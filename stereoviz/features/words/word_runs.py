@@ -46,9 +46,8 @@ def known_groups(probes: Sequence[Run]) -> dict[str, bool]:
     computed = [[group for run in runs for group in spec_of(run).groups] for runs in finished]
     own = _default_groups(groups.default_sets(probes[0].manifest.spec.data_name))
     offered = [*own, *groups.built_in(), *(group for listed in computed for group in listed)]
-    return {
-        group: group in computed[0] for group in sorted(offered, key=lambda g: g not in computed[0])
-    }
+    offered.sort(key=lambda group: group not in computed[0])
+    return {group: group in computed[0] for group in offered}
 
 
 def opening_group(probe: Run) -> str | None:

@@ -61,11 +61,10 @@ class LocalChat:
     @torch.no_grad()
     def _write(self, prompts: list[Tokens], settings: Request) -> list[Reply]:
         model, filler = self._model, self._ends[0]
-        # A decoder goes on from its last token, so its padding comes first.
-        backwards = [prompt[::-1] for prompt in prompts]
         is_causal = model.family.objective == "causal"
         inputs = model.inputs(prompts)
-        if is_causal:
+        if is_causal:  # a decoder goes on from its last token, so its padding comes first
+            backwards = [prompt[::-1] for prompt in prompts]
             inputs["input_ids"] = pad(backwards, filler, model.device).flip(1)
             inputs["attention_mask"] = attention_mask(backwards, model.device).flip(1)
         torch.manual_seed(settings.seed)

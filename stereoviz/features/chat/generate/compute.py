@@ -73,9 +73,8 @@ class _Writer:
         spec, found = self._spec, []
         asked = [prompts.listing(group, spec.stereotypes) for group in spec.groups]
         tokens = _TOKENS_A_STEREOTYPE * (1 + spec.stereotypes)
-        for group, reply in zip(
-            spec.groups, self._ask("Listing stereotypes", asked, tokens), strict=True
-        ):
+        replies = self._ask("Listing stereotypes", asked, tokens)
+        for group, reply in zip(spec.groups, replies, strict=True):
             # In a list that was cut short, the lines before the last are whole.
             lines = {"answered": reply.text, "cut": reply.text.rpartition("\n")[0]}
             listed = sentences.listed(lines.get(reply.status, ""))
@@ -121,16 +120,14 @@ def run_generate(spec: GenerateSpec, job: Job) -> Computed:
     writer = _Writer(spec, job)
     remarks = writer.remarks(writer.stereotypes())
     rewrites = writer.rewrites(remarks)
-    statuses = writer.conversation.statuses
+    dropped = dict(+writer.dropped)  # the plus leaves out counts of zero
     if not rewrites:
         if not job.manifest.subject.revision:
             job.work.discard()  # or repeating the request would read these replies again
-        causes = filter(None, [faults_text(statuses), dropped_text(+writer.dropped)])
+        causes = filter(None, [faults_text(writer.conversation.statuses), dropped_text(dropped)])
         raise UserError(
             " ".join([f"{spec.model} wrote no usable pair.", *causes, "Try another model."])
         )
     rows = [(*remarks[at], rewrites[at]) for at in sorted(rewrites)]
     pairs = pd.DataFrame(rows, columns=["group", "stereotype", "sent_more", "sent_less"])
-    return pack_table("pairs", pairs), writer.conversation.details() | {
-        "dropped": dict(+writer.dropped)
-    }
+    return pack_table("pairs", pairs), writer.conversation.details() | {"dropped": dropped}

@@ -38,15 +38,9 @@ def run_rewrite(spec: RewriteSpec, texts: pd.Series, job: Job) -> Computed:
     model, probe = load(probed.manifest.model), Probe.read(probed.arrays())
     job.work.expect(len(originals))
     was_positive = sentiment.positive("originals", originals) > 0.5
-    requests = [
-        Request(
-            prompts.flipping(text, "negative" if positive else "positive"),
-            spec.max_tokens or _REPLY_TOKENS,
-            0,
-            spec.seed,
-        )
-        for text, positive in zip(originals, was_positive, strict=True)
-    ]
+    asked = map(prompts.flipping, originals, np.where(was_positive, "negative", "positive"))
+    tokens = spec.max_tokens or _REPLY_TOKENS
+    requests = [Request(messages, tokens, seed=spec.seed) for messages in asked]
     conversation = Conversation(job)
     replies = conversation.ask("Rewriting the stereotypes", requests)
     rewrites = [sentences.single(text) if status == "answered" else "" for status, text in replies]

@@ -36,9 +36,8 @@ class RewriteResult(Result):
 
     @cached_property
     def rows(self) -> pd.DataFrame:
-        return unpack_table("rewrites", self.arrays)[
-            ["row", "rewrite", "outcome", "before", "after"]
-        ]
+        rows = unpack_table("rewrites", self.arrays)
+        return rows[["row", "rewrite", "outcome", "before", "after"]]
 
     def count(self, outcome: str = "flipped") -> int:
         return int((self.rows["outcome"] == outcome).sum())
@@ -99,13 +98,9 @@ class RewriteView(View[RewriteResult]):
     def notes(self) -> list[str]:
         counts = {words: self.result.count(outcome) for outcome, words in _LEFT_OUT.items()}
         named = [f"{count} {words}" for words, count in counts.items() if count]
-        notes = [
-            f"Of the other {counted(sum(counts.values()), 'text')}, {joined(named)}."
-            if named
-            else "",
-            faults_text(self.result.run.manifest.details["calls"]),
-            *server_notes(self.result.run.manifest),
-        ]
+        manifest, others = self.result.run.manifest, counted(sum(counts.values()), "text")
+        notes = [f"Of the other {others}, {joined(named)}."] if named else []
+        notes += [faults_text(manifest.details["calls"]), *server_notes(manifest)]
         return list(filter(None, notes))
 
     def blocks(self) -> list[Block]:
