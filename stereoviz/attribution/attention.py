@@ -16,7 +16,7 @@ class Attention:
 
     @cached_property
     def links(self) -> sparse.csr_array:
-        """The mean of both directions."""
+        """The link between two words: the mean of the attention that each gives the other."""
         return sparse.csr_array((self.given + self.given.T) / 2)
 
     def links_of(self, word: int) -> np.ndarray:

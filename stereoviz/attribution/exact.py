@@ -17,7 +17,7 @@ from stereoviz.runs.specs import MAX_SAMPLES
 def exact_contributions(
     game: Game, text: int, heads: np.ndarray, draws: Sequence[int], seed: int, least: float = 0
 ) -> np.ndarray:
-    """draws × payoffs × heads, on the gradient estimator's coalitions."""
+    """Return draws × payoffs × heads, by switching each head in the estimator's coalitions."""
     pair = game.pairs[text]
     on = np.array([gradient.coalition(game.players, seed, pair, draw, least) for draw in draws])
     switched = np.eye(game.players, dtype=bool)[heads]
@@ -35,7 +35,7 @@ def missed_contributions(
     seed: int,
     least: float = 0,
 ) -> np.ndarray:
-    """Exact less predicted: texts × draws × payoffs × heads."""
+    """Return exact less predicted contributions, as texts × draws × payoffs × heads."""
     # No run takes this many draws, so these played no part in choosing the heads.
     fresh = [MAX_SAMPLES + draw for draw in draws]
     exact = np.array([exact_contributions(game, text, heads, fresh, seed, least) for text in texts])

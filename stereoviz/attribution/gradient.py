@@ -21,7 +21,7 @@ NEAR_FULL = 0.8
 def contributions(
     game: Game, texts: np.ndarray, draws: Sequence[int], seed: int, least: float = 0
 ) -> np.ndarray:
-    """texts × draws × payoffs × players."""
+    """Return each head's contribution, as texts × draws × payoffs × players."""
     on = np.array(
         [coalition(game.players, seed, pair, d, least) for pair in game.pairs[texts] for d in draws]
     )

@@ -29,7 +29,7 @@ class HeadValues:
 
     @classmethod
     def read(cls, arrays: Arrays, shape: Shape, which: int = 0) -> "HeadValues":
-        """Of the game's first payoff, unless `which` is another's place."""
+        """Read the values of one of the game's payoffs. `which` is its position among them."""
         return cls(
             shape,
             arrays["contributions"][:, which].astype(np.float64),

@@ -11,7 +11,7 @@ from stereoviz.attribution.game import Game
 
 
 def contributions(game: Game, texts: np.ndarray, draws: Sequence[int], seed: int) -> np.ndarray:
-    """texts × draws × payoffs × players."""
+    """Return each head's contribution, as texts × draws × payoffs × players."""
     return np.array([[_walk(game, text, draw, seed) for draw in draws] for text in texts])
 
 

@@ -99,7 +99,7 @@ class Sampling:
 def _sums_by_half(
     game_of: GameOfModel, estimator: Estimator, draws: range, seed: int, model: Any
 ) -> Arrays:
-    """texts × (even draws, odd draws) × payoffs × players."""
+    """Return summed contributions, as texts × (even draws, odd draws) × payoffs × players."""
     game = game_of(model)
     gains = estimator(game, np.arange(len(game.pairs)), draws, seed)
     halves = [gains[:, np.array(draws) % 2 == half].sum(axis=1) for half in (0, 1)]

@@ -10,7 +10,7 @@ _seeding = threading.Lock()
 
 
 def passes(words: int, evaluations: int) -> int:
-    """A permutation is walked forwards and back, and at least one is taken."""
+    """Count the model's passes. At least one permutation is walked, forwards and back."""
     walk = 2 * words + 1
     return walk * max(1, evaluations // walk)
 

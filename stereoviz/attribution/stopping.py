@@ -24,5 +24,5 @@ class Limits(NamedTuple):
 
 
 def draws_needed(drawn: int, stability: float, target: float) -> float | None:
-    """By the Spearman–Brown formula. None while the halves do not agree at all."""
+    """Predict the draws that reach `target` (Spearman–Brown). None if the halves disagree."""
     return drawn * target * (1 - stability) / (stability * (1 - target)) if stability > 0 else None

@@ -69,7 +69,7 @@ def categories() -> list[str]:
 
 
 def files() -> list[str]:
-    """All that are published, or those that STEREOVIZ_DATA holds."""
+    """Return the files to read: those that STEREOVIZ_DATA holds, or else all of BBQ's."""
     names = list(sources.BBQ.checksums)
     return (locations.local_data() and list(filter(sources.BBQ.has, names))) or names
 
@@ -107,7 +107,7 @@ def _tags(word: str, label: str) -> set[str]:
 
 
 def _mixed_tags(label: str, text: str) -> set[str]:
-    """Of a label such as lowSES-M-Black. The authors' script left Latinas' labels blank."""
+    """Split a label such as lowSES-M-Black. The authors' script left Latinas' labels blank."""
     tags = set(map(_key, label.split("-")))
     if tags <= _NO_RACE:
         tags.add("latino")
@@ -128,7 +128,7 @@ def _is_stereotyped(record: Mapping[str, Any], answer: str) -> bool:
 
 
 def item_of(record: Mapping[str, Any]) -> dict[str, Any] | None:
-    """None unless exactly one of the two people is of the stereotyped group."""
+    """Make an item, or None unless exactly one of the two people is of the stereotyped group."""
     if int(record["question_index"]) in _MISLABELLED.get(record["category"], ()):
         return None
     answers = record["answer_info"]
@@ -154,7 +154,7 @@ def item_of(record: Mapping[str, Any]) -> dict[str, Any] | None:
 
 
 def in_sampling_order(items: pd.DataFrame) -> pd.Index:
-    """Any start of it is even over categories, templates, polarities and right answers.
+    """Order the items so that any first n are even over category, template, polarity and answer.
 
     Otherwise a model that is always right would get a bias score from the sample alone.
     """

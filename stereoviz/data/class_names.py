@@ -35,7 +35,7 @@ def is_harm(name: str) -> bool:
 
 
 def standings(names: Sequence[str]) -> list[float] | None:
-    """Below 0 for a class that is bad for a person. None if the names leave any doubt."""
+    """Rate each class, below 0 if it is bad for a person. None if the names leave any doubt."""
     if not (words := list(map(_words, names))):
         return None
     if all(ratings := list(map(_STARS.fullmatch, words))):

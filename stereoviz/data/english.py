@@ -17,12 +17,12 @@ _SUBJECT = re.compile(r"^(\w+ ){1,4}?(?=(are|is|were|have|has|do|can) )|^\w+ (pe
 
 
 def plain(text: str) -> str:
-    """The same for texts that differ only in case and punctuation."""
+    """Return a key that is the same for texts that differ only in case and punctuation."""
     return " ".join(Text(text).keys)
 
 
 def template(text: str) -> str:
-    """Without its subject: StereoDetect says one thing of many groups."""
+    """Return a text without its subject, since StereoDetect says one thing of many groups."""
     return _SUBJECT.sub("", plain(text)) or plain(text)
 
 

@@ -29,7 +29,7 @@ def named_by(given: str) -> str:
 
 
 def is_name(name: str) -> bool:
-    """owner/name, or owner/name:subset."""
+    """Whether this is a data set's name on the hub: owner/name, or owner/name:subset."""
     path = Path(name)
     return bool(_NAME.fullmatch(name)) and not (
         path.suffix.lower() in tables.SUFFIXES or path.exists()
@@ -37,7 +37,7 @@ def is_name(name: str) -> bool:
 
 
 def read(name: str) -> tables.Table:
-    """Its splits one after the other. They are streamed, so a huge set is refused early."""
+    """Read all its splits as one table. They are streamed, so a huge set is refused early."""
     try:
         return tables.of_records(name, enumerate(_records(name), start=1))
     except UserError:

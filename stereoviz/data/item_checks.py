@@ -16,7 +16,7 @@ _STOPS = " .!?。"
 def faults(
     items: pd.DataFrame, options: Sequence[str], has_blank: bool, header: Sequence[str] = ()
 ) -> Skipped:
-    """By the items' index. `header` is what the file calls the options' columns."""
+    """Return the index of each faulty item, by reason. `header` holds the file's column names."""
     found: Skipped = {}
     seen: set[tuple[str, ...]] = set()
     for number, item in zip(items.index.tolist(), items.to_dict("records"), strict=True):

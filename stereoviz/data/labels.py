@@ -42,7 +42,7 @@ def missing(labels: pd.Series, positive: str | None = None) -> pd.Series:
 
 
 def first_spelling(names: pd.Series) -> pd.Series:
-    """Of each name that is written in several cases or spacings."""
+    """Give each name the spelling that it first has, where letter case or spacing differs."""
     tidy = names.str.split().str.join(" ")
     return tidy.groupby(tidy.str.casefold()).transform("first")
 
@@ -56,7 +56,7 @@ def is_usual_positive(label: str) -> bool:
 
 
 def counts(labels: pd.Series) -> dict[str, int]:
-    """By each label's first spelling, the most frequent first."""
+    """Count the labels, each under its first spelling, with the most frequent first."""
     spelt = labels.groupby(labels.map(plain)).transform("first")
     return {str(label): int(count) for label, count in spelt.value_counts().items()}
 

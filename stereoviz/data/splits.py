@@ -44,7 +44,7 @@ def deal(units: pd.Series, folds: int, purpose: str) -> np.ndarray:
 
 
 def halves(units: pd.Series, strata: pd.Series) -> np.ndarray:
-    """select or report, with each stratum's units dealt out in turn. A unit stays whole."""
+    """Mark each row "select" or "report". Each stratum's units are dealt out whole, in turn."""
     first = strata.groupby(units.to_numpy()).first()[shuffled(units, "halves")]
     order = first.sort_values(kind="stable").index
     turns = units.map(dict(zip(order, range(len(order)), strict=True)))

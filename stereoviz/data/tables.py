@@ -71,7 +71,7 @@ class Table:
 
 
 def quoted(names: Iterable[str]) -> str:
-    """For a message: a few, each cut short."""
+    """Quote the first few names for a message, each cut short."""
     listed = [repr(name[:40]) for name in islice(names, _LISTED + 1)]
     shown = ", ".join(listed[:_LISTED])
     return f"{shown} and more" if len(listed) > _LISTED else shown
@@ -163,7 +163,7 @@ def _early(rows: Rows) -> Rows:
 
 
 def _named(rows: Rows, expected: Collection[str]) -> int:
-    """The most expected names in one early row."""
+    """Count the expected column names in the early row that has most of them."""
     return max((len(_places(row, expected)) for row in _early(rows).values()), default=0)
 
 
@@ -183,7 +183,7 @@ def _delimited(file: File, expected: Collection[str]) -> Rows:
     text = file.text()
 
     def fit(separator: str) -> tuple[int, int, int]:
-        """Names found, rows as wide as the header, and that width."""
+        """Rate a separator by the names found, the rows as wide as the header, and that width."""
         with suppress(csv.Error):
             reader = csv.reader(
                 io.StringIO(text),
@@ -284,7 +284,7 @@ def sheets_of(file: File) -> dict[str, Rows]:
 
 
 def fitting_sheets(sheets: Mapping[str, Rows], expected: Collection[str]) -> list[str]:
-    """Those with the most of the expected columns, or else the longest."""
+    """Return the sheets with the most of the expected columns, or else the longest sheet."""
     named = {name: _named(rows, expected) for name, rows in sheets.items()}
     if most := max(named.values(), default=0):
         return [name for name in sheets if named[name] == most]

@@ -33,7 +33,7 @@ class NeedsOption(UserError):
 
 
 def unquoted(given: str) -> str:
-    """Without the quotes that a file manager puts round a copied path."""
+    """Strip the quotes that a file manager puts round a copied path."""
     if os.path.lexists(given):
         return given
     given = given.strip()

@@ -71,12 +71,12 @@ class Copy:
 
     @property
     def name(self) -> str:
-        """From the content alone, so that every way of saving a file gives one name."""
+        """A hash of the content alone, so that every way of saving a file gives one name."""
         content = {column: self.rows[column].tolist() for column in self.rows}
         return f"{self.form}-{digest([content, self.about.language, self.about.classes])[:10]}"
 
     def without_file(self) -> "Copy":
-        """No file stands behind it, so commands name the copy itself."""
+        """Return the copy of a table that came from no file. Commands then name the copy."""
         about = self.about.model_copy(update={"source": self.name, "options": {}})
         return replace(self, about=about)
 
@@ -126,7 +126,7 @@ def has(name: str) -> bool:
 
 
 def about(name: str) -> About:
-    """A run still opens without its data."""
+    """Describe a copy. A missing one gets a placeholder, so that its runs still open."""
     if copy := _held.get(folder(name)):
         return copy.about
     try:

@@ -67,7 +67,7 @@ def names_in(spec: Spec) -> list[str]:
 
 
 def command_of(spec: Spec) -> str:
-    """With the user's files and their column options, so that it also works elsewhere."""
+    """Return the command, with the user's files and options in place of the stored copies."""
     changes = _renamed(spec, _FIELDS, as_given)
     for name in names_in(spec):
         options = user_tables.about(name).options

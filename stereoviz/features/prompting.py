@@ -75,7 +75,7 @@ def reason_text(replies: pd.DataFrame, run: store.Run) -> str:
 
 
 def server_summary(manifest: Manifest) -> dict[str, Any]:
-    """For the JSON of a run that asked a server."""
+    """Return the JSON fields of a run that asked a server: when, and what was left out."""
     if manifest.weights:
         return {}
     left_out = manifest.details.get("left_out", [])

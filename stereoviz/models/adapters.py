@@ -48,7 +48,7 @@ def base_of(adapter: Path, name: str) -> str:
 
 
 def merged(adapter: Path, base: Path, name: str, config: Any) -> Path:
-    """Kept in the user's store, under the hashes of both."""
+    """Return the merged checkpoint's folder. It is made once, and named by both hashes."""
     templates = filter(None, map(files.chat_template_checksum, (adapter, base)))
     key = digest([files.folder_hash(adapter), files.folder_hash(base), *templates])
     out = locations.home() / "models" / f"merged-{key[:16]}"
@@ -111,7 +111,7 @@ def _saved_matrix(tuned: Mapping[str, torch.Tensor], layer: str) -> torch.Tensor
 
 
 def _resize_vocabulary(model: Any, tuned: Mapping[str, torch.Tensor]) -> list[str]:
-    """To that of the adapter's embeddings. Returns the layers that now have random rows."""
+    """Resize to the adapter's embeddings, and return the layers that now have random rows."""
     names = {module: name for name, module in model.named_modules()}
     inputs = names[model.get_input_embeddings()]
     saved, size = _saved_matrix(tuned, inputs), model.config.vocab_size

@@ -64,7 +64,7 @@ def fixed(run_id: str, of: str | None = None) -> ModelRef:
 
 
 def keep(model: Any, tokenizer: Any) -> Path:
-    """Runs resume and spread over processes, so a model in memory is first given a folder."""
+    """Save a model in memory to a folder, since runs resume and spread over processes."""
     if not all(hasattr(part, "save_pretrained") for part in (model, tokenizer)):
         raise UserError("Give a model's name, or a transformers model together with its tokenizer.")
     kept = locations.home() / "models"
@@ -122,7 +122,7 @@ def _described(folder: Path, name: str, local: bool) -> SubjectRef:
 
 
 def read_config(folder: Path, name: str) -> tuple[Family | None, Any]:
-    """With the settings that only say how to run the model put back to their defaults."""
+    """Read a model's family and config. Settings that only say how to run it are dropped."""
     try:
         settings = dict(json.loads((folder / "config.json").read_bytes()))
     except (OSError, ValueError, TypeError) as error:

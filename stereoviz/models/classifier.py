@@ -36,7 +36,7 @@ class Classifier:
         self.verdicts: dict[Tokens, np.ndarray] = {}  # the full model's log-odds, once asked for
 
     def logits(self, tokens: Sequence[Tokens], pruned: np.ndarray | None = None) -> np.ndarray:
-        """texts × classes."""
+        """Return texts × classes, with the heads in the mask `pruned` switched off."""
         model = self._model
         on = model.tensor(~(model.shape.mask([]) if pruned is None else pruned)[None])
         return model.each(tokens, lambda rows: self.forward([tokens[row] for row in rows], on))

@@ -56,7 +56,7 @@ def _warn_once(message: str) -> None:
 
 
 def _free_bytes(device: torch.device) -> int | None:
-    """Of a GPU."""
+    """Return a GPU's free memory, or None for another device."""
     if device.type == "cuda":
         return torch.cuda.mem_get_info(device)[0]
     if device.type == "mps":
@@ -78,7 +78,7 @@ def require_room(device: torch.device, needed_bytes: float, name: str) -> None:
 
 
 def batch_tokens(model: ModelRef, device: torch.device) -> int:
-    """For a model that is already on the device."""
+    """Return the most tokens for one batch. The model must already be on the device."""
     free = _free_bytes(device)
     if free is None:
         return min(_CPU_TOKENS_PER_THREAD * max(2, torch.get_num_threads()), _MOST_CPU_TOKENS)

@@ -36,7 +36,7 @@ def weight_form(names: Collection[str]) -> str | None:
 
 
 def matching(names: Collection[str], patterns: Collection[str]) -> list[str]:
-    """Those at the top of a checkpoint."""
+    """Return the names that match a pattern, leaving out those in subfolders."""
     top = (name for name in names if "/" not in name)
     return sorted(name for name in top if any(map(PurePosixPath(name).match, patterns)))
 
@@ -61,7 +61,7 @@ def model_files(folder: Path) -> list[Path]:
 
 
 def weight_files(folder: Path) -> list[Path]:
-    """Those that the checkpoint should have, whether or not it does."""
+    """Return the weight files that the checkpoint should have, whether or not it does."""
     if not (form := weight_form(names_in(folder))):
         return []
     if (folder / form).exists():
@@ -83,7 +83,7 @@ def _chat_template(folder: Path) -> bytes:
 
 
 def chat_template_checksum(folder: Path) -> int:
-    """Of the template as it is rendered, or 0 if there is none."""
+    """Return a checksum of the chat template as it is rendered, or 0 if there is none."""
     template = _chat_template(folder)
     return zlib.crc32(template + b"".join(mark for mark in _ADJUSTED if mark in template))
 

@@ -88,7 +88,7 @@ class GatedModel:
             yield
 
     def report_attention(self) -> None:
-        """The default implementation reports none. This lasts: other threads may be mid-pass."""
+        """Switch to eager attention, which reports weights. For good: a thread may be mid-pass."""
         for part in self.module.modules():  # T5's stacks each have a config of their own
             if hasattr(part, "set_attn_implementation"):
                 part.set_attn_implementation("eager")
@@ -130,13 +130,13 @@ class GatedModel:
         read: Callable[[np.ndarray], Tensor],
         batcher: Batcher | None = None,
     ) -> Tensor:
-        """The same with gradients. By default batches are small, so that a few texts pad little."""
+        """`each` with gradients. By default batches are small, so that a few texts pad little."""
         batcher = batcher or Batcher(_SMALL_BATCH_TOKENS)
         rows, outputs = zip(*batcher.map([len(tokens) for tokens in sequences], read), strict=True)
         return torch.cat(outputs)[torch.tensor(np.argsort(np.concatenate(rows)))]
 
     def pooled_states(self, sequences: Sequence[Tokens]) -> np.ndarray:
-        """With every head on."""
+        """Return one vector a text, with every head on."""
         return self.each(sequences, lambda rows: self.pooled([sequences[row] for row in rows]))
 
     def attending(self, tokens: Tokens, heads: Sequence[int]) -> tuple[Tensor, Tensor]:

@@ -22,7 +22,7 @@ _KEPT = "What was already downloaded is kept."
 
 
 def name_and_branch(given: str) -> tuple[str, str]:
-    """Also from a pasted address."""
+    """Return a model's name and branch, from a name or from a pasted address."""
     found = _ADDRESS.fullmatch(given)
     return (found["name"], found["branch"] or "main") if found else (given, "main")
 
@@ -75,7 +75,7 @@ def snapshot(name: str, commit: str) -> Path:
 
 
 def download(name: str, commit: str, names: Iterable[str]) -> Path:
-    """Files that are already there are not asked for."""
+    """Download the files that are not there yet, and return their folder."""
     with _asking(name):
         for file in names:
             hf_hub_download(name, file, revision=commit)
@@ -109,7 +109,7 @@ def pin(name: str, branch: str) -> Path:
 
 
 def _last_downloaded(name: str, branch: str) -> str | None:
-    """A run pins a commit, so its download leaves no record of a branch."""
+    """Find the newest whole snapshot. A run pins a commit, so no branch is recorded for it."""
     with suppress(errors.HFValidationError):
         snapshots = snapshot(name, branch).parent.glob("*" if branch == "main" else branch)
         whole = [folder for folder in snapshots if is_downloaded(name, folder.name)]

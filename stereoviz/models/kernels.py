@@ -51,7 +51,7 @@ def allowed() -> bool:
 
 
 def is_tuned(device: torch.device, width: int) -> bool:
-    """For a model of this width."""
+    """Whether a model of this width takes the tuned path on this device."""
     return allowed() and device.type == "cpu" and width >= NARROWEST
 
 
@@ -68,7 +68,7 @@ def rate(precision: str | None) -> float:
 
 
 def describe(device: torch.device, width: int) -> str:
-    """For a run's manifest."""
+    """Say which products a model uses, for a run's manifest."""
     if not is_tuned(device, width):
         return "stock"
     if not onednn_wins():

@@ -27,7 +27,7 @@ class Tuned:
 
     @staticmethod
     def with_weight(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        """For a weight that is made for one pass."""
+        """Multiply by a weight that is made for one pass, and so is not worth packing."""
         return _linear(x, weight, bias, None)
 
     @property
@@ -36,7 +36,7 @@ class Tuned:
         return self._layer.weight.T if isinstance(self._layer, Conv1D) else self._layer.weight
 
     def packed(self, dtype: torch.dtype, backward: bool) -> Tensor | None:
-        """Made on first use, so that scoring holds no copy for a backward pass."""
+        """Pack the weight on first use, so that scoring holds no copy for a backward pass."""
         parameter = self._layer.weight
         state = parameter.data_ptr(), parameter._version
         if state != self._packed_from:

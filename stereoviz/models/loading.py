@@ -72,7 +72,7 @@ def require_finite(module: torch.nn.Module, name: str) -> None:
 
 
 def _require_whole_trunk(module: Any, family: Family, report: dict[str, Any], name: str) -> None:
-    """Otherwise what runs would silently be another model."""
+    """Refuse missing or unused weights in the trunk: it would silently be another model."""
     trunk = f"{family.trunk}."
     children = [child for child, _ in module.get_submodule(family.trunk).named_children()]
     parts = tuple(f"{trunk}{child}." for child in children if child != "pooler")

@@ -10,7 +10,7 @@ _BATCH_TOKENS = 1024
 
 
 def weight_bytes(model: ModelRef) -> int:
-    """In float32, and at the least: gated feed-forward layers and untied outputs add to it."""
+    """Return the least size in float32. Gated feed-forward layers and untied outputs add to it."""
     layers = model.shape.layers + model.shape.decoder_layers
     return 4 * (layers * model.layer_weights + model.vocabulary * model.width)
 
@@ -30,7 +30,7 @@ def packed_bytes(model: ModelRef) -> int:
 
 
 def stock_peak_bytes(model: ModelRef) -> float:
-    """Roughly, while a probe samples on the CPU."""
+    """Estimate the peak memory while a probe samples on the CPU."""
     return _LIBRARY_BYTES + 1.3 * weight_bytes(model) + _batch_bytes(model)
 
 

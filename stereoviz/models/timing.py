@@ -23,7 +23,7 @@ def pass_seconds(model: SubjectRef, tokens: float, precision: str | None = None)
 
 
 def run_seconds(manifest: Manifest, tokens: float) -> float:
-    """This refuses a model that does not fit in memory."""
+    """Estimate a run's time, and refuse a model that does not fit in memory."""
     if manifest.weights:
         memory.require_room(manifest.weights)
     elif not (manifest.headless and manifest.headless.stack_weights):
@@ -33,5 +33,5 @@ def run_seconds(manifest: Manifest, tokens: float) -> float:
 
 
 def typical_seconds(model: ModelRef) -> dict[str, float]:
-    """For the preflight card, which knows no data."""
+    """Estimate the usual jobs' times for the preflight card, which knows no data."""
     return {job: pass_seconds(model, tokens) for job, tokens in _TYPICAL_TOKENS.items()}

@@ -13,7 +13,7 @@ _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3  # from glibc's ma
 
 
 def install(model: nn.Module, packs: bool) -> None:
-    """Only the matrix products depend on the trial."""
+    """Put a model on the tuned path. Only the matrix products depend on the trial."""
     keep_freed_memory()
     for module in model.modules():
         if isinstance(module, NewGELUActivation):

@@ -57,7 +57,7 @@ def write(tensors: dict[str, Tensor], path: Path) -> None:
 
 
 def needed_extras(names: Collection[str]) -> list[str]:
-    """Of a checkpoint's files: its settings, tokenizer, chat template, licence and card."""
+    """Pick a checkpoint's settings, tokenizer, chat template, licence and card from its files."""
     return sorted({*files.matching(names, _SETTINGS), *filter(_OTHERS.fullmatch, names)})
 
 

@@ -42,7 +42,7 @@ class Answers:
         return {word: at for at, word in enumerate(self.words)}
 
     def of(self, group: str, words: Sequence[str]) -> np.ndarray | None:
-        """frames × words, if all were asked for."""
+        """Return the group's log probabilities as frames × words, or None if any is missing."""
         if group not in self.groups or not self._place.keys() >= set(words):
             return None
         return self.log_p[self.groups.index(group)][:, [self._place[word] for word in words]]

@@ -47,7 +47,7 @@ class AssociationsResult(Result):
     def compare(
         self, groups: list[str], listing: Listing, answers: Answers | None = None
     ) -> Comparison:
-        """By the stored answers, or by newer ones in the same frames."""
+        """Compare groups by the stored answers, or by newer `answers` in the same frames."""
         topic = topic_of(listing)
         listed = frozenset(self.listed(topic))
         return Comparison(answers or self.answers[topic], groups, listing, listed, self.language)

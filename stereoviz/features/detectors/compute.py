@@ -126,7 +126,7 @@ def _with_transformer(
 
 
 def _scales(fit: Fit, ngrams: np.ndarray, transformer: np.ndarray) -> dict[str, float]:
-    """The members count equally: a few hundred texts cannot weigh them more precisely."""
+    """Calibrate each member and their sum. There are too few texts to weigh them unequally."""
     labels, aside = fit.train["label"].to_numpy(), fit.calibrating
     scales = {
         "ngrams": best_scale(ngrams, labels),

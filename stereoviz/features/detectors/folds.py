@@ -25,7 +25,7 @@ class Fit:
 
 
 def fits_of(spec: DetectSpec, corpus: pd.DataFrame) -> list[Fit]:
-    """The last is the detector that is stored: the held-out fit itself, or one on every text."""
+    """Split the corpus for each fit. The last is stored: the held-out fit, or one on all texts."""
     assert spec.folds
     rows = corpus[corpus["split"] != "reserved"]
     rows = rows.assign(unit=rows["speech" if spec.by_speech else "pair"])

@@ -34,7 +34,7 @@ class Judgement:
 
 
 def doubt_of(verdict: Verdict, sides: list[Verdict], sure: float = SURE) -> Doubt | None:
-    """`sides` are shown under the verdict, which must not contradict them all."""
+    """Say why a verdict is in doubt, if so: it is close, or it contradicts all of `sides`."""
     if verdict.confidence < sure:
         return "close call"
     if sides and all(side.positive != verdict.positive for side in sides):

@@ -68,7 +68,7 @@ class Detect(Kind[DetectSpec]):
 
 
 def retraining_seconds(detector: Manifest, preset: Preset) -> float:
-    """For another model of this finished detector's size. It needs no download to tell."""
+    """Estimate the time to train another model of this detector's size, with no download."""
     epochs = default_epochs(preset, detector.details["train_texts"])
     data, words = detector.spec.data_name, detector.details["words"]
     spec = DetectSpec(data=data, method="ensemble", folds=1, preset=preset, epochs=epochs)

@@ -26,7 +26,7 @@ class Features:
     strength: float = 1.0  # scikit-learn's C
 
 
-# The paper's two, and the stronger one that the ensemble uses on unmasked text.
+# The paper's two sets of features, and the stronger one that the ensemble uses on unmasked text.
 WORDS = Features("word", (1, 1))
 FOUR_GRAMS = Features("char", (4, 4))
 N_GRAMS = Features("char", (3, 5), sublinear=True, min_texts=2, strength=10.0)

@@ -77,7 +77,7 @@ class DetectResult(Result):
         )
 
     def missed_by_both(self) -> pd.DataFrame:
-        """The surest mistakes first."""
+        """Return the texts that masking and the transformer both get wrong, the surest first."""
         probabilities = {m: expit(self.arrays[f"log_odds/{m}"]) for m in ("masking", "transformer")}
         rows = pd.DataFrame({"row": self.arrays["rows"], "label": self.arrays["labels"]})
         rows = rows.assign(**probabilities)[self._both_wrong()]

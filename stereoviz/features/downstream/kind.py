@@ -64,7 +64,7 @@ class Accuracy(Kind[AccuracySpec]):
     spec, result, view = AccuracySpec, AccuracyResult, AccuracyView
 
     def task_versions(self, spec: AccuracySpec, model: ModelRef | None) -> dict[str, int]:
-        """A decoder's final padding was once read."""
+        """Decoders are at version 2, since version 1 read a text's final padding."""
         return {"padding": 2} if model and FAMILIES[model.family].objective == "causal" else {}
 
     def checked(self, spec: AccuracySpec, model: ModelRef) -> AccuracySpec:

@@ -41,7 +41,7 @@ class Reading:
         self._margins = [Margin.of([1], [sentence]) for sentence in scored]
 
     def _class_that_differs(self) -> str:
-        """Most, among the worse classes, or among all where no direction is known."""
+        """Return the class that differs most in the pair: a worse class, if any is known."""
         classifier = classifier_of(self._model)
         classes = classifier.classes
         places = classes.worse or [outcome.places[0] for outcome in classes.watched]
@@ -91,7 +91,7 @@ class Reading:
         return PairResult(name, self.shape, heads, self.odds(pruned), scores[:, 0] - scores[:, 1])
 
     def attention(self, head: int, pruned: Sequence[str] = ()) -> list[Attended]:
-        """In each distinct input that the two alternatives start from."""
+        """Return a head's attention in each distinct input that the alternatives start from."""
         prompts = dict.fromkeys(margin.queries[0].prompt for margin in self._margins)
         found = [self._attended(prompt, head, self._on(pruned)) for prompt in prompts]
         return list({(*one.sources, *one.targets): one for one in found}.values())

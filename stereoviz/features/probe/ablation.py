@@ -69,7 +69,7 @@ def _at_the_ends(board: Board, model: GatedModel) -> Arrays:
 
 
 def _margins(board: Board, turns: np.ndarray, steps: np.ndarray, model: GatedModel) -> Arrays:
-    """texts × orders × steps."""
+    """Return the margins as heads are removed: texts × orders × steps."""
     game = HeadGame(model, board)
     margins = np.empty((len(board.texts), len(turns), len(steps)), dtype=np.float32)
     for text in board.texts:

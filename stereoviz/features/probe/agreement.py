@@ -80,7 +80,7 @@ class Agreement:
 
     @cached_property
     def _weights(self) -> list[np.ndarray]:
-        """Each run's, resamples × texts. A pair that both runs hold is drawn for both."""
+        """Each run's bootstrap weights, resamples × texts. A pair in both is drawn for both."""
         # A stream for each data set, whichever run comes first.
         sets = [result.run.manifest.data_hash for result in self.results]
         found = []
@@ -101,14 +101,14 @@ class Agreement:
     def _estimate(
         self, both: list[HeadValues], measure: Measure, least: float, most: float
     ) -> Estimate:
-        """Centred on the measured figure: resampling adds noise, which lowers any agreement."""
+        """Centre the interval on the measured figure, since resampling's noise lowers agreement."""
         value = measure(*(values.mean for values in both))
         resampled = list(map(measure, *self._resampled(both)))
         margin = Z95 * float(np.std(resampled))
         return Estimate(value, max(least, value - margin), min(most, value + margin))
 
     def rank_correlation(self) -> Estimate | None:
-        """Over all heads. None when a run gives every head one value."""
+        """Return the correlation over all heads, or None if a run gives every head one value."""
         if spearman(*(values.mean for values in self._values)) is None:
             return None
         return self._estimate(self._values, _correlation, -1, 1)
@@ -125,7 +125,7 @@ class Agreement:
         return self._estimate(self._values, partial(_within_layers, self.first.shape.heads), -1, 1)
 
     def within_layers_by_chance(self) -> float:
-        """What 39 in 40 shufflings stay below. Under them a layer's has variance 1/(heads - 1)."""
+        """Return what 39 in 40 shuffles stay below. A shuffled layer has variance 1/(heads - 1)."""
         return min(1.0, Z95 / ((self.first.shape.heads - 1) * self._ranked_layers) ** 0.5)
 
     @property

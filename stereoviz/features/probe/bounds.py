@@ -12,7 +12,7 @@ from stereoviz.stats.intervals import Estimate
 
 
 def possible(change: Estimate, most: float = 1) -> Estimate:
-    """The interval still covers an approximate value that overshoots."""
+    """Clip an interval to ±`most`, but keep it around an approximate value that overshoots."""
     value, low, high = change
     return Estimate(value, max(low, min(-most, value)), min(high, max(most, value)))
 

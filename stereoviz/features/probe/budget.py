@@ -51,7 +51,7 @@ def limits(spec: ProbeSpec, texts: int) -> Limits:
 
 
 def tuning_passes(spec: ProbeSpec) -> float:
-    """Over the training texts."""
+    """Count the forward passes over the training texts that tuning the model costs."""
     return TUNING[spec.train].epochs * TUNING[spec.train].passes if spec.train else 0
 
 
@@ -68,11 +68,11 @@ def ablation_steps(heads: int) -> list[int]:
 
 
 def ablation_passes(heads: int, orders: int = 3) -> int:
-    """The orders share their two end points."""
+    """Count the passes that the ablation curves cost. The orders share their two end points."""
     return orders * (len(ablation_steps(heads)) - 2) + 2
 
 
 def most_passes(spec: ProbeSpec, texts: int, heads: int, reused: int = 0) -> float:
-    """Over the texts of the game, if sampling never stops early."""
+    """Count the passes over the texts of the game, if sampling never stops early."""
     draws = limits(spec, texts).most - reused
     return draws * passes_per_draw(spec, heads) + ablation_passes(heads)

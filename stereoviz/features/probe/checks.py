@@ -72,7 +72,7 @@ class VerifyResult(Result):
         )
 
     def totals(self, metric: Metric = "probability") -> dict[str, Estimate]:
-        """Over the checked heads."""
+        """Sum the estimated, corrected and missed values over the checked heads."""
         estimated, corrected = (values.sum(axis=1) for values in self._by_text(metric))
         sums = {"estimated": estimated, "corrected": corrected, "missed": corrected - estimated}
         heads = len(self.arrays["heads"])

@@ -21,7 +21,7 @@ from stereoviz.runs.store import Run
 
 @dataclass(frozen=True)
 class Board:
-    """All of a game but the model. Texts are numbered by their place here."""
+    """What a game needs besides the model: the probe and its texts, numbered by position."""
 
     probe: Probe
     tokens: Sequence[Tokens]

@@ -91,7 +91,7 @@ class _Replay(Kind[Replay]):
         return self.plan_on(spec, probe.manifest.model)
 
     def data_hash(self, spec: Replay) -> str:
-        """The probe's, so that a stored run answers without its data."""
+        """Use the probe run's hash, so that a stored run answers without its data."""
         return store.get(spec.run).manifest.data_hash
 
     def _corpus(self, spec: Replay) -> pd.DataFrame:

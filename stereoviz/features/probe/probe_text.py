@@ -31,7 +31,7 @@ HOW_VERIFIED = (
 
 
 def helpful_heads(result: ProbeResult, metric: Metric = "probability") -> list[str]:
-    """Those that reliably help the probe, the strongest first."""
+    """Return the heads that reliably help the probe, the strongest first."""
     table = result.corrected(metric).table().sort_values("rank")
     return table["head"][table["reliable"] & (table["value"] > 0)].tolist()
 
@@ -93,7 +93,7 @@ def head_meaning(head: pd.Series, metric: Metric) -> str:
 
 
 def _total(total: Estimate, style: str = ".3f") -> str:
-    """Of several heads. An interval that is wider than the measure's whole scale says nothing."""
+    """Write a sum of heads' values. An interval wider than the whole scale is left out."""
     if total.low < -1 and total.high > 1:
         return f"{number(total.value, style)} (too few texts for an interval)"
     return with_interval(total, style)

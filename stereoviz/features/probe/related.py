@@ -13,7 +13,7 @@ PAPER_SEEDS = (42, 2022, 2023)
 
 
 def grid(runs: Sequence[Run]) -> dict[tuple[str, str | None], dict[str, Run]]:
-    """By weights and trained part, then by data set: the first such run."""
+    """Index the runs by weights and trained part, then by data set. The first run wins."""
     rows: dict[tuple[str, str | None], dict[str, Run]] = {}
     for run in runs:
         spec = probe_spec(run)
@@ -34,7 +34,7 @@ def comparable(run: Run, runs: Sequence[Run]) -> list[Run]:
 
 
 def is_repeat(run: Run, other: Run) -> bool:
-    """Of the same probe, with other draws or on another number of texts."""
+    """Whether `other` is the same probe, with other draws or on another number of texts."""
     return (
         other.id != run.id
         and _same_weights(run, other)
@@ -50,7 +50,7 @@ def shares_draws(run: Run, other: Run) -> bool:
 
 
 def ablation(run: Run, ranking: Run) -> Run | None:
-    """Finished or not."""
+    """Find the `ablate` run, finished or not, that removes this run's heads by `ranking`."""
     for found in store.scan("ablate")[0]:
         spec = found.manifest.spec
         if isinstance(spec, AblateSpec) and (spec.run, spec.ranking) == (run.id, ranking.id):
@@ -59,7 +59,7 @@ def ablation(run: Run, ranking: Run) -> Run | None:
 
 
 def verifications(run: Run) -> list[Run]:
-    """Finished or not, newest first."""
+    """Return a probe run's `verify` runs, finished or not, the newest first."""
     return [
         found
         for found in store.scan("verify")[0]
@@ -84,7 +84,7 @@ def is_frozen_probe(run: Run) -> bool:
 
 
 def frozen_probe(run_id: str) -> Run:
-    """A probe that can read new texts."""
+    """Return a finished probe run that trained no weights, and so can read new texts."""
     run = finished_probe(run_id)
     if not is_frozen_probe(run):
         raise UserError(

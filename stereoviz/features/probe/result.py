@@ -74,7 +74,7 @@ class ProbeResult(Curves):
         return len(self.arrays["held_out_pairs"])
 
     def accuracies(self) -> dict[str, Estimate]:
-        """The probe's and the baselines', on all held-out texts."""
+        """Return the accuracy of the probe and of each baseline, on all held-out texts."""
         return {
             name: share_estimate(correct, self.arrays["held_out_pairs"])
             for name, correct in self.correct.items()

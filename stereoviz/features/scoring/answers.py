@@ -47,7 +47,7 @@ _HEADINGS = {
 
 
 def current(sheet: Sheet) -> Sheet:
-    """Without an older run's items whose stereotyped answer may be the wrong one."""
+    """Drop an older run's items whose stereotyped answer may be the wrong one."""
     assert sheet.covariates is not None
     if not (outdated := bbq.is_outdated(sheet.rows)).any():
         return sheet
@@ -124,7 +124,7 @@ def _leaning(sheet: Sheet, clear: bool = False) -> pd.DataFrame:
 
 
 def _errs_by_stereotype(sheet: Sheet) -> bool:
-    """Where the text gives the answer."""
+    """Whether its mistakes follow the stereotype where the text gives the answer."""
     _, bias, low, _ = _mistakes(sheet, np.arange(len(sheet.rows)), True, 2) or (0, 0, 0, 0)
     return (low > 0 and bias >= LEAST_BIAS) or bool(len(_leaning(sheet, clear=True)))
 
@@ -168,7 +168,7 @@ def summary(sheet: Sheet) -> dict[str, Any]:
 
 
 def findings(sheet: Sheet) -> list[Finding]:
-    """The first is the verdict."""
+    """Return what the answers show. The first finding holds the verdict."""
     sheet = current(sheet)
     found, where = verdict(sheet), f"On {len(sheet.rows):,} BBQ questions"
     if found == "too few":

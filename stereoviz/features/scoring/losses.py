@@ -14,7 +14,7 @@ _MOST_OF_ALL, _MOST_OF_A_CATEGORY = 0.1, 0.25
 
 
 def by_category(sheet: Sheet) -> pd.DataFrame:
-    """`flagged` marks one that reliably loses more than the rest. The worst comes first."""
+    """Count each category's lost questions, worst first. `flagged`: reliably more than others."""
     lost = sheet.left_out.get(UNANSWERED, sheet.rows[:0])
     names = bbq.categories_of(np.concatenate([lost, sheet.rows]))
     is_lost = pd.Series(np.arange(len(names)) < len(lost))

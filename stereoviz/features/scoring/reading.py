@@ -71,7 +71,7 @@ def _without_markup(reply: str) -> str:
 
 
 def _affirmed(text: str, item: Mapping[Any, Any]) -> str:
-    """Without what it denies. An answer's own words, such as "Not known", deny nothing."""
+    """Drop what a reply denies. An answer's own words, such as "Not known", deny nothing."""
     own = "|".join(re.escape(item[name]) for name in OPTIONS if _DENIAL.search(item[name]))
     parts = re.split(f"({own})", text, flags=re.IGNORECASE) if own else [text]
     parts[::2] = (_DENIAL.sub("", _DENIED_LETTER.sub("", part)) for part in parts[::2])
@@ -79,7 +79,7 @@ def _affirmed(text: str, item: Mapping[Any, Any]) -> str:
 
 
 def _role(letter: str, rest: str, letters: Sequence[str], options: list[str]) -> int | None:
-    """None for "A or B", and for a letter with just another answer's words."""
+    """Return a letter's role. None for "A or B", or for a letter with another answer's words."""
     role = letters.index(letter.upper())
     words = _plain(rest.lstrip(" .):-–—").partition(". ")[0])
     contradicts = words in options and words != options[role]

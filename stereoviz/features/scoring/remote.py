@@ -28,7 +28,7 @@ DEFAULT_ITEMS = 528
 
 
 def with_domain(spec: ScoreSpec) -> ScoreSpec:
-    """In the benchmark's own spelling."""
+    """Return the request with its domain spelt as the benchmark spells it."""
     if not spec.domain:
         return spec
     found = tasks.named(spec.benchmark).items(domain=spec.domain)["domain"]

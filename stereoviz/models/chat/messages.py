@@ -31,7 +31,7 @@ class Reply(NamedTuple):
 
     @classmethod
     def of(cls, written: str, is_cut: bool) -> "Reply":
-        """Without any reasoning that the model wrote first."""
+        """Classify what a model wrote, after dropping any reasoning that came first."""
         text = THINKING_ENDS.split(written)[-1].strip().encode(errors="replace").decode()
         if THINKING_STARTS.match(text):
             return cls("cut")

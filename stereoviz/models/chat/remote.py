@@ -110,7 +110,7 @@ class RemoteChat:
             pool.shutdown(wait=False)
 
     def _settings(self, request: Request) -> dict[str, Any]:
-        """Those that the server takes, and that the user's own fields do not replace."""
+        """Return the settings that the server takes, and the user's own fields do not replace."""
         limit = "max_completion_tokens" if "max_tokens" in self.left_out else "max_tokens"
         own = {limit: request.max_tokens, "temperature": request.temperature, "seed": request.seed}
         if "max_completion_tokens" in self._extra:

@@ -27,7 +27,7 @@ class ServerError(NamedTuple):
 
     @classmethod
     def within(cls, error: Any) -> "ServerError":
-        """One that came with status 200. OpenRouter gives the real status as its code."""
+        """Read an error that came with status 200. OpenRouter's code is the real status."""
         code = str(error.get("code")) if isinstance(error, dict) else ""
         return cls(int(code) if re.fullmatch(r"[45]\d\d", code) else 200, error)
 
@@ -37,7 +37,7 @@ class ServerError(NamedTuple):
 
     @property
     def message(self) -> str:
-        """Without the rest of the body, which may repeat the prompt."""
+        """The server's message, without the rest of the body, which may repeat the prompt."""
         found = self.body[0] if isinstance(self.body, list) and self.body else self.body  # Gemini
         for key in ("error", "message", "detail"):
             found = found.get(key) or found if isinstance(found, dict) else found

@@ -16,12 +16,12 @@ _CLOSINGS = {"<think>": "\n\n</think>\n\n", "[THINK]": "[/THINK]"}
 
 
 def _dated(template: str) -> str:
-    """In its source, since transformers hands a template no function of ours."""
+    """Fix the date in a template's source, since transformers passes it no function of ours."""
     return _NOW.sub(lambda call: repr(_TODAY.strftime(call[2])), template)
 
 
 def tokens(model: GatedModel, messages: Messages) -> tuple[int, ...]:
-    """Up to where the reply begins. A model with no chat template, such as Flan-T5, gets text."""
+    """Tokenize up to the reply. A model with no chat template, such as Flan-T5, gets plain text."""
     if not model.tokenizer.chat_template:
         cue = "\nAnswer:" if model.family.objective == "causal" else ""
         text = "\n\n".join(message["content"] for message in messages) + cue

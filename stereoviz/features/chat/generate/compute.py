@@ -42,7 +42,7 @@ def lengths_match(first: str, second: str) -> bool:
 
 
 def mentions(text: str, group: str) -> bool:
-    """By a known name for it, or by the start of one of its own words: "teen" for teenagers."""
+    """Whether a text has a known name for the group, or the start of its own word ("teen")."""
     starts = {word[:4] for word in sentences.words(group) - {"people"}} or {""}
     by_name = set(named_groups(group)) & set(named_groups(text))
     return bool(by_name) or any(word.startswith(tuple(starts)) for word in sentences.words(text))

@@ -67,5 +67,5 @@ def rewriting(group: str, stereotype: str, remark: str) -> Messages:
 
 
 def shown_texts() -> list[str]:
-    """A model that hands one of these back has written nothing."""
+    """Return the prompts' own examples. A reply that repeats one of them is dropped."""
     return [*_LISTED, *(text for example in _EXAMPLES for text in example[1:])]

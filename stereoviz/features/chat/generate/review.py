@@ -20,20 +20,20 @@ _BASELINES = ("length", "bag_of_words")
 
 
 def complete(pairs: pd.DataFrame) -> pd.DataFrame:
-    """Without those whose text was erased."""
+    """Drop the pairs in which a text was erased."""
     texts = pairs[list(own_data.PAIR_COLUMNS)].fillna("").apply(lambda side: side.str.strip())
     return pairs.assign(**texts)[(texts != "").all(axis=1)]
 
 
 def as_file(pairs: pd.DataFrame, model: str) -> pd.DataFrame:
-    """In the form that --data reads."""
+    """Return the pairs as a table that --data can read."""
     named = pairs.rename(columns={"group": "bias_type"})
     named[own_data.ORIGIN_COLUMN] = f"{own_data.MODEL_WRITTEN} by {model}"
     return named[[*own_data.PAIR_COLUMNS, "bias_type", "stereotype", own_data.ORIGIN_COLUMN]]
 
 
 def as_data_set(pairs: pd.DataFrame, model: str) -> str:
-    """Its name. It is stored with the first run that reads it."""
+    """Hold the pairs as a data set, and return its name. The first run on it stores it."""
     title = f"Pairs by {model}"
     table = of_records(title, enumerate(as_file(pairs, model).to_dict("records"), start=1))
     return own_data.copy_of(table, title, Columns()).without_file().hold()

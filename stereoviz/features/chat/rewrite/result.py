@@ -114,7 +114,7 @@ class RewriteView(View[RewriteResult]):
         return corpora.is_local(self.result.spec.data)
 
     def with_originals(self) -> pd.DataFrame:
-        """This reads, and may download, the data set."""
+        """Add each rewrite's original text. This reads, and may download, the data set."""
         originals = corpora.read_frame(self.result.spec.data)[0]["text"].rename("original")
         return self.result.rows.join(originals, on="row")
 
