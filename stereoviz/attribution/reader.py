@@ -81,10 +81,11 @@ class Reader:
                 (np.ones(len(pieces)), (pieces, window.words[pieces])), (len(attention), count)
             )
             received += attention.sum(axis=0) @ words_of
-            between += sparse.csr_array(words_of.T @ sparse.csr_array(attention) @ words_of)
+            in_window = sparse.csr_array(words_of.T @ sparse.csr_array(attention) @ words_of)
+            between = between + in_window
         firsts = [window.words[window.words != NO_WORD][:1] for window in windows[1:]]
         breaks = tuple(int(word) for first in firsts for word in first)
-        totals = between.sum(axis=1)
+        totals: np.ndarray = between.sum(axis=1)
         given = sparse.csr_array(sparse.diags_array(1 / np.where(totals > 0, totals, 1)) @ between)
         shares = received / (received.sum() or 1)
         return float(np.mean(scores)), Attention(shares, given, len(windows), breaks)
