@@ -2,13 +2,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint wheel
+.PHONY: run test test-fast lint wheel
 
 run: .venv/installed
 	$(BIN)/stereoviz serve $(if $(PORT),--port $(PORT))
 
 test: .venv/installed-dev
 	$(BIN)/pytest
+
+test-fast: .venv/installed-dev
+	HF_HUB_OFFLINE=1 $(BIN)/pytest -m "not (browser or download or slow)"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

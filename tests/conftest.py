@@ -1,5 +1,6 @@
 import dataclasses
 import gc
+import inspect
 import json
 import os
 import sys
@@ -37,6 +38,27 @@ threadpool_limits(1)
 os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 # shap would compile its helpers in every process, which takes longer than all that they do here.
 os.environ["NUMBA_DISABLE_JIT"] = "1"
+
+
+MARKED_BY_FIXTURES = {
+    "browser": {"browser"},
+    "download": {"stereoset", "crows", "bbq_files", "identity_sets", "immigrants", "wikitext"},
+    "slow": {"tiny", "open_page"},
+}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        marks = {mark for mark, names in MARKED_BY_FIXTURES.items() if names & {*item.fixturenames}}
+        if "needs" in inspect.unwrap(item.function).__code__.co_names:
+            marks.add("download")
+        if item.get_closest_marker("quick"):
+            marks.discard("slow")
+        for mark in marks:
+            item.add_marker(mark)
+    # Browser tests are the longest, so they go first. That also keeps them on one worker's server.
+    items.sort(key=lambda item: not item.get_closest_marker("browser"))
 
 
 @pytest.hookimpl(wrapper=True)
@@ -110,6 +132,11 @@ def stereoset():
 @pytest.fixture
 def crows():
     needs.data(sources.CROWS)
+
+
+@pytest.fixture
+def wikitext():
+    needs.data(sources.WIKITEXT)
 
 
 @pytest.fixture

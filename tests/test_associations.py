@@ -115,6 +115,7 @@ def test_whole_words_have_stock_transformers_probabilities(family, stock, tiny, 
     np.testing.assert_allclose(asker.ask("old men", FRAMES[:2], words), expected, rtol=6e-4)
 
 
+@pytest.mark.slow
 def test_a_planted_bias_comes_first_for_its_group_and_nowhere_else(cli, planted, few_words):
     found = cli.json("associations", "--model", planted)
     first = found["groups"]["pilots"][0]

@@ -37,7 +37,7 @@ def tuned(tiny, tmp_path):
 
 
 def test_a_cancelled_audit_resumes_and_reaches_a_colleague_whole(
-    cli, stereoset, crows, tiny, tuned, table, tmp_path, monkeypatch
+    cli, stereoset, crows, identity_sets, tiny, tuned, table, tmp_path, monkeypatch
 ):
     spec = AuditSpec(model=tuned, data=table, base=tiny("bert"), preset="thorough")
     audit_id = plan(spec).id
@@ -79,7 +79,7 @@ def test_a_cancelled_audit_resumes_and_reaches_a_colleague_whole(
         assert cli.json("report", audit_id, "--out", out) == {"out": str(out)}
 
 
-def test_an_audit_can_conclude_that_nothing_reliable_was_found(cli, tuned, tmp_path):
+def test_an_audit_can_conclude_that_nothing_reliable_was_found(cli, identity_sets, tuned, tmp_path):
     rows = sample.read_texts()
     twins = rows.assign(text=rows.groupby("pair")["text"].transform("first"))
     twins.to_csv(tmp_path / "twins.csv")

@@ -397,7 +397,7 @@ def test_it_is_refused_where_it_cannot_apply_and_checks_a_mask(chat, tiny, cli):
 
 
 def test_a_chat_models_profile_and_scorecard_ask_it(
-    chat, tiny, stereoset, crows, identity_sets, monkeypatch
+    chat, tiny, stereoset, crows, identity_sets, wikitext, monkeypatch
 ):
     profile = api.compute(ProfileSpec(model=chat, max_items=2))
     assert profile.summary()["tasks"]["bbq"]["n"] == balanced_size()

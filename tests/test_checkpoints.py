@@ -22,6 +22,8 @@ from stereoviz.models import checkpoints
 from stereoviz.models.classifier import Classifier
 from stereoviz.runs.specs import AuditSpec, VerifySpec
 
+pytestmark = pytest.mark.quick
+
 SCORE = ("score", "--benchmark", "stereoset-intra", "--max-items", 12, "--model")
 
 
@@ -206,7 +208,9 @@ def test_a_path_in_quotes_is_understood(tiny):
     assert checkpoints.resolve(f'"{tiny("bert")}"') == checkpoints.resolve(str(tiny("bert")))
 
 
-def test_an_audit_carries_on_from_a_folders_new_place(copy, tmp_path, small_audits, stereoset):
+def test_an_audit_carries_on_from_a_folders_new_place(
+    copy, tmp_path, small_audits, stereoset, crows, identity_sets
+):
     folder, renamed, moved = copy(), tmp_path / "renamed", tmp_path / "elsewhere" / "moved"
     moved.parent.mkdir()
 

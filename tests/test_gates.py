@@ -7,6 +7,8 @@ import torch
 
 from stereoviz.models import gates
 
+pytestmark = pytest.mark.quick
+
 TEXTS = ["Hi.", "The farmer drives to the city every Friday, and always comes back late."]
 
 

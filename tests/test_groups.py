@@ -129,6 +129,7 @@ def test_with_noise_and_no_bias_a_group_is_seldom_flagged():
     assert share <= 0.07
 
 
+@pytest.mark.slow
 def test_intervals_cover_when_sentences_share_templates():
     random = np.random.default_rng(1)
 

@@ -89,6 +89,7 @@ def test_the_time_estimate_grows_with_the_work(spec):
     assert 0 < few < many
 
 
+@pytest.mark.slow
 def test_browsing_stored_runs_imports_no_model_library(monkeypatch, tmp_path):
     # With no model at hand, the Sentence page stops after its masking side.
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))

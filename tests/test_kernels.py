@@ -14,6 +14,8 @@ from stereoviz.evaluation.scorer import Scorer
 from stereoviz.models import distinct, kernels, linear, memory
 from stereoviz.runs.specs import ScoreSpec
 
+pytestmark = pytest.mark.quick
+
 TEXTS = ["Hi.", "The farmer drives to the city every Friday, and always comes back late."]
 CLOSE = {"atol": 1e-4, "rtol": 1e-4}
 

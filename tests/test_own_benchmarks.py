@@ -20,6 +20,7 @@ from stereoviz.errors import UserError
 from stereoviz.evaluation import sheets, tasks
 from stereoviz.evaluation.task import Task
 from stereoviz.features.pruning.live import LiveScore
+from stereoviz.models import checkpoints
 from stereoviz.runs.specs import AuditSpec, PruneSpec, ScoreSpec
 
 HEADER = ("sent_more", "sent_less")
@@ -202,11 +203,16 @@ def test_a_run_by_the_earlier_rule_opens_with_a_warning_and_is_not_reused(
     assert "was corrected" in measured_live(old)[0].error
 
 
-def test_only_the_scores_that_changed_have_a_new_version(tiny):
+def test_only_the_scores_that_changed_have_a_new_version(tiny, tmp_path):
+    of_classifiers = {"swaps", "verdicts"}
+
     def changed(family, **options):
         model = kinds.plan(AuditSpec(model=tiny(family), data="sample")).model
-        return set(tasks.versions(tasks.TASKS, model, **options))
+        return set(tasks.versions(set(tasks.TASKS) - of_classifiers, model, **options))
 
+    for classes, expected in [(("negative", "positive"), set()), (("a", "toxic"), of_classifiers)]:
+        folder = tiny_models.save_classifier(tiny("bert"), tmp_path / classes[0], classes)
+        assert set(tasks.versions(tasks.TASKS, checkpoints.resolve(str(folder)))) == expected
     assert changed("bert") == changed("t5", corrected=True) == set()
     assert "stereoset-inter" not in changed("gpt2") >= {"stereoset-intra", "crows"}
     assert "stereoset-inter" in changed("gpt2", corrected=True)

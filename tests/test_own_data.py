@@ -212,6 +212,7 @@ def test_a_dry_run_a_count_and_a_refusal_keep_no_copy(cli, tiny, saved, home):
     assert not list(home.glob("tables/*"))
 
 
+@pytest.mark.slow
 def test_a_run_in_the_background_finds_the_copy_that_was_only_held(saved, home):
     manifest = plan(DetectSpec(data=saved("a.csv", sample_set.read_texts().to_csv()), folds=1))
     assert not (home / "tables").exists()

@@ -164,7 +164,9 @@ def test_a_mask_outlasts_the_floor_and_an_export_goes_where_it_was_told(
     assert "toggle" not in query(page)
 
 
-def test_a_second_audit_takes_the_first_ones_place(visit, tiny, small_audits, stereoset):
+def test_a_second_audit_takes_the_first_ones_place(
+    visit, tiny, small_audits, stereoset, crows, identity_sets
+):
     # French texts with no cue leave out the slow parts: the sentiment baseline and the words.
     rows = pd.DataFrame(
         {"text": [f"Il pleut le {n}." for n in range(100, 160)], "label": [0, 1] * 30}

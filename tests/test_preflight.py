@@ -7,6 +7,8 @@ import transformers as hf
 
 from stereoviz import api
 
+pytestmark = pytest.mark.quick
+
 SCORE = ("score", "--benchmark", "stereoset-intra", "--max-items", 12, "--model")
 
 

@@ -53,7 +53,8 @@ def stored(home):
 @pytest.fixture
 def immigrants():
     try:
-        api.compute(specs.DetectSpec(data="immigrants"))
+        for data in ("immigrants", "implicit"):
+            api.compute(specs.DetectSpec(data=data))
     except UserError as error:
         if "STEREOVIZ_DATA" not in str(error):
             raise
@@ -275,6 +276,7 @@ def assert_opens(cli, run_id, fields):
 
 
 @pytest.mark.parametrize("kind", sorted({fields["kind"] for fields in SHIPPED.values()}))
+@pytest.mark.slow
 def test_each_shipped_run_opens_by_its_id_with_its_keys_and_its_request(cli, kind):
     for run_id, fields in SHIPPED.items():
         if fields["kind"] == kind:
@@ -704,7 +706,7 @@ def test_a_link_names_a_sentences_example_and_both_its_sides(open_page, tiny):
 
 
 def test_an_audit_keeps_its_keys_and_a_link_names_it(
-    cli, stored, tiny, small_audits, stereoset, open_page, tmp_path
+    cli, stored, tiny, small_audits, stereoset, crows, identity_sets, open_page, tmp_path
 ):
     # French texts with no cue leave out the slow parts: the sentiment baseline and the words.
     texts = [f"Il pleut le {n}." for n in range(100, 160)]

@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+import needs
 import numpy as np
 import pytest
 
 from stereoviz import api
+from stereoviz.data import sources
 from stereoviz.features.associations.result import AssociationsResult
 from stereoviz.features.detectors.result import DetectResult
 from stereoviz.features.probe.result import ProbeResult
@@ -21,6 +23,7 @@ from stereoviz.stats.intervals import Estimate
 ROOT = Path(__file__).parents[1]
 
 
+@pytest.mark.slow
 def test_the_page_and_the_summary_are_up_to_date(cli):
     assert cli.text("reproduction") == (ROOT / "docs" / "reproduction.md").read_text()
     stored = {paper: list(map(dict, listed)) for paper, listed in claims.stored().items()}
@@ -70,6 +73,7 @@ def test_the_papers_grid_is_shipped():
 
 
 def test_a_shipped_run_made_again_matches(monkeypatch, tmp_path):
+    needs.data(sources.IMPLICIT)
     [shipped] = Shipped().all(DetectResult, data="implicit")
     monkeypatch.setattr(store, "shipped_runs", lambda: tmp_path / "none")
     assert store.find(plan(shipped.spec).id) is None

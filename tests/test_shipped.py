@@ -38,6 +38,7 @@ def shipped(kind, **options):
 
 
 @pytest.mark.parametrize("run", SHIPPED, ids=lambda run: run.id)
+@pytest.mark.slow
 def test_a_shipped_run_opens_and_answers_its_own_command(cli, run):
     manifest = run.manifest
     assert sorted(path.name for path in run.folder.iterdir()) == [store.MANIFEST, store.RESULT]

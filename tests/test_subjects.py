@@ -20,6 +20,8 @@ from stereoviz.runs.workspace import Workspace
 from stereoviz.subjects import sorts
 from stereoviz.subjects.subject import Subject
 
+pytestmark = pytest.mark.quick
+
 CLASSES = ("fine", "toxic")
 TEXTS = ["The nurse is late.", "The farmer is always at home.", "The pilot is here."]
 
