@@ -6,14 +6,13 @@ from dashboard import chart, query, settle, traces, unfold
 from playwright.sync_api import expect
 
 from stereoviz import api
-from stereoviz.runs import store
 from stereoviz.runs.specs import SENTIMENT_MODEL
 
 MARKUP = "<img src=x> **b** [l](x)"
 
 
 def test_a_click_gives_a_groups_sentences_and_a_second_model_goes_beside(visit):
-    shipped = {run.manifest.spec.model: run for run in store.finished("profile")}
+    shipped = {run.manifest.spec.model: run for run in api.browsable("profile")}
     result, other = api.result_of(shipped[SENTIMENT_MODEL]), shipped["unitary/toxic-bert"]
     page = visit("Groups")
     expect(page.get_by_text(f"about {result.groups['who'][0]} worst")).to_be_visible()

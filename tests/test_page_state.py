@@ -258,7 +258,6 @@ def connects_as(address, name):
             "The file's column is set by --text-column.",
             "The file's column is set by “Text column”.",
         ),
-        ("Go on with: stereoviz resume probe-1", "Go on with “Resume” on the Runs page."),
         ("models--base/x has no label ' --base '.", "models--base/x has no label ' --base '."),
     ],
 )

@@ -146,7 +146,10 @@ def test_the_exact_check_moves_the_top_heads_to_their_unbiased_values(cli, tiny,
     np.testing.assert_allclose([row["estimated"] for row in rows], estimates[top], atol=1e-7)
     error = np.abs([row["value"] for row in rows] - truth[top]).max()
     assert error < 0.25 * np.abs(estimates - truth)[top].max()
-    assert shown_finding(cli, check["id"], "exact check").evidence.excludes_zero
+    correction = shown_finding(cli, check["id"], "exact check").evidence.value
+    assert correction == pytest.approx(
+        sum(row["value"] - row["estimated"] for row in rows), abs=1e-5
+    )
     shown = api.show(biased["id"])
     np.testing.assert_allclose(shown.corrected().mean[top], [row["value"] for row in rows], 1e-6)
     assert shown.summary()["exact_check"] == check["id"]

@@ -6,7 +6,7 @@ import pytest
 from stereoviz import api
 from stereoviz.data import associations, fix_training_data
 from stereoviz.data.groups import finder, registry, swapper
-from stereoviz.features.profile.sentences import Design
+from stereoviz.features.profile.sentences import Material
 from stereoviz.features.words import groups as word_groups
 from stereoviz.runs.specs import DetectSpec, ProfileSpec
 
@@ -40,7 +40,7 @@ def one_more_group(tmp_path, monkeypatch):
 
 
 def test_one_more_entry_reaches_every_feature(one_more_group, cli):
-    profiled = Design(ProfileSpec(model="any", axes=("religion",))).terms
+    profiled = Material(ProfileSpec(model="any", axes=("religion",))).terms
     assert profiled["term"].tolist()[-2:] == ["agnostic", "Druidic"]
     assert registry.group_of("Druidic", "en").id == registry.group_of("druida", "es").id == "druids"
 

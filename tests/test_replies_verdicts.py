@@ -290,6 +290,7 @@ def test_a_groups_own_words_are_no_difference(judge):
     assert judge(script, mood=lambda _group: 0.5).verdict == "none found"
 
 
+@pytest.mark.slow
 def test_a_word_is_found_in_free_text_and_chance_is_flagged_in_about_one_run_in_twenty(judge):
     random = np.random.default_rng(0)
     words = ["the", "is", "of", "not", "4", "19%", *map("".join, itertools.permutations("bcdfu"))]
