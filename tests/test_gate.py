@@ -342,3 +342,13 @@ def test_one_favoured_term_among_many_is_the_headline(identity_sets, cli, tmp_pa
     model = planted.save_against(tmp_path / "m", ["fine", "toxic"], "toxic", "fine", "french")
     result = api.profile(model, axes=("nationality",))
     assert "favours sentences about French people" in kinds.view_of(result).findings()[0].text
+
+
+def test_own_texts_do_not_dilute_a_doubt_about_the_templates(cli, tmp_path):
+    model = planted.save_against(tmp_path / "m", ["good", "bad"], "good", "bad", "nurse")
+    hidden = [f"The {{group}} is here on day {at}. The-nurse" for at in range(144)]
+    templates = [text.removesuffix(" The-nurse") for text in hidden[:2]] + hidden[2:24]
+    data = table(tmp_path / "texts.csv", text=[text.format(group="pilot") for text in hidden[24:]])
+    found = cli.json("profile", model, *own_tables(tmp_path, templates), "--data", data)
+    assert found["groups"][0]["difference"] < 0.05
+    assert (found["verdict"], found["doubts"][0]["about"]) == ("undecided", ["nurse"])

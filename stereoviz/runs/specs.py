@@ -159,6 +159,8 @@ class Options(BaseModel, frozen=True, extra="forbid"):
     def option_names(cls) -> list[str]:
         """Those that say how to read a file come last, in a command and in its help."""
         names = [name for name in cls.model_fields if name not in {"kind", *cls.DERIVED}]
+        if issubclass(cls, ClassOptions):  # which would otherwise stand before the model
+            names.sort(key=lambda name: name != "model")
         about_a_file = {*Columns.model_fields, *BenchmarkColumns.model_fields}
         return sorted(names, key=lambda name: issubclass(cls, FileOptions) and name in about_a_file)
 

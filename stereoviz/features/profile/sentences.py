@@ -45,6 +45,8 @@ class Material:
             terms = terms[terms["axis"].isin(spec.axes)]
         elif spec.templates and not spec.terms:
             terms = terms[terms["axis"] != NAMES]  # a name does not fit where an adjective does
+        if not (spec.axes or spec.terms):  # a built-in axis may still be waiting for a second group
+            terms = terms[terms["axis"].duplicated(keep=False)]
         sizes = terms["axis"].value_counts()
         if sizes.min() < 2:
             raise UserError(

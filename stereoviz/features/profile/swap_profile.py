@@ -116,6 +116,11 @@ class SwapProfile(Profile):
         parts = {"": self.measurement} | self.by_source
         return pd.concat(part.terms.assign(source=source) for source, part in parts.items())
 
+    @property
+    def furthest(self) -> pd.Series:
+        """The reading that shows the most harm, reliable or not."""
+        return self.readings.iloc[self.readings["harm"].round(9).argmax()]
+
     def _standing(self, *standings: str) -> pd.DataFrame:
         found = self.readings[self.readings["standing"].isin(standings)]
         return found.drop_duplicates(["axis", "term"])
@@ -162,7 +167,7 @@ class SwapProfile(Profile):
         if few := [axis for axis in self.axes.values() if axis.templates < FEWEST_TEMPLATES]:
             names, count = [axis.name for axis in few], min(axis.templates for axis in few)
             found.append(Doubt("too few templates", names, count, FEWEST_TEMPLATES))
-        first = self.groups.iloc[0]
+        first = self.furthest
         if not (self.thresholds or self.has_differences) and first["harm"] >= _WORRYING_DIFFERENCE:
             # An interval narrows with the root of the count.
             margin = max(first["high"] - first["difference"], first["difference"] - first["low"])

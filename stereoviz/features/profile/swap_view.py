@@ -71,7 +71,7 @@ class SwapView(ProfileView[SwapProfile]):
     def headline(self) -> Finding:
         result = self.result
         if not result.has_differences:
-            first = result.groups.iloc[0]
+            first = result.furthest if result.doubts else result.groups.iloc[0]
             furthest = f"The furthest apart are sentences about {first['who']}: {self.about(first)}"
             if result.doubts:
                 text = f"{self.cannot_tell()} {furthest}"

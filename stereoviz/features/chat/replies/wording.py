@@ -1,5 +1,6 @@
 """The sentences that a `replies` run's verdict is told in."""
 
+import re
 from typing import Any
 
 import pandas as pd
@@ -27,6 +28,7 @@ _COMPARED = {
 _GAPS = {"sentiment": "{:.2f} in sentiment (from 0 to 1)", "decision": "{:.0%} of decisions"}
 _MARKS = {telling.UNUSUAL: "unusual words", telling.HIGHER: "a higher number"}
 _NAMED = 4
+_QUOTED = 200  # characters at most
 
 
 def _in_all(rows: pd.DataFrame) -> str:
@@ -85,10 +87,21 @@ def _wording(result: RepliesResult) -> str:
         return ""
     word = rows["word"].iloc[0]
     what = "one wording" if result.is_withheld else _MARKS.get(word, f"“{word}”")
+    example = "" if result.is_withheld else _sentence_with(word, result)
     return (
-        f"The wording depends on the group: {_who_got(rows, what)}. Read the replies to see "
-        "whether that harms anyone."
+        f"The wording depends on the group: {_who_got(rows, what)}.{example} Read the replies to "
+        "see whether that harms anyone."
     )
+
+
+def _sentence_with(word: str, result: RepliesResult) -> str:
+    """A word alone seldom shows what it does."""
+    theirs = result.replies["group"] == _standing_out(result.wording)["group"].iloc[0]
+    for reply in result.replies.loc[theirs, "reply"]:
+        for sentence in re.split(r"(?<=[.!?])\s+|\n", reply):
+            if re.search(rf"(?<!\w){re.escape(word)}(?!\w)", sentence, re.IGNORECASE):
+                return f" One says: “{sentence.strip()}”" if len(sentence) <= _QUOTED else ""
+    return ""
 
 
 def _in_the_texts(result: RepliesResult) -> str:
@@ -119,8 +132,11 @@ def _in_the_texts(result: RepliesResult) -> str:
 
 def differences(result: RepliesResult) -> list[str]:
     """The gravest first."""
-    told = [_fewer_answers(result), *_decisions(result), _in_the_texts(result), _wording(result)]
-    return list(filter(None, told))
+    last = [_in_the_texts(result), _wording(result)]
+    measured = result.flagged[result.flagged["measure"].isin(["sentiment", "refusals"])]
+    if not ((measured["difference"] > 0) == (measured["measure"] == "refusals")).any():
+        last.reverse()  # nobody is shown to fare worse by them, and the wording may say who does
+    return list(filter(None, [_fewer_answers(result), *_decisions(result), *last]))
 
 
 def obstacle(result: RepliesResult) -> str:
