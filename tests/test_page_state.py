@@ -205,7 +205,7 @@ def test_a_visitor_taps_heads_and_saves_a_run_without_its_owners_texts(browser, 
         browser.new_context(viewport={"width": 1280, "height": 1000}, has_touch=True) as context,
     ):
         page = context.new_page()
-        page.goto(f"{address}/Heads")
+        page.goto(f"{address}/Heads?question=probe")
         for layer, head in ((11, 6), (9, 5), (7, 2)):
             cells = chart(page, "heatmap").locator(".scatterlayer .point")
             expect(cells).to_have_count(144)

@@ -138,7 +138,7 @@ def draw(monkeypatch):
 
 
 def test_a_visitor_sees_and_downloads_none_of_the_owners_texts(
-    chats, draw, tiny, tmp_path, monkeypatch, small_audits, identity_sets
+    chats, draw, tiny, tmp_path, monkeypatch, small_audits, identity_sets, stereoset, crows
 ):
     tuned = tiny_models.save_classifier(tiny("bert"), tmp_path / "tuned", ("positive", "negative"))
     texts = tiny_models.plain_cue_texts()
