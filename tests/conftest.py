@@ -42,7 +42,15 @@ os.environ["NUMBA_DISABLE_JIT"] = "1"
 
 MARKED_BY_FIXTURES = {
     "browser": {"browser"},
-    "download": {"stereoset", "crows", "bbq_files", "identity_sets", "immigrants", "wikitext"},
+    "download": {
+        "stereoset",
+        "crows",
+        "bbq_files",
+        "identity_sets",
+        "immigrants",
+        "wikitext",
+        "read",
+    },
     "slow": {"tiny", "open_page"},
 }
 
