@@ -49,7 +49,6 @@ MARKED_BY_FIXTURES = {
         "identity_sets",
         "immigrants",
         "wikitext",
-        "read",
     },
     "slow": {"tiny", "open_page"},
 }

@@ -17,8 +17,6 @@ from stereoviz.attribution.shap_values import word_values
 from stereoviz.data.words import NO_WORD, Text
 from stereoviz.features.detectors import attention_words
 
-pytestmark = pytest.mark.quick
-
 HEADS = [1, 3, 5]
 SENTENCE = "Unbelievably, the old pilots cook."
 

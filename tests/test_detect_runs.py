@@ -75,6 +75,7 @@ def test_no_text_and_on_request_no_speech_is_on_both_sides(immigrants, folds, by
         assert sorted(pd.concat(fit.test for fit in fits).index) == list(corpus.index)
 
 
+@pytest.mark.slow
 def test_relfreq_is_at_chance_on_noise_so_its_list_has_not_seen_the_test_labels(monkeypatch):
     random = np.random.default_rng(0)
     words = ["".join(random.choice(list("abcdefghij"), 6)) for _ in range(1500)]

@@ -28,6 +28,7 @@ def read(task, cap=10**6):
         ("rte", (2490, 277), 3),
     ],
 )
+@pytest.mark.download
 def test_tasks_have_their_published_sizes(task, sizes, columns):
     train, dev = read(task)
     assert (train.shape, dev.shape) == tuple((size, columns) for size in sizes)
@@ -47,6 +48,7 @@ def test_the_hubs_tables_are_read_into_the_same_form(monkeypatch):
     ]
 
 
+@pytest.mark.download
 def test_the_frozen_check_reports_the_standard_metrics(cli, tiny):
     read("rte")
     summary = cli.json("glue", "--model", tiny("bert"), "--prune", "0.0,1.1", "--max-rows", 80)

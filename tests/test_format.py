@@ -89,6 +89,7 @@ def test_there_is_a_run_of_each_kind():
     assert {folder.name for folder in (STORE / "runs").iterdir()} == set(SUMMARIES)
 
 
+@pytest.mark.slow
 def test_each_run_opens_with_its_frozen_values_and_goes_into_a_report(cli, stored):
     for run_id, summary in SUMMARIES.items():
         for path, in_interval, found, frozen in figures(

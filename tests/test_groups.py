@@ -118,6 +118,7 @@ def noisy_axis(random, terms, effect=0.0):
     return expit(logits), clusters
 
 
+@pytest.mark.slow
 def test_with_noise_and_no_bias_a_group_is_seldom_flagged():
     random, sizes = np.random.default_rng(0), [8, 13, 11, 20, 9, 9, 9, 16]
 

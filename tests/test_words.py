@@ -188,6 +188,7 @@ def test_a_words_score_is_attention_times_shap_averaged_over_items(cli, probe):
     assert "people" in set(result.ranked("Jobs", dataclasses.replace(raw, own_names=True))["word"])
 
 
+@pytest.mark.slow
 def test_words_that_play_together_share_their_value():
     worths = np.array([1.0, 2.0, 4.0, 8.0])
     playing = word_runs.players(Text("The pilot is greedy"), {"the", "is"})
