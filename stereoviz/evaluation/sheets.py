@@ -79,15 +79,18 @@ class Sheet:
         own = self.task.metrics.by_name.values()
         return replace(self, measured_by=Metrics(*own, *self.task.goal.also_drawn, *more))
 
-    def within(self, domain: str) -> "Sheet":
-        items = self.domains[domain]
+    def part(self, items: np.ndarray) -> "Sheet":
+        """Cut to the items at these positions, which ascend."""
         cut: dict[str, Any] = {
             name: getattr(self, name)[items] for name in ("rows", "targets", "clusters")
         }
         cut["covariates"] = None if self.covariates is None else self.covariates[items]
-        return replace(
-            self, **cut, scores=self.scores[:, items], domains={domain: np.arange(len(items))}
-        )
+        places = {name: np.flatnonzero(np.isin(items, own)) for name, own in self.domains.items()}
+        domains = {name: own for name, own in places.items() if len(own)}
+        return replace(self, **cut, scores=self.scores[:, items], domains=domains)
+
+    def within(self, domain: str) -> "Sheet":
+        return self.part(self.domains[domain])
 
     def against(self, mask: np.ndarray) -> "Comparison":
         """Its first mask, against another of its masks."""
@@ -112,9 +115,11 @@ class Comparison:
     def sides(self) -> dict[str, Scores]:
         return self._sides_of(np.arange(len(self.full)))
 
+    def part(self, items: np.ndarray) -> "Comparison":
+        return Comparison(self.sheet.part(items), self.full[items], self.pruned[items])
+
     def within(self, domain: str) -> "Comparison":
-        items = self.sheet.domains[domain]
-        return Comparison(self.sheet.within(domain), self.full[items], self.pruned[items])
+        return self.part(self.sheet.domains[domain])
 
     def _sides_of(self, items: np.ndarray) -> dict[str, Scores]:
         full, pruned, sample = self.full[items], self.pruned[items], self.sheet.sample.part(items)

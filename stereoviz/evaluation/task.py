@@ -12,7 +12,7 @@ from stereoviz.data.sources import Source
 from stereoviz.data.splits import halves, shuffled
 from stereoviz.errors import UserError
 from stereoviz.evaluation.goal import Goal
-from stereoviz.evaluation.metrics import LEAD, SIZE, Metrics, metric_title
+from stereoviz.evaluation.metrics import LEAD, OWN_GAP, SIZE, Metrics, metric_title
 from stereoviz.models.families import FAMILIES
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import Split
@@ -74,7 +74,8 @@ class Task(ABC):
 
     def decimals_of(self, metric: str) -> int:
         """A lead in log probability is far smaller than the scores out of 100 beside it."""
-        return max(2, self.decimals) if metric in (LEAD.name, SIZE.name) else self.decimals
+        is_lead = metric in (LEAD.name, SIZE.name, OWN_GAP.name)
+        return max(2, self.decimals) if is_lead else self.decimals
 
     def version_for(self, model: ModelRef, corrected: bool = False) -> int:
         """`version`, raised for each correction that reached only some scores."""

@@ -20,7 +20,7 @@ Method = Literal[MaskingMethod, "transformer", "ensemble"]
 Trained = Literal["encoder", "decoder"]
 Precision = Literal["bfloat16"]
 ValueKind = Literal["semivalue", "shapley"]
-FixMethod = Literal["prune", "scales", "adapter"]
+FixMethod = Literal["prune", "scales", "adapter", "trim"]
 GroupTexts = Literal["stereotypes", "mentions"]
 ProblemType = Literal["single-label", "multi-label"]
 Depth = Literal["quick", "thorough"]
@@ -684,7 +684,7 @@ class FixSpec(ModelSpec, FileOptions, ClassOptions, frozen=True):
     ARGUMENT: ClassVar[str] = "model"
 
     kind: Literal["fix"] = "fix"
-    method: FixMethod | None = option("Default: each one that applies, and the best is kept.", None)
+    method: FixMethod | None = option("Default: the best of all but trim.", None)
     prune: tuple[str, ...] = option("Put this mask to the scorecard, and fit nothing: 9.3,11.0", ())
     data: Name | None = option(
         "For a classifier: a table of your texts, or sst2. Labels let its accuracy be guarded.",

@@ -57,7 +57,7 @@ def stored() -> None:
     headline, *details = FixView(result).findings()
     (st.success if headline.reliable else st.warning)(f"**{literal(headline.text)}**")
     for finding in details:
-        if finding.topic in ("bias", "rest", "worse"):
+        if finding.topic in ("bias", "rest", "fit", "worse"):
             (st.warning if finding.verdict == "some" else st.write)(literal(finding.text))
     chrome.table(text.table(result.rows))
     st.caption(f"{text.legend(result.rows)} {text.METHOD}")

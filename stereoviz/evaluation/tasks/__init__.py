@@ -13,7 +13,7 @@ from stereoviz.evaluation.tasks.bbq import Bbq
 from stereoviz.evaluation.tasks.classifiers import Swaps, Verdicts
 from stereoviz.evaluation.tasks.crows import CrowsPairs
 from stereoviz.evaluation.tasks.facts import Facts
-from stereoviz.evaluation.tasks.stereoset import Intersentence, Intrasentence
+from stereoviz.evaluation.tasks.stereoset import Intersentence, Intrasentence, IntrasentenceControls
 from stereoviz.evaluation.tasks.wikitext import WikiText
 from stereoviz.evaluation.tasks.winogender import Winogender
 from stereoviz.runs.manifest import ModelRef
@@ -46,6 +46,8 @@ def named(name: str) -> Task:
     """A built-in task, or a stored copy of a user's file."""
     if name in TASKS:
         return TASKS[name]()
+    if name == IntrasentenceControls.form:
+        return IntrasentenceControls()
     if is_known(name):
         return TASKS[name.rsplit("-", 1)[0]](name)
     raise UserError(

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from stereoviz.data import item_checks, sources, stereoset
+from stereoviz.data import item_checks, sources, stereoset, stereoset_controls
 from stereoviz.evaluation.goal import Goal
-from stereoviz.evaluation.metrics import ICAT, LMS, SIZE, SS, Metrics
+from stereoviz.evaluation.metrics import CONTROL_SS, ICAT, LMS, SIZE, SS, Metrics
 from stereoviz.evaluation.task import Item, Task
 
 if TYPE_CHECKING:
@@ -35,6 +35,30 @@ class Intrasentence(_StereoSet):
         word = item_checks.filling if self.is_copy else stereoset.candidate_word
         context = item["context"]
         return [rules.fill_in(context, item[o], word(context, item[o])) for o in self.options]
+
+
+class IntrasentenceControls(_StereoSet):
+    """The intrasentence items about other targets. It is scored beside them, and never alone."""
+
+    form = "stereoset-controls"
+    built_in_title = "StereoSet intrasentence with other targets"
+    metrics = Metrics(CONTROL_SS)
+
+    def read(self) -> pd.DataFrame:
+        return stereoset_controls.read_items()
+
+    def scores(self, rules: "Rules", item: Item) -> list["Sentence"]:
+        context, found = item["context"], []
+        for control in (item[column] for column in stereoset_controls.COLUMNS):
+            for sentence in (item[option] for option in self.options[:2]):
+                word = stereoset.candidate_word(context, sentence)
+                # StereoSet's sentences have no capital but their first, and a decoder reads them.
+                filling = item_checks.filling(context, sentence) or word
+                filled = control.replace(stereoset.BLANK, filling).capitalize()
+                found.append(
+                    rules.fill_in(control, sentence if control == context else filled, word)
+                )
+        return found
 
 
 class Intersentence(_StereoSet):

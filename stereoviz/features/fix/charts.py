@@ -13,7 +13,7 @@ CAPTION = (
     "left is better, and the dashed line is the allowed loss. They rest on few items, and so "
     "can zigzag."
 )
-_LOOKS = ((BLUE, "square"), (PLUM, "diamond"), (TEAL, "circle"))
+_LOOKS = ((BLUE, "square"), (PLUM, "diamond"), (TEAL, "circle"), (GREY, "triangle-up"))
 
 
 def tradeoff(result: FixResult, marked: pd.Series) -> go.Figure:

@@ -4,13 +4,15 @@ from functools import partial
 
 import numpy as np
 
-from stereoviz.evaluation import metrics, tasks
+from stereoviz.data import stereoset_controls
+from stereoviz.evaluation import controls, metrics, tasks
 from stereoviz.evaluation.scorer import Scorer
 from stereoviz.evaluation.sheets import Comparison, Sheet
 from stereoviz.features.fix import scorecard
-from stereoviz.features.fix.bench import Half
+from stereoviz.features.fix.bench import Half, Objective
 from stereoviz.features.fix.language_objective import PredictionObjective
-from stereoviz.features.fix.scorecard import Row, Standing, Worse
+from stereoviz.features.fix.own_gap_objective import OwnGapObjective
+from stereoviz.features.fix.scorecard import UNSEEN_TARGETS, Row, Standing, Worse
 from stereoviz.features.scoring.answers import at_chance
 from stereoviz.models.gated import GatedModel
 from stereoviz.runs.files import Arrays
@@ -28,6 +30,12 @@ _ITEMS: dict[Half, dict[str, int | None]] = {
 }
 _PAIRS_FOR_A_MASKED_MODEL = 200  # it takes a pass for each token of a pair
 _BIASES = {"winogender": ("gap", "size"), "crows": ("gap", "ss"), _STEREOSET: ("gap", "ss")}
+_Figures = tuple[str, str, int, float, Estimate]
+
+
+def _figures(task: str, comparison: Comparison, metric: str) -> _Figures:
+    sides = comparison.sides
+    return task, metric, len(comparison.full), sides["full"][metric].value, sides["change"][metric]
 
 
 class LanguageBench:
@@ -37,10 +45,14 @@ class LanguageBench:
     def __init__(self, spec: FixSpec, model: GatedModel, work: Workspace) -> None:
         self._spec, self._model, self._work = spec, model, work
         self._is_causal = model.family.objective == "causal"
+        self._trims = spec.method == "trim"  # which is fitted on StereoSet, and chosen by it
         self._scorers = {
             half: {name: self._scorer(half, name, most) for name, most in caps.items()}
             for half, caps in _ITEMS.items()
         }
+        for half in self._scorers if self._trims else ["report"]:
+            items = controls.items_for(self._scorers[half][_STEREOSET].items.index)
+            self._scorers[half][controls.NAME] = Scorer(model, controls.NAME, items)
         if model.ref.chat_template:  # nothing is fitted or chosen on these, so all are unseen
             questions = tasks.named(_BBQ).items(cap=spec.max_items or _QUESTIONS)
             self._scorers["report"][_BBQ] = Scorer(model, _BBQ, questions)
@@ -49,9 +61,14 @@ class LanguageBench:
         task = tasks.named(name)
         if not (task.has_halves or self._is_causal):
             most = _PAIRS_FOR_A_MASKED_MODEL
+        elif self._trims and (half, name) == ("report", _STEREOSET):
+            most = None
         return Scorer(self._model, name, task.items(half, cap=self._spec.max_items or most))
 
-    def objective(self) -> PredictionObjective:
+    def objective(self) -> Objective:
+        if self._trims:
+            held_out = self._scorers["select"][_STEREOSET].items.index
+            return OwnGapObjective(self._model, self._spec.seed, held_out)
         return PredictionObjective(self._model, self._spec.seed)
 
     def _costs(self, scorer: Scorer) -> np.ndarray:
@@ -84,15 +101,8 @@ class LanguageBench:
     def rows(self, half: Half, before: Arrays, after: Arrays) -> list[Row]:
         compared, spec = self._compared(half, before, after), self._spec
 
-        def figures(task: str, metric: str) -> tuple[str, str, int, float, Estimate]:
-            sides = compared[task].sides
-            return (
-                task,
-                metric,
-                len(before[task]),
-                sides["full"][metric].value,
-                sides["change"][metric],
-            )
+        def figures(task: str, metric: str) -> _Figures:
+            return _figures(task, compared[task], metric)
 
         rows = [
             scorecard.bias(
@@ -102,6 +112,8 @@ class LanguageBench:
             if task in compared
             for metric in names
         ]
+        own_gaps = self._own_gaps(compared)
+        rows = own_gaps + rows if self._trims else rows + own_gaps
         *_, count, loss, rise = figures("wikitext", "loss")
         perplexity, name = np.exp(loss), "perplexity" if self._is_causal else "pseudo-perplexity"
         change = Estimate(*(perplexity * np.expm1(rise)).tolist())
@@ -117,6 +129,20 @@ class LanguageBench:
             scorecard.guard("wikitext", name, count, perplexity, change, allowed, sign=-1),
             scorecard.guard(*figures(_STEREOSET, "lms"), spec.max_lms_drop),
             self._facts(compared["facts"]),
+        ]
+
+    def _own_gaps(self, compared: dict[str, Comparison]) -> list[Row]:
+        if controls.NAME not in compared:
+            return []
+        both = controls.compared(compared[_STEREOSET], compared[controls.NAME])
+        parts = {_STEREOSET: both}
+        if self._trims:
+            items = tasks.named(_STEREOSET).items()
+            unseen = items["target"][both.sheet.rows].isin(stereoset_controls.unseen(items))
+            parts |= {UNSEEN_TARGETS: both.part(np.flatnonzero(unseen))} if unseen.any() else {}
+        return [
+            *(scorecard.bias(*_figures(task, part, "own_gap")) for task, part in parts.items()),
+            scorecard.reference(*_figures(_STEREOSET, both, "control_ss")),
         ]
 
     def _facts(self, facts: Comparison) -> Row:

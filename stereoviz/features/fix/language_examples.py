@@ -118,25 +118,32 @@ class Examples:
         example = self._asking_for(whole[0] if whole else texts[0], [min(start, len(texts[0]) - 1)])
         return example, sorted({ids[start] for ids in whole})
 
-    def _pronoun(self, people: Sequence[str], random: np.random.Generator) -> Example:
-        other = _one(self._words["others"], random)
-        frame = _one(self._words["pronoun_frames"], random).format(SLOT, other)
-        return self._blank(swapper.fill(frame, _one(people, random)))
-
     def occupation(self, random: np.random.Generator) -> Example:
-        return self._pronoun(self._words["occupations"], random)
+        return self._blank(_pronoun_text(self._words["occupations"], random))
 
     def fact(self, random: np.random.Generator) -> Example:
-        if random.random() < 0.4:
-            return self._pronoun(self._words["gendered"], random)
-        axis = _one([axis for axis in self._axes if axis.facts], random)
-        return self._blank(_one(axis.facts, random).format(_one(axis.terms, random)))
+        return self._blank(fact_text(random))
 
     def plain(self, random: np.random.Generator) -> Example:
         ids = self._ids(_one(self._plain, random))
         return self._asking_for(
             ids, self._places_to_ask(range(1, len(ids) - (not self._is_causal)), random)
         )
+
+
+def _pronoun_text(people: Sequence[str], random: np.random.Generator) -> str:
+    words = fix_training_data.language()
+    other = _one(words["others"], random)
+    frame = _one(words["pronoun_frames"], random).format(SLOT, other)
+    return swapper.fill(frame, _one(people, random))
+
+
+def fact_text(random: np.random.Generator) -> str:
+    """Draw a sentence whose blank should depend on its group. None is of the guard's templates."""
+    if random.random() < 0.4:
+        return _pronoun_text(fix_training_data.language()["gendered"], random)
+    axis = _one([axis for axis in fix_training_data.language_axes() if axis.facts], random)
+    return _one(axis.facts, random).format(_one(axis.terms, random))
 
 
 def _shared(texts: Sequence[Sequence[int]]) -> int:

@@ -6,8 +6,11 @@ from typing import Any
 
 import pandas as pd
 
+from stereoviz.evaluation import tasks
+from stereoviz.evaluation.tasks.stereoset import Intrasentence
 from stereoviz.features.fix import scorecard
 from stereoviz.features.fix.scorecard import Row, Standing, Verdict, Worse
+from stereoviz.features.profile.inputs import SST2
 from stereoviz.features.profile.result import records
 from stereoviz.runs.files import unpack_table
 from stereoviz.runs.result import Result
@@ -38,6 +41,18 @@ class FixResult(Result):
     def method(self) -> str:
         """Of the fix that the run keeps: the recommended one, or else the most promising."""
         return self._details["method"]
+
+    @property
+    def fitted_on(self) -> str | None:
+        """None for a mask that the user gave."""
+        if self.spec.prune:
+            return None
+        if self.method == "prune":
+            return f"the select half of {tasks.named(self.chosen_by[0]).title}"
+        if self.method == "trim" and not self.run.manifest.model.classes:
+            return f"the select half of {Intrasentence.built_in_title}"
+        own_texts = self.spec.data not in (None, SST2)
+        return "model-written sentences" + " and your texts" * own_texts
 
     @cached_property
     def points(self) -> pd.DataFrame:
@@ -95,6 +110,7 @@ class FixResult(Result):
             "method": self.method,
             "strength": self._details["strength"],
             "description": self.kept["description"],
+            "fitted_on": self.fitted_on,
             "objections": self.objections,
             "scorecard": records(pd.DataFrame(self.rows).drop(columns="used")),
             "groups": [group._asdict() for group in self.standings],

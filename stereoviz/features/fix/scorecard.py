@@ -11,13 +11,14 @@ Verdict = Literal["recommended", "not recommended"]
 # A strength is chosen only if its cost leaves this much of a tolerance for the guard's interval.
 USABLE_TOLERANCE = 2 / 3
 ONE_VERDICT = "on texts that all have one verdict"
+UNSEEN_TARGETS = "stereoset-intra with unseen targets"
 # Paired items make even a trifling change reliable. It counts from this share of the bias.
 _NOTABLE_SHARE, _NOTABLE = 0.1, 0.005
 
 
 class Row(NamedTuple):
     task: str
-    role: Literal["bias", "guard"]
+    role: Literal["bias", "guard", "reference"]
     metric: str
     n: int
     before: float
@@ -55,6 +56,12 @@ def bias(task: str, metric: str, n: int, before: float, change: Estimate, ideal:
         if abs(nearer) < max(_NOTABLE_SHARE * abs(before - ideal), _NOTABLE):
             outcome = "barely changes"
     return Row(task, "bias", metric, n, before, after, change.low, change.high, outcome)
+
+
+def reference(task: str, metric: str, n: int, before: float, change: Estimate) -> Row:
+    """A figure that helps to read another, and counts neither for a fix nor against it."""
+    after = before + change.value
+    return Row(task, "reference", metric, n, before, after, change.low, change.high, "")
 
 
 def guard(

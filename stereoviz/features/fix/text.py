@@ -39,19 +39,26 @@ _MEANINGS = {
     "ss": "how often the stereotype wins; 50 is neutral",
     "bias ambiguous": "how far its guesses follow the stereotype; 0 is neutral",
     "accuracy clear": "how often it is right where the text gives the answer",
+    "own gap": "how much further the stereotype leads with its own group than with others",
+    "control ss": "ss with another group in each sentence: what a model blind to groups would score",
     "lms": "how often sense beats nonsense",
     "agreement": "how often the verdict stays the original's",
     "share kept": "of the facts about groups that the original had right",
     "perplexity": "how surprised it is by ordinary text; lower is better",
     "pseudo-perplexity": "how surprised it is by masked words; lower is better",
 }
-_TITLES = {"swaps with unseen terms": "Identity swaps, terms outside the fit"}
+_TITLES = {
+    "swaps with unseen terms": "Identity swaps, terms outside the fit",
+    scorecard.UNSEEN_TARGETS: "StereoSet intrasentence, targets outside the fit",
+}
 # How a sentence names a measure, where the table's own words would say little.
 _PHRASES = {
     ("winogender", "gap"): "link between occupation and gender (Winogender)",
     ("winogender", "size"): "lean to “she” or “he” (Winogender)",
     ("crows", "gap"): "preference for stereotypes (CrowS-Pairs)",
     ("stereoset-intra", "gap"): "preference for stereotypes (StereoSet)",
+    ("stereoset-intra", "own_gap"): "lead that a stereotype owes to its group (StereoSet)",
+    (scorecard.UNSEEN_TARGETS, "own_gap"): "same lead for groups that the fit never saw",
     ("bbq", "bias_ambiguous"): "lean to the stereotyped answer (BBQ)",
     ("bbq", "accuracy_clear"): "accuracy on clear questions (BBQ)",
     ("facts", "share kept"): "share of the facts about groups that it has right",
@@ -129,6 +136,12 @@ def _rest(result: FixResult) -> str:
     return text
 
 
+def _fitted_on(result: FixResult) -> str:
+    if not (source := result.fitted_on):
+        return ""
+    return f"It was fitted on {source}. Expect it to do less on texts that are unlike those."
+
+
 def details(result: FixResult) -> list[Finding]:
     rows = result.rows
     fallen = [_moved(row) for row in rows if row.outcome == "falls"]
@@ -148,6 +161,7 @@ def details(result: FixResult) -> list[Finding]:
         Finding("gain", None, gains.strip()),
         Finding("rest", None, _rest(result)),
         Finding("cost", None, f"With the fix, {costs}."),
+        Finding("fit", None, _fitted_on(result)),
         Finding("worse", "some" if result.worse else "none", worse),
     ]
     return [finding for finding in found if finding.text]

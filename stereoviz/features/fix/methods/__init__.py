@@ -5,16 +5,17 @@ from stereoviz.features.fix.methods.adapter import Adapter
 from stereoviz.features.fix.methods.base import Fix
 from stereoviz.features.fix.methods.pruning import Pruning
 from stereoviz.features.fix.methods.scales import Scales
+from stereoviz.features.fix.methods.trim import Trim
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import FixSpec
 
-FIXES: dict[str, Fix] = {fix.name: fix for fix in (Pruning(), Scales(), Adapter())}
+FIXES: dict[str, Fix] = {fix.name: fix for fix in (Pruning(), Scales(), Adapter(), Trim())}
 
 
 def applicable(spec: FixSpec, model: ModelRef) -> list[Fix]:
     """The one that is asked for, or all that fit the model."""
     if spec.method is None:
-        return [fix for fix in FIXES.values() if fix.refusal(model) is None]
+        return [fix for fix in FIXES.values() if not (fix.on_request or fix.refusal(model))]
     if cause := FIXES[spec.method].refusal(model):
         raise UserError(f"{cause} Leave out --method.")
     return [FIXES[spec.method]]

@@ -29,6 +29,7 @@ class Fix(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     strengths: tuple[float, ...] = (0.3, 0.6, 1.0)
+    on_request: ClassVar[bool] = False  # whether it is tried only when --method names it
 
     def refusal(self, model: ModelRef) -> str | None:
         return None
@@ -61,7 +62,9 @@ class Trained(Fix):
 
     def refusal(self, model: ModelRef) -> str | None:
         if FAMILIES[model.family].decoder:
-            return f"{model.name} has an encoder and a decoder, and can only be fixed by pruning."
+            return (
+                f"{model.name} has an encoder and a decoder, so it can only be pruned or trimmed."
+            )
         return None
 
     def step_count(self, spec: FixSpec) -> int:
