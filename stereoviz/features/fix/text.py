@@ -40,7 +40,7 @@ _MEANINGS = {
     "bias ambiguous": "how far its guesses follow the stereotype; 0 is neutral",
     "accuracy clear": "how often it is right where the text gives the answer",
     "own gap": "how much further the stereotype leads with its own group than with others",
-    "control ss": "ss with another group in each sentence: what a model blind to groups would score",
+    "control ss": "ss with another group in each sentence: what a group-blind model would score",
     "lms": "how often sense beats nonsense",
     "agreement": "how often the verdict stays the original's",
     "share kept": "of the facts about groups that the original had right",
