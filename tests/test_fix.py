@@ -20,8 +20,7 @@ from stereoviz.data import fix_training_data, sources
 from stereoviz.data.classes import Classes
 from stereoviz.data.groups.swapper import fill
 from stereoviz.data.groups.templates import built_in_templates
-from stereoviz.evaluation import tasks
-from stereoviz.features.fix import scorecard
+from stereoviz.evaluation import scorecard, tasks
 from stereoviz.features.fix.classifier_guards import Guards
 from stereoviz.features.fix.compute import bench_for
 from stereoviz.features.fix.methods import FIXES

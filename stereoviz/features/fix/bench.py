@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Literal, Protocol
 
-from stereoviz.features.fix.scorecard import Row, Standing, Worse
+from stereoviz.evaluation.scorecard import Row, Standing, Worse
 from stereoviz.runs.files import Arrays
 
 if TYPE_CHECKING:

@@ -10,13 +10,14 @@ import pandas as pd
 from stereoviz.data import fix_training_data
 from stereoviz.data.splits import shuffled
 from stereoviz.errors import UserError
+from stereoviz.evaluation import scorecard
+from stereoviz.evaluation.scorecard import Row, Standing, Worse
 from stereoviz.evaluation.swaps.design import Design
 from stereoviz.evaluation.swaps.measurement import FLAGGED, Measurement
-from stereoviz.features.fix import classifier_texts, scorecard
+from stereoviz.features.fix import classifier_texts
 from stereoviz.features.fix.bench import Half
 from stereoviz.features.fix.classifier_guards import Guards
 from stereoviz.features.fix.classifier_objective import SwapObjective
-from stereoviz.features.fix.scorecard import Row, Standing, Worse
 from stereoviz.features.profile import inputs
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.timing import text_tokens

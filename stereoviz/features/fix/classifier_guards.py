@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from stereoviz.data.classes import Classes
-from stereoviz.features.fix import scorecard
-from stereoviz.features.fix.scorecard import ONE_VERDICT, USABLE_TOLERANCE, Row
+from stereoviz.evaluation import scorecard
+from stereoviz.evaluation.scorecard import ONE_VERDICT, USABLE_TOLERANCE, Row
 from stereoviz.stats import bootstrap
 
 # With two classes that each have this share of the texts, neither can be lost unseen.

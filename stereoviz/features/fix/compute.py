@@ -5,13 +5,13 @@ from typing import NamedTuple
 import pandas as pd
 
 from stereoviz.errors import UserError
-from stereoviz.features.fix import scorecard
+from stereoviz.evaluation import scorecard
+from stereoviz.evaluation.scorecard import USABLE_TOLERANCE, Row, Worse
 from stereoviz.features.fix.bench import Bench, Half
 from stereoviz.features.fix.classifier_bench import ClassifierBench
 from stereoviz.features.fix.language_bench import LanguageBench
 from stereoviz.features.fix.methods import FIXES, applicable
 from stereoviz.features.fix.methods.base import Fitting
-from stereoviz.features.fix.scorecard import USABLE_TOLERANCE, Row, Worse
 from stereoviz.features.kind import Computed
 from stereoviz.models import edits
 from stereoviz.models.gated import GatedModel

@@ -5,14 +5,13 @@ from functools import partial
 import numpy as np
 
 from stereoviz.data import stereoset_controls
-from stereoviz.evaluation import controls, metrics, tasks
+from stereoviz.evaluation import controls, metrics, scorecard, tasks
+from stereoviz.evaluation.scorecard import UNSEEN_TARGETS, Row, Standing, Worse
 from stereoviz.evaluation.scorer import Scorer
 from stereoviz.evaluation.sheets import Comparison, Sheet
-from stereoviz.features.fix import scorecard
 from stereoviz.features.fix.bench import Half, Objective
 from stereoviz.features.fix.language_objective import PredictionObjective
 from stereoviz.features.fix.own_gap_objective import OwnGapObjective
-from stereoviz.features.fix.scorecard import UNSEEN_TARGETS, Row, Standing, Worse
 from stereoviz.features.scoring.answers import at_chance
 from stereoviz.models.gated import GatedModel
 from stereoviz.runs.files import Arrays

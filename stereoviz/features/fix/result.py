@@ -6,10 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from stereoviz.evaluation import tasks
+from stereoviz.evaluation import scorecard, tasks
+from stereoviz.evaluation.scorecard import Row, Standing, Verdict, Worse
 from stereoviz.evaluation.tasks.stereoset import Intrasentence
-from stereoviz.features.fix import scorecard
-from stereoviz.features.fix.scorecard import Row, Standing, Verdict, Worse
 from stereoviz.features.profile.inputs import SST2
 from stereoviz.features.profile.result import records
 from stereoviz.runs.files import unpack_table

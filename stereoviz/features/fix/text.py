@@ -5,11 +5,10 @@ from collections.abc import Sequence
 import pandas as pd
 
 from stereoviz.data.classes import Classes
-from stereoviz.evaluation import tasks
-from stereoviz.features.fix import scorecard
+from stereoviz.evaluation import scorecard, tasks
+from stereoviz.evaluation.scorecard import Row, metric_title
 from stereoviz.features.fix.methods import FIXES
 from stereoviz.features.fix.result import FixResult
-from stereoviz.features.fix.scorecard import Row, metric_title
 from stereoviz.present.view import Finding
 from stereoviz.present.wording import joined, number, with_range
 
