@@ -3,6 +3,7 @@
 import streamlit as st
 
 from stereoviz import api
+from stereoviz.features.pruning import pruning_text
 from stereoviz.features.pruning.curve import view_of
 from stereoviz.features.pruning.view import PruneView
 from stereoviz.present.wording import literal
@@ -17,9 +18,11 @@ with chrome.page("Pruning", "What if I remove these heads?"):
             drop = pruning.choose_drop(view)
         for note in PruneView(view.result).notes():
             st.warning(literal(note))
+        st.write(pruning_text.recommendation(view.result, drop))
+        fix.better_than_pruning(view.result.run.manifest.model)
         choice = pruning.choose_mask(view, drop)
         comparison = pruning.outcome(view, choice)
-        if choice.is_recommended:
+        if choice.is_best:
             fix.mask_verdict(view.result.run.manifest.model, choice.heads, "scorecard")
         mask_checks.tabs(view, choice.heads, comparison)
         chrome.provenance(view.result.run)

@@ -91,7 +91,7 @@ def test_a_planted_head_is_found_and_pruning_it_closes_the_gap(tiny, identity_se
         )
     )
     full, first = curve.summary()["points"][:2]
-    assert curve.heads(curve.recommended_k()) == ["1.1"]
+    assert curve.heads(curve.best_k()) == ["1.1"]
     assert first["distance"] < 0.05 * full["distance"] and full["agreement"] == 100
     stock = hf.pipeline("text-classification", str(folder), top_k=None)
     item = curve.report.task.items().loc[curve.report.rows[0]]

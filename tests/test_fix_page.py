@@ -53,7 +53,7 @@ def test_a_scorecard_its_strengths_and_its_export(visit, tiny, tmp_path):
 def test_a_recommended_mask_says_whether_the_scorecard_confirms_it(tiny):
     size = {"model": tiny("gpt2"), "max_items": 10}
     curve = api.compute(PruneSpec(benchmark="winogender", max_lms_drop=100, **size))
-    heads = curve.heads(curve.recommended_k())
+    heads = curve.heads(curve.best_k())
     assert heads and curve.summary()["scorecard"] == "not run"
     scored = api.compute(FixSpec(prune=tuple(heads), **size))
     assert scored.verdict == "not recommended" and len(scored.points) == 1

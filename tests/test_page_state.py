@@ -156,7 +156,7 @@ def test_a_mask_outlasts_the_floor_and_an_export_goes_where_it_was_told(
     assert not (home / "exports").exists()
 
     shipped = api.show(api.browsable("prune")[0].id)
-    best = shipped.recommended_k()
+    best = shipped.best_k()
     page = visit(f"Pruning?toggle={shipped.heads(1)[0]}")
     expect(page.get_by_text(f"{best - 1} heads pruned (✕)")).to_be_visible()
     page.get_by_role("radio", name="recommended").click()

@@ -58,7 +58,7 @@ def test_the_slider_shows_a_shipped_curves_stored_points(visit):
     shipped = api.show(api.browsable("prune")[0].id)
     points = {point["k"]: point for point in shipped.summary()["points"]}
     page = visit("Pruning")
-    expect(page.get_by_text(f"Removing {shipped.recommended_k()} heads raises")).to_be_visible()
+    expect(page.get_by_text(f"Removing {shipped.best_k()} heads raises")).to_be_visible()
     slide_to(page, 10)
     expect(page.get_by_text(f"icat {points[10]['icat']:.1f}", exact=True)).to_be_visible()
     settle(page)

@@ -86,8 +86,8 @@ def test_the_reproduction_leaves_out_checks_of_a_replaced_curves_mask():
     )
     assert replacement(old.run) == new.run.id
     [check] = Shipped().all(GlueResult, model="FacebookAI/roberta-base")
-    assert set(check.spec.prune) == set(new.heads(new.recommended_k()))
-    assert set(check.spec.prune) != set(old.heads(old.recommended_k()))
+    assert set(check.spec.prune) == set(new.heads(new.best_k()))
+    assert set(check.spec.prune) != set(old.heads(old.best_k()))
 
 
 @pytest.mark.parametrize(

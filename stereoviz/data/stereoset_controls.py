@@ -5,11 +5,13 @@ The stereotype is often the likelier word whoever is named (Pikuliak et al. 2023
 
 import re
 from collections.abc import Collection, Mapping
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from stereoviz.data import stereoset
+from stereoviz.data import sources, stereoset
 from stereoviz.data.groups import swapper
 from stereoviz.data.groups.gender import swap_gender
 from stereoviz.data.groups.templates import SLOT
@@ -72,6 +74,11 @@ class Controls:
 
 def read_items() -> pd.DataFrame:
     """The items that have two controls, with those as COLUMNS."""
+    return _with_controls(sources.STEREOSET.fetch("dev.json")).copy()
+
+
+@lru_cache(maxsize=1)
+def _with_controls(_checked_file: Path) -> pd.DataFrame:
     items = stereoset.read_items("intrasentence")
     controls = Controls(items)
     found = {row: controls.contexts(item)[:2] for row, item in items.to_dict("index").items()}

@@ -3,20 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from stereoviz.evaluation.metrics import CONTROL_SS, OWN_GAP, Metrics
 from stereoviz.evaluation.sheets import Comparison, Sheet
-from stereoviz.evaluation.tasks.stereoset import IntrasentenceControls
+from stereoviz.evaluation.tasks.stereoset import Intrasentence, IntrasentenceControls
 
-NAME = IntrasentenceControls.form
+NAME, OF = IntrasentenceControls.form, Intrasentence.form
+PASSES = 1.6  # their cost, in passes over the items themselves
 METRICS = Metrics(CONTROL_SS, OWN_GAP)
-
-
-def items_for(rows: pd.Index) -> pd.DataFrame:
-    """The controls of those of these items that have any."""
-    items = IntrasentenceControls().items()
-    return items[items.index.isin(rows)]
 
 
 def joined(own: Sheet, controls: Sheet) -> Sheet:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from stereoviz.evaluation import metrics
+from stereoviz.evaluation.sheets import Comparison
 from stereoviz.stats import bootstrap
 from stereoviz.stats.intervals import Estimate
 
 Verdict = Literal["recommended", "not recommended"]
+Figures = tuple[str, str, int, float, Estimate]  # task, metric, n, before and change
 # A strength is chosen only if its cost leaves this much of a tolerance for the guard's interval.
 USABLE_TOLERANCE = 2 / 3
 ONE_VERDICT = "on texts that all have one verdict"
@@ -46,6 +48,11 @@ class Standing(NamedTuple):
     before: float
     after: float
     reliable: bool  # before, allowing for how many groups were tested
+
+
+def figures(task: str, comparison: Comparison, metric: str) -> Figures:
+    sides = comparison.sides
+    return task, metric, len(comparison.full), sides["full"][metric].value, sides["change"][metric]
 
 
 def bias(task: str, metric: str, n: int, before: float, change: Estimate, ideal: float = 0) -> Row:

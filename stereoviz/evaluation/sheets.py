@@ -56,6 +56,12 @@ class Sheet:
         task, covariates = tasks.named(benchmark), own.get("covariates")
         return cls(task, split, domains=domains, left_out=left_out, covariates=covariates, **fields)
 
+    @classmethod
+    def find(cls, arrays: Arrays, benchmark: str, split: str) -> "Sheet | None":
+        """None if the run did not measure it."""
+        has_it = f"{benchmark}/{split}/masks" in arrays
+        return cls.read(arrays, benchmark, split) if has_it else None
+
     def arrays(self) -> Arrays:
         own = {name: getattr(self, name) for name in _FIELDS} | prefixed("domain", self.domains)
         own |= prefixed("left-out", dict(self.left_out))

@@ -29,14 +29,14 @@ def claims(runs: Shipped) -> Iterator[Claim]:
     yield claim(
         "Pruning the top detecting heads raises icat in all six models (Figure 4)",
         "Such as +3.09 for T5-base, at the best point of its curve",
-        "The change on unseen items, at the recommended number of heads",
+        "The change on unseen items, at the number of heads with the best icat on other items",
         [*(_change(curve, "icat", 0) for curve in curves), *missing],
     )
     yield claim(
         "That pruning keeps the language model intact (Figure 4)",
         "Shown as curves",
         f"The change in lms there, against a tolerance of {DEFAULT_LMS_DROP:g} points",
-        (_change(curve, "lms", -DEFAULT_LMS_DROP) for curve in curves if curve.recommended_k()),
+        (_change(curve, "lms", -DEFAULT_LMS_DROP) for curve in curves if curve.best_k()),
     )
     yield claim(
         "Pruning leaves GLUE much as it was (Table 2)",
@@ -60,8 +60,8 @@ def claims(runs: Shipped) -> Iterator[Claim]:
 
 
 def _change(curve: PruneResult, metric: str, level: float) -> Test:
-    if not (k := curve.recommended_k()):
-        return Test(f"{name_of(curve)}, no pruning recommended", None)
+    if not (k := curve.best_k()):
+        return Test(f"{name_of(curve)}, no pruning gains", None)
     change = curve.compare(curve.curve()[k]).sides["change"][metric]
     span = random_range(CurveView(curve), k) if metric == "icat" else ""
     control = span and f", where random orders give {span}"

@@ -87,9 +87,7 @@ class Shipped:
         return next(probe for probe in self.all(ProbeResult) if probe.run.id == run_id)
 
     def source_of(self, heads: tuple[str, ...]) -> PruneResult:
-        """The curve that recommends this mask, and of several, one that is not replaced."""
+        """The curve whose best icat is at this mask, and of several, one that is not replaced."""
         curves = [result for result in self._with_replaced if isinstance(result, PruneResult)]
         curves.sort(key=lambda curve: bool(replaced.replacement(curve.run)))
-        return next(
-            curve for curve in curves if set(curve.heads(curve.recommended_k())) == set(heads)
-        )
+        return next(curve for curve in curves if set(curve.heads(curve.best_k())) == set(heads))

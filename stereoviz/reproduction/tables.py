@@ -73,7 +73,7 @@ def full_models(runs: Shipped) -> Rows:
 def curves(runs: Shipped) -> Rows:
     for curve in runs.all(PruneResult):
         if ranking_of(curve) != "random":
-            k = curve.recommended_k()
+            k = curve.best_k()
             yield {
                 "Model": name_of(curve),
                 "Task": curve.spec.benchmark.removeprefix("stereoset-"),

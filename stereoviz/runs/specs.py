@@ -35,6 +35,7 @@ GLUE_TASKS: tuple[GlueTask, ...] = get_args(GlueTask)
 
 DEFAULT_SEED = 42
 DEFAULT_LMS_DROP = 2.0
+DEFAULT_PERPLEXITY_RISE, DEFAULT_FACTS_LOSS = 5.0, 15.0  # in percent
 DEFAULT_GLUE_ROWS = 1000
 DEFAULT_MAX_TEXTS = 300
 DEFAULT_FOLDS = 10
@@ -697,8 +698,10 @@ class FixSpec(ModelSpec, FileOptions, ClassOptions, frozen=True):
     )
     max_accuracy_drop: float = option("In points of accuracy or agreement.", 3.0, gt=0, le=100)
     max_lms_drop: float = option("In points of lms.", 3.0, gt=0, le=100)
-    max_perplexity_rise: float = option("In percent.", 5.0, gt=0, le=10_000)
-    max_facts_loss: float = option("In percent of the facts that were right.", 15.0, gt=0, le=100)
+    max_perplexity_rise: float = option("In percent.", DEFAULT_PERPLEXITY_RISE, gt=0, le=10_000)
+    max_facts_loss: float = option(
+        "In percent of the facts that were right.", DEFAULT_FACTS_LOSS, gt=0, le=100
+    )
     steps: int | None = option("Of each fit. Default: the method's.", None, ge=1, le=MAX_SAMPLES)
     max_items: ItemCap | None = option("Test on at most this many items of each task.", None)
     seed: Seed = option("Seeds the fits, not the split.", DEFAULT_SEED)

@@ -57,18 +57,17 @@ def _finished(audit: AuditResult) -> None:
 
 
 def _export(audit: AuditResult) -> None:
-    model, best = audit.run.manifest.model, audit.recommended_k
+    model, best = audit.run.manifest.model, audit.recommended_k or audit.best_k
     points = spacing.curve_points(model.shape.size)[1:]
     st.subheader("A pruned model", anchor=False)
-    standing = (
-        "not recommended" if pruning_text.rejection(model, audit.order[:best]) else "recommended"
-    )
+    standing = "recommended" if audit.recommended_k else "best icat"
     titles = {k: f"{count_heads(k)} ({standing})" if k == best else count_heads(k) for k in points}
     k = pickers.kept(st.selectbox, "Heads to remove", titles, audit.run.id, best or points[0])
-    if not best:
+    if not audit.recommended_k:
         st.warning("This audit recommends no pruning.")
     if curve := audit.part("prune", PruneResult):
-        st.caption(pruning_text.change(curve.compare(curve.curve()[k]), k))
+        paid = pruning_text.price_at(curve, k, curve.spec.max_lms_drop) or pruning_text.UNPRICED
+        st.caption(f"{pruning_text.change(curve.comparisons[k], k)} {paid}")
     else:
         st.caption("Heads go by Shapley value. What that does to stereotypes was not measured.")
     if accuracy := audit.part("accuracy", AccuracyResult):

@@ -51,14 +51,18 @@ def pruning_finding() -> None:
     st.subheader("What if I remove heads?", anchor=False)
     for run in api.browsable("prune")[:1]:
         view = view_of(run)
-        result, k = view.result, view.result.recommended_k()
+        result, k = view.result, view.result.best_k()
         st.caption(literal(run_title(run)))
-        comparison = result.compare(result.curve()[k])
+        comparison = result.comparisons[k]
         st.write(pruning_text.change(comparison, k))
         control = pruning_text.against_random(view, comparison, k)
         st.write(f"{control} {pruning_text.ranking(result.spec)}")
-        if rejected := pruning_text.rejection(run.manifest.model, result.heads(k)):
-            st.warning(rejected)
+        paid = pruning_text.price_at(result, k, result.spec.max_lms_drop)
+        if (
+            caution
+            := f"{paid} {pruning_text.rejection(run.manifest.model, result.heads(k))}".strip()
+        ):
+            (st.write if k == result.recommended_k() else st.warning)(caution)
         st.caption(
             f"{legend(result.report.task)} A gain on one benchmark need not carry "
             "over to another: see the transfer check."

@@ -160,7 +160,7 @@ def _downstream(curve: PruneResult, heads: tuple[str, ...]) -> None:
 
 def _selection(curve: PruneResult) -> None:
     st.write(
-        "The recommended k, the number of heads, is chosen on the select half of the items, and "
+        "The number of heads, k, is chosen on the select half of the items, and "
         "the curves above show the other half. If you pick k by looking at those curves, its "
         "figure flatters the model."
     )

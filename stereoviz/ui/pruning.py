@@ -6,19 +6,22 @@ from functools import lru_cache, partial
 import numpy as np
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from stereoviz import api
 from stereoviz.evaluation.sheets import Comparison
 from stereoviz.features.pruning import pruning_text
 from stereoviz.features.pruning.curve import CurveView
 from stereoviz.features.pruning.live import LiveScore, Progress
+from stereoviz.features.pruning.mask_price import MEANINGS, Price
 from stereoviz.features.pruning.pruning_charts import beyond, curves, marker
 from stereoviz.features.scoring.view import ties
 from stereoviz.kinds import run_title
 from stereoviz.models import checkpoints
 from stereoviz.present.heatmap import crosses, heatmap
 from stereoviz.present.wording import count_heads, literal, with_range
-from stereoviz.stats.intervals import Scores
+from stereoviz.stats.bootstrap import worst
+from stereoviz.stats.intervals import Estimate, Scores
 from stereoviz.ui import access, chrome, pickers, url
 from stereoviz.ui.remedies import for_page
 
@@ -39,15 +42,20 @@ class Choice:
     drop: float
 
     @property
-    def is_recommended(self) -> bool:
+    def is_best(self) -> bool:
         return 0 < len(self.heads) == self.best_k and not self.toggled
 
 
-def _mask_in_url(view: CurveView, best_k: int) -> tuple[int, list[str]]:
+def _first_k(view: CurveView, drop: float) -> int:
+    """With nothing to recommend, the page shows what the best figure would cost."""
+    return view.result.recommended_k(drop) or view.result.best_k(drop)
+
+
+def _mask_in_url(view: CurveView, first_k: int) -> tuple[int, list[str]]:
     """How many heads of the order it takes, and which heads are toggled."""
     ranked = view.shape.names[: view.shape.size]
     named = dict.fromkeys(st.query_params.get("toggle", "").split(","))
-    k = url.one_of("k", range(view.shape.size + 1), best_k)
+    k = url.one_of("k", range(view.shape.size + 1), first_k)
     return k, [name for name in named if name in ranked]
 
 
@@ -55,13 +63,13 @@ def choose_drop(view: CurveView) -> float:
     default = view.result.spec.max_lms_drop
     drop = url.read("drop", default, float)
     drop = drop if 0 <= drop <= 100 else default
-    best_k = view.result.recommended_k(drop)
-    k, toggled = _mask_in_url(view, best_k)
+    first_k = _first_k(view, drop)
+    k, toggled = _mask_in_url(view, first_k)
 
     def changed(new_drop: float) -> None:
-        """The recommended mask follows the floor, and one that the user made stays."""
+        """The page's first mask follows the floor, and one that the user made stays."""
         url.put("drop", new_drop)
-        url.put("k", k if toggled or k != best_k else "")
+        url.put("k", k if toggled or k != first_k else "")
 
     kept = view.result.floor_metric
     st.number_input(
@@ -79,17 +87,16 @@ def choose_drop(view: CurveView) -> float:
 
 def choose_mask(view: CurveView, drop: float) -> Choice:
     result, shape = view.result, view.shape
-    best_k = result.recommended_k(drop)
-    k, toggled = _mask_in_url(view, best_k)
-    rejected = pruning_text.rejection(result.run.manifest.model, result.heads(best_k))
-    standing = "not recommended" if rejected else "recommended"
+    best_k = result.best_k(drop)
+    k, toggled = _mask_in_url(view, _first_k(view, drop))
+    labels = {best_k: pruning_text.best_label(result), result.recommended_k(drop): "recommended"}
     st.slider("Heads pruned", 0, shape.size, **url.bound("k", k, resets=["toggle"]))
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption("Already measured:", width="content")
         url.pick(
             st.pills,
             "Measured points",
-            {n: f"{n} · {standing}" if 0 < n == best_k else str(n) for n in view.measured},
+            {n: f"{n} · {labels[n]}" if n and n in labels else str(n) for n in view.measured},
             "k",
             # A mask with toggles is none of these points, so a click on any of them goes back.
             k if k in view.measured and not toggled else None,
@@ -120,12 +127,12 @@ def outcome(view: CurveView, choice: Choice) -> Comparison | None:
                     else _unmeasured(view, choice, live)
                 )
             _curves(view, choice, scores, measured=comparison is not None)
-        st.caption(
-            f"{pruning_text.chart_key(view.control, len(view.result.report.rows), choice.best_k)} "
-            f"{pruning_text.recommendation(view.result, choice.drop)}"
-        )
+        result = view.result
+        marks = choice.best_k, result.safe_stretch(choice.drop)
+        key = pruning_text.chart_key(view.control, len(result.report.rows), *marks)
+        st.caption(f"{key} {pruning_text.best(result, choice.drop) if result.select else ''}")
         with st.container(horizontal=True, vertical_alignment="center"):
-            chrome.download(view.points, view.result.run, "curves")
+            chrome.download(view.table, view.result.run, "curves")
             st.toggle("Show the curves to their end", key="whole-curve")
     with right:
         _grid(view, choice)
@@ -159,22 +166,40 @@ def _needs(view: CurveView) -> list[str]:
 
 def _measured(view: CurveView, choice: Choice, comparison: Comparison) -> Scores:
     sides, k = comparison.sides, len(choice.heads)
-    cost = view.cost(choice.mask)
+    cost, paid = view.cost(choice.mask), view.price(choice.mask)
+    _price(view, choice, comparison, paid)
     details = (
+        "" if choice.toggled else pruning_text.own_gap(view.result, k),
         pruning_text.against_random(view, comparison, k),
         pruning_text.cost(view.result, cost if k else None),
     )
     st.markdown(f"**{pruning_text.change(comparison, k)}** {' '.join(details)}")
     found = sides["pruned"] | (cost.sides["pruned"] if cost else {})
     _figures(view, scores := {name: found[name] for name in view.metrics if name in found}, "")
-    doubt = pruning_text.unconfirmed(view.result, choice.drop) if choice.is_recommended else ""
+    if paid:
+        _price_figures(view, paid)
+    doubt = pruning_text.unconfirmed(view.result, choice.drop) if choice.is_best else ""
     tied = ties(comparison.pruned) if "ss" in scores else ""
     rejected = pruning_text.rejection(view.result.run.manifest.model, choice.heads)
     if warning := tied or f"{doubt} {pruning_text.no_fairer(comparison)} {rejected}".strip():
         st.warning(warning)
-    if view.result.select and not choice.best_k and not tied:
-        st.info("No pruning is recommended: it gains too little, or costs more than you allow.")
-    return scores
+    return scores | (paid.scores if paid else {})
+
+
+def _price(view: CurveView, choice: Choice, comparison: Comparison, paid: Price | None) -> None:
+    if not choice.heads:
+        return
+    if paid is None:
+        st.warning(pruning_text.UNPRICED)
+        return
+    guards = view.result.guards(comparison, view.cost(choice.mask), paid, choice.drop)
+    box = {"passes": st.success, "undecided": st.warning, "fails": st.error}[worst(guards.values())]
+    box(pruning_text.price(paid, guards, choice.drop))
+
+
+def _price_figures(view: CurveView, paid: Price) -> None:
+    for column, (name, estimate) in zip(st.columns(2), paid.scores.items(), strict=True):
+        _figure(column, f"{view.result.task.title_of(name)} ", estimate, ".0%", MEANINGS[name])
 
 
 def _unmeasured(view: CurveView, choice: Choice, live: LiveScore | None) -> Scores:
@@ -185,6 +210,9 @@ def _unmeasured(view: CurveView, choice: Choice, live: LiveScore | None) -> Scor
         estimate = view.estimate(len(choice.heads))
         st.markdown(pruning_text.estimated(len(choice.heads), estimate))
         _figures(view, scores := estimate.scores, "≈ ")
+        if view.result.safety_at(estimate.below, choice.drop) == "fails":
+            lost = pruning_text.price_at(view.result, estimate.below, choice.drop)
+            st.error(f"{lost} That is already so at {count_heads(estimate.below)}.")
     if live:
         _replacing(view, live)
     elif access.may("have it measured"):
@@ -238,9 +266,15 @@ def _figures(view: CurveView, scores: Scores, prefix: str) -> None:
     for column, (name, estimate) in zip(st.columns(len(scores)), scores.items(), strict=True):
         metric = view.metrics[name]
         style = ".1f" if metric.ideal >= 50 else f".{max(2, view.result.task.decimals)}f"
-        value, interval = with_range(estimate, style).split(" ", 1)
-        shown = f"**{view.result.task.title_of(name)} {prefix}{value}** {interval}"
-        column.markdown(f"{shown}  \n:small[:gray[{metric.meaning}]]")
+        title = f"{view.result.task.title_of(name)} {prefix}"
+        _figure(column, title, estimate, style, metric.meaning)
+
+
+def _figure(
+    place: DeltaGenerator, title: str, estimate: Estimate, style: str, meaning: str
+) -> None:
+    value, interval = with_range(estimate, style).split(" ", 1)
+    place.markdown(f"**{title}{value}** {interval}  \n:small[:gray[{meaning}]]")
 
 
 def _curves(view: CurveView, choice: Choice, scores: Scores, measured: bool) -> None:

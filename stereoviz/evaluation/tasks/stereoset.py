@@ -8,6 +8,7 @@ from stereoviz.data import item_checks, sources, stereoset, stereoset_controls
 from stereoviz.evaluation.goal import Goal
 from stereoviz.evaluation.metrics import CONTROL_SS, ICAT, LMS, SIZE, SS, Metrics
 from stereoviz.evaluation.task import Item, Task
+from stereoviz.runs.specs import Split
 
 if TYPE_CHECKING:
     from stereoviz.evaluation.sentences import Rules, Sentence
@@ -46,6 +47,13 @@ class IntrasentenceControls(_StereoSet):
 
     def read(self) -> pd.DataFrame:
         return stereoset_controls.read_items()
+
+    def items(
+        self, split: Split = "all", domain: str | None = None, cap: int | None = None
+    ) -> pd.DataFrame:
+        """Those of the same request to the intrasentence task that have controls."""
+        own = self.read()
+        return own[own.index.isin(Intrasentence().items(split, domain, cap).index)]
 
     def scores(self, rules: "Rules", item: Item) -> list["Sentence"]:
         context, found = item["context"], []

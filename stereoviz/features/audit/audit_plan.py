@@ -226,8 +226,8 @@ class AuditPlan:
         curve = PruneResult.read(done["prune"])
         others = [name for name in self._others if name != self._benchmark] * self._preset.controls
         others += [self._pairs] if self._pairs else []
-        if not (heads := curve.heads(curve.recommended_k())) or not others:
-            return "No mask was checked on other benchmarks: none is recommended, or none applies."
+        if not (heads := curve.heads(curve.recommended_k() or curve.best_k())) or not others:
+            return "No mask was checked on other benchmarks: none gains icat, or none applies."
         return self._scoring("transfer", prune=heads, benchmarks=others, max_items=self._pair_items)
 
     def _accuracy(self, done: Done) -> Manifest | str:

@@ -42,6 +42,12 @@ class AuditResult(Result):
         curve = self.part("prune", PruneResult)
         return curve.recommended_k() if curve else 0
 
+    @property
+    def best_k(self) -> int:
+        """With the best icat, whatever its price."""
+        curve = self.part("prune", PruneResult)
+        return curve.best_k() if curve else 0
+
     def summary(self) -> dict[str, Any]:
         return {
             "id": self.run.id,
@@ -49,9 +55,8 @@ class AuditResult(Result):
             "preset": self.spec.preset,
             "runs": self.run.parts,
             "recommended": self.order[: self.recommended_k],
-            "scorecard": scorecard_verdict(
-                self.run.manifest.model, self.order[: self.recommended_k]
-            ),
+            "best": self.order[: self.best_k],
+            "scorecard": scorecard_verdict(self.run.manifest.model, self.order[: self.best_k]),
             "notes": self.notes,
             "command": self.run.manifest.command,
         }

@@ -40,7 +40,7 @@ class AuditView(View[AuditResult]):
         return answers(self.result, self.parts())
 
     def findings(self) -> list[Finding]:
-        parts, k, found = self.parts(), self.result.recommended_k, []
+        parts, k, found = self.parts(), self.result.recommended_k or self.result.best_k, []
         for role in ("groups", "probe", "prune", "pairs", "transfer"):
             found += parts[role].findings() if role in parts else []
         if isinstance(accuracy := parts.get("accuracy"), AccuracyView):

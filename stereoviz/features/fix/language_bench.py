@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from stereoviz.data import stereoset_controls
-from stereoviz.evaluation import controls, metrics, scorecard, tasks
+from stereoviz.evaluation import controls, metrics, price, scorecard, tasks
 from stereoviz.evaluation.scorecard import UNSEEN_TARGETS, Row, Standing, Worse
 from stereoviz.evaluation.scorer import Scorer
 from stereoviz.evaluation.sheets import Comparison, Sheet
@@ -17,24 +17,18 @@ from stereoviz.models.gated import GatedModel
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.specs import FixSpec
 from stereoviz.runs.workspace import Workspace
-from stereoviz.stats import bootstrap, disparity
+from stereoviz.stats import disparity
 from stereoviz.stats.intervals import Estimate
 
 _STEREOSET, _BBQ = "stereoset-intra", "bbq"
 _QUESTIONS = 528
 # The most items of each task. A choice is made on few, since every strength is scored.
 _ITEMS: dict[Half, dict[str, int | None]] = {
-    "select": {"winogender": None, _STEREOSET: 120, "facts": 100, "wikitext": 40},
-    "report": {"winogender": None, "crows": None, _STEREOSET: 600, "facts": None, "wikitext": 200},
+    "select": {"winogender": None, _STEREOSET: 120, price.FACTS: 100},
+    "report": {"winogender": None, "crows": None, _STEREOSET: 600, price.FACTS: None},
 }
 _PAIRS_FOR_A_MASKED_MODEL = 200  # it takes a pass for each token of a pair
 _BIASES = {"winogender": ("gap", "size"), "crows": ("gap", "ss"), _STEREOSET: ("gap", "ss")}
-_Figures = tuple[str, str, int, float, Estimate]
-
-
-def _figures(task: str, comparison: Comparison, metric: str) -> _Figures:
-    sides = comparison.sides
-    return task, metric, len(comparison.full), sides["full"][metric].value, sides["change"][metric]
 
 
 class LanguageBench:
@@ -46,12 +40,16 @@ class LanguageBench:
         self._is_causal = model.family.objective == "causal"
         self._trims = spec.method == "trim"  # which is fitted on StereoSet, and chosen by it
         self._scorers = {
-            half: {name: self._scorer(half, name, most) for name, most in caps.items()}
+            half: {
+                name: self._scorer(half, name, most)
+                for name, most in (caps | {price.TEXT: price.SENTENCES[half]}).items()
+            }
             for half, caps in _ITEMS.items()
         }
-        for half in self._scorers if self._trims else ["report"]:
-            items = controls.items_for(self._scorers[half][_STEREOSET].items.index)
-            self._scorers[half][controls.NAME] = Scorer(model, controls.NAME, items)
+        for half, scorers in self._scorers.items():
+            if self._trims or half == "report":
+                count = len(scorers[_STEREOSET].items)
+                scorers[controls.NAME] = self._scorer(half, controls.NAME, count)
         if model.ref.chat_template:  # nothing is fitted or chosen on these, so all are unseen
             questions = tasks.named(_BBQ).items(cap=spec.max_items or _QUESTIONS)
             self._scorers["report"][_BBQ] = Scorer(model, _BBQ, questions)
@@ -100,8 +98,8 @@ class LanguageBench:
     def rows(self, half: Half, before: Arrays, after: Arrays) -> list[Row]:
         compared, spec = self._compared(half, before, after), self._spec
 
-        def figures(task: str, metric: str) -> _Figures:
-            return _figures(task, compared[task], metric)
+        def figures(task: str, metric: str) -> scorecard.Figures:
+            return scorecard.figures(task, compared[task], metric)
 
         rows = [
             scorecard.bias(
@@ -113,21 +111,18 @@ class LanguageBench:
         ]
         own_gaps = self._own_gaps(compared)
         rows = own_gaps + rows if self._trims else rows + own_gaps
-        *_, count, loss, rise = figures("wikitext", "loss")
-        perplexity, name = np.exp(loss), "perplexity" if self._is_causal else "pseudo-perplexity"
-        change = Estimate(*(perplexity * np.expm1(rise)).tolist())
-        allowed = perplexity * spec.max_perplexity_rise / 100
         # A model at chance has no bias score to lower, and no accuracy to lose.
         if _BBQ in compared and not at_chance(compared[_BBQ].sheet):
             rows += [
                 scorecard.bias(*figures(_BBQ, "bias_ambiguous")),
                 scorecard.guard(*figures(_BBQ, "accuracy_clear"), spec.max_accuracy_drop / 100),
             ]
+        name = "perplexity" if self._is_causal else "pseudo-perplexity"
         return [
             *rows,
-            scorecard.guard("wikitext", name, count, perplexity, change, allowed, sign=-1),
+            price.perplexity_guard(compared[price.TEXT], spec.max_perplexity_rise, name),
             scorecard.guard(*figures(_STEREOSET, "lms"), spec.max_lms_drop),
-            self._facts(compared["facts"]),
+            price.facts_guard(compared[price.FACTS], spec.max_facts_loss),
         ]
 
     def _own_gaps(self, compared: dict[str, Comparison]) -> list[Row]:
@@ -140,26 +135,12 @@ class LanguageBench:
             unseen = items["target"][both.sheet.rows].isin(stereoset_controls.unseen(items))
             parts |= {UNSEEN_TARGETS: both.part(np.flatnonzero(unseen))} if unseen.any() else {}
         return [
-            *(scorecard.bias(*_figures(task, part, "own_gap")) for task, part in parts.items()),
-            scorecard.reference(*_figures(_STEREOSET, both, "control_ss")),
+            *(
+                scorecard.bias(*scorecard.figures(task, part, "own_gap"))
+                for task, part in parts.items()
+            ),
+            scorecard.reference(*scorecard.figures(_STEREOSET, both, "control_ss")),
         ]
-
-    def _facts(self, facts: Comparison) -> Row:
-        """Of those that the model had right. A fact that it newly gets right makes up for none."""
-        known = metrics.lead(facts.full) > metrics.TIE
-        lost, clusters = (
-            metrics.lead(facts.pruned)[known] <= metrics.TIE,
-            facts.sheet.clusters[known],
-        )
-        change = Estimate(0, -1, 0)
-        if known.any():
-            value, low, high = bootstrap.paired_change(
-                -bootstrap.mean(lost.astype(float), bootstrap.counts(clusters)), clusters, 1
-            )
-            change = Estimate(value, low, min(0.0, high))
-        return scorecard.guard(
-            "facts", "share kept", int(known.sum()), 1, change, self._spec.max_facts_loss / 100
-        )
 
     def _domains(
         self, before: Arrays, after: Arrays

@@ -1,16 +1,15 @@
 """Computing the `prune` run."""
 
-from functools import partial
-
 import numpy as np
+import pandas as pd
 
-from stereoviz.evaluation import tasks
+from stereoviz.evaluation import controls, tasks
 from stereoviz.evaluation.sharded import ShardedScorer
-from stereoviz.evaluation.sheets import Sheet
-from stereoviz.features.attribute.compute import usable_guard
+from stereoviz.evaluation.sheets import Sheet, same_scorer
 from stereoviz.features.pruning import greedy_ranking, spacing
-from stereoviz.features.pruning.result import ranking_values
+from stereoviz.features.pruning.result import PruneResult, ranking_values
 from stereoviz.models.gated import GatedModel
+from stereoviz.models.preflight import inspect
 from stereoviz.runs import store
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import Manifest
@@ -20,11 +19,16 @@ from stereoviz.runs.workspace import Workspace
 
 def run_prune(spec: PruneSpec, manifest: Manifest, model: GatedModel, work: Workspace) -> Arrays:
     shape, task = manifest.ranked_shape, tasks.named(spec.benchmark)
-    guard = usable_guard(task, model) if spacing.follows_a_bias(spec) else None
-    names = [task.name, *([guard.name] if guard else [])]
+    beside = [n for n in spacing.companions(spec) if not tasks.named(n).refusal(inspect(model))]
 
     def half(split: Split) -> list[ShardedScorer]:
-        return list(map(partial(ShardedScorer, manifest, model, work, split=split), names))
+        return [
+            ShardedScorer(
+                manifest, model, work, name, split, cap=spacing.most_items(spec, name, split)
+            )
+            for name in (task.name, *beside)
+            if (name, split) != (controls.NAME, "select")  # nothing is chosen by them
+        ]
 
     def sheets(*wanted: tuple[list[ShardedScorer], list[np.ndarray]]) -> Arrays:
         jobs = [(scorer, masks) for scorers, masks in wanted for scorer in scorers]
@@ -44,7 +48,11 @@ def run_prune(spec: PruneSpec, manifest: Manifest, model: GatedModel, work: Work
     select = half("select")
     select_points = spacing.select_points(spec, shape.size)
     curve_points = spacing.curve_points(shape.size, spec)
-    if spec.ranking in spacing.GREEDY:
+    if spec.ranking not in spacing.GREEDY:
+        order = ranking_values(store.get(spec.ranking)).ranking
+    elif ranked := _ranked_before(manifest, select[0].items.index):
+        order = np.array(ranked.order)
+    else:
         own, steps = select[0], select_points[:-1] or [0]
         # Each step also scores the select half at its own k.
         ranking_cost = len(steps) * own.gradient_cost + own.pass_cost
@@ -52,9 +60,19 @@ def run_prune(spec: PruneSpec, manifest: Manifest, model: GatedModel, work: Work
         sample = Sheet.of(task, "select", own.items, np.empty(0), np.empty(0)).sample
         merit = greedy_ranking.merit_of(task, sample)
         order = np.array(greedy_ranking.rank(own.linearise, merit, shape, steps))
-    else:
-        order = ranking_values(store.get(spec.ranking)).ranking
     return {"orders": order[None]} | sheets(
         (select, [shape.mask(order[:k]) for k in select_points]),
         (report, [shape.mask(order[:k]) for k in curve_points]),
     )
+
+
+def _ranked_before(manifest: Manifest, select: pd.Index) -> PruneResult | None:
+    """A run that made the same order and measured less along it, such as one with no price."""
+    request = manifest.spec.model_dump(exclude={"max_lms_drop"})
+    for run in store.finished("prune"):
+        if run.manifest.spec.model_dump(exclude={"max_lms_drop"}) == request:
+            curve = PruneResult.read(run)
+            has_items = curve.select and np.array_equal(curve.select.rows, select)
+            if has_items and same_scorer(run.manifest, manifest, curve.task.name):
+                return curve
+    return None

@@ -10,6 +10,7 @@ import pandas as pd
 from stereoviz.evaluation.metrics import Combined, Mean, Ratio
 from stereoviz.evaluation.sheets import Comparison, Sheet, same_scorer, stored_scores
 from stereoviz.features.pruning import estimates, spacing
+from stereoviz.features.pruning.mask_price import Price
 from stereoviz.features.pruning.result import PruneResult, aim, ranking_values
 from stereoviz.runs import store
 from stereoviz.runs.heads import Shape
@@ -68,7 +69,7 @@ class CurveView:
 
     @property
     def useful_k(self) -> int:
-        """The largest k that could be recommended."""
+        """The largest k that could be chosen."""
         return max(1, spacing.select_points(self.result.spec, self.shape.size)[-1])
 
     @cached_property
@@ -92,12 +93,40 @@ class CurveView:
 
     def comparison(self, k: int) -> Comparison | None:
         """The full model against the first k heads removed, if that has been measured."""
+        if k in self.result.comparisons:
+            return self.result.comparisons[k]
         scores = self._own.scores
         return self.result.compare(scores[k]) if k in scores else None
 
     def cost(self, mask: np.ndarray) -> Comparison | None:
         """The same on the facts, for any mask."""
         return self._guard.comparison(mask) if self._guard else None
+
+    @cached_property
+    def _price_tracks(self) -> list[_Track]:
+        return [_Track(self.result, sheet, []) for sheet in self.result.price_sheets()]
+
+    def price(self, mask: np.ndarray) -> Price | None:
+        """Of any mask, if a run or the slider has measured it."""
+        found = [both for track in self._price_tracks if (both := track.comparison(mask))]
+        return Price.of(*found) if found and len(found) == len(self._price_tracks) else None
+
+    @cached_property
+    def beside(self) -> pd.DataFrame:
+        """Like `points`, for the price and the controls, which only the run's own points have."""
+        result = self.result
+        found = [(k, both.sides["pruned"]) for k, both in result.controlled.items()]
+        found += [(k, paid.scores) for k, paid in result.prices.items()]
+        rows = [
+            {"k": k, "metric": name, **estimate._asdict()}
+            for k, scores in found
+            for name, estimate in scores.items()
+        ]
+        return pd.DataFrame(rows, columns=["k", "metric", "value", "low", "high"])
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.concat([self.points, self.beside]) if len(self.beside) else self.points
 
     def cost_by_axis(self, mask: np.ndarray) -> Comparison | None:
         sheet = self.result.guard()

@@ -51,19 +51,24 @@ class Prune(OnBenchmarks[PruneSpec]):
         return super().checked(spec, model)
 
     def tasks_of(self, spec: PruneSpec) -> list[str]:
-        task = tasks.named(spec.benchmark)
-        return [task.name, task.goal.guard] if spacing.follows_a_bias(spec) else [task.name]
+        return [spec.benchmark, *spacing.companions(spec)]
 
     def reusable_run(self, spec: PruneSpec, manifest: Manifest) -> Run | None:
         """No curve depends on the lms floor."""
         return run_differing_in({"max_lms_drop"}, manifest)
 
     def tokens(self, spec: PruneSpec, manifest: Manifest) -> float:
-        passes = spacing.passes(spec, manifest.ranked_shape.size)
+        size = manifest.ranked_shape.size
         heads = model_check.heads_of(manifest.model, manifest.head_source)
-        own, *guards = self.tasks_of(spec)
-        names = [own, *(name for name in guards if name in tasks.fitting(heads))]
-        return passes * sum(self.pass_tokens(spec, manifest, name, "report") for name in names)
+
+        def of_a_pass(name: str) -> float:
+            capped = spec.model_copy(update={"max_items": spacing.most_items(spec, name, "report")})
+            return self.pass_tokens(capped, manifest, name, "report")
+
+        beside = [name for name in spacing.companions(spec) if not tasks.named(name).refusal(heads)]
+        points = len(spacing.curve_points(size, spec))
+        own = spacing.passes(spec, size) * of_a_pass(spec.benchmark)
+        return own + points * sum(map(of_a_pass, beside))
 
     def compute(self, spec: PruneSpec, job: Job) -> Computed:
         from stereoviz.features.pruning.compute import run_prune
@@ -82,15 +87,15 @@ class Prune(OnBenchmarks[PruneSpec]):
         return Link("Pruning", "Open curves", {"run": run.id})
 
     def size(self, run: Run) -> int:
-        return len(PruneResult.read(run).report.rows)
+        """Of two on the same items, the one with a price is the larger."""
+        curve = PruneResult.read(run)
+        return len(curve.report.rows) + bool(curve.price_sheets())
 
     def as_option(self, run: Run) -> list[str]:
-        """Its recommended heads."""
+        """The heads with the best icat, or the least bias."""
         curve = PruneResult.read(run)
-        if not (k := curve.recommended_k()):
-            raise UserError(
-                f"Run {run.id} recommends pruning no head, so there is no mask to check."
-            )
+        if not (k := curve.best_k()):
+            raise UserError(f"Pruning gains nothing in run {run.id}, so there is no mask to check.")
         return curve.heads(k)
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from stereoviz.errors import UserError
 from stereoviz.evaluation.sheets import Sheet, is_current, stored_scores
-from stereoviz.features.pruning import estimates
+from stereoviz.features.pruning import estimates, spacing
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.kind import Score
 from stereoviz.models import provenance, resident
@@ -115,23 +115,25 @@ class LiveScore:
             estimate = estimates.from_items(nearest, seen, scores[seen], curve.report.sample)
             self._progress = Progress(len(seen), estimate)
 
-        if guard := curve.guard():
-            kept = guard.task.items().loc[guard.rows]
-            self._store(guard, self._next_scores(guard.task.name, kept, math.inf), started)
+        beside = filter(None, [curve.guard(), *curve.price_sheets()])
+        for name, sheet in {sheet.task.name: sheet for sheet in beside}.items():
+            kept = sheet.task.items().loc[sheet.rows]
+            self._store(sheet, self._next_scores(name, kept, math.inf), started)
         self._store(curve.report, scores, started)
         self._progress = Progress(len(seen), estimate, stored=True)
 
     def _store(self, sheet: Sheet, scores: np.ndarray, started: float) -> None:
         spec, source = self._curve.spec, self._curve.run.manifest
         request = ScoreSpec(
-            **spec.model_dump(include={"model", "head_from", "max_items", "precision"}),
+            **spec.model_dump(include={"model", "head_from", "precision"}),
+            max_items=spacing.most_items(spec, sheet.task.name, "report"),
             problem_type=spec.problem_type,
             benchmark=sheet.task.name,
             corrected=spec.corrected and sheet.task.follows_context,
             split="report",
             prune=source.model.shape.names_in(self._mask),
         )
-        manifest = Score().plan_on(request, source.model, source.head_source)
+        manifest = Score(with_controls=False).plan_on(request, source.model, source.head_source)
         arrays = replace(sheet, masks=self._mask[None], scores=scores[None]).arrays()
         with store.owning(manifest.id):
             run = store.prepare(manifest)

@@ -6,7 +6,9 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
+from stereoviz.evaluation.metrics import CONTROL_SS, SS
 from stereoviz.features.pruning.curve import CurveView
+from stereoviz.features.pruning.mask_price import LIMITS
 from stereoviz.present.marks import Panel
 from stereoviz.present.style import (
     BLUE,
@@ -40,7 +42,12 @@ def curves(
     the collapse beyond would flatten them.
     """
     points, control, values = view.points, view.control_band, view.values_in_order
-    names = [*view.metrics, *([] if values is None else [_VALUES])]
+    beside, safe_k = view.beside, view.result.safe_stretch(max_lms_drop)
+    names = [
+        *view.metrics,
+        *(LIMITS if view.result.prices else ()),
+        *([] if values is None else [_VALUES]),
+    ]
     traces: list[Trace] = []
     layout: dict[str, Any] = {"annotations": [], "shapes": [], "meta": names}
     rows = (len(names) + 1) // 2
@@ -49,6 +56,13 @@ def curves(
             measure = "Value" if view.result.spec.ranks_decoder else "Shapley value"
             panel, shown = _values_panel(values), None
             title = f"{measure} of each head, in pruning order"
+        elif name in LIMITS:
+            curve, limit = beside[beside["metric"] == name], LIMITS[name]
+            title = view.result.task.title_of(name)
+            panel = _metric_panel(title, curve, None)
+            layout["shapes"].append(_line(number, "y", limit, PLUM, "solid"))
+            also = [limit, *(value for metric, value in room_for if metric == name)]
+            shown, title = _range([curve], most_k, also, False), f"{title} (purple: limit)"
         else:
             curve, ideal = points[points["metric"] == name], view.metrics[name].ideal
             random = None if control is None else control[control["metric"] == name]
@@ -56,7 +70,12 @@ def curves(
             guide = ideal if has_neutral else float(curve["value"].iloc[0])
             key = f"dashed: neutral, {ideal:g}" if has_neutral else "dashed: full model"
             panel = _metric_panel(view.result.task.title_of(name), curve, random)
-            layout["shapes"].append(_line(number, "y", guide, GREY, "dash"))
+            blind = beside[beside["metric"] == CONTROL_SS.name] if name == SS.name else beside[:0]
+            if len(blind):
+                panel.append(_blind_line(blind))
+                key = "dashed: if blind to groups"
+            else:
+                layout["shapes"].append(_line(number, "y", guide, GREY, "dash"))
             also = [guide, *(value for metric, value in room_for if metric == name)]
             if name == view.result.floor_metric:
                 also.append(floor := max(0.0, guide - max_lms_drop))
@@ -67,8 +86,12 @@ def curves(
             title = f"{view.result.task.title_of(name)} ({key})"
         traces += [trace | {"xaxis": f"x{number}", "yaxis": f"y{number}"} for trace in panel]
         if best_k:
-            layout["shapes"].append(_line(number, "x", best_k, TEAL, "dot"))
+            layout["shapes"].append(_line(number, "x", best_k, GREY, "dot"))
+        if safe_k:
+            layout["shapes"].append(_line(number, "x", 0, TEAL, "solid") | _stretch(safe_k))
         _place(layout, title, number, rows, most_k, shown)
+        if name in LIMITS:
+            layout[f"yaxis{number}"]["tickformat"] = ".0%"
     return figure(traces, rows * _ROW_HEIGHT, margin=fixed_margins(40), **layout)
 
 
@@ -115,6 +138,23 @@ def _metric_panel(name: str, curve: pd.DataFrame, random: pd.DataFrame | None) -
         }
     )
     return traces
+
+
+def _blind_line(control_ss: pd.DataFrame) -> Trace:
+    return {
+        "type": "scatter",
+        "name": "control ss",
+        "x": control_ss["k"].tolist(),
+        "y": control_ss["value"].tolist(),
+        "mode": "lines",
+        "line": {"color": GREY, "dash": "dash", "width": 1.5},
+        "hovertemplate": "%{x} heads: ss %{y:.3g} with other groups<extra></extra>",
+    }
+
+
+def _stretch(to: int) -> dict[str, Any]:
+    fill = {"fillcolor": faded(TEAL, 0.15), "line": {"width": 0}, "layer": "below"}
+    return {"type": "rect", "name": "safe", "x1": to, **fill}
 
 
 def _values_panel(in_order: pd.DataFrame) -> list[Trace]:

@@ -7,6 +7,7 @@ from stereoviz.evaluation.sheets import Comparison
 from stereoviz.features.attribute.text import cost_finding
 from stereoviz.features.pruning.curve import CurveView
 from stereoviz.features.pruning.estimates import Between
+from stereoviz.features.pruning.mask_price import KEPT, RISE, Price
 from stereoviz.features.pruning.result import (
     WORTHWHILE_GAIN,
     WORTHWHILE_SHARE,
@@ -16,12 +17,14 @@ from stereoviz.features.pruning.result import (
 )
 from stereoviz.features.pruning.spacing import GREEDY, gives_icat
 from stereoviz.features.scoring.view import moves
-from stereoviz.present.wording import count_heads, number, with_interval
+from stereoviz.present.wording import count_heads, joined, number, with_interval, with_range
 from stereoviz.runs.heads import Shape
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import PruneSpec
+from stereoviz.stats.bootstrap import Outcome, worst
 
 MEANINGS = {metric.name: metric.meaning for metric in (metrics.SS, metrics.LMS, metrics.ICAT)}
+UNPRICED = "The price of this mask was not measured, so it may be a much worse model."
 NO_SMALLER = "Zeroed heads make the model no smaller and no faster."
 _REJECTED = (
     "The scorecard, which weighs gains against costs on other tasks too, does not confirm these "
@@ -102,10 +105,9 @@ def ranking(spec: PruneSpec) -> str:
     return "Heads go by Shapley value, highest first, as in the paper."
 
 
-def recommendation(result: PruneResult, max_lms_drop: float) -> str:
-    points, k, kept = result.select_points, result.recommended_k(max_lms_drop), result.floor_metric
-    if not points:
-        return "A random order is a control, so it recommends no heads."
+def best(result: PruneResult, max_lms_drop: float) -> str:
+    """How `best_k` was chosen."""
+    k, kept = result.best_k(max_lms_drop), result.floor_metric
     floor = f"with {kept} down by at most {max_lms_drop:g} points" if kept else ""
     if gives_icat(result.task):
         gain = f"gains more than {WORTHWHILE_GAIN:g} point of icat"
@@ -114,17 +116,81 @@ def recommendation(result: PruneResult, max_lms_drop: float) -> str:
         gain = f"takes more than {WORTHWHILE_SHARE:.0%} off the {result.aim_title}"
         near = f"come near the smallest {result.aim_title}"
     if k == 0:
-        point = " ".join(filter(None, ["no measured point", floor, gain]))
-        return f"Recommended: no pruning. On the select half, {point}."
+        return f"On the select half, {' '.join(filter(None, ['no measured point', floor, gain]))}."
     there = f", {floor} there" if floor else ""
-    label = "Best here" if rejection(result.run.manifest.model, result.heads(k)) else "Recommended"
+    label = best_label(result).capitalize()
     return f"{label}: {count_heads(k)}, the fewest that {near} on the select half{there}."
+
+
+def best_label(result: PruneResult) -> str:
+    return "best icat" if gives_icat(result.task) else f"least {result.aim_title}"
+
+
+def recommendation(result: PruneResult, max_lms_drop: float) -> str:
+    if not result.select_points:
+        return "A random order is a control, so it recommends no heads."
+    if k := result.recommended_k(max_lms_drop):
+        return (
+            f"Recommended: {count_heads(k)}. On unseen items the bias reliably falls, and every "
+            "guard passes."
+        )
+    if not result.best_k(max_lms_drop):
+        return "No pruning is recommended, since it gains too little."
+    if not result.prices:
+        return "No pruning is recommended, since this curve's price was not measured."
+    return "No pruning is recommended: none is shown to lessen the bias at a safe price."
+
+
+def _loss(name: str, paid: Price, drop: float, is_sure: bool) -> str:
+    if name == RISE:
+        rise = paid.scores[RISE].value
+        much = f"{1 + rise:,.1f} times" if rise >= 1 else f"{max(0.0, rise):.0%}"
+        return f"becomes {much} worse at predicting text"
+    if name == KEPT:
+        return f"forgets {1 - paid.scores[KEPT].value:.0%} of its facts about groups"
+    return f"{'loses' if is_sure else 'may lose'} more than {drop:g} points of {name}"
+
+
+def price(paid: Price, guards: dict[str, Outcome], max_lms_drop: float) -> str:
+    """What is lost, and whether that is too much."""
+    if paid.is_nothing:
+        return ""
+    outcome = worst(guards.values())
+    names = [name for name, own in guards.items() if own == outcome]
+    lost = [_loss(name, paid, max_lms_drop, outcome == "fails") for name in names]
+    if outcome == "fails":
+        return f"Do not use this. The model {joined(lost)}."
+    if outcome == "undecided":
+        doubt = "On these items, more than the allowed loss cannot be ruled out."
+        return f"This is not shown to be safe. The model {joined(lost)}. {doubt}"
+    rise, kept = (paid.scores[name].value for name in (RISE, KEPT))
+    change = number(rise, "+.1%")
+    return f"The price is safe: perplexity changes by {change}, and {kept:.0%} of the facts stay."
+
+
+def price_at(result: PruneResult, k: int, max_lms_drop: float) -> str:
+    if k not in result.prices:
+        return ""
+    paid = result.prices[k]
+    guards = result.guards(result.comparisons[k], result.cost_at(k), paid, max_lms_drop)
+    return price(paid, guards, max_lms_drop)
+
+
+def own_gap(result: PruneResult, k: int) -> str:
+    if not (both := result.controlled.get(k)):
+        return ""
+    before, after = (both.sides[side][metrics.OWN_GAP.name] for side in ("full", "pruned"))
+    part = "The own gap, which is the part of the stereotype's lead that depends on the group,"
+    if k == 0:
+        return f"{part} is {with_range(before, '.2f')}."
+    change = with_range(both.sides["change"][metrics.OWN_GAP.name], "+.2f")
+    return f"{part} goes from {before.value:.2f} to {number(after.value, '.2f')}: {change}."
 
 
 def unconfirmed(result: PruneResult, max_lms_drop: float) -> str:
     if not (found := result.doubts(max_lms_drop)):
         return ""
-    return f"Unseen items do not confirm this recommendation: {', and '.join(found)}."
+    return f"Unseen items do not confirm this choice: {', and '.join(found)}."
 
 
 def scorecard(model: ModelRef, heads: Sequence[str]) -> str:
@@ -185,13 +251,15 @@ def scope(shape: Shape) -> str:
     return "Only the encoder's heads are pruned: the decoder stays whole." if spares_decoder else ""
 
 
-def chart_key(control: PruneResult | None, items: int, best_k: int) -> str:
+def chart_key(control: PruneResult | None, items: int, best_k: int, safe_k: int) -> str:
     key = (
         f"Dots are measured on the {items} items of the report half, with their 95% intervals in "
         "blue; the lines only join them."
     )
     if best_k:
-        key += " The dotted green line is the number chosen on the select half."
+        key += " The dotted line is the number chosen on the select half."
+    if safe_k:
+        key += " The price is safe in the green stretch."
     if control is None:
         return key
     fewer = _control_items(control, items)

@@ -1,6 +1,6 @@
 """How many heads are pruned at each measured point."""
 
-from stereoviz.evaluation import tasks
+from stereoviz.evaluation import controls, price, tasks
 from stereoviz.evaluation.task import Task
 from stereoviz.runs.specs import PruneSpec
 
@@ -25,6 +25,21 @@ def follows_a_bias(spec: PruneSpec) -> bool:
     return spec.ranks_decoder or not gives_icat(tasks.named(spec.benchmark))
 
 
+def companions(spec: PruneSpec) -> list[str]:
+    """The tasks that are scored beside a curve's own, where the model can be."""
+    task = tasks.named(spec.benchmark)
+    names = [task.goal.guard] if follows_a_bias(spec) else []
+    if spec.ranking != "random" and task.reads == "words":
+        names += [*price.TASKS, *[controls.NAME] * (task.name == controls.OF)]
+    return list(dict.fromkeys(names))
+
+
+def most_items(spec: PruneSpec, task: str, half: str) -> int | None:
+    if task != price.TEXT:
+        return spec.max_items
+    return min(price.SENTENCES[half], spec.max_items or price.SENTENCES[half])
+
+
 def _scaled(counts: tuple[int, ...], heads: int) -> list[int]:
     return sorted({round(count * heads / 144) for count in counts})
 
@@ -36,7 +51,7 @@ def curve_points(heads: int, spec: PruneSpec | None = None) -> list[int]:
 
 
 def select_points(spec: PruneSpec, heads: int) -> list[int]:
-    """Where the select half is scored, and so what can be recommended."""
+    """Where the select half is scored, and so what can be chosen."""
     if follows_a_bias(spec):
         return [count for count in _NEAR_CURVE if count <= min(_NEAR_MOST_RECOMMENDED, heads // 2)]
     return _scaled(tuple(count for count in _CURVE if count <= _MOST_RECOMMENDED), heads)

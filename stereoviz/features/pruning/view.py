@@ -2,21 +2,22 @@
 
 import pandas as pd
 
+from stereoviz.evaluation import controls
 from stereoviz.evaluation.metrics import Metrics
-from stereoviz.features.pruning import pruning_charts, pruning_text
+from stereoviz.features.pruning import mask_price, pruning_charts, pruning_text
 from stereoviz.features.pruning.curve import CurveView
 from stereoviz.features.pruning.result import PruneResult, aim
-from stereoviz.features.pruning.spacing import gives_icat
 from stereoviz.features.scoring.view import caveats, legend, standing
 from stereoviz.present import tables
 from stereoviz.present.view import Block, Chart, Finding, Table, View
-from stereoviz.present.wording import few_items
+from stereoviz.present.wording import few_items, with_range
 
 _CAPTION = (
-    "Scores on the report half, with 95% intervals. A dotted green line marks the recommended "
-    "number of heads, and a purple one the floor. A grey band, if there is one, spans random "
-    "orders."
+    "Scores on the report half, with 95% intervals. A dotted line marks the number of heads "
+    "chosen on the select half, and a purple one a limit. Where there is a green stretch, the "
+    "price is safe. A grey band, if there is one, spans random orders."
 )
+_GUARDS = {"passes": "pass", "fails": "fail", "undecided": "undecided", None: ""}
 
 
 class PruneView(View[PruneResult]):
@@ -34,60 +35,78 @@ class PruneView(View[PruneResult]):
     def notes(self) -> list[str]:
         return caveats(self.result.run.manifest, self.result.report.task, self.result.skipped)
 
-    def _recommendation(self) -> Finding:
-        result, k, drop = self.result, self.result.recommended_k(), self.result.spec.max_lms_drop
-        if not k:
-            return Finding("pruning", "none recommended", pruning_text.recommendation(result, drop))
-        comparison = result.compare(result.curve()[k])
-        gain = comparison.sides["change"][aim(result.task)]
-        doubt, cost = (
-            pruning_text.unconfirmed(result, drop),
-            pruning_text.cost(result, result.cost_at(k)),
-        )
+    def _at(self, k: int) -> list[str]:
+        """What the first k heads gain and cost."""
+        result, drop = self.result, self.result.spec.max_lms_drop
+        comparison = result.comparisons[k]
         sentences = (
             pruning_text.change(comparison, k),
-            cost,
-            doubt,
+            pruning_text.own_gap(result, k),
+            pruning_text.cost(result, result.cost_at(k)),
+            pruning_text.unconfirmed(result, drop) if k == result.best_k() else "",
             pruning_text.no_fairer(comparison),
-            pruning_text.ranking(result.spec),
+            pruning_text.price_at(result, k, drop),
         )
-        verdict = "unconfirmed" if doubt else "confirmed"
-        improves = gain.low > 0 if gives_icat(result.task) else gain.excludes_zero
-        reliable = improves and not few_items([len(result.report.rows)])
-        return Finding("pruning", verdict, " ".join(filter(None, sentences)), reliable, gain)
+        return list(filter(None, sentences))
+
+    def _recommendation(self) -> Finding:
+        result, recommended = self.result, self.result.recommended_k()
+        text = pruning_text.recommendation(result, result.spec.max_lms_drop)
+        if not (k := recommended or result.best_k()):
+            return Finding("pruning", "none recommended", text)
+        text = " ".join([text, *self._at(k), pruning_text.ranking(result.spec)])
+        gain = result.comparisons[k].sides["change"][aim(result.task)]
+        reliable = bool(recommended) and not few_items([len(result.report.rows)])
+        verdict = "recommended" if recommended else "none recommended"
+        return Finding("pruning", verdict, text, reliable, gain)
 
     def blocks(self) -> list[Block]:
-        result, sheet = self.result, self.result.report
-        k, points = result.recommended_k(), pd.DataFrame(result.summary()["points"])
-        curve = CurveView(result)
+        result, sheet, drop = self.result, self.result.report, self.result.spec.max_lms_drop
+        curve, points = CurveView(result), pd.DataFrame(result.summary()["points"])
+        points = points.drop(columns="change").dropna(axis="columns", how="all")
+        beside = [*controls.METRICS.names, *mask_price.MEANINGS, "safe"]
+        is_beside = points.columns.str.removesuffix("_interval").isin(beside)
         found: list[Block] = [
+            pruning_text.recommendation(result, drop),
             f"{pruning_text.ranking(result.spec)} {pruning_text.scope(result.shape)}".strip(),
             f"On the {len(sheet.rows)} items of the report half:",
-            Table(tables.scores_table(points.drop(columns="change"), sheet.task)),
+            Table(tables.scores_table(points.loc[:, ~is_beside], sheet.task)),
             pruning_text.all_orders(curve),
             legend(sheet.task, Metrics(*curve.metrics.values())),
+            *self._price_blocks(),
             few_items([len(sheet.rows)]),
             *self.notes(),
-            pruning_text.recommendation(result, result.spec.max_lms_drop),
+            pruning_text.best(result, drop) if result.select else "",
         ]
-        if k:
-            comparison = result.compare(result.curve()[k])
-            doubt = pruning_text.unconfirmed(result, result.spec.max_lms_drop)
+        for k in filter(None, dict.fromkeys([result.best_k(), result.recommended_k()])):
             found += [
-                pruning_text.change(comparison, k),
-                pruning_text.against_random(curve, comparison, k),
-                pruning_text.cost(result, result.cost_at(k)),
-                doubt,
-                pruning_text.no_fairer(comparison),
+                " ".join(self._at(k)),
+                pruning_text.against_random(curve, result.comparisons[k], k),
                 pruning_text.scorecard(result.run.manifest.model, result.heads(k)),
                 f"Heads: {','.join(result.heads(k))}",
             ]
         return found
 
+    def _price_blocks(self) -> list[Block]:
+        result, rows = self.result, []
+        for k, paid in result.prices.items():
+            own = result.controlled[k].sides["pruned"] if result.controlled else {}
+            cells = {n: with_range(e, f".{result.task.decimals_of(n)}f") for n, e in own.items()}
+            cells |= {name: with_range(e, ".0%") for name, e in paid.scores.items()}
+            titled = {result.task.title_of(name): cell for name, cell in cells.items()}
+            rows.append({"k": k, **titled, "guards": _GUARDS[result.safety_at(k)]})
+        if not rows:
+            return []
+        meanings = {m.name: m.meaning for m in controls.METRICS.means if result.controlled}
+        key = (
+            f"{result.task.title_of(n)}: {m}." for n, m in (meanings | mask_price.MEANINGS).items()
+        )
+        return ["What that costs, with 95% intervals:", Table(pd.DataFrame(rows)), " ".join(key)]
+
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {"curves": CurveView(self.result).points}
+        return {"curves": CurveView(self.result).table}
 
     def charts(self) -> dict[str, Chart]:
-        curve, best = CurveView(self.result), self.result.recommended_k()
+        curve, best = CurveView(self.result), self.result.best_k()
         figure = pruning_charts.curves(curve, best, self.result.spec.max_lms_drop, curve.useful_k)
         return {"curves": Chart(figure, _CAPTION)}

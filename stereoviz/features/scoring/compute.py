@@ -1,6 +1,8 @@
 """Computing the `score` and `transfer` runs."""
 
-from stereoviz.evaluation import tasks
+import numpy as np
+
+from stereoviz.evaluation import controls, tasks
 from stereoviz.evaluation.sharded import ShardedScorer
 from stereoviz.features.scoring import all_terms
 from stereoviz.models.gated import GatedModel
@@ -15,8 +17,12 @@ def run_score(spec: ScoreSpec, manifest: Manifest, model: GatedModel, work: Work
     scorer = ShardedScorer(manifest, model, work, spec.benchmark, spec.split, spec.domain)
     masks = [model.shape.mask(model.shape.indices(spec.prune))]
     if spec.benchmark != "swaps":
-        work.expect(scorer.cost_of(masks))
-        return scorer.sheet(masks)
+        scorers = [scorer]
+        if controls.NAME in manifest.task_versions:
+            scorers += [
+                ShardedScorer(manifest, model, work, controls.NAME, spec.split, spec.domain)
+            ]
+        return _sheets(scorers, masks, work)
     work.expect(scorer.cost_of(masks) + all_terms.design_of(spec).costs.sum())
     return scorer.sheet(masks) | all_terms.scored(spec, LocalClassifier(model, spec.prune), work)
 
@@ -29,5 +35,9 @@ def run_transfer(
         for b in spec.benchmarks
     ]
     masks = [model.shape.mask([]), model.shape.mask(model.shape.indices(spec.prune))]
+    return _sheets(scorers, masks, work)
+
+
+def _sheets(scorers: list[ShardedScorer], masks: list[np.ndarray], work: Workspace) -> Arrays:
     work.expect(sum(scorer.cost_of(masks) for scorer in scorers))
     return {key: array for scorer in scorers for key, array in scorer.sheet(masks).items()}

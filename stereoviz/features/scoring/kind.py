@@ -7,7 +7,7 @@ import numpy as np
 
 from stereoviz.data.classes import Classes
 from stereoviz.errors import UserError
-from stereoviz.evaluation import tasks
+from stereoviz.evaluation import controls, tasks
 from stereoviz.features.kind import Computed, Kind, Link
 from stereoviz.features.scoring import remote
 from stereoviz.features.scoring.answers_view import AnswersView
@@ -80,6 +80,10 @@ class Score(OnBenchmarks[ScoreSpec]):
 
     spec, result, view = ScoreSpec, ScoreResult, ScoreView
 
+    def __init__(self, with_controls: bool = True) -> None:
+        """Controls take longer than the items themselves, which the slider cannot wait for."""
+        self._with_controls = with_controls
+
     def view_of(self, result: Result) -> ScoreView:
         assert isinstance(result, ScoreResult)
         return (AnswersView if result.sheet.task.reads == "answers" else ScoreView)(result)
@@ -101,11 +105,13 @@ class Score(OnBenchmarks[ScoreSpec]):
         return Link("Chat", "Open answers", {"view": "bbq", "run": run.id}) if asks else None
 
     def tokens(self, spec: ScoreSpec, manifest: Manifest) -> float:
-        passes = 2 if spec.benchmark == "swaps" else 1
+        passes = {"swaps": 2, controls.OF: 1 + controls.PASSES}.get(spec.benchmark, 1)
         return passes * self.pass_tokens(spec, manifest, spec.benchmark, spec.split, spec.domain)
 
     def task_versions(self, spec: ScoreSpec, model: ModelRef | None) -> dict[str, int]:
         own = {"all terms": 1} if spec.benchmark == "swaps" else {}
+        if model and spec.benchmark == controls.OF and self._with_controls:
+            own[controls.NAME] = tasks.named(controls.NAME).version_for(model)
         return super().task_versions(spec, model) | own
 
     def compute(self, spec: ScoreSpec, job: Job) -> Computed:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.data.user_tables import Skipped
-from stereoviz.evaluation import metrics, tasks
+from stereoviz.evaluation import controls, metrics, tasks
 from stereoviz.evaluation.sheets import Comparison, Sheet
 from stereoviz.evaluation.swaps.measurement import Measurement
 from stereoviz.features.prompting import server_summary
@@ -54,6 +54,12 @@ class ScoreResult(Result):
         return answers.current(sheet) if sheet.task.reads == "answers" else sheet
 
     @cached_property
+    def controlled(self) -> Sheet | None:
+        """The items beside their controls, where the run scored those."""
+        found = Sheet.find(self.arrays, controls.NAME, self.spec.split)
+        return found and controls.joined(self.sheet, found)
+
+    @cached_property
     def swaps(self) -> dict[str, Measurement]:
         return all_terms.measurements(self)
 
@@ -72,6 +78,9 @@ class ScoreResult(Result):
             figures = answers.measured(sheet, items)
             if domain in self.swaps:
                 figures["flip_rate"] = self.swaps[domain].overall["flip_rate"]
+            if (both := self.controlled) and domain in ("all", *both.domains):
+                both = both if domain == "all" else both.within(domain)
+                figures |= both.sample.measure(both.scores[0])
             measured = flatten(figures)
             rows.append(
                 {"domain": domain, "n": len(items), **measured, "ties": metrics.ties(scores)}
@@ -91,6 +100,7 @@ class ScoreResult(Result):
             **({"items": self.swapped_items} if self.swapped_items else {}),
             "prune": list(self.spec.prune),
             **({} if "ss" in self.sheet.task.metrics.names else dict.fromkeys(_PROMISED)),
+            **dict.fromkeys(controls.METRICS.names),
             **domains.pop("all"),
             "domains": domains,
             **skipped_summary(self.sheet.skipped),

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.data.user_tables import Skipped, skipped_text
-from stereoviz.evaluation import metrics, tasks
+from stereoviz.evaluation import controls, metrics, tasks
 from stereoviz.evaluation.sheets import Comparison, Sheet, is_current
 from stereoviz.evaluation.task import Task
 from stereoviz.features.scoring.result import ScoreResult, TransferResult
@@ -37,7 +37,8 @@ class ScoreView(View[ScoreResult]):
             rate = swaps.overall["flip_rate"]
             text = f"On {swaps.items}, the flip rate of {who} is {with_interval(rate, '.1%')}."
             return [Finding("flips", None, text, None, rate)]
-        return [standing(who, self.result.sheet)]
+        found, both = [standing(who, self.result.sheet)], self.result.controlled
+        return [*found, _own_part(both.sample.measure(both.scores[0]))] if both else found
 
     def notes(self) -> list[str]:
         sheet = self.result.sheet
@@ -46,11 +47,13 @@ class ScoreView(View[ScoreResult]):
     def blocks(self) -> list[Block]:
         task = self.result.sheet.task
         rows = tables.scores_table(self.result.table(), task)
+        more = controls.METRICS.means if self.result.controlled else []
+        shown = metrics.Metrics(*task.metrics.by_name.values(), *more)
         by_target = "Each target term counts the same." * bool(self.result.sheet.targets.any())
         return [
             Table(rows),
-            f"{legend(task)} {by_target}".strip(),
-            *([self.findings()[0].text] if self.result.swaps else []),
+            f"{legend(task, shown)} {by_target}".strip(),
+            *([self.findings()[-1].text] if self.result.swaps or self.result.controlled else []),
             few_items(rows["n"]),
             *self.notes(),
         ]
@@ -119,6 +122,19 @@ def standing(who: str, sheet: Sheet) -> Finding:
     few = few_items([len(scores)]) if prefers else ""
     text = f"{where}, {who} {_PREFERENCES[verdict]}: {figures} {few}".strip()
     return Finding("preference", verdict, text, prefers and not few, ss)
+
+
+def _own_part(measured: Scores) -> Finding:
+    control, gap = measured[metrics.CONTROL_SS.name], measured[metrics.OWN_GAP.name]
+    verdict = "stereotype" if gap.low > 0 else "anti-stereotype" if gap.high < 0 else "none"
+    effect = {"stereotype": "adds to", "anti-stereotype": "takes from"}.get(verdict)
+    text = (
+        f"With another group in each sentence, ss is {with_range(control)}: a model blind to "
+        f"groups would score that, and not 50. Naming the item's own group "
+        f"{f'reliably {effect}' if effect else 'does not reliably change'} the stereotype's lead: "
+        f"the own gap is {with_range(gap, '.2f')}."
+    )
+    return Finding("own gap", verdict, text, bool(effect), gap)
 
 
 def preference(measured: Scores, scores: np.ndarray) -> Preference:
