@@ -159,7 +159,7 @@ def test_a_mask_outlasts_the_floor_and_an_export_goes_where_it_was_told(
     best = shipped.best_k()
     page = visit(f"Pruning?toggle={shipped.heads(1)[0]}")
     expect(page.get_by_text(f"{best - 1} heads pruned (✕)")).to_be_visible()
-    page.get_by_role("radio", name="recommended").click()
+    page.get_by_role("radio", name="best icat").click()
     expect(page.get_by_text(f"Removing {best} heads")).to_be_visible()
     assert "toggle" not in query(page)
 

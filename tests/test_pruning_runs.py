@@ -37,7 +37,7 @@ def test_each_point_of_a_curve_is_that_masks_score_on_the_report_half(
     curve = run("prune", "--ranking", ranking)
     counts = [point["k"] for point in curve["points"]]
     assert (counts[0], counts[-1], len(set(curve["order"]))) == (0, 6, 6)
-    assert curve["recommended_k"] in counts
+    assert {curve["recommended_k"], curve["best_k"]} <= set(counts)
     assert curve["points"][-1]["ties"] == 60
     assert "report half" in cli.text("show", curve["id"])
     if ranking.startswith("probe"):
@@ -61,7 +61,7 @@ def test_the_report_half_decides_neither_the_order_nor_k(run, monkeypatch):
     monkeypatch.setattr(Task, "items", with_report_swapped)
     swapped = run("prune", "--ranking", "icat")
     assert swapped["points"] != honest["points"]
-    for key in ("order", "recommended_k", "select_points"):
+    for key in ("order", "best_k", "select_points"):
         assert swapped[key] == honest[key]
 
 
@@ -73,7 +73,7 @@ def test_another_floor_reuses_the_curves_and_k_respects_it(run, monkeypatch):
         assert curve["points"] == first["points"]
         select = pd.DataFrame(curve["select_points"]).set_index("k")
         allowed = select["icat"][select["lms"] >= select["lms"][0] - drop]
-        assert curve["recommended_k"] == allowed[allowed >= allowed.max() - 1].index.min()
+        assert curve["best_k"] == allowed[allowed >= allowed.max() - 1].index.min()
 
 
 def test_one_task_aggregates_alone_overall_and_by_domain(cli, run):
