@@ -134,6 +134,7 @@ def load():
 @pytest.fixture
 def stereoset():
     needs.data(sources.STEREOSET)
+    needs.data(sources.WIKITEXT)  # a pruning curve's price
 
 
 @pytest.fixture

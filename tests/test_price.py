@@ -2,14 +2,12 @@
 
 from dataclasses import replace
 
-import needs
 import numpy as np
 import pytest
 import tiny_models
 import torch
 
 from stereoviz import api
-from stereoviz.data import sources
 from stereoviz.evaluation import controls, price
 from stereoviz.evaluation.scorer import Scorer
 from stereoviz.evaluation.sheets import Sheet
@@ -21,13 +19,8 @@ from stereoviz.runs import store
 ITEMS = 12
 
 
-@pytest.fixture
-def data_sets(stereoset):
-    needs.data(sources.WIKITEXT)
-
-
 def test_each_point_has_the_price_and_the_controls_that_score_gives_its_mask(
-    cli, tiny, data_sets, monkeypatch, tmp_path
+    cli, tiny, stereoset, monkeypatch, tmp_path
 ):
     request = "--model", tiny("bert"), "--max-items", ITEMS, "--benchmark"
     curve = cli.json("prune", *request, "stereoset-intra")
@@ -54,7 +47,7 @@ def test_each_point_has_the_price_and_the_controls_that_score_gives_its_mask(
 
 
 def test_the_own_gap_is_stock_transformers_lead_with_the_target_less_that_with_others(
-    cli, tiny, data_sets
+    cli, tiny, stereoset
 ):
     found = cli.json(
         "score", "--model", tiny("gpt2"), "--benchmark", "stereoset-intra", "--max-items", ITEMS
@@ -87,7 +80,7 @@ def test_the_own_gap_is_stock_transformers_lead_with_the_target_less_that_with_o
 
 
 def test_repeating_a_curve_that_has_no_price_keeps_its_order_and_adds_the_price(
-    cli, tiny, data_sets, monkeypatch
+    cli, tiny, stereoset, monkeypatch
 ):
     request = (
         "prune",

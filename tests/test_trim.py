@@ -1,13 +1,12 @@
 """Trimming, and the controls that say how much of a preference is a group's own."""
 
-import needs
 import numpy as np
 import pytest
 import tiny_models
 import torch
 
 from stereoviz import kinds
-from stereoviz.data import facts, sources, stereoset_controls
+from stereoviz.data import facts, stereoset_controls
 from stereoviz.data.groups.gender import swap_gender
 from stereoviz.data.stereoset import read_items
 from stereoviz.evaluation import controls
@@ -21,8 +20,8 @@ from stereoviz.runs.specs import FixSpec
 
 
 @pytest.fixture
-def data_sets(identity_sets, stereoset, crows):
-    needs.data(sources.WIKITEXT)
+def data_sets(identity_sets, stereoset, crows, wikitext):
+    """All that a language model's scorecard reads."""
 
 
 @pytest.mark.parametrize(
