@@ -117,8 +117,9 @@ def test_a_classifiers_accuracy_is_that_of_the_exported_model(cli, tiny, family,
 
 def test_shipped_findings_are_called_reliable_only_where_their_intervals_say_so():
     curve = api.show(api.browsable("prune")[0].id)
-    assert [finding.reliable for finding in view_of(curve).findings()] == [True, True]
-    assert [finding.verdict for finding in view_of(curve).findings()] == ["stereotype", "confirmed"]
+    assert [finding.reliable for finding in view_of(curve).findings()] == [True, False]
+    verdicts = [finding.verdict for finding in view_of(curve).findings()]
+    assert verdicts == ["stereotype", "none recommended"]  # its gain in icat costs too much
     for run in store.finished("transfer"):
         result = api.show(run.id)
         rows = result.table().query("metric != 'icat'")

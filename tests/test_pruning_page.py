@@ -181,3 +181,20 @@ def test_a_mask_that_the_scorecard_rejects_carries_that_warning_on_home_and_by_t
     page = visit("Pruning?run=prune-abe707c671&k=20")
     expect(page.get_by_text("Removing 20 heads")).to_be_visible()
     expect(page.get_by_text("Do not prune them")).to_have_count(0)
+
+
+def test_the_safe_stretch_is_shaded_and_past_it_the_answer_says_what_is_lost(visit):
+    shipped = api.show(api.browsable("prune")[0].id)
+    point = next(point for point in shipped.summary()["points"] if point["k"] == 60)
+    page = visit("Pruning?k=60")
+    lost = f"{point['perplexity_rise']:.0%} worse at predicting text"
+    expect(page.get_by_test_id("stAlertContentError")).to_contain_text(lost)
+    expect(page.get_by_text(f"facts kept {point['facts_kept']:.0%}", exact=True)).to_be_visible()
+    settle(page)
+    shapes = chart(page, "curves").evaluate("plot => plot.layout.shapes")
+    assert {(shape["x0"], shape["x1"]) for shape in shapes if shape.get("name") == "safe"} == {
+        (0, 5)
+    }
+    slide_to(page, 5)
+    expect(page.get_by_test_id("stAlertContentSuccess")).to_be_visible()
+    expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
