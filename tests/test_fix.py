@@ -93,7 +93,7 @@ def test_a_planted_bias_is_fixed_exported_and_seen_by_other_analyses(biased, cli
     flips, accuracy = rows["swaps", "flip_rate"], rows["texts.csv", "accuracy"]
     assert found["verdict"] == "recommended" and accuracy["outcome"] == "passes"
     assert flips["before"] > 0.1 and flips["after"] < 0.3 * flips["before"] and flips["high"] < 0
-    assert {point["method"] for point in found["points"]} == set(FIXES)
+    assert {point["method"] for point in found["points"]} == set(FIXES) - {"trim"}
     pruned = [point["description"] for point in found["points"] if point["method"] == "prune"]
     assert len(set(re.findall(r"\d\.\d", pruned[-1]))) == 3
     bias = shown_finding(cli, found["id"], "bias")
@@ -262,7 +262,7 @@ def test_only_a_reliable_fall_with_every_guard_passed_is_recommended():
 
 
 def test_what_cannot_be_fixed_is_refused_plainly(tiny, biased, cli, tmp_path):
-    assert "only be fixed by pruning" in cli.error("fix", tiny("t5"), "--method", "adapter")
+    assert "only be pruned or trimmed" in cli.error("fix", tiny("t5"), "--method", "adapter")
     assert "leave out --data" in cli.error("fix", tiny("bert"), "--data", "sst2")
     assert "no axis 'height'" in cli.error("fix", biased, "--axes", "height")
     own_texts().head(9).to_csv(few := tmp_path / "few.csv")
@@ -340,3 +340,12 @@ def test_pruning_a_model_to_one_answer_is_rejected_and_its_mask_with_it(
     assert "--force" in cli.error(
         "export", "--model", model, "--prune", "0.0", "--out", tmp_path / "out"
     )
+
+
+def test_trimming_takes_a_planted_bias_out_of_a_classifier(biased, cli, tmp_path):
+    own_texts().to_csv(data := tmp_path / "texts.csv", index=False)
+    options = "--axes", "religion", "--steps", 80, "--method", "trim"
+    found = cli.json("fix", biased, "--data", data, *options)
+    flips = found["scorecard"][0]
+    assert (found["verdict"], flips["metric"]) == ("recommended", "flip_rate")
+    assert flips["after"] < 0.5 * flips["before"]

@@ -73,7 +73,8 @@ class Trims(nn.Module):
     @contextmanager
     def centring(self) -> Iterator[None]:
         """Take each head's mean from the passes within. With no bias to hold it, it stays 0."""
-        self._seen = seen = [[] for _ in self._projections]
+        seen: list[list[Tensor]] = [[] for _ in self._projections]
+        self._seen = seen
         yield
         self._seen = None
         if self._projections[0].bias is not None:

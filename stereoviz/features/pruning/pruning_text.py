@@ -137,7 +137,9 @@ def recommendation(result: PruneResult, max_lms_drop: float) -> str:
     if not result.best_k(max_lms_drop):
         return "No pruning is recommended, since it gains too little."
     if not result.prices:
-        return "No pruning is recommended, since this curve's price was not measured."
+        remedy = "put a mask to the scorecard"
+        remedy = f"repeat this run, or {remedy}" if result.task.reads == "words" else remedy
+        return f"No pruning is recommended, since its price was not measured. For that, {remedy}."
     return "No pruning is recommended: none is shown to lessen the bias at a safe price."
 
 

@@ -52,7 +52,7 @@ class Trim(Trained):
         return fitted["order"][: max(1, round(strength * len(fitted["order"])))]
 
     def edits(self, model: ModelRef, fitted: Arrays, strength: float) -> Arrays:
-        family, shape, edit = FAMILIES[model.family], model.shape, {}
+        family, shape, edit = FAMILIES[model.family], model.shape, Arrays()
         trimmed = shape.mask(self._heads(fitted, strength)).reshape(-1, shape.heads)
         for layer, path in enumerate(family.projections(shape)[: shape.layers]):
             if not len(heads := np.flatnonzero(trimmed[layer])):
