@@ -72,6 +72,7 @@ def test_both_kinds_of_value_match_exact_enumeration(tiny, pairs, cli):
     assert values.sum() == pytest.approx(worth[frozenset()] - worth[frozenset(HEADS)], abs=1e-4)
 
 
+@pytest.mark.usefixtures("wikitext")
 def test_a_planted_head_is_found_and_pruning_it_closes_the_gap(tiny, identity_sets, tmp_path, cli):
     """Only head 1.1 carries anything from one token to another, so only it can see the group."""
     folder = tiny_models.save_classifier(tiny("bert"), tmp_path / "m", ("positive", "negative"))
@@ -142,6 +143,7 @@ def test_the_facts_are_many_and_no_model_that_ignores_the_group_beats_a_coin():
     assert "model-written" in tasks.named("facts").title
 
 
+@pytest.mark.usefixtures("wikitext")
 def test_t5s_decoder_heads_are_ranked_pruned_and_costed(tiny, identity_sets, cli, home):
     model = tiny("t5")
     found = cli.json("attribute", "--model", model, "--samples", 2, "--max-items", 12)
@@ -164,6 +166,7 @@ def test_t5s_decoder_heads_are_ranked_pruned_and_costed(tiny, identity_sets, cli
     assert order["value"].idxmax() == np.argmax(found["values"])
 
 
+@pytest.mark.usefixtures("wikitext")
 def test_pairs_are_pruned_on_with_no_other_run(tiny, pairs, cli):
     curve = cli.json("prune", "--model", tiny("gpt2"), "--benchmark", pairs, "--max-items", 10)
     assert curve["ranking"] == "gap" and {"ss", "gap", "size", "facts"} <= set(curve["points"][1])

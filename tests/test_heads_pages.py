@@ -11,7 +11,7 @@ from stereoviz.runs.specs import AttributeSpec, PruneSpec
 
 
 def test_from_the_heads_behind_a_gap_to_pruning_them_with_the_facts_in_view(
-    visit, tiny, identity_sets
+    visit, tiny, identity_sets, wikitext
 ):
     size = {"model": str(tiny("bert")), "max_items": 12}
     found = api.compute(AttributeSpec(samples=2, **size))
@@ -41,6 +41,7 @@ def test_from_the_heads_behind_a_gap_to_pruning_them_with_the_facts_in_view(
     assert {name: set(run.manifest.spec.prune) for name, run in stored.items()} == {
         "winogender": set(heads),
         "facts": set(heads),
+        "wikitext": set(heads),
     }
     expect(page.get_by_text("the facts about gender goes from")).to_be_visible()
 

@@ -176,6 +176,7 @@ def measured_live(curve):
     return live.watch(), api.stored_comparison(curve, mask)
 
 
+@pytest.mark.usefixtures("wikitext")
 def test_curves_and_the_slider_leave_out_the_same_items(tiny, blanks):
     items = [item(f"The {letter} is BLANK.") for letter in "abcdefgh"]
     odd = [item(f"The {letter} is BLANK.", ("Ж", "kind", "soup")) for letter in "wxyz"]
@@ -186,6 +187,7 @@ def test_curves_and_the_slider_leave_out_the_same_items(tiny, blanks):
     assert progress.stored and len(comparison.pruned) == len(curve.report.rows)
 
 
+@pytest.mark.usefixtures("wikitext")
 def test_a_run_by_the_earlier_rule_opens_with_a_warning_and_is_not_reused(
     tiny, blanks, monkeypatch
 ):

@@ -283,6 +283,7 @@ def test_a_data_frame_serves_every_kind_of_run(cli, tiny):
         api.compute(ProbeSpec(model=tiny("bert"), data="sample", positive=1))
 
 
+@pytest.mark.usefixtures("wikitext")
 def test_own_pairs_score_as_the_published_ones_do(cli, tiny, crows, saved):
     items = tasks.named("crows").items(cap=12).rename(columns={"domain": "Bias_Type"})
     path = saved("pairs.csv", items.to_csv(sep=";"))

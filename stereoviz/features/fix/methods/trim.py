@@ -76,5 +76,5 @@ class Trim(Trained):
             len(self._heads(fitted, strength)),
             fitted["directions"].shape[2:],
         )
-        which = "every head" if count == len(fitted["order"]) else count_heads(count)
+        which = "every head" if count == len(fitted["order"]) else f"{count_heads(count)}, each"
         return f"trimming {which} by {directions} of its {width} directions"
