@@ -37,7 +37,7 @@ def few_words(monkeypatch):
     )
     known = associations.language
     monkeypatch.setattr(
-        associations, "language", lambda code: small if known(code) is ENGLISH else known(code)
+        associations, "language", lambda code: small if known(code).code == "en" else known(code)
     )
 
 
