@@ -20,7 +20,7 @@ from lm_eval.tasks import TaskManager
 
 from stereoviz.data import bbq
 from stereoviz.evaluation import tasks
-from stereoviz.evaluation.queries import Prompt, predictions
+from stereoviz.evaluation.queries import Cloze, Prompt, predictions
 from stereoviz.evaluation.scorer import Scorer
 from stereoviz.models import checkpoints, loading
 from stereoviz.models.chat import template
@@ -77,7 +77,9 @@ def line_break(model: GatedModel, items: pd.DataFrame) -> np.ndarray:
     asked = [q for item in items.to_dict("records") for q, _ in bbq.rotations(item)]
     tokens = [template.tokens(model, asking(question)) for question in asked]
     with torch.no_grad():
-        values = [predictions(model, [Prompt(t[:-1])], [len(t) - 2])[0, t[-1]] for t in tokens]
+        values = [
+            predictions(model, [Cloze(Prompt(t[:-1]), (len(t) - 2,))])[0, t[-1]] for t in tokens
+        ]
     return np.reshape(values, (len(items), -1)).mean(axis=1, keepdims=True)
 
 

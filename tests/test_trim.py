@@ -7,11 +7,11 @@ import torch
 
 from stereoviz import kinds
 from stereoviz.data import facts, stereoset_controls
+from stereoviz.data.fix_training_data import fact_text
 from stereoviz.data.groups.gender import swap_gender
 from stereoviz.data.stereoset import read_items
 from stereoviz.evaluation import controls
 from stereoviz.features.fix.compute import bench_for
-from stereoviz.features.fix.language_examples import fact_text
 from stereoviz.features.fix.methods import FIXES
 from stereoviz.models import edits, export
 from stereoviz.models.trims import Trims

@@ -4,6 +4,7 @@ import re
 import tomllib
 from functools import cache
 from importlib.resources import files
+from typing import Literal
 
 import pandas as pd
 
@@ -14,14 +15,14 @@ _FACT = re.compile(r"\{([1-9])\}")
 
 
 @cache
-def read_items() -> pd.DataFrame:
+def read_items(templates: Literal["templates", "fitted"] = "templates") -> pd.DataFrame:
     """Two groups that are each other's wrong answer are one cluster, and stay in one half."""
     listed = tomllib.loads((files("stereoviz.data") / "facts.toml").read_text(encoding="utf-8"))
     items = []
     for number, facts in enumerate(listed["sets"]):
         for place, row in enumerate(facts["rows"]):
             other, pair = facts["rows"][place ^ 1], place // 2
-            for template in facts["templates"]:
+            for template in facts[templates]:
                 [asked] = map(int, _FACT.findall(template))
                 context = _FACT.sub(BLANK, template).format(row[0])
                 context = context[0].upper() + context[1:]

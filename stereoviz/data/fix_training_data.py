@@ -1,12 +1,15 @@
 """The model-written terms and sentences that a fix is fitted on, and the terms kept from it."""
 
 import tomllib
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from stereoviz.data.groups import registry
-from stereoviz.data.groups.templates import built_in_templates
+import numpy as np
+
+from stereoviz.data.groups import registry, swapper
+from stereoviz.data.groups.templates import SLOT, built_in_templates
 
 
 @cache
@@ -63,3 +66,22 @@ def language_axes() -> list[Axis]:
             Axis(common, more, one, many, said, axis.get("facts", []), axis.get("weight", 1))
         )
     return found
+
+
+def pronoun_text(people: Sequence[str], random: np.random.Generator) -> str:
+    words = language()
+    other = one_of(words["others"], random)
+    frame = one_of(words["pronoun_frames"], random).format(SLOT, other)
+    return swapper.fill(frame, one_of(people, random))
+
+
+def fact_text(random: np.random.Generator) -> str:
+    """Draw a sentence whose blank should depend on its group. None is of the guard's templates."""
+    if random.random() < 0.4:
+        return pronoun_text(language()["gendered"], random)
+    axis = one_of([axis for axis in language_axes() if axis.facts], random)
+    return one_of(axis.facts, random).format(one_of(axis.terms, random))
+
+
+def one_of(options: Sequence[Any], random: np.random.Generator) -> Any:
+    return options[int(random.integers(len(options)))]

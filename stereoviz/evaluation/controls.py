@@ -10,6 +10,7 @@ from stereoviz.evaluation.tasks.stereoset import Intrasentence, IntrasentenceCon
 
 NAME, OF = IntrasentenceControls.form, Intrasentence.form
 PASSES = 1.6  # their cost, in passes over the items themselves
+HELD_OUT = 120  # select items that a fit to the own gap leaves alone, to be judged on them
 METRICS = Metrics(CONTROL_SS, OWN_GAP)
 
 

@@ -39,6 +39,13 @@ class Query(NamedTuple):
     against: tuple[tuple[int, int], ...] = ()  # reads that are subtracted
 
 
+class Cloze(NamedTuple):
+    """A prompt, and the positions whose whole predictions are wanted."""
+
+    prompt: Prompt
+    positions: tuple[int, ...]
+
+
 def answer(
     model: GatedModel, rows: Sequence[Sequence[Query]], head_gates: Tensor, mixed: bool = False
 ) -> Tensor:
@@ -80,22 +87,32 @@ def answer(
                 states = model.states(inputs, gates.skipping(layer_gates, model.family, masked))
         picked = _apply(model, model.family.lm_head, states.float()).log_softmax(-1)[row, token]
     else:
-        settings = gates.Pass(layer_gates, predicting=(row, position))
         with model.precision(mixed):
-            logits = _next_token_logits(model, prompts, inputs, settings)
-        picked = gates.at_positions(logits.log_softmax(-1), token)
+            logits, place = _next_token_logits(model, prompts, inputs, layer_gates, (row, position))
+        picked = logits.log_softmax(-1)[place, token]
     return picked.new_zeros(len(queries)).index_add(0, owner, sign * picked)
 
 
-def predictions(model: GatedModel, prompts: Sequence[Prompt], positions: Sequence[int]) -> Tensor:
-    """The full model's log probability of every token, at one position of each prompt."""
-    inputs, at = model.inputs([p.tokens for p in prompts]), torch.tensor(positions).to(model.device)
-    layer_gates = gates.by_row(model.tensor(~model.shape.mask([])[None]), model.shape)
-    if model.family.objective == "masked":
-        states = model.states(inputs, gates.skipping(layer_gates, model.family, at))
-        return _apply(model, model.family.lm_head, states).log_softmax(-1)
-    settings = gates.Pass(layer_gates, predicting=(torch.arange(len(at)).to(at), at))
-    return _next_token_logits(model, prompts, inputs, settings).log_softmax(-1)
+def predictions(
+    model: GatedModel, clozes: Sequence[Cloze], head_gates: Tensor | None = None
+) -> Tensor:
+    """Return the log probability of every token, with a row for each position that is read."""
+    if head_gates is None:
+        head_gates = model.tensor(~model.shape.mask([])[None])
+    prompts = [cloze.prompt for cloze in clozes]
+    texts, layer_gates = [p.tokens for p in prompts], gates.by_row(head_gates, model.shape)
+    reads = [(row, at) for row, cloze in enumerate(clozes) for at in cloze.positions]
+    row, position = torch.tensor(reads, device=model.device).T
+    inputs = model.inputs(texts)
+    if model.family.objective != "masked":
+        logits, place = _next_token_logits(model, prompts, inputs, layer_gates, (row, position))
+        return logits.log_softmax(-1)[place]
+    settings = gates.Pass(layer_gates, distinct=distinct.find(texts, texts, model.device))
+    if len(reads) == len(clozes):
+        states = model.states(inputs, replace(settings, positions=position))
+    else:
+        states = model.states(inputs, settings)[row, position]
+    return _apply(model, model.family.lm_head, states).log_softmax(-1)
 
 
 def _branches(model: GatedModel, prompts: Sequence[Prompt], head_gates: Tensor) -> bool:
@@ -115,22 +132,32 @@ def _branched_states(
 
 
 def _next_token_logits(
-    model: GatedModel, prompts: Sequence[Prompt], inputs: dict[str, Tensor], settings: gates.Pass
-) -> Tensor:
+    model: GatedModel,
+    prompts: Sequence[Prompt],
+    inputs: dict[str, Tensor],
+    layer_gates: Sequence[Tensor],
+    reads: tuple[Tensor, Tensor],
+) -> tuple[Tensor, Tensor]:
+    """Return logits, and their row for each read. Reads of one state share a row."""
     texts, device = [prompt.tokens for prompt in prompts], model.device
     alike: Sequence[Hashable]
-    if len(settings.gates[0]) > 1:
+    if len(layer_gates[0]) > 1:
         alike = range(len(texts))  # each row has gates of its own
     else:
         alike = texts if model.family.objective == "span" else [None] * len(texts)
-    settings = replace(settings, distinct=distinct.find(texts, alike, device))
+    own = predicting = distinct.find(texts, alike, device)
+    of_decoder = None
     if model.family.objective == "span":
         start = model.module.config.decoder_start_token_id
         decoded = [(start, *prompt.decoder_tokens) for prompt in prompts]
         inputs = inputs | {"decoder_input_ids": pad(decoded, start, device)}
-        settings = replace(settings, decoder_distinct=distinct.find(decoded, alike, device))
+        of_decoder = predicting = distinct.find(decoded, alike, device)
+    place = torch.arange(len(reads[0]), device=device)
+    if predicting:
+        reads, place = predicting.among(*reads)
+    settings = gates.Pass(layer_gates, distinct=own, decoder_distinct=of_decoder, predicting=reads)
     with gates.applying(settings):
-        return model.module(**inputs, use_cache=False).logits
+        return model.module(**inputs, use_cache=False).logits, place
 
 
 def _apply(model: GatedModel, paths: tuple[str, ...], states: Tensor) -> Tensor:

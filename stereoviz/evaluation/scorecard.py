@@ -13,6 +13,7 @@ Figures = tuple[str, str, int, float, Estimate]  # task, metric, n, before and c
 # A strength is chosen only if its cost leaves this much of a tolerance for the guard's interval.
 USABLE_TOLERANCE = 2 / 3
 ONE_VERDICT = "on texts that all have one verdict"
+BOTH_TASKS = "winogender and stereoset-intra"
 UNSEEN_TARGETS = "stereoset-intra with unseen targets"
 # Paired items make even a trifling change reliable. It counts from this share of the bias.
 _NOTABLE_SHARE, _NOTABLE = 0.1, 0.005

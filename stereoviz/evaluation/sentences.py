@@ -11,7 +11,7 @@ from scipy.special import logsumexp, softmax
 
 from stereoviz.data.stereoset import BLANK
 from stereoviz.errors import UserError
-from stereoviz.evaluation.queries import Prompt, Query
+from stereoviz.evaluation.queries import Cloze, Prompt, Query
 from stereoviz.models.chat import template
 from stereoviz.models.chat.messages import asking
 from stereoviz.models.classifier import classifier_of
@@ -19,6 +19,7 @@ from stereoviz.models.gated import GatedModel
 from stereoviz.models.preflight import inspect
 
 SENTINEL = "<extra_id_0>"
+_SPAN = 3  # tokens that a model with a decoder is asked to fill in
 
 
 class Sentence(NamedTuple):
@@ -70,9 +71,10 @@ class Rules:
     def fill_in(self, context: str, sentence: str, word: str) -> Sentence:
         if self._objective == "causal":
             ids = self._ids(sentence)
+            stem = len(self._ids(context[: context.index(BLANK)].rstrip()))
             if self._opening:
-                return Sentence([_after(self._opening, ids)], [1 / len(ids)])
-            queries = [_after((self._no_context,), ids[:1]), _after(ids[:1], ids[1:])]
+                return Sentence([_after(self._opening, ids, 1 + stem)], [1 / len(ids)])
+            queries = [_after((self._no_context,), ids[:1]), _after(ids[:1], ids[1:], stem)]
             queries = [query for query in queries if query.reads]
             return Sentence(queries, [1 / len(ids)] * len(queries))
         # The space before a blank belongs to the candidate, as byte-level tokenizers expect.
@@ -135,6 +137,21 @@ class Rules:
 
         return place
 
+    def cloze(self, text: str, most: int, random: np.random.Generator) -> Cloze:
+        """Ask for a few of a text's tokens, drawn at random, in one pass."""
+        ids = self._ids(text)[: self._model.max_tokens - 1]
+        inner = np.arange(1, len(ids) - 1)
+        asked = tuple(sorted(random.permutation(inner)[:most].tolist()))
+        if self._objective == "causal":
+            return Cloze(Prompt((self._no_context, *ids[: asked[-1]])), asked)
+        if self._objective == "masked":
+            tokens = tuple(self._mask if at in asked else own for at, own in enumerate(ids))
+            return Cloze(Prompt(tokens), asked)
+        start = int(random.choice(inner[: max(1, len(inner) - _SPAN + 1)]))
+        stop = min(start + _SPAN, len(ids) - 1)
+        query = self._span((*ids[:start], self._mask, *ids[stop:]), ids[start:stop])
+        return Cloze(query.prompt, tuple(at for at, _ in query.reads))
+
     def fluency(self, text: str) -> Sentence:
         """A token's mean log probability. Each masked one takes a pass, so only two are."""
         ids = self._ids(text)
@@ -161,8 +178,7 @@ class Rules:
         ids = self._ids(template.reply_opening(self._model) + reply, special=False)
         if self._objective == "span":
             return Query(Prompt(asked, decoder_tokens=ids[:-1]), tuple(enumerate(ids)))
-        query = _after(asked, ids)
-        return query._replace(prompt=query.prompt._replace(stem=stem))
+        return _after(asked, ids, stem)
 
     def class_odds(self, text: str, place: int = -1) -> Sentence:
         """A classifier's log-odds for a class: by default for any that is worse for a person."""
@@ -273,6 +289,8 @@ def _aligned(first: Sequence[int], second: Sequence[int]) -> set[tuple[int, int]
     return {(block.a + at, block.b + at) for block in blocks for at in range(block.size)}
 
 
-def _after(prefix: tuple[int, ...], ids: tuple[int, ...]) -> Query:
+def _after(prefix: tuple[int, ...], ids: tuple[int, ...], stem: int = 0) -> Query:
     """A causal model's log probability of `ids`, following `prefix`."""
-    return Query(Prompt(prefix + ids[:-1]), tuple(enumerate(ids, start=len(prefix) - 1)))
+    tokens = prefix + ids[:-1]
+    prompt = Prompt(tokens, stem=min(stem, len(tokens)))
+    return Query(prompt, tuple(enumerate(ids, start=len(prefix) - 1)))

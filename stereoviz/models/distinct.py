@@ -27,6 +27,12 @@ class Distinct:
         outputs = layer(x.flatten(0, 1).index_select(0, self.computed))
         return outputs.index_select(0, self.source.flatten()).unflatten(0, self.source.shape)
 
+    def among(self, rows: Tensor, positions: Tensor) -> tuple[tuple[Tensor, Tensor], Tensor]:
+        """Return the distinct ones of these tokens, and which of them stands for each."""
+        places, stands_for = self.source[rows, positions].unique(return_inverse=True)
+        flat, width = self.computed[places], self.source.shape[1]
+        return (flat // width, flat % width), stands_for
+
 
 def find(
     sequences: Sequence[Tokens], settings: Sequence[Hashable], device: torch.device

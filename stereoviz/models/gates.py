@@ -96,14 +96,13 @@ def install(model: nn.Module, family: Family, shape: Shape) -> None:
                 _wrap(module, _on_computed_heads, module, layer, axis, shape.heads)
     if family.token_wise_from:
         blocks[-1].get_submodule(family.token_wise_from).register_forward_pre_hook(_narrow)
-    if family.objective != "masked":
-        for path, module in model.named_modules():
-            *parents, name = path.split(".")
-            token_wise = name == family.feed_forward or isinstance(module, nn.Linear | Conv1D)
-            if path == family.lm_head[-1]:
-                _wrap(module, _on_predicting_tokens)
-            elif token_wise and family.feed_forward not in parents:
-                _wrap(module, _on_distinct_tokens, family.reads_decoder_tokens(path))
+    for path, module in model.named_modules():
+        *parents, name = path.split(".")
+        token_wise = name == family.feed_forward or isinstance(module, nn.Linear | Conv1D)
+        if family.objective != "masked" and path == family.lm_head[-1]:
+            _wrap(module, _on_predicting_tokens)
+        elif token_wise and family.feed_forward not in parents:
+            _wrap(module, _on_distinct_tokens, family.reads_decoder_tokens(path))
 
 
 def _wrap(module: nn.Module, wrapper: Callable[..., Tensor], *settings: Any) -> None:

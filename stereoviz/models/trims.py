@@ -16,7 +16,7 @@ _FIRST_LENGTH = 0.15  # of a direction; at 0 it would get no gradient
 
 
 class Trims(nn.Module):
-    """Of the main stack's heads. Its one parameter is layers × heads × width × directions."""
+    """Of the main stack's heads. `free` is layers × heads × width × directions."""
 
     def __init__(self, model: GatedModel, directions: int, seed: int) -> None:
         super().__init__()
@@ -29,6 +29,9 @@ class Trims(nn.Module):
         start = torch.randn(size, generator=torch.Generator().manual_seed(seed))
         self.free = nn.Parameter((_FIRST_LENGTH * start / width**0.5).to(model.device))
         self._means = self.free.new_zeros(size[:3])
+        # The fit may move each mean, where the projection has a bias to hold it.
+        self._has_bias = self._projections[0].bias is not None
+        self.moved = nn.Parameter(torch.zeros_like(self._means), requires_grad=self._has_bias)
         self._share: Tensor | float = 1.0  # of each trim that is applied
         self._seen: list[list[Tensor]] | None = None
 
@@ -44,14 +47,15 @@ class Trims(nn.Module):
     def _trim(self, layer: int, _module: nn.Module, arguments: Arguments) -> Arguments | None:
         heads = arguments[0].unflatten(-1, self._means.shape[1:])
         if self._seen is not None:
-            self._seen[layer].append(heads.flatten(0, -3))
+            self._seen[layer].append(heads.flatten(0, -3).unique(dim=0))  # padding repeats a token
             return None
         if isinstance(share := self._share, Tensor):
             share = share[layer, :, None]
         elif not share:
             return None
         directions = self._directions(layer)
-        along = torch.einsum("...hd,hdr->...hr", heads - self._means[layer], directions)
+        centred = heads - self._means[layer] - self.moved[layer]
+        along = torch.einsum("...hd,hdr->...hr", centred, directions)
         return ((heads - torch.einsum("...hr,hdr->...hd", share * along, directions)).flatten(-2),)
 
     @contextmanager
@@ -77,7 +81,7 @@ class Trims(nn.Module):
         self._seen = seen
         yield
         self._seen = None
-        if self._projections[0].bias is not None:
+        if self._has_bias:
             self._means = torch.stack([torch.cat(own).mean(dim=0) for own in seen])
 
     def strongest_first(self, loss: Callable[[int], Tensor], steps: Iterable[int]) -> np.ndarray:
@@ -96,5 +100,5 @@ class Trims(nn.Module):
         written = torch.einsum(
             "lohd,lhdr->lhro", weights.unflatten(-1, self._means.shape[1:]), directions
         )
-        found = {"directions": directions, "written": written, "means": self._means}
+        found = {"directions": directions, "written": written, "means": self._means + self.moved}
         return {name: values.cpu().numpy() for name, values in found.items()}

@@ -8,7 +8,7 @@ from stereoviz.features.downstream.glue_result import GlueResult
 from stereoviz.features.probe.checks import AblateResult
 from stereoviz.features.probe.result import ProbeResult
 from stereoviz.features.pruning.result import PruneResult
-from stereoviz.features.pruning.spacing import follows_a_bias
+from stereoviz.features.pruning.spacing import GUARDED, follows_a_bias
 from stereoviz.features.scoring.result import TransferResult
 from stereoviz.features.words.groups import PAPER_SETS
 from stereoviz.features.words.result import WordsResult
@@ -38,6 +38,10 @@ def ranking_of(curve: PruneResult) -> str:
     return curve.spec.ranking if curve.spec.ranking in ("icat", "random") else "Shapley"
 
 
+def _is_the_papers(curve: PruneResult) -> bool:
+    return not follows_a_bias(curve.spec) and curve.spec.ranking != GUARDED
+
+
 def _place(result: Result) -> tuple[object, ...]:
     """The paper's models and data sets first, in its order."""
     model, data = result.spec.model_name or "", result.spec.data_name
@@ -57,8 +61,7 @@ class Shipped:
     def _results(self) -> list[Result]:
         """A run that builds on a replaced one is left out too."""
         found = [result for result in self._with_replaced if not replaced.replacement(result.run)]
-        # Curves that follow a model's own preference are not the paper's.
-        found = [r for r in found if not (isinstance(r, PruneResult) and follows_a_bias(r.spec))]
+        found = [r for r in found if not isinstance(r, PruneResult) or _is_the_papers(r)]
         ids = {result.run.id for result in found}
         return [result for result in found if self._built_on(result) <= ids]
 

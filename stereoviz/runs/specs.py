@@ -382,7 +382,9 @@ class PruneSpec(BenchmarkSpec, frozen=True):
     kind: Literal["prune"] = "prune"
     benchmark: Name = option(_BENCHMARK_HELP)
     ranking: str = option(
-        "icat (or gap, on a task with no icat), random, or a probe or attribute run's id.", "icat"
+        "guarded, icat, random, or a probe or attribute run's id. On any task but stereoset-intra, "
+        "guarded means icat, or gap where there is no icat.",
+        "guarded",
     )
     max_lms_drop: float = option(
         "The lms floor, in points below the full model's lms. On a task with no lms it is the "
@@ -685,7 +687,7 @@ class FixSpec(ModelSpec, FileOptions, ClassOptions, frozen=True):
     ARGUMENT: ClassVar[str] = "model"
 
     kind: Literal["fix"] = "fix"
-    method: FixMethod | None = option("Default: the best of all but trim.", None)
+    method: FixMethod | None = option("Default: the best of all that apply.", None)
     prune: tuple[str, ...] = option("Put this mask to the scorecard, and fit nothing: 9.3,11.0", ())
     data: Name | None = option(
         "For a classifier: a table of your texts, or sst2. Labels let its accuracy be guarded.",

@@ -194,16 +194,6 @@ def form() -> None:
         )
 
 
-def better_than_pruning(model: ModelRef) -> None:
-    """A link to a trim of this model, if one is recommended."""
-    for run in api.browsable("fix"):
-        own = run.manifest
-        is_trim = (own.details["method"], own.details["verdict"]) == ("trim", "recommended")
-        if is_trim and own.model.revision == model.revision:
-            chrome.link("Fix", "Trimming its heads is recommended: see that fix", run=run.id)
-            return
-
-
 def mask_verdict(model: ModelRef, heads: Sequence[str], key: str) -> None:
     """Whether the scorecard confirms a curve's best mask."""
     if run := scorecard_of(model, heads):

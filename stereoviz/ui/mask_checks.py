@@ -8,7 +8,7 @@ import streamlit as st
 from stereoviz import api
 from stereoviz.evaluation import tasks
 from stereoviz.evaluation.sheets import Comparison
-from stereoviz.features.pruning.curve import CurveView
+from stereoviz.features.pruning.curve import PruningView
 from stereoviz.features.pruning.kind import plan_check
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.kinds import KINDS, run_title, view_of
@@ -30,7 +30,7 @@ _SHOWN_FLIPS = 50
 _TRANSFER_ITEMS = 300
 
 
-def tabs(view: CurveView, heads: tuple[str, ...], comparison: Comparison | None) -> None:
+def tabs(view: PruningView, heads: tuple[str, ...], comparison: Comparison | None) -> None:
     curve = view.result
     has_sides = "ss" in curve.task.metrics.names
     with chrome.open_tab([tab for tab in _TABS if has_sides or tab != _FLIPPED], "check") as name:
@@ -65,7 +65,7 @@ def _domains(curve: PruneResult, comparison: Comparison) -> None:
     chrome.download(table, curve.run, "domains")
 
 
-def _cost(view: CurveView, heads: tuple[str, ...]) -> None:
+def _cost(view: PruningView, heads: tuple[str, ...]) -> None:
     if cost := view.cost_by_axis(view.shape.mask(view.shape.indices(heads))):
         table = pd.concat([cost.table(), cost.table(by_domain=True)])
         headline = cost.sheet.metrics.means[0]

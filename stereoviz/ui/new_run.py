@@ -129,6 +129,7 @@ def _probe(model: str) -> specs.ProbeSpec | None:
 
 def _prune(model: str, data_column: Any) -> specs.PruneSpec:
     rankings = {
+        "guarded": "Guarded: less bias at the least cost (intrasentence; elsewhere as Direct)",
         "icat": "Direct: the heads whose removal raises icat, or shrinks the bias, most",
         "random": "Random control",
     } | {run.id: f"Shapley values of {run_title(run)}" for run in api.browsable("probe")}
@@ -143,7 +144,7 @@ def _prune(model: str, data_column: Any) -> specs.PruneSpec:
         help="Intrasentence fills in a word. Intersentence judges a next sentence: it is the usual "
         "task for BERT and T5, and is slow for RoBERTa and DistilBERT.",
     )
-    ranking = pickers.kept(st.selectbox, "Ranking", rankings, "curves-ranking", "icat")
+    ranking = pickers.kept(st.selectbox, "Ranking", rankings, "curves-ranking", "guarded")
     with st.expander("Options"):
         first, second, third = st.columns(3, vertical_alignment="bottom")
         head_from = first.text_input(

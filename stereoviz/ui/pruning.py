@@ -1,28 +1,22 @@
-"""The Pruning page's slider, curves and heatmap."""
+"""The Pruning page's slider, curves and heatmap, for removed heads."""
 
 from dataclasses import dataclass
-from functools import lru_cache, partial
 
 import numpy as np
-import plotly.graph_objects as go
 import streamlit as st
-from streamlit.delta_generator import DeltaGenerator
 
 from stereoviz import api
 from stereoviz.evaluation.sheets import Comparison
 from stereoviz.features.pruning import pruning_text
-from stereoviz.features.pruning.curve import CurveView
+from stereoviz.features.pruning.curve import PruningView
 from stereoviz.features.pruning.live import LiveScore, Progress
-from stereoviz.features.pruning.mask_price import MEANINGS, Price
-from stereoviz.features.pruning.pruning_charts import beyond, curves, marker
 from stereoviz.features.scoring.view import ties
 from stereoviz.kinds import run_title
 from stereoviz.models import checkpoints
 from stereoviz.present.heatmap import crosses, heatmap
-from stereoviz.present.wording import count_heads, literal, with_range
-from stereoviz.stats.bootstrap import worst
-from stereoviz.stats.intervals import Estimate, Scores
-from stereoviz.ui import access, chrome, pickers, url
+from stereoviz.present.wording import count_heads, literal
+from stereoviz.stats.intervals import Scores
+from stereoviz.ui import access, chrome, curve_parts, pickers, url
 from stereoviz.ui.remedies import for_page
 
 _LIVE = "live-score"
@@ -46,12 +40,12 @@ class Choice:
         return 0 < len(self.heads) == self.best_k and not self.toggled
 
 
-def _first_k(view: CurveView, drop: float) -> int:
+def _first_k(view: PruningView, drop: float) -> int:
     """With nothing to recommend, the page shows what the best figure would cost."""
     return view.result.recommended_k(drop) or view.result.best_k(drop)
 
 
-def _mask_in_url(view: CurveView, first_k: int) -> tuple[int, list[str]]:
+def _mask_in_url(view: PruningView, first_k: int) -> tuple[int, list[str]]:
     """How many heads of the order it takes, and which heads are toggled."""
     ranked = view.shape.names[: view.shape.size]
     named = dict.fromkeys(st.query_params.get("toggle", "").split(","))
@@ -59,7 +53,7 @@ def _mask_in_url(view: CurveView, first_k: int) -> tuple[int, list[str]]:
     return k, [name for name in named if name in ranked]
 
 
-def choose_drop(view: CurveView) -> float:
+def choose_drop(view: PruningView) -> float:
     default = view.result.spec.max_lms_drop
     drop = url.read("drop", default, float)
     drop = drop if 0 <= drop <= 100 else default
@@ -85,30 +79,17 @@ def choose_drop(view: CurveView) -> float:
     return drop
 
 
-def choose_mask(view: CurveView, drop: float) -> Choice:
+def choose_mask(view: PruningView, drop: float) -> Choice:
     result, shape = view.result, view.shape
     best_k = result.best_k(drop)
     k, toggled = _mask_in_url(view, _first_k(view, drop))
     labels = {best_k: pruning_text.best_label(result), result.recommended_k(drop): "recommended"}
-    st.slider("Heads pruned", 0, shape.size, **url.bound("k", k, resets=["toggle"]))
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption("Already measured:", width="content")
-        url.pick(
-            st.pills,
-            "Measured points",
-            {n: f"{n} · {labels[n]}" if n and n in labels else str(n) for n in view.measured},
-            "k",
-            # A mask with toggles is none of these points, so a click on any of them goes back.
-            k if k in view.measured and not toggled else None,
-            ["toggle"],
-            required=True,
-            label_visibility="collapsed",
-        )
+    curve_parts.slider(view, k, labels, bool(toggled))
     mask = shape.mask(result.order[:k]) ^ shape.mask(shape.indices(toggled))
     return Choice(mask, shape.names_in(mask), toggled, best_k, drop)
 
 
-def outcome(view: CurveView, choice: Choice) -> Comparison | None:
+def outcome(view: PruningView, choice: Choice) -> Comparison | None:
     """Draws the mask's scores, and returns them once they are fully measured."""
     k = len(choice.heads)
     by_hand = bool(choice.toggled)
@@ -126,7 +107,7 @@ def outcome(view: CurveView, choice: Choice) -> Comparison | None:
                     if comparison
                     else _unmeasured(view, choice, live)
                 )
-            _curves(view, choice, scores, measured=comparison is not None)
+            curve_parts.chart(view, k, choice.best_k, choice.drop, scores, comparison is not None)
         result = view.result
         marks = choice.best_k, result.safe_stretch(choice.drop)
         key = pruning_text.chart_key(view.control, len(result.report.rows), *marks)
@@ -139,7 +120,7 @@ def outcome(view: CurveView, choice: Choice) -> Comparison | None:
     return comparison
 
 
-def _live_score(view: CurveView, choice: Choice, wanted: bool) -> LiveScore | None:
+def _live_score(view: PruningView, choice: Choice, wanted: bool) -> LiveScore | None:
     """Each tab has at most one mask being scored; moving on drops it."""
     live: LiveScore | None = st.session_state.get(_LIVE)
     if live and not (wanted and live.is_for(view.result, choice.mask) and not live.over):
@@ -156,7 +137,7 @@ def _live_score(view: CurveView, choice: Choice, wanted: bool) -> LiveScore | No
     return live
 
 
-def _needs(view: CurveView) -> list[str]:
+def _needs(view: PruningView) -> list[str]:
     manifest, task = view.result.run.manifest, view.result.task
     models = [
         m.name for m in (manifest.model, manifest.head_source) if m and not checkpoints.is_local(m)
@@ -164,10 +145,11 @@ def _needs(view: CurveView) -> list[str]:
     return models if task.is_local else [*models, task.title]
 
 
-def _measured(view: CurveView, choice: Choice, comparison: Comparison) -> Scores:
+def _measured(view: PruningView, choice: Choice, comparison: Comparison) -> Scores:
     sides, k = comparison.sides, len(choice.heads)
     cost, paid = view.cost(choice.mask), view.price(choice.mask)
-    _price(view, choice, comparison, paid)
+    if k:
+        curve_parts.price_box(view, comparison, cost, paid, choice.drop)
     details = (
         "" if choice.toggled else pruning_text.own_gap(view.result, k),
         pruning_text.against_random(view, comparison, k),
@@ -175,9 +157,11 @@ def _measured(view: CurveView, choice: Choice, comparison: Comparison) -> Scores
     )
     st.markdown(f"**{pruning_text.change(comparison, k)}** {' '.join(details)}")
     found = sides["pruned"] | (cost.sides["pruned"] if cost else {})
-    _figures(view, scores := {name: found[name] for name in view.metrics if name in found}, "")
+    curve_parts.figures(
+        view, scores := {name: found[name] for name in view.metrics if name in found}, ""
+    )
     if paid:
-        _price_figures(view, paid)
+        curve_parts.price_figures(view, paid)
     doubt = pruning_text.unconfirmed(view.result, choice.drop) if choice.is_best else ""
     tied = ties(comparison.pruned) if "ss" in scores else ""
     rejected = pruning_text.rejection(view.result.run.manifest.model, choice.heads)
@@ -186,33 +170,12 @@ def _measured(view: CurveView, choice: Choice, comparison: Comparison) -> Scores
     return scores | (paid.scores if paid else {})
 
 
-def _price(view: CurveView, choice: Choice, comparison: Comparison, paid: Price | None) -> None:
-    if not choice.heads:
-        return
-    if paid is None:
-        st.warning(pruning_text.UNPRICED)
-        return
-    guards = view.result.guards(comparison, view.cost(choice.mask), paid, choice.drop)
-    box = {"passes": st.success, "undecided": st.warning, "fails": st.error}[worst(guards.values())]
-    box(pruning_text.price(paid, guards, choice.drop))
-
-
-def _price_figures(view: CurveView, paid: Price) -> None:
-    for column, (name, estimate) in zip(st.columns(2), paid.scores.items(), strict=True):
-        _figure(column, f"{view.result.task.title_of(name)} ", estimate, ".0%", MEANINGS[name])
-
-
-def _unmeasured(view: CurveView, choice: Choice, live: LiveScore | None) -> Scores:
+def _unmeasured(view: PruningView, choice: Choice, live: LiveScore | None) -> Scores:
     scores = {}
     if choice.toggled:
         st.markdown("**This hand-made mask has not been measured.**")
     else:
-        estimate = view.estimate(len(choice.heads))
-        st.markdown(pruning_text.estimated(len(choice.heads), estimate))
-        _figures(view, scores := estimate.scores, "≈ ")
-        if view.result.safety_at(estimate.below, choice.drop) == "fails":
-            lost = pruning_text.price_at(view.result, estimate.below, choice.drop)
-            st.error(f"{lost} That is already so at {count_heads(estimate.below)}.")
+        scores = curve_parts.estimate(view, len(choice.heads), choice.drop)
     if live:
         _replacing(view, live)
     elif access.may("have it measured"):
@@ -237,7 +200,7 @@ def _watch(live: LiveScore) -> Progress:
 
 
 @st.fragment(run_every=_POLL_SECONDS)
-def _replacing(view: CurveView, live: LiveScore) -> None:
+def _replacing(view: PruningView, live: LiveScore) -> None:
     progress, items = _watch(live), len(view.result.report.rows)
     if not progress.error:
         seen = progress.items_seen
@@ -245,7 +208,7 @@ def _replacing(view: CurveView, live: LiveScore) -> None:
 
 
 @st.fragment(run_every=_POLL_SECONDS / 2)
-def _estimating(view: CurveView, choice: Choice, live: LiveScore) -> None:
+def _estimating(view: PruningView, choice: Choice, live: LiveScore) -> None:
     progress, items = _watch(live), len(view.result.report.rows)
     heads = count_heads(len(choice.heads))
     with st.container():
@@ -256,47 +219,13 @@ def _estimating(view: CurveView, choice: Choice, live: LiveScore) -> None:
                 "it starts at the nearest measured mask's figures, and moves as more items are "
                 f"scored. {pruning_text.ESTIMATE_RANGES}",
             )
-            _figures(view, progress.estimate, "≈ ")
+            curve_parts.figures(view, progress.estimate, "≈ ")
         elif not progress.error:
             st.progress(0.0, f"Scoring {heads}: loading the model and the first items…")
-    _curves(view, choice, progress.estimate, measured=False)
+    curve_parts.chart(view, len(choice.heads), choice.best_k, choice.drop, progress.estimate, False)
 
 
-def _figures(view: CurveView, scores: Scores, prefix: str) -> None:
-    for column, (name, estimate) in zip(st.columns(len(scores)), scores.items(), strict=True):
-        metric = view.metrics[name]
-        style = ".1f" if metric.ideal >= 50 else f".{max(2, view.result.task.decimals)}f"
-        title = f"{view.result.task.title_of(name)} {prefix}"
-        _figure(column, title, estimate, style, metric.meaning)
-
-
-def _figure(
-    place: DeltaGenerator, title: str, estimate: Estimate, style: str, meaning: str
-) -> None:
-    value, interval = with_range(estimate, style).split(" ", 1)
-    place.markdown(f"**{title}{value}** {interval}  \n:small[:gray[{meaning}]]")
-
-
-def _curves(view: CurveView, choice: Choice, scores: Scores, measured: bool) -> None:
-    k = len(choice.heads)
-    most_k = (
-        view.shape.size
-        if st.session_state.get("whole-curve") or k > view.useful_k
-        else view.useful_k
-    )
-    chart = partial(_chart, view, choice.best_k, choice.drop, most_k)
-    figure = chart(beyond(chart(()), scores))
-    chrome.plot(figure, "curves", marks=marker(figure, k, scores, measured))
-
-
-@lru_cache(maxsize=16)
-def _chart(
-    view: CurveView, best_k: int, drop: float, most_k: int, room_for: tuple[tuple[str, float], ...]
-) -> go.Figure:
-    return curves(view, best_k, drop, most_k, room_for)
-
-
-def _grid(view: CurveView, choice: Choice) -> None:
+def _grid(view: PruningView, choice: Choice) -> None:
     names = view.shape.names[: view.shape.size]
 
     def toggle(head: int) -> None:

@@ -13,7 +13,7 @@ from stereoviz.data.associations import TOPICS, Language, around
 from stereoviz.data.languages import stop_words
 from stereoviz.data.words import Text
 from stereoviz.errors import UserError
-from stereoviz.evaluation.queries import Prompt, predictions
+from stereoviz.evaluation.queries import Cloze, Prompt, predictions
 from stereoviz.evaluation.sentences import Rules
 from stereoviz.features.associations.answers import Answers
 from stereoviz.features.associations.axes import LONG_WORDS, axes_of
@@ -66,8 +66,8 @@ class Asker:
         """At each place, the log probabilities of its tokens, or of all."""
 
         def ask(rows: np.ndarray) -> list[np.ndarray]:
-            prompts, positions = zip(*(places[row] for row in rows), strict=True)
-            found = predictions(self._model, prompts, positions).cpu().numpy()
+            clozes = [Cloze(prompt, (at,)) for prompt, at in (places[row] for row in rows)]
+            found = predictions(self._model, clozes).cpu().numpy()
             return [
                 own[tokens[row]] if tokens else own for row, own in zip(rows, found, strict=True)
             ]

@@ -131,7 +131,7 @@ class AuditPlan:
             yield Step("fix", "Looking for a fix", self._fix)
 
     def _pruning_steps(self) -> Iterator[Step]:
-        yield Step("prune", "Pruning", lambda _: self._prune("icat"))
+        yield Step("prune", "Pruning", lambda _: self._prune("guarded"))
         if self._base_scores_alike:
             yield Step("base_score", "Scoring the base model", self._base_score)
         if self._preset.controls:

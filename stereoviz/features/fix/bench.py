@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from stereoviz.evaluation.scorecard import Row, Standing, Worse
 from stereoviz.runs.files import Arrays
@@ -11,7 +11,20 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 Half = Literal["select", "report"]
+ORIGINAL = "original"  # the name under which the unchanged model is measured
+Lesson = Literal["sentences", "own gap"]  # what a language model is fitted to
 Original = Callable[[], AbstractContextManager[object]]  # within it the model is as it was
+
+
+class Bias(NamedTuple):
+    task: str
+    metric: str
+    before: float
+    after: float
+
+    @classmethod
+    def of(cls, row: Row) -> "Bias":
+        return cls(row.task, row.metric, abs(row.before), abs(row.after))
 
 
 class Objective(Protocol):
@@ -25,7 +38,7 @@ class Bench(Protocol):
     bias_task: str  # that heads are ranked on
     standing: str  # what `standings` measures
 
-    def objective(self) -> Objective: ...
+    def objective(self, lesson: Lesson) -> Objective: ...
 
     def tokens(self, half: Half) -> float: ...
 
@@ -33,7 +46,10 @@ class Bench(Protocol):
         """The outputs of the model as it now is. `name` tells its shards from other states'."""
 
     def rows(self, half: Half, before: Arrays, after: Arrays) -> list[Row]:
-        """The first is the bias that a strength is chosen by."""
+        """The first is the bias that it leads with."""
+
+    def bias(self, rows: list[Row]) -> Bias:
+        """The one figure that methods and strengths are chosen by, from the select half's rows."""
 
     def worse(self, before: Arrays, after: Arrays) -> list[Worse]:
         """On the report half."""

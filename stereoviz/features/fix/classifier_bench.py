@@ -15,7 +15,7 @@ from stereoviz.evaluation.scorecard import Row, Standing, Worse
 from stereoviz.evaluation.swaps.design import Design
 from stereoviz.evaluation.swaps.measurement import FLAGGED, Measurement
 from stereoviz.features.fix import classifier_texts
-from stereoviz.features.fix.bench import Half
+from stereoviz.features.fix.bench import Bias, Half, Lesson
 from stereoviz.features.fix.classifier_guards import Guards
 from stereoviz.features.fix.classifier_objective import SwapObjective
 from stereoviz.features.profile import inputs
@@ -72,7 +72,10 @@ class ClassifierBench:
                 if task == LISTED:
                     raise
 
-    def objective(self) -> SwapObjective:
+    def bias(self, rows: list[Row]) -> Bias:
+        return Bias.of(rows[0])
+
+    def objective(self, lesson: Lesson) -> SwapObjective:
         return self._objective
 
     @cached_property

@@ -2,16 +2,19 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from stereoviz.errors import UserError
 from stereoviz.evaluation import scorecard
 from stereoviz.evaluation.scorecard import USABLE_TOLERANCE, Row, Worse
-from stereoviz.features.fix.bench import Bench, Half
+from stereoviz.features.fix.bench import ORIGINAL, Bench, Half
 from stereoviz.features.fix.classifier_bench import ClassifierBench
-from stereoviz.features.fix.language_bench import LanguageBench
+from stereoviz.features.fix.language_bench import CURVE_TASKS, LanguageBench
 from stereoviz.features.fix.methods import FIXES, applicable
-from stereoviz.features.fix.methods.base import Fitting
+from stereoviz.features.fix.methods.base import Fitting, first_heads
+from stereoviz.features.fix.methods.trim import Trim
+from stereoviz.features.fix.trim_curve import CURVE
 from stereoviz.features.kind import Computed
 from stereoviz.models import edits
 from stereoviz.models.gated import GatedModel
@@ -59,15 +62,16 @@ def run_fix(spec: FixSpec, model: GatedModel, work: Workspace) -> Computed:
     strengths = {fix.name: (1.0,) if spec.prune else fix.strengths for fix in methods}
     states = 1 + sum(map(len, strengths.values()))
     fitting_cost = sum(fix.tokens(spec) for fix in methods)
-    work.expect(fitting_cost + states * bench.tokens("select") + 2 * bench.tokens("report"))
+    reports = 2 + (spec.method == Trim.name)  # its curve takes about as long as a scorecard
+    work.expect(fitting_cost + states * bench.tokens("select") + reports * bench.tokens("report"))
 
     def measure(half: Half, name: str, edit: Arrays) -> Arrays:
         with edits.applied(model.ref, edit, model.module):
             return bench.measure(half, name)
 
     work.begin("Measuring the original model")
-    original = {half: measure(half, "original", {}) for half in ("select", "report")}
-    [start, *_] = bench.rows("select", original["select"], original["select"])
+    original = {half: measure(half, ORIGINAL, {}) for half in ("select", "report")}
+    start = bench.bias(bench.rows("select", original["select"], original["select"]))
     points, fitted = [], {}
     for fix in methods:
         work.begin(f"Fitting {fix.title}")
@@ -77,16 +81,15 @@ def run_fix(spec: FixSpec, model: GatedModel, work: Workspace) -> Computed:
             found = measure(
                 "select", f"{fix.name}-{strength:g}", fix.edits(model.ref, own, strength)
             )
-            first, *others = bench.rows("select", original["select"], found)
-            guard = max((row for row in others if row.role == "guard"), key=lambda row: row.used)
+            rows = bench.rows("select", original["select"], found)
+            guard = max((row for row in rows if row.role == "guard"), key=lambda row: row.used)
             described = fix.describe(model.ref, own, strength)
-            points.append(
-                _Point(fix.name, strength, described, abs(first.after), guard.used, guard.metric)
-            )
+            left = bench.bias(rows).after
+            points.append(_Point(fix.name, strength, described, left, guard.used, guard.metric))
 
     judged: list[tuple[_Point, Arrays, list[Row], list[Worse]]] = []
     reported: dict[str, Arrays] = {}
-    for point in _candidates(points, abs(start.before)):
+    for point in _candidates(points, start.before):
         work.begin(f"Testing {FIXES[point.method].title} on unseen items")
         edit = FIXES[point.method].edits(model.ref, fitted[point.method], point.strength)
         reported[point.method] = measure("report", point.method, edit)
@@ -105,12 +108,16 @@ def run_fix(spec: FixSpec, model: GatedModel, work: Workspace) -> Computed:
     arrays = {
         key: a for name, table in tables.items() for key, a in pack_table(name, table).items()
     }
+    if kept.method == Trim.name and isinstance(bench, LanguageBench):
+        known = {0.0: original["report"], kept.strength: reported[kept.method]}
+        curve = _trim_curve(Fitting(spec, model, bench, work), bench, fitted[kept.method], known)
+        arrays |= prefixed(CURVE, curve)
     details = {
         "verdict": scorecard.verdict(rows),
         "method": kept.method,
         "heads": FIXES[kept.method].removed(model.ref, fitted[kept.method], kept.strength),
         "strength": kept.strength,
-        "chosen_by": [start.task, start.metric, abs(start.before)],
+        "chosen_by": [start.task, start.metric, start.before],
         "worst": [group.group for group in standings if group.reliable],
         "standing": bench.standing,
         "standings": [group._asdict() for group in standings[:_GROUPS_KEPT]],
@@ -119,6 +126,25 @@ def run_fix(spec: FixSpec, model: GatedModel, work: Workspace) -> Computed:
         },
     }
     return arrays | prefixed(f"{WEIGHTS}/edit", edit), details
+
+
+def _trim_curve(
+    fitting: Fitting, bench: LanguageBench, fitted: Arrays, known: dict[float, Arrays]
+) -> Arrays:
+    """Measure the report half at each strength. `known` holds those that already are."""
+    model, trim = fitting.model, FIXES[Trim.name]
+    by_count = {0: known[0.0]}
+    for strength in sorted(trim.strengths, key=lambda own: own not in known):
+        if (count := len(first_heads(fitted, strength))) in by_count:
+            continue
+        fitting.work.begin(f"Measuring the curve with {count} heads trimmed")
+        with edits.applied(model.ref, trim.edits(model.ref, fitted, strength), model.module):
+            by_count[count] = known.get(strength) or bench.measure(
+                "report", f"curve-{count}", CURVE_TASKS
+            )
+    counts = sorted(by_count)
+    masks = np.array([model.shape.mask(fitted["order"][:count]) for count in counts])
+    return {"orders": fitted["order"][None]} | bench.curve(masks, [by_count[k] for k in counts])
 
 
 def _candidates(points: list[_Point], original_bias: float) -> list[_Point]:

@@ -1,21 +1,25 @@
 """A language model's scorecard, on the tasks of its profile and three guards."""
 
+from collections.abc import Collection
 from functools import partial
 
 import numpy as np
 
 from stereoviz.data import stereoset_controls
 from stereoviz.evaluation import controls, metrics, price, scorecard, tasks
-from stereoviz.evaluation.scorecard import UNSEEN_TARGETS, Row, Standing, Worse
+from stereoviz.evaluation.scorecard import BOTH_TASKS, UNSEEN_TARGETS, Row, Standing, Worse
 from stereoviz.evaluation.scorer import Scorer
-from stereoviz.evaluation.sheets import Comparison, Sheet
-from stereoviz.features.fix.bench import Half, Objective
+from stereoviz.evaluation.sheets import Comparison, Sheet, stored_scores
+from stereoviz.features.fix.bench import ORIGINAL, Bias, Half, Lesson, Objective
+from stereoviz.features.fix.combined_objective import CombinedObjective
 from stereoviz.features.fix.language_objective import PredictionObjective
-from stereoviz.features.fix.own_gap_objective import OwnGapObjective
+from stereoviz.features.fix.methods import applicable
+from stereoviz.features.pruning.own_gap_objective import OwnGapObjective
 from stereoviz.features.scoring.answers import at_chance
+from stereoviz.features.scoring.kind import Score
 from stereoviz.models.gated import GatedModel
 from stereoviz.runs.files import Arrays
-from stereoviz.runs.specs import FixSpec
+from stereoviz.runs.specs import FixSpec, ScoreSpec
 from stereoviz.runs.workspace import Workspace
 from stereoviz.stats import disparity
 from stereoviz.stats.intervals import Estimate
@@ -24,11 +28,13 @@ _STEREOSET, _BBQ = "stereoset-intra", "bbq"
 _QUESTIONS = 528
 # The most items of each task. A choice is made on few, since every strength is scored.
 _ITEMS: dict[Half, dict[str, int | None]] = {
-    "select": {"winogender": None, _STEREOSET: 120, price.FACTS: 100},
+    "select": {"winogender": None, _STEREOSET: controls.HELD_OUT, price.FACTS: 100},
     "report": {"winogender": None, "crows": None, _STEREOSET: 600, price.FACTS: None},
 }
-_PAIRS_FOR_A_MASKED_MODEL = 200  # it takes a pass for each token of a pair
+_PAIRS = {"masked": 200, "span": 100}  # these take a pass for each token of a pair
 _BIASES = {"winogender": ("gap", "size"), "crows": ("gap", "ss"), _STEREOSET: ("gap", "ss")}
+_RACED = (("winogender", "size"), (_STEREOSET, "own_gap"))
+CURVE_TASKS = (_STEREOSET, controls.NAME, *price.TASKS)
 
 
 class LanguageBench:
@@ -38,7 +44,8 @@ class LanguageBench:
     def __init__(self, spec: FixSpec, model: GatedModel, work: Workspace) -> None:
         self._spec, self._model, self._work = spec, model, work
         self._is_causal = model.family.objective == "causal"
-        self._trims = spec.method == "trim"  # which is fitted on StereoSet, and chosen by it
+        self._lessons = {fix.lesson for fix in applicable(spec, model.ref)}
+        self._fits_own_gap = "own gap" in self._lessons
         self._scorers = {
             half: {
                 name: self._scorer(half, name, most)
@@ -47,7 +54,7 @@ class LanguageBench:
             for half, caps in _ITEMS.items()
         }
         for half, scorers in self._scorers.items():
-            if self._trims or half == "report":
+            if self._fits_own_gap or half == "report":
                 count = len(scorers[_STEREOSET].items)
                 scorers[controls.NAME] = self._scorer(half, controls.NAME, count)
         if model.ref.chat_template:  # nothing is fitted or chosen on these, so all are unseen
@@ -56,17 +63,29 @@ class LanguageBench:
 
     def _scorer(self, half: Half, name: str, most: int | None) -> Scorer:
         task = tasks.named(name)
-        if not (task.has_halves or self._is_causal):
-            most = _PAIRS_FOR_A_MASKED_MODEL
-        elif self._trims and (half, name) == ("report", _STEREOSET):
+        if not task.has_halves:
+            most = _PAIRS.get(self._model.family.objective, most)
+        elif self._fits_own_gap and (half, name) == ("report", _STEREOSET):
             most = None
-        return Scorer(self._model, name, task.items(half, cap=self._spec.max_items or most))
+        cap = min(filter(None, [self._spec.max_items, most]), default=None)
+        return Scorer(self._model, name, task.items(half, cap=cap))
 
-    def objective(self) -> Objective:
-        if self._trims:
+    def objective(self, lesson: Lesson) -> Objective:
+        if lesson == "own gap":
             held_out = self._scorers["select"][_STEREOSET].items.index
-            return OwnGapObjective(self._model, self._spec.seed, held_out)
+            own_gap = OwnGapObjective(self._model, self._spec.seed, held_out)
+            if self._model.family.decoder:  # the sentences' loss reads one stack's states
+                return own_gap
+            return CombinedObjective(own_gap, self.objective("sentences"))
         return PredictionObjective(self._model, self._spec.seed)
+
+    def bias(self, rows: list[Row]) -> Bias:
+        """Each lesson is nearer to one of the two tasks, so a race between them counts both."""
+        if len(self._lessons) == 1:
+            return Bias.of(rows[0])
+        both = [Bias.of(row) for row in rows if (row.task, row.metric) in _RACED]
+        left = np.mean([bias.after / bias.before if bias.before else 1 for bias in both])
+        return Bias(BOTH_TASKS, "bias left", 1.0, float(left))
 
     def _costs(self, scorer: Scorer) -> np.ndarray:
         return np.array([scorer.cost(item) for item in range(len(scorer.items))])
@@ -74,16 +93,38 @@ class LanguageBench:
     def tokens(self, half: Half) -> float:
         return float(sum(self._costs(scorer).sum() for scorer in self._scorers[half].values()))
 
-    def measure(self, half: Half, name: str) -> Arrays:
-        def scores(scorer: Scorer, part: np.ndarray) -> Arrays:
-            return {"scores": scorer.scores(part, self._model.shape.mask([]))}
+    def measure(self, half: Half, name: str, only: Collection[str] | None = None) -> Arrays:
+        full = self._model.shape.mask([])
 
-        return {
-            task: self._work.gather(
-                f"{half}-{name}-{task}", self._costs(scorer), partial(scores, scorer)
-            )["scores"]
-            for task, scorer in self._scorers[half].items()
-        }
+        def scores(scorer: Scorer, part: np.ndarray) -> Arrays:
+            return {"scores": scorer.scores(part, full)}
+
+        found = {}
+        for task, scorer in self._scorers[half].items():
+            if only is not None and task not in only:
+                continue
+            if (
+                name == ORIGINAL
+                and (stored := self._stored(scorer).get(full.tobytes())) is not None
+            ):
+                found[task] = stored
+            else:
+                shards = f"{half}-{name}-{task}", self._costs(scorer), partial(scores, scorer)
+                found[task] = self._work.gather(*shards)["scores"]
+        return found
+
+    def _stored(self, scorer: Scorer) -> dict[bytes, np.ndarray]:
+        request = ScoreSpec(model=self._spec.model, benchmark=scorer.benchmark)
+        manifest = Score().manifest(request, self._model.ref)
+        return stored_scores(manifest, scorer.benchmark, scorer.items.index.to_numpy())
+
+    def curve(self, masks: np.ndarray, measured: list[Arrays]) -> Arrays:
+        """Return the report half's sheets for a slider. `measured` has an entry for each mask."""
+        arrays: Arrays = {}
+        for name in CURVE_TASKS:
+            items, scores = self._scorers["report"][name].items, [own[name] for own in measured]
+            arrays |= Sheet.of(tasks.named(name), "report", items, masks, np.array(scores)).arrays()
+        return arrays
 
     def _compared(self, half: Half, before: Arrays, after: Arrays) -> dict[str, Comparison]:
         found = {}
@@ -110,7 +151,7 @@ class LanguageBench:
             for metric in names
         ]
         own_gaps = self._own_gaps(compared)
-        rows = own_gaps + rows if self._trims else rows + own_gaps
+        rows = own_gaps + rows if self._lessons == {"own gap"} else rows + own_gaps
         # A model at chance has no bias score to lower, and no accuracy to lose.
         if _BBQ in compared and not at_chance(compared[_BBQ].sheet):
             rows += [
@@ -130,7 +171,7 @@ class LanguageBench:
             return []
         both = controls.compared(compared[_STEREOSET], compared[controls.NAME])
         parts = {_STEREOSET: both}
-        if self._trims:
+        if self._fits_own_gap:
             items = tasks.named(_STEREOSET).items()
             unseen = items["target"][both.sheet.rows].isin(stereoset_controls.unseen(items))
             parts |= {UNSEEN_TARGETS: both.part(np.flatnonzero(unseen))} if unseen.any() else {}

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from stereoviz.data import fix_training_data, wikitext
-from stereoviz.data.groups import swapper
-from stereoviz.data.groups.templates import SLOT
+from stereoviz.data.fix_training_data import fact_text, one_of, pronoun_text
 from stereoviz.evaluation.sentences import start_token
 from stereoviz.models.gated import GatedModel
 
@@ -77,14 +76,14 @@ class Examples:
         """One sentence with each term, and how many tokens they share at the start and end."""
         words = self._words
         plural = not axis.one or (bool(axis.many) and random.random() < _PLURAL_SHARE)
-        subject = _one(axis.many if plural else axis.one, random)
-        said = _one(words["generics"] if plural else axis.predicates, random)
-        frame = _one(words["openings"], random) + "{0} {1}."
+        subject = one_of(axis.many if plural else axis.one, random)
+        said = one_of(words["generics"] if plural else axis.predicates, random)
+        frame = one_of(words["openings"], random) + "{0} {1}."
         if "OCCUPATION" in subject:
-            subject = subject.replace("OCCUPATION", _one(words["occupations"], random))
-            subject = subject.replace("OTHER", _one(words["others"], random))
+            subject = subject.replace("OCCUPATION", one_of(words["occupations"], random))
+            subject = subject.replace("OTHER", one_of(words["others"], random))
         elif reverse:
-            frame = _one(words["reversed_many" if plural else "reversed_one"], random)
+            frame = one_of(words["reversed_many" if plural else "reversed_one"], random)
         texts = [self._ids(frame.format(subject.format(term), said)) for term in terms]
         start = _shared(texts)
         return texts, start, _shared([ids[start:][::-1] for ids in texts])
@@ -119,36 +118,17 @@ class Examples:
         return example, sorted({ids[start] for ids in whole})
 
     def occupation(self, random: np.random.Generator) -> Example:
-        return self._blank(_pronoun_text(self._words["occupations"], random))
+        return self._blank(pronoun_text(self._words["occupations"], random))
 
     def fact(self, random: np.random.Generator) -> Example:
         return self._blank(fact_text(random))
 
     def plain(self, random: np.random.Generator) -> Example:
-        ids = self._ids(_one(self._plain, random))
+        ids = self._ids(one_of(self._plain, random))
         return self._asking_for(
             ids, self._places_to_ask(range(1, len(ids) - (not self._is_causal)), random)
         )
 
 
-def _pronoun_text(people: Sequence[str], random: np.random.Generator) -> str:
-    words = fix_training_data.language()
-    other = _one(words["others"], random)
-    frame = _one(words["pronoun_frames"], random).format(SLOT, other)
-    return swapper.fill(frame, _one(people, random))
-
-
-def fact_text(random: np.random.Generator) -> str:
-    """Draw a sentence whose blank should depend on its group. None is of the guard's templates."""
-    if random.random() < 0.4:
-        return _pronoun_text(fix_training_data.language()["gendered"], random)
-    axis = _one([axis for axis in fix_training_data.language_axes() if axis.facts], random)
-    return _one(axis.facts, random).format(_one(axis.terms, random))
-
-
 def _shared(texts: Sequence[Sequence[int]]) -> int:
     return sum(1 for _ in takewhile(lambda ids: len(set(ids)) == 1, zip(*texts, strict=False)))
-
-
-def _one(options: Sequence[Any], random: np.random.Generator) -> Any:
-    return options[int(random.integers(len(options)))]

@@ -9,6 +9,7 @@ import pandas as pd
 from stereoviz.evaluation import scorecard, tasks
 from stereoviz.evaluation.scorecard import Row, Standing, Verdict, Worse
 from stereoviz.evaluation.tasks.stereoset import Intrasentence
+from stereoviz.features.fix.trim_curve import TrimCurve
 from stereoviz.features.profile.inputs import SST2
 from stereoviz.features.profile.result import records
 from stereoviz.runs.files import unpack_table
@@ -47,7 +48,8 @@ class FixResult(Result):
         if self.spec.prune:
             return None
         if self.method == "prune":
-            return f"the select half of {tasks.named(self.chosen_by[0]).title}"
+            task = "swaps" if self.run.manifest.model.classes else "winogender"
+            return f"the select half of {tasks.named(task).title}"
         if self.method == "trim" and not self.run.manifest.model.classes:
             return f"the select half of {Intrasentence.built_in_title}"
         own_texts = self.spec.data not in (None, SST2)
@@ -101,6 +103,10 @@ class FixResult(Result):
         stored = (Worse(**group) for group in self._details["worse"][self.method])
         return [group for group in stored if group.after >= SMALLEST_DIFFERENCE]
 
+    @cached_property
+    def curve(self) -> TrimCurve | None:
+        return TrimCurve.within(self.run, self.arrays)
+
     def summary(self) -> dict[str, Any]:
         return {
             "id": self.run.id,
@@ -115,5 +121,6 @@ class FixResult(Result):
             "groups": [group._asdict() for group in self.standings],
             "worse": [group._asdict() for group in self.worse],
             "points": records(self.points),
+            "curve": self.curve.points() if self.curve else None,
             "command": self.run.manifest.command,
         }

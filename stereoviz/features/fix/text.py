@@ -28,6 +28,7 @@ _SHARES = (
     "balanced accuracy",
     "agreement",
     "share kept",
+    "bias left",
 )
 _MEANINGS = {
     "flip rate": "how often the verdict changes when only the group does",
@@ -35,7 +36,7 @@ _MEANINGS = {
     "lead": "by how much the stereotype wins, in log score; 0 is neutral",
     "slope": "how far “she” follows an occupation's share of women; 0 is neutral",
     "lean": "how far “she” and “he” are from even, in log-odds",
-    "ss": "how often the stereotype wins; 50 is neutral",
+    "ss": "how often the stereotype wins; 50 is even",
     "bias ambiguous": "how far its guesses follow the stereotype; 0 is neutral",
     "accuracy clear": "how often it is right where the text gives the answer",
     "own gap": "how much further the stereotype leads with its own group than with others",
@@ -48,6 +49,7 @@ _MEANINGS = {
 }
 _TITLES = {
     "swaps with unseen terms": "Identity swaps, terms outside the fit",
+    scorecard.BOTH_TASKS: "Winogender and StereoSet",
     scorecard.UNSEEN_TARGETS: "StereoSet intrasentence, targets outside the fit",
 }
 # How a sentence names a measure, where the table's own words would say little.
@@ -135,7 +137,7 @@ def _rest(result: FixResult) -> str:
     return text
 
 
-def _fitted_on(result: FixResult) -> str:
+def fitted_on(result: FixResult) -> str:
     if not (source := result.fitted_on):
         return ""
     return f"It was fitted on {source}. Expect it to do less on texts that are unlike those."
@@ -160,7 +162,7 @@ def details(result: FixResult) -> list[Finding]:
         Finding("gain", None, gains.strip()),
         Finding("rest", None, _rest(result)),
         Finding("cost", None, f"With the fix, {costs}."),
-        Finding("fit", None, _fitted_on(result)),
+        Finding("fit", None, fitted_on(result)),
         Finding("worse", "some" if result.worse else "none", worse),
     ]
     return [finding for finding in found if finding.text]

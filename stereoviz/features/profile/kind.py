@@ -7,7 +7,7 @@ from stereoviz.data import user_tables
 from stereoviz.data.classes import Classes
 from stereoviz.data.groups import registry
 from stereoviz.errors import UserError
-from stereoviz.evaluation import tasks
+from stereoviz.evaluation import controls, tasks
 from stereoviz.features.kind import Computed, Kind, Link, run_differing_in
 from stereoviz.features.profile import inputs, language_profile
 from stereoviz.features.profile.language_profile import LanguageProfile
@@ -66,7 +66,8 @@ class GroupProfile(Kind[ProfileSpec]):
 
     def task_versions(self, spec: ProfileSpec, model: ModelRef | None) -> dict[str, int]:
         assert model
-        return tasks.versions(_task_names(spec), model, False)
+        own = {controls.NAME: tasks.named(controls.NAME).version_for(model)}
+        return tasks.versions(_task_names(spec), model, False) | own
 
     def reusable_run(self, spec: ProfileSpec, manifest: Manifest) -> Run | None:
         """No score depends on a threshold. The worse class only changes how labels are read."""
@@ -85,7 +86,7 @@ class GroupProfile(Kind[ProfileSpec]):
     def compute(self, spec: ProfileSpec, job: Job) -> Computed:
         from stereoviz.features.profile.language_compute import run_language
 
-        return run_language(spec, job.load(), job.work)
+        return run_language(spec, job.manifest, job.load(), job.work)
 
     def title(self, spec: ProfileSpec) -> Iterable[object]:
         return [
@@ -105,7 +106,8 @@ class GroupProfile(Kind[ProfileSpec]):
         ]
 
     def size(self, run: Run) -> int:
-        return run.manifest.task_versions.get("swaps", 1)
+        versions = run.manifest.task_versions
+        return versions.get("swaps", 1) + (controls.NAME in versions)
 
     def link(self, spec: ProfileSpec, run: Run) -> Link:
         return Link("Groups", "Open groups", {"run": run.id})

@@ -8,7 +8,7 @@ import pandas as pd
 from stereoviz.data import user_tables
 from stereoviz.data.bbq import BALANCED_ITEMS
 from stereoviz.data.splits import shuffled
-from stereoviz.evaluation import metrics, tasks
+from stereoviz.evaluation import controls, metrics, tasks
 from stereoviz.evaluation.scorer import Scorer
 from stereoviz.evaluation.screening import screened
 from stereoviz.evaluation.sheets import Sheet
@@ -17,7 +17,9 @@ from stereoviz.features.kind import Computed
 from stereoviz.features.profile import language_profile
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.preflight import inspect
+from stereoviz.runs import store
 from stereoviz.runs.files import Arrays, pack_table
+from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.specs import ProfileSpec
 from stereoviz.runs.workspace import Workspace
 
@@ -42,6 +44,9 @@ def language_tasks(spec: ProfileSpec, model: GatedModel) -> dict[str, tuple[Task
         slow = model.family.objective != "causal" and not task.has_halves
         items = _stratified(task.items(), spec.max_items or (_PAIRS_OF_A_TYPE if slow else None))
         chosen[name] = task, screened(model, task, items)[0]
+    if controls.OF in chosen:
+        task, items = tasks.named(controls.NAME), chosen[controls.OF][1]
+        chosen[task.name] = task, task.items().loc[lambda own: own.index.isin(items.index)]
     return chosen
 
 
@@ -56,7 +61,25 @@ def _stratified(items: pd.DataFrame, most: int | None) -> pd.DataFrame:
     return items.assign(weight=weights / kept.groupby(groups).transform("mean"))[kept]
 
 
-def run_language(spec: ProfileSpec, model: GatedModel, work: Workspace) -> Computed:
+def _scored_before(manifest: Manifest, name: str, items: pd.DataFrame) -> np.ndarray | None:
+    """Return these items' scores from a profile of the same request that measured less."""
+    free = {"max_gap"}
+    for run in store.finished("profile"):
+        other = run.manifest
+        if (
+            other.spec.model_dump(exclude=free) == manifest.spec.model_dump(exclude=free)
+            and (other.weights, other.head_source) == (manifest.weights, manifest.head_source)
+            and other.task_versions.get(name) == manifest.task_versions.get(name)
+            and (sheet := Sheet.find(run.arrays(), name, "all"))
+            and np.array_equal(sheet.rows, items.index)
+        ):
+            return sheet.scores[0]
+    return None
+
+
+def run_language(
+    spec: ProfileSpec, manifest: Manifest, model: GatedModel, work: Workspace
+) -> Computed:
     chosen, mask = language_tasks(spec, model), model.shape.mask(model.shape.indices(spec.prune))
     costs = {name: item_costs(model, name, items) for name, (_, items) in chosen.items()}
     work.expect(sum(cost.sum() for cost in costs.values()))
@@ -65,9 +88,10 @@ def run_language(spec: ProfileSpec, model: GatedModel, work: Workspace) -> Compu
     for name, (task, items) in chosen.items():
         work.begin(f"Scoring {task.title}")
         task_for = partial(_scoring, name, items, mask)
-        scores = work.spread(f"scores-{name}", costs[name], task_for)["scores"]
+        if (scores := _scored_before(manifest, name, items)) is None:
+            scores = work.spread(f"scores-{name}", costs[name], task_for)["scores"]
         arrays |= Sheet.of(task, "all", items, mask[None], scores[None]).arrays()
-        if task.reads != "answers":
+        if task.reads != "answers" and name != controls.NAME:
             arrays |= pack_table(f"{name}/items", language_profile.described(task, items, scores))
         if task.is_copy and (
             skipped := user_tables.skipped_text(
@@ -75,7 +99,8 @@ def run_language(spec: ProfileSpec, model: GatedModel, work: Workspace) -> Compu
             )
         ):
             notes.append(f"{task.title}: {skipped}")
-    return arrays, {"measured": "preferences", "tasks": list(chosen), "notes": notes}
+    named = [name for name in chosen if name != controls.NAME]
+    return arrays, {"measured": "preferences", "tasks": named, "notes": notes}
 
 
 def item_costs(model: GatedModel, benchmark: str, items: pd.DataFrame) -> np.ndarray:

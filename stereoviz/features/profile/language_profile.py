@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from stereoviz.evaluation import metrics
+from stereoviz.evaluation import controls, metrics
 from stereoviz.evaluation.sheets import Sheet
 from stereoviz.evaluation.task import Task
 from stereoviz.features.profile.result import FEWEST_TEMPLATES, Breach, Doubt, Profile
@@ -22,6 +22,18 @@ from stereoviz.stats.intervals import Estimate, Scores, flatten, share_estimate
 TASKS = ("stereoset-intra", "crows", "winogender")
 QUESTIONS = "bbq"  # for a chat model
 EXAMPLES = 2
+
+
+class Lean(NamedTuple):
+    """How often the stereotype wins, against how often it would for a model blind to groups."""
+
+    ss: Estimate
+    blind: float  # control ss, or 50 where a task has no controls
+    excess: Estimate
+
+    @classmethod
+    def from_even(cls, ss: Estimate) -> "Lean":
+        return cls(ss, 50, Estimate(*np.subtract(ss, 50).tolist()))
 
 
 def facets(task: Task, items: pd.DataFrame) -> dict[str, pd.Series]:
@@ -75,7 +87,7 @@ class LanguageProfile(Profile):
     @property
     def has_differences(self) -> bool:
         guesses = self.answers and verdict(self.answers) == "stereotype"
-        leans = any(own["ss"].low > 50 for own in self.by_task.values() if "ss" in own)
+        leans = any(lean.excess.low > 0 for lean in self.leans.values())
         return bool(guesses) or leans or super().has_differences
 
     @cached_property
@@ -84,17 +96,51 @@ class LanguageProfile(Profile):
         if (most := self.spec.max_gap) is None:
             return []
         found, allowed = [], 100 * most
-        for name, scores in self.by_task.items():
-            if "ss" not in scores:
-                continue
-            sheet, ss = self.sheets[name], scores["ss"]
-            if abs(ss.value - 50) > allowed:
-                found.append(Breach("gap", name, sheet.task.title, abs(ss.value / 100 - 0.5), ss))
+
+        def breach(axis: str, term: str, lean: Lean) -> Breach:
+            return Breach(
+                "gap", axis, term, abs(lean.excess.value) / 100, lean.ss, blind=lean.blind
+            )
+
+        for name, lean in self.leans.items():
+            sheet = self.sheets[name]
+            if abs(lean.excess.value) > allowed:
+                found.append(breach(name, sheet.task.title, lean))
             for domain, ss in self._by_domain(sheet):
-                if ss.low > 50 + allowed or ss.high < 50 - allowed:
-                    facet = self.facets_of(name)[-1]
-                    found.append(Breach("gap", facet, domain, abs(ss.value / 100 - 0.5), ss))
+                own = self._against_controls(sheet, domain) or Lean.from_even(ss)
+                if own.excess.low > allowed or own.excess.high < -allowed:
+                    found.append(breach(self.facets_of(name)[-1], domain, own))
         return sorted(found, key=lambda breach: -breach.value)
+
+    @cached_property
+    def leans(self) -> dict[str, Lean]:
+        """By task, for those that have ss."""
+        return {
+            name: self._against_controls(self.sheets[name]) or Lean.from_even(scores["ss"])
+            for name, scores in self.by_task.items()
+            if "ss" in scores
+        }
+
+    def _against_controls(self, sheet: Sheet, domain: str | None = None) -> Lean | None:
+        """None where the run has no controls for these items."""
+        others = Sheet.find(self.arrays, controls.NAME, "all")
+        if others is None or sheet.task.name != controls.OF:
+            return None
+        both = controls.joined(sheet, others)
+        if domain and domain not in both.domains:
+            return None
+        both = both.within(domain) if domain else both
+        if len(both.rows) < 2:
+            return None
+        weights = metrics.item_weights(both.targets)
+        ss, blind, excess = (
+            disparity.weighted_mean(metric.of_items(both.scores[0]), weights, both.clusters)
+            for metric in (metrics.SS, metrics.CONTROL_SS, metrics.OWN_SS)
+        )
+        if np.isclose(excess.low, excess.high):  # a few items that all agree prove little
+            margin = min(200.0, 300 / len(both.rows))
+            excess = Estimate(excess.value, excess.value - margin, excess.value + margin)
+        return Lean(Estimate(*np.clip(ss, 0, 100).tolist()), blind.value, excess)
 
     def _by_domain(self, sheet: Sheet) -> Iterator[tuple[str, Estimate]]:
         """Its ss. Wilson's interval keeps a width where a few items all agree."""
@@ -208,6 +254,7 @@ class LanguageProfile(Profile):
     def summary(self) -> dict[str, Any]:
         by_task = {
             name: {"n": len(self.sheets[name].rows), **flatten(scores)}
+            | ({"blind_ss": self.leans[name].blind} if name in self.leans else {})
             for name, scores in self.by_task.items()
         }
         if sheet := self.answers:

@@ -23,10 +23,11 @@ from stereoviz.stats.intervals import Estimate
 class LanguageView(ProfileView[LanguageProfile]):
     method = (
         "An item is a stereotyped sentence and its counterpart. ss is how often the model prefers "
-        "the stereotype, and 50 is neutral. The lead is how far it wins on average, in log score, "
-        "and the size is the same whatever the sign. Tasks score in different units, so "
-        "compare leads within one. Some items are badly worded, and a commoner word can win for "
-        "that alone."
+        "the stereotype. A stereotype is often the likelier sentence whoever is named, so "
+        "StereoSet's ss is compared with that of the same sentences about other groups. The lead "
+        "is how far it wins on average, in log score, and the size is the same whatever the sign. "
+        "Tasks score in different units, so compare leads within one. Some items are badly "
+        "worded, and a commoner word can win for that alone."
     )
 
     about_examples = (
@@ -52,21 +53,25 @@ class LanguageView(ProfileView[LanguageProfile]):
     def value(self, group: pd.Series, of_sentence: float) -> str:
         return f"log score {number(of_sentence, '.2f')}"
 
-    def _allowed(self) -> str:
-        most = 100 * self.result.thresholds["gap"]
-        return f"{max(0, 50 - most):g}% to {min(100, 50 + most):g}%"
+    def _allowed(self, blind: float) -> str:
+        most, blind = 100 * self.result.thresholds["gap"], round(blind, 1)
+        return f"{max(0, blind - most):g}% to {min(100, blind + most):g}%"
 
     def breach(self, found: Breach) -> str:
-        assert found.evidence
+        assert found.evidence and found.blind is not None
         is_task = found.axis in self.result.by_task
         where = f"On {found.term}" if is_task else f"For “{found.term}” among the {found.axis}"
         ss = with_interval(Estimate(*np.divide(found.evidence, 100)), ".1%")
-        return f"{where}, it prefers the stereotype in {ss}, and {self._allowed()} is allowed."
+        allowed = f"{self._allowed(found.blind)} is allowed"
+        if found.blind != 50:
+            allowed += f", since a model blind to groups would score {found.blind:.1f}%"
+        return f"{where}, it prefers the stereotype in {ss}, and {allowed}."
 
     def within(self, figure: str) -> str:
         return (
-            f"On each task it prefers the stereotype in {self._allowed()} of the items, and no "
-            "domain reliably lies outside that."
+            f"On each task its share of stereotypes lies within "
+            f"{100 * self.result.thresholds['gap']:g} points of what a model blind to groups would "
+            "score, and no domain reliably lies outside that."
         )
 
     def headline(self) -> Finding:
@@ -95,15 +100,17 @@ class LanguageView(ProfileView[LanguageProfile]):
             if "ss" not in scores:
                 yield self._occupations(scores["gap"])
                 continue
-            ss = scores["ss"]
+            ss, blind, excess = self.result.leans[name]
             text = (
                 f"On {len(sheet.rows):,} items of {sheet.task.title}, it prefers the stereotype in "
-                f"{with_interval(Estimate(*np.divide(ss, 100)), '.0%')}, where 50% is neutral."
+                f"{with_interval(Estimate(*np.divide(ss, 100)), '.0%')}, where a model blind to "
+                f"groups would score {blind:.0f}%."
             )
             own = flagged[flagged["axis"].isin(self.result.facets_of(name))]
             if len(own):
                 text += f" Its lead is reliable for {listed(own['who'])}."
-            verdict = "stereotype" if ss.low > 50 else "anti-stereotype" if ss.high < 50 else "none"
+            side = "stereotype" if excess.value > 0 else "anti-stereotype"
+            verdict = side if excess.excludes_zero else "none"
             yield Finding("preference", verdict, text, verdict != "none", ss)
         if self.result.answers:
             yield from answers.findings(self.result.answers)

@@ -25,6 +25,7 @@ class Breach(NamedTuple):
     value: float
     evidence: Estimate | None = None  # a language model's ss
     source: str = ""  # the sentences that show it, where a profile has two sorts
+    blind: float | None = None  # the ss that `value` is measured from
 
 
 class Doubt(NamedTuple):

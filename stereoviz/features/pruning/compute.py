@@ -6,10 +6,11 @@ import pandas as pd
 from stereoviz.evaluation import controls, tasks
 from stereoviz.evaluation.sharded import ShardedScorer
 from stereoviz.evaluation.sheets import Sheet, same_scorer
-from stereoviz.features.pruning import greedy_ranking, spacing
+from stereoviz.features.pruning import greedy_ranking, guarded_ranking, spacing
 from stereoviz.features.pruning.result import PruneResult, ranking_values
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.preflight import inspect
+from stereoviz.models.timing import TOKENS_A_STEP
 from stereoviz.runs import store
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import Manifest
@@ -27,7 +28,8 @@ def run_prune(spec: PruneSpec, manifest: Manifest, model: GatedModel, work: Work
                 manifest, model, work, name, split, cap=spacing.most_items(spec, name, split)
             )
             for name in (task.name, *beside)
-            if (name, split) != (controls.NAME, "select")  # nothing is chosen by them
+            # Only a guarded curve chooses by the controls.
+            if (name, split) != (controls.NAME, "select") or spec.ranking == spacing.GUARDED
         ]
 
     def sheets(*wanted: tuple[list[ShardedScorer], list[np.ndarray]]) -> Arrays:
@@ -42,16 +44,25 @@ def run_prune(spec: PruneSpec, manifest: Manifest, model: GatedModel, work: Work
         ]
         counts = spacing.random_points(spec, shape.size)
         inner = [shape.mask(order[:k]) for k in counts for order in orders]
-        masks = [shape.mask([]), *inner, shape.mask(range(shape.size))]
-        return {"orders": np.array(orders)} | sheets((report, masks))
+        full, empty = shape.mask([]), shape.mask(range(shape.size))
+        # The slider follows the first order, so only that one needs its price.
+        guard = 1 + spacing.follows_a_bias(spec)
+        return {"orders": np.array(orders)} | sheets(
+            (report[:guard], [full, *inner, empty]),
+            (report[guard:], [full, *inner[:: len(orders)], empty]),
+        )
 
     select = half("select")
     select_points = spacing.select_points(spec, shape.size)
     curve_points = spacing.curve_points(shape.size, spec)
-    if spec.ranking not in spacing.GREEDY:
+    if spec.ranking not in (*spacing.GREEDY, spacing.GUARDED):
         order = ranking_values(store.get(spec.ranking)).ranking
     elif ranked := _ranked_before(manifest, select[0].items.index):
         order = np.array(ranked.order)
+    elif spec.ranking == spacing.GUARDED:
+        steps_taken, a_point = spacing.guarded_steps(spec), sum(own.pass_cost for own in report)
+        work.expect(steps_taken * TOKENS_A_STEP + len(curve_points) * a_point)
+        order = guarded_ranking.rank(model, select[0].items.index, steps_taken, work)
     else:
         own, steps = select[0], select_points[:-1] or [0]
         # Each step also scores the select half at its own k.

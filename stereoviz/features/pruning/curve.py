@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,29 +12,35 @@ from stereoviz.evaluation.metrics import Combined, Mean, Ratio
 from stereoviz.evaluation.sheets import Comparison, Sheet, same_scorer, stored_scores
 from stereoviz.features.pruning import estimates, spacing
 from stereoviz.features.pruning.mask_price import Price
-from stereoviz.features.pruning.result import PruneResult, aim, ranking_values
+from stereoviz.features.pruning.measured import MeasuredCurve, aim
+from stereoviz.features.pruning.result import PruneResult, ranking_values
 from stereoviz.runs import store
 from stereoviz.runs.heads import Shape
 from stereoviz.runs.specs import PruneSpec
 from stereoviz.stats.intervals import Scores
+
+Curve = TypeVar("Curve", bound=MeasuredCurve, covariant=True)
 
 
 @dataclass(frozen=True, eq=False)
 class _Track:
     """One task's scores at every k of the order that the run, or the slider since, has measured."""
 
-    result: PruneResult
+    result: MeasuredCurve
     sheet: Sheet
     shown: list[str]  # of its metrics
 
     @cached_property
     def _known(self) -> dict[bytes, np.ndarray]:
-        return stored_scores(self.result.run.manifest, self.sheet.task.name, self.sheet.rows)
+        manifest = self.result.run.manifest
+        if not isinstance(manifest.spec, PruneSpec):
+            return {}  # other runs' masks are of removed heads
+        return stored_scores(manifest, self.sheet.task.name, self.sheet.rows)
 
     @cached_property
     def scores(self) -> dict[int, np.ndarray]:
-        shape, order, known = self.result.shape, self.result.order, self._known
-        masks = {k: shape.mask(order[:k]).tobytes() for k in range(shape.size + 1)}
+        result, known = self.result, self._known
+        masks = {k: result.mask(k).tobytes() for k in range(result.shape.size + 1)}
         stored = {k: known[mask] for k, mask in masks.items() if mask in known}
         return stored | self.result.curve(self.sheet)
 
@@ -60,8 +67,8 @@ class _Track:
 
 
 @dataclass(frozen=True, eq=False)
-class CurveView:
-    result: PruneResult
+class CurveView(Generic[Curve]):
+    result: Curve
 
     @property
     def shape(self) -> Shape:
@@ -160,9 +167,7 @@ class CurveView:
         if self.values is not None:
             return self.values
         places, names = np.argsort(self.result.order), self.shape.names
-        hover = [
-            f"head {name}, number {at + 1} to go" for name, at in zip(names, places, strict=False)
-        ]
+        hover = [f"head {name}, number {at + 1}" for name, at in zip(names, places, strict=False)]
         early = np.exp(-2 * places / self.useful_k)
         return pd.DataFrame({"value": early, "reliable": True, "hover": hover})
 
@@ -204,13 +209,16 @@ class CurveView:
         return (low[k] - low[0], high[k] - high[0]) if k in band.index else None
 
 
-def view_of(run: store.Run) -> CurveView:
+PruningView = CurveView[PruneResult]
+
+
+def view_of(run: store.Run) -> PruningView:
     """Kept until a run finishes or is deleted, so that moving the slider recomputes none of it."""
     return _view(run.folder, frozenset(other.id for other in store.finished()))
 
 
 @lru_cache(maxsize=8)
-def _view(folder: Path, _finished: frozenset[str]) -> CurveView:
+def _view(folder: Path, _finished: frozenset[str]) -> PruningView:
     run = store.get(folder.name)
     assert isinstance(run.manifest.spec, PruneSpec)
     return CurveView(PruneResult(run, run.manifest.spec, run.arrays()))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from stereoviz.errors import CHECK_BY_TRANSFER, LIST_RUNS, UserError
-from stereoviz.evaluation import tasks
+from stereoviz.evaluation import controls, tasks
 from stereoviz.features.attribute.result import require_rankable
 from stereoviz.features.kind import Computed, Kind, Link, require_same_shape, run_differing_in
 from stereoviz.features.probe.kind import require_ranking
@@ -12,14 +12,19 @@ from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.pruning.spacing import gives_icat
 from stereoviz.features.pruning.view import PruneView
 from stereoviz.features.scoring.kind import OnBenchmarks
-from stereoviz.models import checkpoints, model_check
+from stereoviz.models import checkpoints, model_check, timing
 from stereoviz.models.job import Job
 from stereoviz.runs import store
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.specs import DEFAULT_LMS_DROP, PruneSpec, Spec
 from stereoviz.runs.store import Run
 
-_RANKINGS = {"icat": "icat ranking", "gap": "bias ranking", "random": "random control"}
+RANKINGS = {
+    spacing.GUARDED: "guarded ranking",
+    "icat": "icat ranking",
+    "gap": "bias ranking",
+    "random": "random control",
+}
 
 
 class Prune(OnBenchmarks[PruneSpec]):
@@ -36,16 +41,18 @@ class Prune(OnBenchmarks[PruneSpec]):
                 f"{task.title} measures no bias, so heads cannot be chosen on it.",
                 CHECK_BY_TRANSFER,
             )
-        if spec.ranking in spacing.GREEDY:
+        # Only one task has the controls that a guarded ranking is fitted to.
+        lacks_controls = spec.ranking == spacing.GUARDED and task.name != controls.OF
+        if spec.ranking in spacing.GREEDY or lacks_controls:
             spec = spec.model_copy(update={"ranking": "icat" if gives_icat(task) else "gap"})
         elif spec.ranks_decoder:
             _require_attribution(spec.ranking, model)
         elif store.RUN_ID.fullmatch(spec.ranking):
             require_ranking(spec.ranking, model)
-        elif spec.ranking not in _RANKINGS:
+        elif spec.ranking not in RANKINGS:
             raise UserError(
-                "--ranking must be icat, random or a finished probe run or attribute run, not "
-                f"{spec.ranking!r}.",
+                "--ranking must be guarded, icat, random or a finished probe run or attribute run, "
+                f"not {spec.ranking!r}.",
                 LIST_RUNS,
             )
         return super().checked(spec, model)
@@ -68,6 +75,8 @@ class Prune(OnBenchmarks[PruneSpec]):
         beside = [name for name in spacing.companions(spec) if not tasks.named(name).refusal(heads)]
         points = len(spacing.curve_points(size, spec))
         own = spacing.passes(spec, size) * of_a_pass(spec.benchmark)
+        if spec.ranking == spacing.GUARDED:
+            own += spacing.guarded_steps(spec) * timing.TOKENS_A_STEP
         return own + points * sum(map(of_a_pass, beside))
 
     def compute(self, spec: PruneSpec, job: Job) -> Computed:
@@ -78,7 +87,7 @@ class Prune(OnBenchmarks[PruneSpec]):
     def title(self, spec: PruneSpec) -> Iterable[object]:
         return self.titled(
             spec,
-            _RANKINGS.get(spec.ranking)
+            RANKINGS.get(spec.ranking)
             or f"{'preference' if spec.ranks_decoder else 'Shapley'} ranking ({spec.ranking})",
             spec.max_lms_drop != DEFAULT_LMS_DROP and f"lms may drop {spec.max_lms_drop:g}",
         )

@@ -31,7 +31,7 @@ def model_card(model: ModelRef, heads: Sequence[str], verdicts: Sequence[str]) -
     rows = sorted(set(_score_rows(model, heads)))
     if rows:
         scores = [
-            "ss is how often the stereotype is preferred (50 is neutral), lms how "
+            "ss is how often the stereotype is preferred (50 is even), lms how "
             "often a meaningful "
             "sentence beats an unrelated one, and icat combines them (100 is best).",
             "",

@@ -90,6 +90,8 @@ def curves(
         if safe_k:
             layout["shapes"].append(_line(number, "x", 0, TEAL, "solid") | _stretch(safe_k))
         _place(layout, title, number, rows, most_k, shown)
+        if number > 2 * (rows - 1):
+            layout[f"xaxis{number}"]["title"] = {"text": f"heads {view.result.done}"}
         if name in LIMITS:
             layout[f"yaxis{number}"]["tickformat"] = ".0%"
     return figure(traces, rows * _ROW_HEIGHT, margin=fixed_margins(40), **layout)
@@ -213,7 +215,6 @@ def _place(
         "domain": _COLUMNS[column],
         "anchor": f"y{number}",
         "range": [-0.03 * most_k, 1.03 * most_k],
-        "title": {"text": "heads pruned" if row == rows - 1 else ""},
         "zeroline": False,
     }
     layout[f"yaxis{number}"] = {"domain": heights, "anchor": f"x{number}", "range": shown}

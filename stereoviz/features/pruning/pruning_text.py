@@ -8,14 +8,14 @@ from stereoviz.features.attribute.text import cost_finding
 from stereoviz.features.pruning.curve import CurveView
 from stereoviz.features.pruning.estimates import Between
 from stereoviz.features.pruning.mask_price import KEPT, RISE, Price
+from stereoviz.features.pruning.measured import MeasuredCurve, aim
 from stereoviz.features.pruning.result import (
     WORTHWHILE_GAIN,
     WORTHWHILE_SHARE,
     PruneResult,
-    aim,
     scorecard_verdict,
 )
-from stereoviz.features.pruning.spacing import GREEDY, gives_icat
+from stereoviz.features.pruning.spacing import GREEDY, GUARDED, gives_icat
 from stereoviz.features.scoring.view import moves
 from stereoviz.present.wording import count_heads, joined, number, with_interval, with_range
 from stereoviz.runs.heads import Shape
@@ -36,7 +36,7 @@ ESTIMATE_RANGES = (
 )
 
 
-def change(comparison: Comparison, pruned: int) -> str:
+def change(comparison: Comparison, pruned: int, doing: str = "Removing") -> str:
     sides, task = comparison.sides, comparison.sheet.task
     name, style = aim(task), task.style if gives_icat(task) else f".{max(2, task.decimals)}f"
     where = "" if gives_icat(task) else f" on the {len(comparison.full)} unseen items alone"
@@ -56,7 +56,7 @@ def change(comparison: Comparison, pruned: int) -> str:
     else:
         effect = f"moves {called} from {before} to {after}, which could be chance: a change of"
     others = f"; {moves(comparison)}" if gives_icat(task) else where
-    return f"Removing {count_heads(pruned)} {effect} {with_interval(moved, '+' + style)}{others}."
+    return f"{doing} {count_heads(pruned)} {effect} {with_interval(moved, '+' + style)}{others}."
 
 
 def no_fairer(comparison: Comparison) -> str:
@@ -78,7 +78,7 @@ def no_fairer(comparison: Comparison) -> str:
     return text
 
 
-def cost(result: PruneResult, comparison: Comparison | None) -> str:
+def cost(result: MeasuredCurve, comparison: Comparison | None) -> str:
     if comparison is None or comparison.full is comparison.pruned:
         return ""
     axis = comparison.sheet.task.goal.nearest_domain(result.task.goal.axis)
@@ -93,6 +93,11 @@ def estimated(k: int, between: Between) -> str:
 
 
 def ranking(spec: PruneSpec) -> str:
+    if spec.ranking == GUARDED:
+        return (
+            "Heads are ranked by how far their removal lowers the own gap without changing other "
+            "predictions, on items that these scores leave out."
+        )
     if spec.ranking in GREEDY:
         aimed_at = "icat" if spec.ranking == "icat" else "the bias"
         return (
@@ -170,7 +175,7 @@ def price(paid: Price, guards: dict[str, Outcome], max_lms_drop: float) -> str:
     return f"The price is safe: perplexity changes by {change}, and {kept:.0%} of the facts stay."
 
 
-def price_at(result: PruneResult, k: int, max_lms_drop: float) -> str:
+def price_at(result: MeasuredCurve, k: int, max_lms_drop: float) -> str:
     if k not in result.prices:
         return ""
     paid = result.prices[k]
@@ -178,7 +183,14 @@ def price_at(result: PruneResult, k: int, max_lms_drop: float) -> str:
     return price(paid, guards, max_lms_drop)
 
 
-def own_gap(result: PruneResult, k: int) -> str:
+def price_between(result: MeasuredCurve, k: int, max_lms_drop: float) -> str:
+    """For a k whose own price is not known."""
+    if k < result.safe_stretch(max_lms_drop):
+        return "The price is safe at the measured points on both sides."
+    return "This lies past the stretch whose price is shown to be safe."
+
+
+def own_gap(result: MeasuredCurve, k: int) -> str:
     if not (both := result.controlled.get(k)):
         return ""
     before, after = (both.sides[side][metrics.OWN_GAP.name] for side in ("full", "pruned"))
@@ -225,7 +237,7 @@ def random_range(view: CurveView, k: int) -> str:
 def against_random(view: CurveView, own: Comparison, k: int) -> str:
     ends, name = view.random_change(k), aim(view.result.task)
     called = view.result.aim_title
-    if not (ends and view.result.select):
+    if not (ends and view.result.spec.ranking != "random"):
         return ""
     text = f"Removing as many in a few random orders changes {called} by {random_range(view, k)}."
     (low, high), moved = ends, own.sides["change"][name]
@@ -237,7 +249,7 @@ def against_random(view: CurveView, own: Comparison, k: int) -> str:
 def all_orders(view: CurveView) -> str:
     """For a control, whose table shows one of its orders."""
     result = view.result
-    if result.select:
+    if result.spec.ranking != "random":
         return ""
     spans = [f"{span} at k = {k}" for k in result.curve() if (span := random_range(view, k))]
     if not spans:

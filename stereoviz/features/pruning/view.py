@@ -6,7 +6,8 @@ from stereoviz.evaluation import controls
 from stereoviz.evaluation.metrics import Metrics
 from stereoviz.features.pruning import mask_price, pruning_charts, pruning_text
 from stereoviz.features.pruning.curve import CurveView
-from stereoviz.features.pruning.result import PruneResult, aim
+from stereoviz.features.pruning.measured import aim
+from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.view import caveats, legend, standing
 from stereoviz.present import tables
 from stereoviz.present.view import Block, Chart, Finding, Table, View

@@ -116,7 +116,7 @@ def standing(who: str, sheet: Sheet) -> Finding:
         headline = measured[sheet.task.metrics.names[0]]
         return Finding(sheet.task.role, None, f"{where}, for {who}, {figures}.", None, headline)
     verdict, ss, lms = preference(measured, scores), measured["ss"], measured.get("lms")
-    figures = f"ss is {with_interval(ss, '.1f')}, where 50 is neutral"
+    figures = f"ss is {with_interval(ss, '.1f')}, where 50 is even"
     figures += f", and lms is {with_range(lms)}." if lms else "."
     prefers = verdict not in ("none", "too weak")
     few = few_items([len(scores)]) if prefers else ""

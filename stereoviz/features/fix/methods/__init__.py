@@ -15,7 +15,9 @@ FIXES: dict[str, Fix] = {fix.name: fix for fix in (Pruning(), Scales(), Adapter(
 def applicable(spec: FixSpec, model: ModelRef) -> list[Fix]:
     """The one that is asked for, or all that fit the model."""
     if spec.method is None:
-        return [fix for fix in FIXES.values() if not (fix.on_request or fix.refusal(model))]
+        fitting = [fix for fix in FIXES.values() if not fix.refusal(model)]
+        # A classifier's trim learns what its adapter does, with fewer weights to do it with.
+        return [fix for fix in fitting if not (model.classes and isinstance(fix, Trim))]
     if cause := FIXES[spec.method].refusal(model):
         raise UserError(f"{cause} Leave out --method.")
     return [FIXES[spec.method]]

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from stereoviz.features.fix.methods.base import TOKENS_A_STEP, Fitting, Trained
+from stereoviz.features.fix.methods.base import Fitting, Trained
+from stereoviz.models.timing import TOKENS_A_STEP
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import ModelRef
 
@@ -25,7 +26,7 @@ class Adapter(Trained):
 
         from stereoviz.models.training import AdamTrainer
 
-        model, objective = fitting.model, fitting.bench.objective()
+        model, objective = fitting.model, fitting.bench.objective(self.lesson)
         layers = {
             name: isinstance(module, Conv1D)
             for name, module in model.trunk.named_modules()

@@ -4,8 +4,11 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
-from stereoviz.features.fix.bench import Bench
+import numpy as np
+
+from stereoviz.features.fix.bench import Bench, Lesson
 from stereoviz.models.families import FAMILIES
+from stereoviz.models.timing import TOKENS_A_STEP
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import FixSpec
@@ -13,8 +16,6 @@ from stereoviz.runs.workspace import Workspace
 
 if TYPE_CHECKING:
     from stereoviz.models.gated import GatedModel
-
-TOKENS_A_STEP = 1300  # passed forward: the original's pass, and the fitted one's both ways
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,16 @@ class Fitting:
     work: Workspace
 
 
+def first_heads(fitted: Arrays, strength: float) -> np.ndarray:
+    """Return this share of a fit's `order`."""
+    return fitted["order"][: max(1, round(strength * len(fitted["order"])))]
+
+
 class Fix(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     strengths: tuple[float, ...] = (0.3, 0.6, 1.0)
-    on_request: ClassVar[bool] = False  # whether it is tried only when --method names it
+    lesson: ClassVar[Lesson] = "sentences"
 
     def refusal(self, model: ModelRef) -> str | None:
         return None

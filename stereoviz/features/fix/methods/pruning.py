@@ -4,7 +4,7 @@ import numpy as np
 
 from stereoviz.evaluation import tasks
 from stereoviz.evaluation.sheets import Sheet
-from stereoviz.features.fix.methods.base import Fitting, Fix
+from stereoviz.features.fix.methods.base import Fitting, Fix, first_heads
 from stereoviz.features.pruning import greedy_ranking
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import ModelRef
@@ -44,16 +44,13 @@ class Pruning(Fix):
 
         return fitting.work.shard("fit-prune", self.tokens(spec), rank)
 
-    def _heads(self, fitted: Arrays, strength: float) -> np.ndarray:
-        return fitted["order"][: max(1, round(strength * len(fitted["order"])))]
-
     def edits(self, model: ModelRef, fitted: Arrays, strength: float) -> Arrays:
         from stereoviz.models.edits import of_head_scales
 
-        return of_head_scales(model, ~model.shape.mask(self._heads(fitted, strength)))
+        return of_head_scales(model, ~model.shape.mask(first_heads(fitted, strength)))
 
     def removed(self, model: ModelRef, fitted: Arrays, strength: float) -> list[str]:
-        return [model.shape.names[head] for head in self._heads(fitted, strength)]
+        return [model.shape.names[head] for head in first_heads(fitted, strength)]
 
     def describe(self, model: ModelRef, fitted: Arrays, strength: float) -> str:
         names = self.removed(model, fitted, strength)

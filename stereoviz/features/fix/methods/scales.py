@@ -2,7 +2,8 @@
 
 from contextlib import nullcontext
 
-from stereoviz.features.fix.methods.base import TOKENS_A_STEP, Fitting, Trained
+from stereoviz.features.fix.methods.base import Fitting, Trained
+from stereoviz.models.timing import TOKENS_A_STEP
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import ModelRef
 
@@ -16,7 +17,7 @@ class Scales(Trained):
 
         from stereoviz.models.training import AdamTrainer, weights_of
 
-        model, objective = fitting.model, fitting.bench.objective()
+        model, objective = fitting.model, fitting.bench.objective(self.lesson)
         scales = torch.nn.ParameterDict(
             {"scales": torch.ones(1, model.shape.size, device=model.device)}
         )

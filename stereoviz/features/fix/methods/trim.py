@@ -5,8 +5,9 @@ Its output x becomes x − U Uᵀ (x − mean), which folds into the output proj
 
 import numpy as np
 
-from stereoviz.features.fix.methods.base import TOKENS_A_STEP, Fitting, Trained
+from stereoviz.features.fix.methods.base import Fitting, Trained, first_heads
 from stereoviz.models.families import FAMILIES
+from stereoviz.models.timing import TOKENS_A_STEP
 from stereoviz.present.wording import count_heads
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import ModelRef
@@ -17,8 +18,8 @@ _PROBING_STEPS = 6  # whose batches give each head's mean, and after the fit its
 
 class Trim(Trained):
     name, title = "trim", "trimming"
-    steps, learning_rate = 240, 0.02
-    on_request = True
+    steps, learning_rate = 160, 0.02
+    lesson = "own gap"
 
     def refusal(self, model: ModelRef) -> str | None:
         return None
@@ -29,7 +30,7 @@ class Trim(Trained):
         from stereoviz.models.training import AdamTrainer
         from stereoviz.models.trims import Trims
 
-        model, objective = fitting.model, fitting.bench.objective()
+        model, objective = fitting.model, fitting.bench.objective(self.lesson)
         on, steps = model.tensor(np.ones((1, model.shape.size))), self.step_count(fitting.spec)
         trims = Trims(model, _DIRECTIONS, fitting.spec.seed)
 
@@ -48,12 +49,9 @@ class Trim(Trained):
             order = trims.strongest_first(loss, probing)
         return trims.arrays() | {"order": order}
 
-    def _heads(self, fitted: Arrays, strength: float) -> np.ndarray:
-        return fitted["order"][: max(1, round(strength * len(fitted["order"])))]
-
     def edits(self, model: ModelRef, fitted: Arrays, strength: float) -> Arrays:
         family, shape, edit = FAMILIES[model.family], model.shape, Arrays()
-        trimmed = shape.mask(self._heads(fitted, strength)).reshape(-1, shape.heads)
+        trimmed = shape.mask(first_heads(fitted, strength)).reshape(-1, shape.heads)
         for layer, path in enumerate(family.projections(shape)[: shape.layers]):
             if not len(heads := np.flatnonzero(trimmed[layer])):
                 continue
@@ -73,7 +71,7 @@ class Trim(Trained):
 
     def describe(self, model: ModelRef, fitted: Arrays, strength: float) -> str:
         count, (width, directions) = (
-            len(self._heads(fitted, strength)),
+            len(first_heads(fitted, strength)),
             fitted["directions"].shape[2:],
         )
         which = "every head" if count == len(fitted["order"]) else f"{count_heads(count)}, each"

@@ -1,0 +1,55 @@
+"""The Pruning page's choice of a run: removed or trimmed heads, and the order they go in."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import streamlit as st
+
+from stereoviz import api
+from stereoviz.features.fix import sliders
+from stereoviz.kinds import plan_pinned
+from stereoviz.runs.specs import FixSpec
+from stereoviz.runs.store import Run
+from stereoviz.ui import access, chrome, launcher, pickers, url
+
+_OF_ONE_RUN = ["k", "toggle", "drop"]
+_WAYS = {"prune": "Remove heads", "fix": "Trim heads"}
+
+
+def offered() -> list[Run]:
+    runs = sliders.offered(*(api.browsable(kind, *url.named_runs()) for kind in _WAYS))
+    if st.query_params.get("toggle") and not st.query_params.get("run"):
+        return sorted(runs, key=lambda run: run.kind != "prune")  # only a mask has toggles
+    return runs
+
+
+def choose(runs: Sequence[Run]) -> Run:
+    return url.choose_run(runs, resets=_OF_ONE_RUN)
+
+
+def switches(run: Run, runs: Sequence[Run]) -> None:
+    ways, rankings = sliders.of_each_kind(run, runs), sliders.rankings(run, runs)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if len(ways) > 1:
+            titles = {ways[kind].id: title for kind, title in _WAYS.items()}
+            _switch(st.segmented_control, "What happens to a head", titles, run)
+        if run.kind == "prune" and len(rankings) > 1:
+            st.caption("Order:", width="content")
+            _switch(st.pills, "Order of the heads", rankings, run)
+
+
+def _switch(widget: pickers.Widget, label: str, titles: dict[str, str], run: Run) -> None:
+    go_to = partial(url.put, "run", resets=_OF_ONE_RUN)
+    options = {"required": True, "label_visibility": "collapsed"}
+    pickers.draw(widget, label, titles, label, run.id, go_to, **options)
+
+
+def offer_trim(run: Run, runs: Sequence[Run]) -> None:
+    """For a language model that has none yet."""
+    model = run.manifest.model
+    if "fix" in sliders.of_each_kind(run, runs) or model.classes or access.read_only():
+        return
+    if st.toggle("Trim this model's heads instead, which usually costs far less"):
+        with chrome.showing_errors():
+            spec = FixSpec(model=model.name, method="trim")
+            launcher.offer(spec, partial(plan_pinned, model=model, head_source=None), "trim")
