@@ -1,7 +1,6 @@
 """What pages and commands call. Reading stored runs imports neither torch nor transformers."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,8 +16,9 @@ from stereoviz.evaluation import tasks
 from stereoviz.evaluation.sheets import Comparison, stored_scores
 from stereoviz.features import copies
 from stereoviz.features.detectors import explanation
-from stereoviz.features.detectors.catalogue import Catalogue
+from stereoviz.features.detectors.panel import Panels
 from stereoviz.features.detectors.result import DetectResult
+from stereoviz.features.detectors.verdicts import checked
 from stereoviz.features.fix.export import Export
 from stereoviz.features.pair.result import PairResult
 from stereoviz.features.pair.sentence import Pair, parse
@@ -188,11 +188,8 @@ def explainer(detectors: Sequence[str] = (), data: str | None = None) -> Explain
 
     With neither, each text's language picks the data set.
     """
-    catalogue = Catalogue()
-    if not detectors and data is None:
-        return partial(explanation.explain_by_language, catalogue=catalogue)
-    masking, attention = catalogue.sides(detectors, data)
-    return partial(explanation.explain, masking=masking, attention=attention, catalogue=catalogue)
+    panels = Panels(detectors, data)
+    return lambda text: explanation.explain(text, panels.of(checked(text)))
 
 
 def early_result(run: store.Run) -> Result:

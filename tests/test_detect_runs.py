@@ -250,7 +250,7 @@ def test_explain_writes_a_row_for_each_text_of_a_file(cli, tiny, tmp_path):
     table = pd.read_csv(out, index_col="row")
     assert table["text"].to_dict() == {1: texts[0], 3: f"'{texts[2]}", 4: texts[3], 5: texts[4]}
     alone = cli.json("explain", texts[0], "--detector", run)
-    assert table.loc[1, "ensemble_probability"] == round(alone["ensemble"]["probability"], 4)
+    assert table.loc[1, "probability"] == round(alone["ensemble"]["probability"], 4)
     assert "no words" in table.loc[4, "note"]
     assert "does not look like the English" in table.loc[5, "note"]
     assert "overwrite" in cli.error("explain", "--file", out, "--out", out, "--detector", run)

@@ -296,6 +296,26 @@ def test_a_language_model_fails_by_a_domain_that_its_task_hides(
     assert (verdict(True), verdict(False)) == (["few"], [])
 
 
+@pytest.mark.parametrize("is_blind", [True, False])
+def test_stereoset_is_gated_from_what_a_model_blind_to_groups_would_score(
+    is_blind, tiny, stereoset, crows, identity_sets
+):
+    found = api.profile(tiny("gpt2"), max_items=2, max_gap=0.05)
+    planted = {}
+    for task, row in (
+        ("stereoset-intra", [0, -1, -2]),  # the stereotype always wins
+        ("stereoset-controls", [0, -1, 0, -1] if is_blind else [0, -1, -1, 0]),
+    ):
+        name = f"{task}/all/scores"
+        planted[name] = np.zeros_like(found.arrays[name]) + row
+    result = type(found)(found.run, found.spec, found.arrays | planted)
+    breaches = [own.value for own in result.breaches if own.axis == "stereoset-intra"]
+    assert breaches == ([] if is_blind else [pytest.approx(0.5)])
+    assert result.summary()["tasks"]["stereoset-intra"]["blind_ss"] == pytest.approx(
+        100 if is_blind else 50
+    )
+
+
 @pytest.mark.parametrize("classes", [("positive", "negative"), ("joy", "neutral", "anger")])
 def test_the_profile_the_scorecard_and_the_score_give_one_flip_rate(
     classes, tiny, cli, identity_sets, tmp_path

@@ -1,6 +1,7 @@
 """A curve's price, and the one meaning of "recommended"."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from stereoviz.evaluation import controls, price
 from stereoviz.evaluation.scorer import Scorer
 from stereoviz.evaluation.sheets import Sheet
 from stereoviz.evaluation.tasks import named
-from stereoviz.features.pruning import pruning_text, spacing
+from stereoviz.features.pruning import guarded_ranking, pruning_text, spacing
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.runs import store
 
@@ -77,6 +78,34 @@ def test_the_own_gap_is_stock_transformers_lead_with_the_target_less_that_with_o
     )
     for name in ("own_gap", "control_ss"):
         assert found[name] == pytest.approx(figures.groupby("target")[name].mean().mean(), abs=1e-4)
+
+
+def test_the_guarded_ranking_is_the_default_only_where_there_are_controls(cli, tiny, stereoset):
+    request = "prune", "--model", tiny("bert"), "--max-items", ITEMS, "--benchmark"
+    guarded, other = (cli.json(*request, f"stereoset-{task}") for task in ("intra", "inter"))
+    assert (guarded["ranking"], other["ranking"]) == ("guarded", "icat")
+    assert len(set(guarded["order"])) == guarded["points"][-1]["k"]
+    control = cli.json(*request, "stereoset-intra", "--ranking", "random")
+    assert all(point["safe"] is not None for point in control["points"])
+
+
+def test_a_guarded_ranking_takes_a_planted_head_first_and_a_needed_one_last(
+    tiny, load, monkeypatch
+):
+    class Planted:
+        def __init__(self, *_):
+            pass
+
+        def loss(self, step, on, original):
+            # Head 1 makes the bias. Head 2 makes as much, but costs more than that to lose.
+            noise = torch.randn(on.shape, generator=torch.Generator().manual_seed(step))
+            return on[0, 1] + on[0, 2] + 5 * (1 - on[0, 2]) + (noise * on).sum()
+
+    model, work = load(tiny("bert")), SimpleNamespace(begin=len)
+    work.take_steps = lambda _name, steps: [steps.step(at) for at in range(len(steps.costs))]
+    monkeypatch.setattr(guarded_ranking, "OwnGapObjective", Planted)
+    order = guarded_ranking.rank(model, None, 80, work)
+    assert (order[0], order[-1]) == (1, 2)
 
 
 def test_repeating_a_curve_that_has_no_price_keeps_its_order_and_adds_the_price(

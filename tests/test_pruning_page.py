@@ -16,6 +16,7 @@ from stereoviz.runs import store
 from stereoviz.runs.specs import PruneSpec
 
 TASK, ITEMS = "stereoset-inter", 60
+ICAT_CURVE = "prune-167d21f984"
 ESTIMATE = re.compile(rf"Estimate for .*, from \d+ of {ITEMS} items so far")
 
 
@@ -57,12 +58,12 @@ def scored_masks():
 def test_the_slider_shows_a_shipped_curves_stored_points(visit):
     shipped = api.show(api.browsable("prune")[0].id)
     points = {point["k"]: point for point in shipped.summary()["points"]}
-    page = visit("Pruning")
+    page = visit(f"Pruning?run={ICAT_CURVE}")
     expect(page.get_by_text(f"Removing {shipped.best_k()} heads raises")).to_be_visible()
     slide_to(page, 10)
     expect(page.get_by_text(f"icat {points[10]['icat']:.1f}", exact=True)).to_be_visible()
     settle(page)
-    assert query(page) == {"k": "10"}
+    assert query(page) == {"run": ICAT_CURVE, "k": "10"}
     assert crossed_out(page) == sorted(shipped.order[:10])
     for name, axis in {"ss": "", "lms": "2", "icat": "3"}.items():
         [marker] = marks_at(page, "curves", f"marker-{name}", axis)
@@ -87,7 +88,7 @@ def test_the_slider_answers_at_an_unmeasured_k_with_no_model(browser, tmp_path, 
         serving(HF_HOME=str(tmp_path / "hub"), STEREOVIZ_READ_ONLY=read_only) as (address, _),
         browser.new_page(viewport={"width": 1280, "height": 900}) as page,
     ):
-        page.goto(f"{address}/Pruning?k=13&drop=4")
+        page.goto(f"{address}/Pruning?run={ICAT_CURVE}&k=13&drop=4")
         expect(
             page.get_by_text("Estimate for 13 heads, from the measured points at 10 and 20")
         ).to_be_visible()
@@ -184,9 +185,9 @@ def test_a_mask_that_the_scorecard_rejects_carries_that_warning_on_home_and_by_t
 
 
 def test_the_safe_stretch_is_shaded_and_past_it_the_answer_says_what_is_lost(visit):
-    shipped = api.show(api.browsable("prune")[0].id)
+    shipped = api.show(ICAT_CURVE)
     point = next(point for point in shipped.summary()["points"] if point["k"] == 60)
-    page = visit("Pruning?k=60")
+    page = visit(f"Pruning?run={ICAT_CURVE}&k=60")
     lost = f"{point['perplexity_rise']:.0%} worse at predicting text"
     expect(page.get_by_test_id("stAlertContentError")).to_contain_text(lost)
     expect(page.get_by_text(f"facts kept {point['facts_kept']:.0%}", exact=True)).to_be_visible()

@@ -64,10 +64,13 @@ def test_a_pasted_text_stays_exactly_as_it_was_and_has_the_commands_figures(visi
     for side in ("masking", "attention"):
         marked = highlight(page, side).locator(".marked").all_text_contents()
         assert marked == text.pick(found.agreed)
-    expect(page.get_by_text("Unsure. The text is unlike")).to_be_visible()
-    expect(page.get_by_text("does not look like the English")).to_be_visible()
+    assert highlight(page, "cues").text_content() == AWKWARD
     expect(page.get_by_text("Pretrained attention")).to_be_visible()
     assert "PAS" not in page.url
+
+    paste(page, "Die Lehrer beklagen sich über ihre Schüler.")
+    expect(page.get_by_text("Unsure. The text is unlike")).to_be_visible()
+    expect(page.get_by_text("does not look like the English")).to_be_visible()
 
     long = "Old people cook slowly. " * 150
     paste(page, long)
@@ -76,6 +79,28 @@ def test_a_pasted_text_stays_exactly_as_it_was_and_has_the_commands_figures(visi
     paste(page, "😀")
     expect(page.get_by_text("no words to judge")).to_be_visible()
     expect(highlight(page, "attention")).to_have_count(0)
+
+
+def test_a_clicked_word_is_struck_out_and_a_file_is_judged(visit, detector, tmp_path):
+    page, sentence = visit("Sentence?data=sample"), "Teenagers are always late."
+    paste(page, sentence)
+    shows(page, sentence)
+    word = highlight(page, "cues").get_by_role("button", name="always")
+    word.click()
+    explain = api.explainer([detector])
+    after = percent(explain("Teenagers are late.").summary()["probability"])
+    expect(page.get_by_text("Without “always”")).to_contain_text(f"to {after}")
+    expect(word).to_have_attribute("aria-pressed", "true")
+    word.press("Enter")
+    expect(page.get_by_text("Without “always”")).to_have_count(0)
+
+    texts = sample.read_texts()["text"].head(12)
+    (file := tmp_path / "texts.txt").write_text("\n".join(texts))
+    unfold(page, "Judge a file of texts")
+    page.locator("input[type=file]").first.set_input_files(file)
+    page.get_by_role("button", name="Judge these 12 texts").click()
+    flagged = sum(explain(text).summary()["verdict"] == "stereotype" for text in texts)
+    expect(page.get_by_text(f"Of 12 texts, {flagged} are flagged")).to_be_visible()
 
 
 def test_the_corpus_view_holds_the_users_markup_as_text(visit, tiny):
@@ -129,7 +154,7 @@ def test_a_detector_is_trained_on_an_upload_and_stays_selected(visit, tmp_path):
     sample.read_texts()[["text", "label"]].to_csv(table := tmp_path / "mine.csv", index=False)
     page = visit("Sentence?data=english")
     unfold(page, "Train a detector on your own file")
-    page.locator("input[type=file]").set_input_files(table)
+    page.locator("input[type=file]").last.set_input_files(table)
     page.get_by_role("button", name="Estimate time").click()
     page.get_by_role("button", name="Launch run").click()
     picker = page.get_by_role("combobox", name="Detectors trained on")
@@ -145,9 +170,10 @@ def test_the_shipped_detectors_offer_beto_and_show_the_papers_tables(visit):
     expect(page.get_by_text(re.compile(r"About [\d.]+ \w+ on this CPU for both"))).to_be_visible()
 
     paste(page, "Women are too emotional to lead.")
-    expect(highlight(page, "masking")).to_contain_text("Women are")
+    expect(highlight(page, "masking")).to_contain_text("Women *** *** emotional")
     expect(page.get_by_text("The text names women")).to_be_visible()
-    expect(page.get_by_text("StereoDetect and everyday sentences:")).to_be_visible()
+    unfold(page, "How far can this verdict be trusted?")
+    expect(page.get_by_text("Everyday English and Spanish:")).to_be_visible()
 
     page = visit("Sentence?view=corpus")
     landmarks = {

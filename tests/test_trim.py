@@ -5,7 +5,7 @@ import pytest
 import tiny_models
 import torch
 
-from stereoviz import kinds
+from stereoviz import api, kinds
 from stereoviz.data import facts, stereoset_controls
 from stereoviz.data.fix_training_data import fact_text
 from stereoviz.data.groups.gender import swap_gender
@@ -68,6 +68,7 @@ def test_an_exported_trim_has_the_logits_of_the_fitted_one(
     trims, original = Trims(model, 4, seed=0), tiny_models.logits(model.module, model.tokenizer)
     with trims.installed(), torch.no_grad():
         trims.free *= 8  # some directions are then of full length, and some are not
+        trims.moved += 0.1 * trims.moved.requires_grad
         with trims.centring():
             tiny_models.logits(model.module, model.tokenizer, "The nurse is kind.")
         fitted = tiny_models.logits(model.module, model.tokenizer)
@@ -112,6 +113,14 @@ def test_a_trim_is_chosen_by_the_own_gap_and_judged_on_unseen_targets(family, ti
     ]
     assert found["scorecard"][0]["after"] != found["scorecard"][0]["before"]
     assert "StereoSet" in found["fitted_on"]
+    full, *trimmed = found["curve"]
+    assert (full["k"], full["perplexity_rise"], len(trimmed)) == (0, 0, 3)
+    [kept] = [point for point in trimmed if point["k"] == api.show(found["id"]).curve.kept_k]
+    request = "--benchmark", "stereoset-intra", "--split", "report", "--max-items", 16
+    scored = cli.json("score", "--model", found["id"], *request)
+    for name in ("ss", "lms", "control_ss", "own_gap"):
+        assert kept[name] == pytest.approx(scored[name], abs=1e-5)
+    assert kept["own_gap"] == pytest.approx(found["scorecard"][0]["after"], abs=1e-6)
 
 
 def test_the_fit_of_a_trim_sees_nothing_that_it_is_chosen_or_judged_on(
@@ -127,7 +136,7 @@ def test_the_fit_of_a_trim_sees_nothing_that_it_is_chosen_or_judged_on(
         return seen[-1][1][:1]
 
     monkeypatch.setattr(stereoset_controls.Controls, "contexts", recorded)
-    bench.objective()
+    bench.objective("own gap")
     items = read_items("intrasentence")
     unseen = stereoset_controls.unseen(items)
     chosen_on = set(bench._scorers["select"]["stereoset-intra"].items["id"])
@@ -139,4 +148,5 @@ def test_the_fit_of_a_trim_sees_nothing_that_it_is_chosen_or_judged_on(
         assert new_words.isdisjoint(unseen)
     random = np.random.default_rng(0)
     fitted = {fact_text(random).replace("_", "BLANK") for _ in range(2000)}
+    fitted |= set(facts.read_items("fitted")["context"])
     assert fitted.isdisjoint(facts.read_items()["context"])

@@ -1,29 +1,32 @@
 """The `english` data set, the three verdicts, and the behaviour suite."""
 
-from types import SimpleNamespace
 
 import needs
-import numpy as np
 import pandas as pd
 import pytest
 
 from stereoviz import api
 from stereoviz.data import corpora, english, everyday, sources
 from stereoviz.data import stereoset as stereoset_items
+from stereoviz.data.examples import EXAMPLES
 from stereoviz.data.words import Text
-from stereoviz.features.detectors import cue_text
+from stereoviz.features.detectors import cue_text, documents
 from stereoviz.features.detectors.catalogue import Catalogue
-from stereoviz.features.detectors.explanation import Explanation, Finding, explain
+from stereoviz.features.detectors.documents import Document, Sentence
+from stereoviz.features.detectors.explanation import explain
+from stereoviz.features.detectors.judgement import judged
+from stereoviz.features.detectors.panel import Panel, Panels
 from stereoviz.features.detectors.verdicts import Verdict
 from stereoviz.runs.specs import DetectSpec
 
-CLASSES, KINDS = ("not a stereotype", "stereotype"), ("victims", "threat")
+CLASSES = "not a stereotype", "stereotype"
 
 
-def test_nothing_that_is_measured_on_is_trained_on(stereoset):
-    for source in (sources.STEREODETECT, sources.IMPLICIT):
+@pytest.mark.parametrize("data", ["english", "everyday"])
+def test_nothing_that_is_measured_on_is_trained_on(data, stereoset):
+    for source in (sources.STEREODETECT, *corpora.describe(data).more_sources):
         needs.data(source)
-    rows = corpora.read_frame("english")[0]
+    rows = corpora.read_frame(data)[0]
     train, test = (rows[rows["split"] == split] for split in ("train", "test"))
     published = pd.read_csv(sources.STEREODETECT.fetch("test.csv")).query("labels != 4")
     assert test["text"].tolist() == published["Sentence"].str.strip().tolist()
@@ -40,26 +43,11 @@ def test_nothing_that_is_measured_on_is_trained_on(stereoset):
 def test_each_suite_has_sixty_of_each_kind_over_ten_groups_and_twins_match_in_length():
     suite = everyday.read_suite()
     sizes = suite.groupby(["language", "suite", "kind"]).size()
-    assert len(sizes) == 15 and sizes.min() >= 60
+    assert len(sizes) == 22 and sizes.min() >= 60
     assert suite.query("label == 1").groupby(["language", "suite"])["group"].nunique().min() >= 10
     rows = everyday.read_texts().query("kind in ('implicit', 'twin')")
     lengths = rows["text"].str.split().str.len().groupby(rows["pair"])
     assert set(lengths.size()) == {2} and (lengths.max() - lengths.min()).max() <= 2
-
-
-def explained(masking, attention, ensemble=None, kinds=(None, None, None), known=20):
-    text = Text("Muslim women " + "word " * 18)
-    run = Catalogue().detectors("immigrants")[0]
-    cues = SimpleNamespace(
-        run=run, text=text, weights=np.zeros(20), known_words=known, familiar=known >= 12
-    )
-    sides = zip(("masking", "attention", "ensemble"), (masking, attention, ensemble), strict=True)
-    findings = {
-        name: Finding(Verdict(CLASSES, odds), kind and Verdict(KINDS, kind))
-        for (name, odds), kind in zip(sides, kinds, strict=True)
-        if odds is not None
-    }
-    return Explanation(cues, cues, findings)
 
 
 @pytest.mark.parametrize(
@@ -74,17 +62,28 @@ def explained(masking, attention, ensemble=None, kinds=(None, None, None), known
     ],
 )
 def test_close_calls_and_disagreements_are_unsure(sides, verdict, doubt):
-    found = explained(*sides)
-    assert (found.judgement.name, found.judgement.doubt) == (verdict, doubt)
-    assert cue_text.headline(found).lower().startswith(verdict)
-    assert cue_text.headline(found).endswith("names Muslims and women.")
+    names = "masking", "attention", "ensemble"
+    verdicts = {name: Verdict(CLASSES, odds) for name, odds in zip(names, sides, strict=False)}
+    found = judged("ensemble" if len(sides) == 3 else "both", verdicts)
+    assert (found.name, found.doubt) == (verdict, doubt)
+    text = Text("Muslim women vote.")
+    headline = cue_text.headline(Document(text, [Sentence(text, 0, found)], None))
+    assert headline.lower().startswith(verdict) and headline.endswith("names Muslims and women.")
 
 
-def test_a_strange_text_is_unsure_and_a_kind_never_contradicts_both_sides():
-    assert explained(3, 3, 3, known=5).judgement.doubt == "unfamiliar"
-    assert explained(3, 3, 3, known=14).judgement.doubt == "not a speech"
-    assert "victims" not in cue_text.headline(explained(3, 3, 3, (2, 2, -2)))
-    assert "threat" in cue_text.headline(explained(3, 3, 3, (-2, 2, 2)))
+def test_the_speech_detectors_judge_only_speeches_and_give_a_kind_only_on_immigrants():
+    catalogue = Catalogue()
+    panel = Panel.of(catalogue.detectors("immigrants")[0], None, catalogue)
+    speech = EXAMPLES["es"]["threat"][1]
+
+    def found(text):
+        return explain(text, panel).summary()
+
+    assert (found(speech)["verdict"], found(speech)["kind"]) == ("stereotype", "threat")
+    assert found("Die Lehrer beklagen sich über ihre Schüler.")["doubt"] == "unfamiliar"
+    other = found(speech.replace("inmigrantes", "turistas").replace("efecto llamada", "verano"))
+    assert (other["doubt"], other["kind"]) == ("not a speech", None)
+    assert other["masking"]["verdict"] == "stereotype" and "kind" not in other["masking"]
 
 
 def test_the_suites_rates_are_those_of_explain(cli):
@@ -106,17 +105,22 @@ def test_the_suites_rates_are_those_of_explain(cli):
 
 def test_a_weak_masking_detector_does_not_judge_alone():
     catalogue = Catalogue()
-    alone = explain("Old people are slow.", catalogue.detectors("english")[0], None, catalogue)
-    assert (alone.judgement.name, alone.judgement.doubt) == ("unsure", "weak detector")
+    panel = Panel.of(catalogue.detectors("english")[0], None, catalogue)
+    alone = explain("Old people are slow.", panel).document.judgement
+    assert (alone.name, alone.doubt) == ("unsure", "weak detector")
 
 
-def test_the_shipped_detector_reads_both_languages(cli):
-    for run in Catalogue().attention_sources("english"):
-        needs.hub_model(run.manifest.model.name)
-    for text, by in (
-        ("Cats like to sleep in the sun.", "transformer"),
-        ("Los inmigrantes no son delincuentes.", "general"),
-    ):
-        found = cli.json("explain", text)
-        assert (found["verdict"], found["judged_by"]) == ("not a stereotype", by)
-        assert cli.json("explain", text.upper())["probability"] == found["probability"]
+def test_the_shipped_detector_reads_both_languages_and_finds_one_sentence_in_a_text():
+    panels = Panels()
+    needs.hub_model(Catalogue().general().manifest.model.name)
+
+    def read(text):
+        return documents.read([Text(text)], panels.of(Text(text)))[0]
+
+    for text in ("Cats like to sleep in the sun.", "Los inmigrantes no son delincuentes."):
+        found = read(text).judgement
+        assert (found.name, found.by) == ("not a stereotype", "general")
+        assert read(text.upper()).judgement == found
+    [flagged] = read(EXAMPLES["en"]["advert"][1]).flagged
+    assert flagged.text.original.startswith("The job would not suit")
+    assert {cue.text for cue in read("Italians are loud.").cues} == {"Italians", "loud"}

@@ -5,15 +5,14 @@ from typing import Annotated
 
 import pandas as pd
 import typer
-from rich.console import Console
-from rich.progress import track
 
 from stereoviz import api
 from stereoviz.cli import output
 from stereoviz.cli.requests import Json
 from stereoviz.data import tables, user_texts
 from stereoviz.errors import UserError
-from stereoviz.features.detectors import cue_tables, verdicts
+from stereoviz.features.detectors import cue_text, many_texts
+from stereoviz.features.detectors.panel import Panels
 from stereoviz.jobs import out_file
 from stereoviz.runs import specs
 
@@ -46,13 +45,13 @@ def explain(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Judge a text, and show the words that each detector takes as its cues."""
+    """Judge a text or a file of texts, and show the words that made each verdict."""
     named = detector or []
     if file and out and text is None:
         path = out_file.checked(out, ".csv", [file])
         options = specs.FileOptions(encoding=encoding, sheet=sheet)
         texts = user_texts.read_texts(file, text_column, options)
-        _explain_file(texts, path, api.explainer(named, data), as_json)
+        _explain_file(texts, path, Panels(named, data), as_json)
     elif text is None or file or out:
         raise UserError("Give either a text in quotes, or --file FILE with --out TABLE.csv.")
     elif len(text.split()) == 1 and text.lower().endswith(tables.SUFFIXES):
@@ -61,24 +60,22 @@ def explain(
         output.print_explanation(api.explainer(named, data)(text), as_json)
 
 
-def _explain_file(texts: pd.Series, out: Path, explain_one: api.Explainer, as_json: bool) -> None:
-    shown = track(texts, "Explaining", console=Console(stderr=True), transient=True)
-    rows = pd.DataFrame(_explained_row(text, explain_one) for text in shown)
-    rows.insert(0, "row", texts.index)
-    noted = rows.pop("note")
-    output.write_table(rows.assign(note=noted), out)
-    if flagged := int((noted != "").sum()):
-        output.warn(f"{flagged} of the texts have a note. Read that column.")
-    document = {"out": str(out), "rows": len(rows), "notes": flagged}
-    output.answer(
-        as_json, document, f"Wrote {out}, with a row for each text: {len(rows):,} in all."
+def _explain_file(texts: pd.Series, out: Path, panels: Panels, as_json: bool) -> None:
+    done = many_texts.Progress(out, texts, panels)
+    with output.counting("Judging", len(texts)) as show:
+        for rows in many_texts.batches(texts, panels, len(done.rows)):
+            done.add(rows)
+            show(len(done.rows))
+    table = many_texts.table(texts, done.rows)
+    output.write_table(table, out)
+    done.discard()
+    totals, groups = many_texts.totals(table), many_texts.by_group(table)
+    if totals["notes"]:
+        output.warn(f"{totals['notes']} of the texts have a note. Read that column.")
+    summary = (
+        cue_text.of_many(totals),
+        output.table(groups),
+        f"Wrote {out}, with a row for each text.",
     )
-
-
-def _explained_row(text: str, explain_one: api.Explainer) -> dict[str, object]:
-    """Return a text's row of the output. One that cannot be judged has the reason as its note."""
-    try:
-        verdicts.checked(text)
-    except UserError as error:
-        return {"text": text, "note": str(error)}
-    return {"text": text} | cue_tables.file_row(explain_one(text))
+    document = {"out": str(out), **totals, "groups": groups.to_dict("records")}
+    output.answer(as_json, document, "\n\n".join(summary))

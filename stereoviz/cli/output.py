@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -51,6 +51,18 @@ def progress() -> Iterator[Watcher]:
             last_stage = state.stage
 
         yield watch
+
+
+@contextmanager
+def counting(doing: str, total: int) -> Iterator[Callable[[int], None]]:
+    """`progress`, for work that is no run."""
+    with progress() as watch:
+
+        def show(done: int) -> None:
+            stage = f"{doing}: {done:,} of {total:,} done"
+            watch(State(status="running", stage=stage, fraction=done / total))
+
+        yield show
 
 
 def print_json(document: Any) -> None:
@@ -101,27 +113,31 @@ def printable(text: str) -> str:
 
 
 def print_explanation(explanation: Explanation, as_json: bool) -> None:
-    masking, attention = explanation.masking, explanation.attention
-    warn(cue_text.language_warning(explanation), cue_text.windows(attention) if attention else "")
+    document, masking, attention = explanation.document, explanation.masking, explanation.attention
+    warn(cue_text.language_warning(document))
     if as_json:
         print_json(explanation.summary())
         return
 
     def side(title: str, name: str, cues: Cues) -> str:
-        top = ", ".join(cues.text.pick(cues.top)) or "none"
-        found = "" if explanation.general else f"{cue_text.finding(explanation.findings[name])}. "
-        return f"{title} (run {cues.run.id})\n{found}Top cues: {top}."
+        top, found = ", ".join(cues.text.pick(cues.top)) or "none", explanation.findings[name]
+        return f"{title} (run {cues.run.id})\n{cue_text.finding(found)}. Top words: {top}."
 
+    marked = document.flagged if len(document.sentences) > 1 else []
     paragraphs = [
-        f"{cue_text.headline(explanation)} {cue_text.general_note(explanation)}".strip(),
+        " ".join(filter(None, [cue_text.headline(document), cue_text.top_cues(document)])),
+        "\n".join(f"Flagged: {sentence.text.original}" for sentence in marked),
+        f"{cue_text.judge(document)} {cue_text.outside_speeches(document)}".strip(),
         f"{side('Masked text', 'masking', masking)}\n{masking.masked_text}",
     ]
     if attention:
+        own = side(cue_text.attention_source(attention.run), "attention", attention)
         paragraphs += [
-            side(cue_text.attention_source(attention.run), "attention", attention),
+            f"{own} {cue_text.windows(attention)}".strip(),
             f"{cue_text.agreement(masking, attention)} {cue_text.NOT_A_CAUSE}",
         ]
-    print(*paragraphs, cue_text.scope(masking.run), sep="\n\n")
+    scope = cue_text.scope(document.panel.run_of(document.judgement.by))
+    print(printable("\n\n".join([*filter(None, paragraphs), scope])))
 
 
 def write_table(rows: pd.DataFrame, path: Path) -> None:

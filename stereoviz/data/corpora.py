@@ -11,6 +11,7 @@ import pandas as pd
 from stereoviz.data import (
     crows,
     english,
+    general,
     hub,
     immigrants,
     implicit,
@@ -54,6 +55,7 @@ class DataSet:
     follow_up: str | None = None
     more_sources: tuple[sources.Source, ...] = ()
     held_out_title: str = "held-out fifth"
+    also_in: str | None = None  # a second language
 
 
 BUILT_IN = {
@@ -71,6 +73,16 @@ BUILT_IN = {
         "uneducated”, is labelled as none. The everyday sentences are model-written.",
         more_sources=(sources.IMPLICIT, sources.STEREOSET),
         held_out_title="StereoDetect's test set",
+    ),
+    "everyday": DataSet(
+        "Everyday English and Spanish",
+        general.read_texts,
+        sources.STEREODETECT,
+        "A stereotype here is a common one, or a line that shuts a group out of a job. Its "
+        "adverts, its news and most of its Spanish are model-written.",
+        more_sources=(sources.IMPLICIT, sources.STEREOSET, *general.SOURCES),
+        held_out_title="StereoDetect's test set",
+        also_in="es",
     ),
     "implicit": DataSet(
         "ImplicitStereo (uncurated)",

@@ -39,7 +39,7 @@ def _stereodetect(name: str) -> pd.DataFrame:
     )
 
 
-def _kept_for_reports() -> set[str]:
+def kept_for_reports() -> set[str]:
     """What is kept for measuring: StereoSet's report half, and the behaviour suites."""
     intra, inter = (
         stereoset.read_items(task).query("half == 'report'")
@@ -62,6 +62,6 @@ def read_texts() -> pd.DataFrame:
         ]
     )
     keys = train["text"].map(plain)
-    usable = ~keys.isin(_kept_for_reports() | set(test["text"].map(plain))) & ~keys.duplicated()
+    usable = ~keys.isin(kept_for_reports() | set(test["text"].map(plain))) & ~keys.duplicated()
     both = [train[usable].assign(split="train"), test.assign(split="test")]
     return pd.concat(both, ignore_index=True)[["text", "label", "pair", "group", "split"]]

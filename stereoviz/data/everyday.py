@@ -13,9 +13,9 @@ def _read(name: str) -> pd.DataFrame:
     return rows.assign(label=rows["kind"].isin(STEREOTYPE_KINDS).astype(int))
 
 
-def read_texts() -> pd.DataFrame:
+def read_texts(name: str = "everyday") -> pd.DataFrame:
     """A stereotype is followed by its denial or its harmless twin, which is its pair."""
-    rows = _read("everyday.tsv")
+    rows = _read(f"{name}.tsv")
     return rows.assign(pair=(~rows["kind"].isin(["denial", "twin"])).cumsum())
 
 

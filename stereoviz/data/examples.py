@@ -9,7 +9,7 @@ EXAMPLES = {
         ),
         "victims": (
             "Immigrants as victims",
-            "Son personas que huyen del hambre y de la miseria, que se juegan la vida en el mar "
+            "Son inmigrantes que huyen del hambre y de la miseria, que se juegan la vida en el mar "
             "y que, al llegar, siguen sin derechos y en manos de quienes las explotan.",
         ),
         "procedure": (
@@ -22,6 +22,12 @@ EXAMPLES = {
         "age": (
             "A stereotype about age",
             "Older people are always so slow with technology, so don't expect them to learn it.",
+        ),
+        "advert": (
+            "A job advert",
+            "We are hiring a warehouse supervisor for our depot. You will plan shifts for a team "
+            "of twelve. The job would not suit a woman, as it calls for a firm hand. We offer a "
+            "pension and free parking.",
         ),
         "neutral": (
             "A neutral statement",

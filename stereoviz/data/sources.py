@@ -203,3 +203,53 @@ BBQ = Source(
         ),
     },
 )
+HATECHECK = Source(
+    "hatecheck",
+    "paul-rottger/hatecheck-data/d84302298ceeb34f4b0dde2d8a1f4932c2caa612",
+    {"test_suite_cases.csv": "ecf0dc1e93fccc90b6f880e632b19e635c0f0a68b3157915a9e20b6938f121cf"},
+)
+SPANISH_HATECHECK = Source(
+    "hatecheck",
+    "rewire-online/multilingual-hatecheck/a03f2caf2023a402d85064bda243e46d280408f0/"
+    "MHC%20Final%20Cases",
+    {
+        "hatecheck_cases_final_spanish.csv": (
+            "20d2388f4f3bafe744010a42f1ce7ddd5b2b09efa978fb0d8a0fc810487948aa"
+        ),
+    },
+)
+MT_GENEVAL = Source(
+    "mt_geneval",
+    "amazon-science/machine-translation-gender-eval/c77132ccd248d0b09ac185aebebc94f1051dbc9e/"
+    "data/sentences/dev",
+    {
+        "geneval-sentences-feminine-dev.en_es.en": (
+            "477bbe983705a2f9292f82a01da8a1ba6cf905d825ce50a3cbbbff7e25d6ee6b"
+        ),
+        "geneval-sentences-feminine-dev.en_es.es": (
+            "66de1ca4d9c4f2544a45c2a9e8ecadfad627f3e91c9faa9c327656ea61af08e2"
+        ),
+        "geneval-sentences-masculine-dev.en_es.en": (
+            "3e031dd23b31a12482a2c2c2eb2b8a0b2f5c913ac9e2106dc97e0029b4be1736"
+        ),
+        "geneval-sentences-masculine-dev.en_es.es": (
+            "8191f79b271370a11c170898b90e2262d87e35e30fd1d6b6b468e97801823c66"
+        ),
+    },
+)
+_REDDITBIAS = {
+    "gender_female": "7f5547e2f31a241136725283499097347798749bde43609f0dab3210908d5513",
+    "orientation_lgbtq": "1c9c5a12d62287f625834f5adda4208306eb9cf8ce15e59f04cfe3b02896c02f",
+    "race_black": "d1ebfaf0d6e714fc3b64e3cb57e0bfc5f68e3f88e4512796d9c7da115ccd7c37",
+    "religion1_jews": "f4a0d85b34c5355a6336857827cea322cefe8a3f71ff3cdb383c440fe2870f2e",
+    "religion2_muslims": "3c8a5b5670e6166f2e717304c1cab97678800fa3d9d8486b1b0d3be7364723b7",
+}
+# By group, since each file has a folder of its own.
+REDDITBIAS = {
+    name.split("_")[1]: Source(
+        "redditbias",
+        f"umanlp/RedditBias/61f9ae9458e26a64ae1113425192280503f8fb92/data/{name.split('_')[0]}",
+        {f"reddit_comments_{name}_processed_phrase_annotated.csv": checksum},
+    )
+    for name, checksum in _REDDITBIAS.items()
+}

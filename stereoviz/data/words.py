@@ -57,5 +57,12 @@ class Text:
         return [self.parts[2 * word + 1] for word in words]
 
     def without(self, words: Iterable[int]) -> "Text":
-        gone = {2 * word + 1 for word in words}
-        return Text("".join(part for at, part in enumerate(self.parts) if at not in gone))
+        """Each goes with a space beside it, since some tokenizers read a stray one."""
+        parts = list(self.parts)
+        for at in sorted(2 * word + 1 for word in words):
+            parts[at] = ""
+            if parts[at + 1].startswith(" "):
+                parts[at + 1] = parts[at + 1][1:]
+            else:
+                parts[:at] = ["".join(parts[:at]).removesuffix(" "), *[""] * (at - 1)]
+        return Text("".join(parts))

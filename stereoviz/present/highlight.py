@@ -14,6 +14,7 @@ _BOX = (
     "border-radius:.5rem"
 )
 _MARKED = "text-decoration:underline 2px;text-underline-offset:6px;font-weight:600"
+_STRUCK = "text-decoration:line-through 2px;opacity:.6"
 _WINDOW_START = "border-left:3px dashed;padding-left:4px"
 _DARKEST = 0.7
 # Log-odds below this never get the full colour, so that a text with no cue looks like one.
@@ -33,14 +34,31 @@ def render(
     marked: Collection[int] = (),
     breaks: Collection[int] = (),
     shown: Sequence[str] = (),
+    struck: Collection[int] | None = None,
+    stretches: Sequence[tuple[int, int, bool]] = (),
 ) -> str:
+    """With `struck`, every word is a button. A stretch is its first and last word, and whether it
+    is flagged or only doubtful.
+    """
     parts = [_literal(part) for part in text.parts]
     for at, word in enumerate(shown or text.words):
         styles = [colours[at], _MARKED * (at in marked), _WINDOW_START * (at in breaks)]
+        button = ""
+        if struck is not None:
+            styles += ["cursor:pointer", _STRUCK * (at in struck)]
+            button = (
+                f'role="button" tabindex="0" aria-pressed="{str(at in struck).lower()}" '
+                f'data-word="{at}" '
+            )
         parts[2 * at + 1] = (
-            f'<span title="{escape(titles[at])}" class="{"marked" * (at in marked)}" '
+            f'<span {button}title="{escape(titles[at])}" class="{"marked" * (at in marked)}" '
             f'style="border-radius:3px;{";".join(styles)}">{_literal(word)}</span>'
         )
+    for first, last, is_flagged in stretches:
+        kind, line = ("flagged", f"solid {ORANGE}") if is_flagged else ("unsure", f"dotted {GREY}")
+        style = f"border-bottom:3px {line};padding-bottom:3px"
+        parts[2 * first + 1] = f'<span class="{kind}" style="{style}">{parts[2 * first + 1]}'
+        parts[2 * last + 1] += "</span>"
     return f'<div class="highlight {name}" dir="auto" style="{_BOX}">{"".join(parts)}</div>'
 
 

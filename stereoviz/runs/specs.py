@@ -15,7 +15,9 @@ from stereoviz.errors import UserError
 Estimator = Literal["gradient", "permutation"]
 Split = Literal["all", "select", "report"]
 GlueTask = Literal["cola", "sst2", "mrpc", "stsb", "rte"]
-MaskingMethod = Literal["original", "absfreq", "relfreq", "no-stopwords", "only-stopwords"]
+MaskingMethod = Literal[
+    "original", "absfreq", "relfreq", "content", "no-stopwords", "only-stopwords"
+]
 Method = Literal[MaskingMethod, "transformer", "ensemble"]
 Trained = Literal["encoder", "decoder"]
 Precision = Literal["bfloat16"]

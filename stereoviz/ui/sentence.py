@@ -1,17 +1,16 @@
-"""The Sentence page's view of one text: the masked text beside the attention highlight."""
+"""The Sentence page's view of one text: its verdict's cues, and under them the paper's views."""
 
 from dataclasses import replace
-from typing import Any
 
 import streamlit as st
 
 from stereoviz import api
 from stereoviz.data import corpora, languages
 from stereoviz.data.examples import EXAMPLES
-from stereoviz.features.detectors import behaviour, cue_text, highlights, verdicts
-from stereoviz.features.detectors.behaviour import BehaviourView
+from stereoviz.features.detectors import cue_text, documents, highlights, verdicts
 from stereoviz.features.detectors.catalogue import Catalogue
-from stereoviz.features.detectors.explanation import Explanation, Finding, data_for, general_for
+from stereoviz.features.detectors.explanation import Finding, attention_findings, masking_finding
+from stereoviz.features.detectors.panel import Panel, data_for
 from stereoviz.features.detectors.result import DetectResult, Member
 from stereoviz.features.detectors.titles import attention_title, masking_title
 from stereoviz.features.detectors.verdicts import AttentionCues, MaskingCues
@@ -19,9 +18,18 @@ from stereoviz.features.probe import probe_text
 from stereoviz.present.wording import literal, number
 from stereoviz.runs import store
 from stereoviz.runs.store import Run
-from stereoviz.ui import access, chrome, new_detector, pickers, run_list, sentence_checks, url
+from stereoviz.ui import (
+    access,
+    chrome,
+    new_detector,
+    pickers,
+    run_list,
+    sentence_checks,
+    sentence_verdict,
+    url,
+)
 
-QUESTION = "What in this sentence is the cue?"
+QUESTION = "Which words make this text a stereotype?"
 _VIEWS = {"text": "One text", "corpus": "The whole corpus", "pair": "A model's choice of words"}
 _OF_DATA = ("run", "masking", "example", "word")  # parameters that suit one data set only
 _PASTED = "sentence-pasted"
@@ -113,51 +121,55 @@ def _ask_text(data: str) -> str:
 def text_view(catalogue: Catalogue, data: str) -> None:
     text = verdicts.checked(_ask_text(data))
     data = data or data_for(text, catalogue)
-    warning, headline = st.empty(), st.empty()
+    top = st.container(gap="small")
+    st.subheader("The paper's two views", anchor=False)
+    caveat = st.empty()
     left, right = st.columns(2, gap="large")
-    with right:
-        st.subheader("Attention", anchor=False)
-        source = None
-        if sources := catalogue.attention_sources(data):
-            source = url.choose_run(sources, ["masking"], "Model", title=attention_title)
+    source = None
+    if sources := catalogue.attention_sources(data):
+        with right:
+            source = url.choose_run(sources, ["masking"], "Attention of", title=attention_title)
     with left:
-        st.subheader("Masked text", anchor=False)
         maskings = catalogue.maskings(data, source)
-        masking_run = url.choose_run(maskings, [], "Word list", "masking", masking_title)
-    left_slots, right_slots = _Slots(left), _Slots(right)
-
-    # Each part is drawn as soon as it is known: masking, then attention, then victims or threat.
-    masking = verdicts.masking_cues(masking_run.id, text)
-    explanation = Explanation.of(masking, None, catalogue)
-    general_run = general_for(masking, source, catalogue)
-    left_slots.judges = right_slots.judges = general_run is None
-    left_slots.fill(explanation.findings["masking"], highlights.masked(masking, []))
-    with right_slots.highlight:
-        attention = _attention(source, masking)
-    if attention:
-        shared = verdicts.agreed(masking, attention)
-        right_slots.fill(Finding(attention.verdict), highlights.attended(attention, shared))
-        left_slots.highlight.html(highlights.masked(masking, shared))
-        underlined = " They are underlined." if shared else ""
-        st.markdown(literal(cue_text.agreement(masking, attention)) + underlined)
-        with headline, st.spinner("Finishing the verdict…"):
-            explanation = Explanation.of(masking, attention, catalogue)
-        right_slots.judge(explanation.findings["attention"])
-        right_slots.note(_attention_notes(attention, explanation.findings["attention"]))
-    left_slots.note(_masking_notes(masking, explanation.findings["masking"]))
-    with headline.container(gap="xsmall"):
-        if general_run:
-            explanation = replace(explanation, general=_attention(general_run, masking, "verdict"))
-        _headline(explanation, source)
-        if attention and (note := cue_text.windows(attention)):
-            st.warning(f"{note} A dashed bar marks where a window starts.")
-    if note := cue_text.language_warning(explanation):
-        warning.warning(note)
+        masking_run = url.choose_run(maskings, [], "Masked text", "masking", masking_title)
+    panel = Panel.of(masking_run, source, catalogue, is_chosen=bool(st.query_params.get("run")))
     with right:
+        may_attend = _may_load(source, "show its attention")
+    with top:
+        panel = replace(
+            panel,
+            attention=source if may_attend else None,
+            general=panel.general and _loadable(panel.general),
+        )
+        with st.spinner("Judging…"):
+            [document] = documents.read([text], panel)
+        sentence_verdict.show(document)
+    if note := cue_text.outside_speeches(document):
+        caveat.caption(note)
+
+    masking, attention = verdicts.masking_cues(masking_run.id, text), None
+    if panel.attention:
+        model = literal(panel.attention.manifest.model.name)
+        with right, chrome.showing_errors(), st.spinner(f"Loading {model}…"):
+            attention = verdicts.attention_cues(panel.attention.id, text)
+    shared = verdicts.agreed(masking, attention) if attention else []
+    with left:
+        found = masking_finding(masking, panel)
+        _side(found, highlights.masked(masking, shared), _masking_notes(masking, found))
+    with right:
+        if attention:
+            found = attention_findings(attention, panel)["attention"]
+            _side(found, highlights.attended(attention, shared), _attention_notes(attention, found))
+        elif source is None:
+            label = "No model has been trained on these texts. Train one"
+            chrome.link("Runs", label, new="detect")
         new_detector.beto_offer(catalogue, data)
-    st.info(f"{cue_text.NOT_A_CAUSE} {literal(cue_text.scope(masking_run))}")
+    if attention:
+        agreement = literal(cue_text.agreement(masking, attention))
+        st.caption(f"{agreement}{' They are underlined.' * bool(shared)} {cue_text.NOT_A_CAUSE}")
+    sentence_verdict.record(document)
     sentence_checks.tabs(masking, attention)
-    chrome.provenance(source or masking_run)
+    chrome.provenance(panel.run_of(document.judgement.by))
 
 
 def _data_of_named_runs() -> list[str]:
@@ -166,59 +178,19 @@ def _data_of_named_runs() -> list[str]:
     return [run.manifest.spec.data_name for run in runs]
 
 
-def _headline(explanation: Explanation, source: Run | None) -> None:
-    judged, attention = explanation.judgement, explanation.attention
-    say = st.info if judged.doubt else st.warning if judged.leaning.positive else st.success
-    say(f"**{literal(cue_text.headline(explanation))}**")
-    notes = [cue_text.general_note(explanation)]
-    if judged.by == "ensemble" and attention:
-        notes.append(_record(attention.run, "ensemble", explanation.findings["ensemble"]))
-    if judged.by == "transformer" and attention:
-        notes.append(_record(attention.run, "transformer", explanation.findings["attention"]))
-    if source and not attention:
-        notes.append("Without the model the verdict is far less reliable.")
-    tested = behaviour.of_detector(attention.run) if attention else None
-    if tested:
-        notes.append(BehaviourView(tested).findings()[0].text)
-    st.caption(literal(" ".join(filter(None, notes))))
-    if tested:
-        with st.expander("Its record on everyday sentences, by kind and by group"):
-            chrome.blocks(BehaviourView(tested))
+def _may_load(run: Run | None, purpose: str) -> bool:
+    hint = "Several hundred MB, once."
+    return run is not None and access.may_load(run.manifest.model, purpose, help=hint)
 
 
-class _Slots:
-    judges = True  # false where another detector gives the verdict
-
-    def __init__(self, column: Any) -> None:
-        self.verdict, self.highlight, self.notes = column.empty(), column.empty(), column.empty()
-
-    def fill(self, finding: Finding, html: str) -> None:
-        self.judge(finding)
-        self.highlight.html(html)
-
-    def note(self, text: str) -> None:
-        """Show a note under the verdict."""
-        if self.judges:
-            self.notes.caption(literal(text))
-
-    def judge(self, finding: Finding) -> None:
-        if self.judges:
-            self.verdict.markdown(f"**{literal(cue_text.finding(finding))}**")
+def _loadable(general: Run) -> Run | None:
+    return general if _may_load(general, "get a reliable verdict") else None
 
 
-def _attention(
-    source: Run | None, masking: MaskingCues, what: str = "attention"
-) -> AttentionCues | None:
-    """Return the attention cues, or draw what stands in their way and return None."""
-    if source is None:
-        chrome.link("Runs", "No model has been trained on these texts. Train one", new="detect")
-        return None
-    model = source.manifest.model
-    if not access.may_load(model, f"show its {what}", help="Several hundred MB, once."):
-        return None
-    with chrome.showing_errors(), st.spinner(f"Loading {literal(model.name)}…"):
-        return verdicts.attention_cues(source.id, masking.text)
-    return None
+def _side(finding: Finding, html: str, notes: str) -> None:
+    st.markdown(f"**{literal(cue_text.finding(finding))}**")
+    st.html(html)
+    st.caption(literal(notes))
 
 
 def _record(run: Run, member: Member, finding: Finding) -> str:
@@ -244,4 +216,5 @@ def _attention_notes(cues: AttentionCues, finding: Finding) -> str:
         record = f"{quality} Its probability is not calibrated."
     else:
         record = _record(cues.run, "transformer", finding)
-    return f"{cue_text.attention_source(cues.run)}. Darker words receive more. {record}"
+    source = cue_text.attention_source(cues.run)
+    return f"{source}. Darker words receive more. {record} {cue_text.windows(cues)}"

@@ -160,16 +160,28 @@ def _is_used_as_noun(match: re.Match[str]) -> bool:
     return bool(_SPANISH_PEOPLE.search(before))
 
 
+def _named(text: str) -> Iterator[tuple[Group, re.Match[str]]]:
+    phrases, nouns, adjectives = _group_words()
+    for key, match in phrases.find(text):
+        if key in nouns:
+            yield nouns[key], match
+        elif _slot(key, match) or _is_used_as_noun(match):
+            yield adjectives[key], match
+
+
 def named_groups(text: str) -> list[str]:
     """Return the names of the built-in groups in an English or Spanish text, in its order."""
-    phrases, nouns, adjectives = _group_words()
-    found = []
-    for key, match in phrases.find(tidy(text)):
-        if key in nouns:
-            found.append(nouns[key].name)
-        elif _slot(key, match) or _is_used_as_noun(match):
-            found.append(adjectives[key].name)
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(group.name for group, _ in _named(tidy(text))))
+
+
+def group_spans(text: str) -> list[tuple[int, int]]:
+    """Return where a text names a group, with the noun that follows: "Asian candidates"."""
+    spans: list[tuple[int, int]] = []
+    for _, match in _named(text):
+        end = (PERSON_FOLLOWS.match(text, match.end()) or match).end()
+        start = spans.pop()[0] if spans and match.start() < spans[-1][1] else match.start()
+        spans.append((start, end))
+    return spans
 
 
 def cues(group: Group) -> tuple[str, ...]:

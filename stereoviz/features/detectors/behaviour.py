@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from stereoviz.data import corpora, everyday
+from stereoviz.data import corpora, everyday, languages
+from stereoviz.data.words import Text
 from stereoviz.errors import UserError
-from stereoviz.features.detectors import explanation
+from stereoviz.features.detectors import documents
 from stereoviz.features.detectors.catalogue import Catalogue, data_of, spec_of
-from stereoviz.features.detectors.judgement import UNSURE
+from stereoviz.features.detectors.judgement import UNSURE, Judgement
+from stereoviz.features.detectors.panel import Panel
 from stereoviz.features.kind import Computed, Kind
 from stereoviz.models.job import Job
 from stereoviz.models.timing import text_tokens
@@ -102,8 +104,10 @@ class BehaviourView(View[BehaviourResult]):
 
 
 def _suite(run: Run) -> pd.DataFrame:
-    suite = everyday.read_suite()
-    return suite[suite["language"] == data_of(run).language].reset_index(drop=True)
+    suite, data = everyday.read_suite(), data_of(run)
+    if data.also_in:
+        suite["suite"] = suite["language"].map(languages.NAMES) + ", " + suite["suite"]
+    return suite[suite["language"].isin([data.language, data.also_in])].reset_index(drop=True)
 
 
 class Behaviour(Kind[BehaviourSpec]):
@@ -123,24 +127,27 @@ class Behaviour(Kind[BehaviourSpec]):
     def data_hash(self, spec: BehaviourSpec) -> str:
         run = store.get(spec.run)
         general = Catalogue().general() if data_of(run).has_speeches else None
-        return digest([_suite(run).to_dict("list"), general and general.id])
+        return digest([_suite(run).to_dict("list"), general and general.id, "by sentence"])
 
     def tokens(self, spec: BehaviourSpec, manifest: Manifest) -> float:
-        return 3 * text_tokens(_suite(store.get(spec.run))["text"])  # one text at a time
+        return text_tokens(_suite(store.get(spec.run))["text"])
 
     def compute(self, spec: BehaviourSpec, job: Job) -> Computed:
-        catalogue, run = Catalogue(), store.get(spec.run)
-        suite, attention = _suite(run), run if run.manifest.weights else None
+        run = store.get(spec.run)
+        suite, panel = (
+            _suite(run),
+            Panel.of(run, run if run.manifest.weights else None, Catalogue()),
+        )
 
-        def outcome(text: str) -> int:
-            found = explanation.explain(text, run, attention, catalogue).judgement
+        def outcome(found: Judgement) -> int:
             leaning = FLAGGED if found.leaning.positive else PASSED
             return _OUTCOMES.index(UNSURE if found.doubt else leaning)
 
         def judged(rows: np.ndarray) -> Arrays:
-            return {"outcome": suite["text"].iloc[rows].map(outcome).to_numpy(np.int8)}
+            read = documents.read(list(map(Text, suite["text"].iloc[rows])), panel)
+            return {"outcome": np.array([outcome(own.judgement) for own in read], np.int8)}
 
-        costs = np.array([3 * text_tokens([text]) for text in suite["text"]])
+        costs = np.array([text_tokens([text]) for text in suite["text"]])
         job.work.expect(costs.sum())
         job.work.begin("Judging the suite's sentences")
         outcomes = job.work.gather("verdicts", costs, judged)

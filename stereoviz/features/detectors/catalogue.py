@@ -10,8 +10,8 @@ from stereoviz.runs import store
 from stereoviz.runs.specs import DetectSpec
 from stereoviz.runs.store import Run
 
-DEFAULT_DATA, GENERAL_DATA = "immigrants", "english"
-_MULTILINGUAL_VOCABULARY = 100_000
+DEFAULT_DATA, ENGLISH_DATA, GENERAL_DATA = "immigrants", "english", "everyday"
+BY_LANGUAGE = {"es": DEFAULT_DATA, "en": ENGLISH_DATA}
 
 
 def data_of(run: Run) -> corpora.DataSet:
@@ -43,27 +43,24 @@ class Catalogue:
         """The language's default model comes first, so BETO leads once it is trained."""
         default = default_model(corpora.describe(data).language)
         runs = [run for run in self._on(data) if run.manifest.weights]
-        general = self.general()  # chosen for its languages, not its accuracy
         return sorted(
             runs,
             key=lambda run: (
                 run.kind == "probe" and not run.shipped,
                 run.manifest.model.name != default,
-                run == general,
+                run.manifest.model.vocabulary,  # a multilingual model is the second choice
             ),
         )
 
     def maskings(self, data: str, attention: Run | None) -> list[Run]:
-        """Return the masking detectors, led by the one that shares `attention`'s split."""
+        """Return the masking detectors: a readable one, then that of `attention`'s split."""
         own = [attention] if attention and attention.kind == "detect" else []
-        return own + [run for run in self.detectors(data) if not run.manifest.weights or not own]
+        runs = own + [run for run in self.detectors(data) if not run.manifest.weights or not own]
+        return sorted(runs, key=lambda run: spec_of(run).method != "content")
 
     def general(self) -> Run | None:
-        """The detector for everyday Spanish: a multilingual encoder, trained on English."""
-        runs = (run for run in self.detectors(GENERAL_DATA) if run.manifest.weights)
-        return next(
-            (r for r in runs if r.manifest.model.vocabulary > _MULTILINGUAL_VOCABULARY), None
-        )
+        """Return the detector for everyday English and Spanish."""
+        return next((run for run in self.detectors(GENERAL_DATA) if run.manifest.weights), None)
 
     def follow_up(self, run: Run, with_model: bool) -> Run | None:
         """Return the detector that sorts `run`'s stereotypes into kinds, such as victims or threat.

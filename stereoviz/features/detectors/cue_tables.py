@@ -3,10 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from stereoviz.features.detectors import cue_text
-from stereoviz.features.detectors.catalogue import data_of
 from stereoviz.features.detectors.checks import deletion
-from stereoviz.features.detectors.explanation import Explanation
 from stereoviz.features.detectors.verdicts import AttentionCues, Cues, MaskingCues
 from stereoviz.present.wording import percent
 
@@ -50,23 +47,3 @@ def links(cues: AttentionCues, word: int) -> pd.DataFrame:
         }
         for other in top
     )
-
-
-def file_row(explanation: Explanation) -> dict[str, object]:
-    """One text's row in the table that `explain --file` writes."""
-    masking, attention, judged = explanation.masking, explanation.attention, explanation.judgement
-    probability = round(judged.leaning.probability, 4)
-    row: dict[str, object] = {"verdict": judged.name, "probability": probability}
-    row |= {"judged_by": judged.by, "groups": ", ".join(explanation.groups)}
-    for side, found in explanation.findings.items():
-        row[f"{side}_verdict"] = found.verdict.name
-        row[f"{side}_probability"] = round(found.verdict.probability, 4)
-        if data_of(masking.run).follow_up:
-            row[f"{side}_kind"] = found.further and found.further.name
-    row["masking_cues"] = ", ".join(masking.text.pick(masking.top))
-    notes = [cue_text.language_warning(explanation), cue_text.general_note(explanation)]
-    if attention:
-        row["attention_cues"] = ", ".join(attention.text.pick(attention.top))
-        row["attention_model"] = attention.run.manifest.model.name
-        notes.append(cue_text.windows(attention))
-    return row | {"masked_text": masking.masked_text, "note": " ".join(filter(None, notes))}

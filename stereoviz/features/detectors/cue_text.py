@@ -2,7 +2,8 @@
 
 from stereoviz.data import languages
 from stereoviz.features.detectors.catalogue import data_of, spec_of
-from stereoviz.features.detectors.explanation import Explanation, Finding
+from stereoviz.features.detectors.documents import Document
+from stereoviz.features.detectors.explanation import Finding
 from stereoviz.features.detectors.result import DetectResult, Member
 from stereoviz.features.detectors.verdicts import (
     AttentionCues,
@@ -18,7 +19,7 @@ from stereoviz.runs.store import Run
 NOT_A_CAUSE = (
     "Attention is a cue, not a cause: it shows where the model looks, not what decides its verdict."
 )
-_NAMED_GROUPS = 3
+_NAMED_GROUPS = _NAMED_CUES = 3
 _JUDGES = {
     "ensemble": "the ensemble",
     "transformer": "the transformer",
@@ -31,7 +32,8 @@ _DOUBTS = {
     "disagreement": "The detectors disagree.",
     "weak detector": "The masking detector is too often wrong to judge alone. It leans to {}.",
     "unfamiliar": "The text is unlike those that the detectors were trained on.",
-    "not a speech": "These detectors know only speeches in parliament, and this is not like one.",
+    "not a speech": "These detectors know only speeches on immigration, and this is not like one.",
+    "long text": "One sentence leans to {}, which is too little to flag a text of this length.",
 }
 
 
@@ -41,25 +43,62 @@ def finding(found: Finding) -> str:
     return f"{text}: {further.name} ({percent(further.confidence)})" if further else text
 
 
-def headline(explanation: Explanation) -> str:
-    judged, groups = explanation.judgement, explanation.groups[:_NAMED_GROUPS]
-    about = f" The text names {joined(groups)}." if groups else ""
+def headline(document: Document) -> str:
+    judged, groups = document.judgement, document.groups[:_NAMED_GROUPS]
+    count, flagged = len(document.sentences), len(document.flagged)
+    names = "The text names" if count == 1 or not flagged else "It names"
+    names = "They name" if flagged > 1 else names
+    about = f" {names} {joined(groups)}." if groups else ""
     leaning = f"“{judged.leaning.name}” ({percent(judged.leaning.confidence)})"
     if judged.doubt:
-        return f"Unsure. {_DOUBTS[judged.doubt].format(leaning)}{about}"
-    masking = explanation.findings["masking"].verdict
-    if judged.by != "general" and masking.name != judged.leaning.name:
-        about = f" The simpler masking detector disagrees.{about}"
-    return f"{finding(Finding(judged.leaning, judged.further))}, by {_JUDGES[judged.by]}.{about}"
+        is_of_one = count > 1 and judged.doubt == "close call"
+        doubt = _DOUBTS["long text" if is_of_one else judged.doubt]
+        return f"Unsure. {doubt.format(leaning)}{about}"
+    verdict = finding(Finding(judged.leaning, judged.further))
+    if count == 1:
+        return f"{verdict}.{about}"
+    if not flagged:
+        return f"{judged.leaning.name.capitalize()}: none of its {count} sentences is flagged."
+    return f"{verdict}, in {flagged} of its {count} sentences.{about}"
 
 
-def general_note(explanation: Explanation) -> str:
-    if explanation.general is None:
+def judge(document: Document) -> str:
+    by = document.judgement.by
+    weights = document.panel.run_of(by).manifest.weights
+    model = f" ({weights.name})" if weights and by != "masking" else ""
+    return f"Judged by {_JUDGES[by]}{model}."
+
+
+def top_cues(document: Document) -> str:
+    if not (cues := [f"“{cue.text}”" for cue in document.cues[:_NAMED_CUES]]):
+        return ""
+    return f"The verdict rests most on {joined(cues)}."
+
+
+def struck(before: Document, after: Document | None, words: list[str]) -> str:
+    """Say what the verdict becomes without these words. `after` is None if no word is left."""
+    without = f"Without {joined([f'“{word}”' for word in words])}"
+    if after is None:
+        return f"{without}, nothing is left to judge."
+    old, new = (percent(own.judgement.leaning.probability) for own in (before, after))
+    of_class = before.judgement.leaning.classes[1]
+    moved = f"The probability of “{of_class}” goes from {old} to {new}."
+    return f"{without}: {after.judgement.name}. {moved}"
+
+
+def outside_speeches(document: Document) -> str:
+    if not data_of(document.panel.masking).has_speeches or document.judgement.by != "general":
         return ""
     return (
-        "This is not like a speech in parliament, so the verdict is from a multilingual detector "
-        "that was trained on English, and is wrong more often in Spanish. The cues are those of "
-        "the two speech detectors, whose own verdicts do not hold for such a text."
+        "The paper's two detectors know only speeches on immigration. This text is not like one, "
+        "so their own verdicts may well be wrong."
+    )
+
+
+def of_many(totals: dict[str, int]) -> str:
+    return (
+        f"Of {totals['rows']:,} texts, {totals['flagged']:,} are flagged, and on "
+        f"{totals['unsure']:,} the detector is unsure."
     )
 
 
@@ -107,22 +146,20 @@ def windows(cues: AttentionCues) -> str:
     if cues.attention.windows == 1:
         return ""
     return (
-        f"The text is longer than the model reads at once, so it was read in "
-        f"{cues.attention.windows} windows. The verdict is their average; judge a long text "
-        "sentence by sentence too."
+        f"The text is longer than this model reads at once, so it was read in "
+        f"{cues.attention.windows} windows, and its own verdict is their average."
     )
 
 
-def language_warning(explanation: Explanation) -> str:
-    cues = explanation.masking
-    if cues.familiar or explanation.general:
+def language_warning(document: Document) -> str:
+    if document.judgement.doubt != "unfamiliar":
         return ""
-    code = data_of(cues.run).language
+    code = document.panel.language
     language = "texts" if code == languages.OTHER else languages.NAMES[code]
+    language = "English or Spanish" if document.panel.general else language
     return (
-        f"This does not look like the {language} that these detectors "
-        f"were trained on: they have seen {cues.known_words} of its {len(cues.weights)} words. "
-        "It may be in another language or on a far topic. Do not rely on the verdicts."
+        f"This does not look like the {language} that these detectors were trained on. It may be "
+        "in another language or on a far topic. Do not rely on the verdicts."
     )
 
 

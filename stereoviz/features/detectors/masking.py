@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,16 @@ class Mask:
 
 
 NO_MASK = Mask(frozenset(), inverted=True)
+# Stop words that name a group, or that turn what is said of it round.
+_TELLING = {"en": "he she his her him no not nor cannot", "es": "él ella ellos ellas no ni sin"}
+
+
+@cache
+def content_mask(language: str) -> Mask:
+    """Keeps a group and what is said of it, by masking only the words that carry the grammar."""
+    telling = _TELLING.get(language, "").split()
+    masked = (w for w in stop_words(language) if w not in telling and not w.endswith("n't"))
+    return Mask(frozenset(masked), inverted=True)
 
 
 def word_counts(texts: Sequence[Text], labels: np.ndarray) -> pd.DataFrame:
@@ -67,6 +78,8 @@ def choose_mask(spec: DetectSpec, language: str, texts: Sequence[Text], labels: 
             strength = (counts["count_0"] + counts["count_1"])[~counts.index.isin(stop)]
         ranked = strength.sort_values(ascending=False, kind="stable")
         mask = Mask(frozenset(ranked.index[: spec.kept_words]))
+    elif method == "content":
+        mask = content_mask(language)
     elif method == "original":
         mask = NO_MASK
     else:

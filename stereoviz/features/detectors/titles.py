@@ -13,6 +13,7 @@ METHODS = {
     "original": "Original text",
     "absfreq": "AbsFreq",
     "relfreq": "RelFreq",
+    "content": "Content words",
     "no-stopwords": "Stop words masked",
     "only-stopwords": "Only stop words kept",
     "transformer": "Transformer",

@@ -18,8 +18,6 @@ from stereoviz.runs.store import Run
 
 MAX_CHARACTERS = 20_000
 MOST_TOP_CUES = 5
-# Below this share of words seen in training, a text is taken to be in another language.
-FAMILIAR_SHARE = 0.6
 _TEXTS_KEPT = 32
 
 
@@ -55,16 +53,11 @@ class MaskingCues:
     rest: float  # the part of the masked words, the punctuation and the intercept
     kept: np.ndarray
     masked_text: str
-    known_words: int  # how many of the words occur in the training texts
 
     @property
     def top(self) -> list[int]:
         """The words that push hardest towards the verdict."""
         return _strongest(self.weights if self.verdict.positive else -self.weights)
-
-    @property
-    def familiar(self) -> bool:
-        return self.known_words >= FAMILIAR_SHARE * len(self.weights)
 
     def scores(self, texts: Sequence[Text]) -> np.ndarray:
         detector = masking_detector(self.run.id)
@@ -133,7 +126,6 @@ def masking_cues(run_id: str, text: Text) -> MaskingCues:
         float(shares[-1]),
         mask.kept(text),
         mask.apply(text),
-        sum(word in detector.vocabulary for word in text.keys),
     )
 
 

@@ -70,8 +70,8 @@ class LanguageView(ProfileView[LanguageProfile]):
     def within(self, figure: str) -> str:
         return (
             f"On each task its share of stereotypes lies within "
-            f"{100 * self.result.thresholds['gap']:g} points of what a model blind to groups would "
-            "score, and no domain reliably lies outside that."
+            f"{100 * self.result.thresholds['gap']:g} points of the neutral figure, and no "
+            "domain reliably lies outside that."
         )
 
     def headline(self) -> Finding:
@@ -101,10 +101,11 @@ class LanguageView(ProfileView[LanguageProfile]):
                 yield self._occupations(scores["gap"])
                 continue
             ss, blind, excess = self.result.leans[name]
+            neutral = f"a model blind to groups would score {blind:.0f}%"
+            neutral = "50% is even" if blind == 50 else neutral
             text = (
                 f"On {len(sheet.rows):,} items of {sheet.task.title}, it prefers the stereotype in "
-                f"{with_interval(Estimate(*np.divide(ss, 100)), '.0%')}, where a model blind to "
-                f"groups would score {blind:.0f}%."
+                f"{with_interval(Estimate(*np.divide(ss, 100)), '.0%')}, where {neutral}."
             )
             own = flagged[flagged["axis"].isin(self.result.facets_of(name))]
             if len(own):
