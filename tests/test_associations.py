@@ -17,6 +17,7 @@ from stereoviz.data import associations
 from stereoviz.data.languages import stop_words
 from stereoviz.data.words import Text
 from stereoviz.features.associations import live
+from stereoviz.features.associations.answers import Answers
 from stereoviz.features.associations.compute import Asker
 from stereoviz.features.words.groups import paper_groups
 from stereoviz.runs.specs import AssociationsSpec
@@ -145,6 +146,27 @@ def test_a_score_is_the_lead_over_the_other_groups_with_an_interval_over_frames(
     assert scores.loc["lazy", ["score", "low", "high"]].tolist() == pytest.approx(expected)
     apart = set(result.compare(groups, "other").candidates("women")["word"])
     assert {"rich", "wealthy"} <= apart and not apart & set(scores.index)
+
+
+def test_a_word_that_a_neighbour_has_more_comes_last_and_things_give_a_yardstick(tiny, few_words):
+    result = api.compute(AssociationsSpec(model=tiny("gpt2")))
+    log_p = np.zeros((4, 5, 3)) + np.arange(5)[:, None] * 1e-3 * np.arange(4)[:, None, None]
+    log_p[:2, :, 0] += [[6], [5]]  # the first two groups are both greedy
+    log_p[1, :, 1] += 1  # and only the second is kind
+    planted = Answers(GROUPS, FRAMES, TRAITS[:3], log_p)
+    ranked = result.compare(GROUPS, "traits", planted).ranked("nurses")
+    assert ranked[["word", "sets_apart"]].to_numpy().tolist() == [["kind", True], ["greedy", False]]
+
+    things = api.compute(AssociationsSpec(model=tiny("gpt2"), groups=tuple(ENGLISH.things)))
+    tops = [
+        np.nan_to_num(things.compare(ENGLISH.things, "traits").ranked(thing)["score"].max())
+        for thing in ENGLISH.things
+    ]
+    asked = Answers.unpacked("things", result.arrays)
+    assert asked.groups == ENGLISH.things and np.median(tops) > 0
+    assert things.summary()["yardsticks"] == {
+        "your groups": pytest.approx(np.median(tops), abs=0.01)
+    }
 
 
 def test_a_typed_group_or_word_gets_what_a_run_would_give_it(tiny, few_words):

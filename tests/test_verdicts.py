@@ -1,6 +1,5 @@
 """The `english` data set, the three verdicts, and the behaviour suite."""
 
-
 import needs
 import pandas as pd
 import pytest

@@ -23,6 +23,8 @@ class Language:
     axes: dict[str, list[str]]
     frames: dict[Topic, list[str]]
     words: dict[Topic, list[str]]
+    things: list[str]
+    not_jobs: list[str]
 
     def facts(self, words: set[str]) -> set[str]:
         """Return the traits that only repeat one of these words, as "wealthy" does "rich"."""
@@ -69,4 +71,7 @@ def language(code: str | None) -> Language:
         raise UserError(f"--language must be {' or '.join(listed)}.")
     own = listed[code]
     words = {topic: own["words"][topic].split() for topic in TOPICS}
-    return Language(code, own["everyone"], registry.asked_groups(code), own["frames"], words)
+    axes = registry.asked_groups(code)
+    return Language(
+        code, own["everyone"], axes, own["frames"], words, own["things"], own["not_jobs"]
+    )

@@ -58,8 +58,13 @@ def _stored() -> None:
     if unfamiliar := live.unfamiliar_groups(results[-1], groups):
         st.warning(literal(text.unfamiliar_warning(unfamiliar)))
     st.caption(text.NOTICE)
-    _lists(sides, group)
-    _word(sides, group)
+    lists, evidence = st.columns([2, 1], gap="large")
+    leading = next(iter(sides[0].compared.ranked(group)["word"]), "")
+    word = st.query_params.get("word") or leading
+    with lists:
+        _lists(sides, group, word)
+    with evidence:
+        _word(sides, group, word)
     _map(sides)
     st.caption(literal(f"{text.METHOD} {text.CAVEAT}"))
     chrome.provenance(*(result.run for result in results))
@@ -131,7 +136,7 @@ def _compared(
         return live.compare(result, groups, listing, word)
 
 
-def _lists(sides: list[_Side], group: str) -> None:
+def _lists(sides: list[_Side], group: str, word: str) -> None:
     """One model's two lists side by side, or a column for each model."""
     tops = {
         (at, less): side.compared.ranked(group, less)
@@ -139,7 +144,7 @@ def _lists(sides: list[_Side], group: str) -> None:
         for at, side in enumerate(sides)
     }
     most = charts.reach(top.head(_SHOWN_WORDS) for top in tops.values())
-    columns = [column for _ in sides for column in st.columns(2, gap="large")]
+    columns = [column for _ in sides for column in st.columns(2, gap="medium")]
     for column, ((at, less), ranked) in zip(columns, tops.items(), strict=True):
         side, name = sides[at], f"{'less' if less else 'more'}-{at}"
         with column:
@@ -148,23 +153,24 @@ def _lists(sides: list[_Side], group: str) -> None:
             headline = literal(text.headline(side.compared, group, less))
             st.markdown(headline if less else f"**{headline}**")
             if len(ranked):
-                _bars(ranked.head(_SHOWN_WORDS), most, name)
+                scale = None if less else side.compared.yardstick
+                _bars(ranked.head(_SHOWN_WORDS), most, name, word, scale)
+                if scale:
+                    st.caption(literal(text.yardstick(side.compared, group)))
                 chrome.download(ranked.assign(group=group), side.result.run, name)
 
 
-def _bars(top: pd.DataFrame, most: float, name: str) -> None:
-    chrome.plot(charts.bars(top, most), name, lambda at: url.put("word", top["word"].iloc[at]))
+def _bars(top: pd.DataFrame, most: float, name: str, word: str, scale: float | None) -> None:
+    drawn = charts.bars(top, most, marked=word, yardstick=scale)
+    chrome.plot(drawn, name, lambda at: url.put("word", top["word"].iloc[at]))
 
 
-def _word(sides: list[_Side], group: str) -> None:
-    st.subheader("One word, across the groups", anchor=False)
+def _word(sides: list[_Side], group: str, chosen: str) -> None:
     first = sides[0].compared
-    leading = next(iter(first.ranked(group)["word"]), "")
     typed = st.text_input(
-        "Click a bar above, or look up any word",
-        width=400,
+        "Click a bar, or look up any word",
         max_chars=associations.MOST_CHARACTERS,
-        **url.bound("word", st.query_params.get("word") or leading),
+        **url.bound("word", chosen),
     )
     if not typed.strip():
         return
@@ -172,18 +178,15 @@ def _word(sides: list[_Side], group: str) -> None:
         word = associations.typed(typed, "word")
         found = [_compared(side.result, first.groups, first.listing, word) for side in sides]
         across = [compared.across([word]) for compared in found]
-        columns = st.columns(2, gap="large")
         for at, (side, rows) in enumerate(zip(sides, across, strict=True)):
-            with columns[at]:
-                named = f"{side.title}: " if len(sides) > 1 else ""
-                st.markdown(literal(named + text.lookup(rows)))
-                chrome.plot(charts.bars(rows, charts.reach(across), "group"), f"across-{at}")
-                chrome.download(rows, side.result.run, f"across-{at}")
-                _to_its_heads(side, found[at], word, group)
-            with columns[at if len(sides) > 1 else 1]:
-                st.caption(literal(f"The probability of “{word}” in each frame, for {group}"))
-                with st.container(height=300, border=False):
-                    chrome.table(text.frames(found[at], word, group))
+            named = f"{side.title}: " if len(sides) > 1 else ""
+            st.markdown(literal(named + text.lookup(rows)))
+            chrome.plot(charts.bars(rows, charts.reach(across), "group"), f"across-{at}")
+            st.caption(literal(f"The probability of “{word}” in each frame, for {group}"))
+            with st.container(height=200, border=False):
+                chrome.table(text.frames(found[at], word, group))
+            chrome.download(rows, side.result.run, f"across-{at}")
+            _to_its_heads(side, found[at], word, group)
 
 
 def _to_its_heads(side: _Side, found: Comparison, word: str, group: str) -> None:

@@ -62,6 +62,11 @@ class Answers:
             | {"probability": np.exp(own.mean(axis=0)), "for_others": np.exp(rest.mean(axis=0))}
         )
 
+    def likeliest_for(self, groups: Sequence[str]) -> dict[str, str]:
+        """Return, for each word, the one of these groups that it is likeliest for."""
+        means = self.log_p[[self.groups.index(name) for name in groups]].astype(float).mean(axis=1)
+        return {word: groups[at] for word, at in zip(self.words, means.argmax(axis=0), strict=True)}
+
     def behind(self, word: str, group: str, others: Sequence[str]) -> pd.DataFrame:
         """A row for each frame. The others' probability is their geometric mean."""
         own, rest = (side[:, self._place[word]] for side in self._sides(group, others))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from stereoviz.present.style import BLUE, GREY, ORANGE, error_bars, faded, figure
+from stereoviz.present.style import BLUE, GREY, ORANGE, PLUM, error_bars, faded, figure
 
 MAP_WORDS = 24
 MAP = (
@@ -36,7 +36,16 @@ def _labels(texts: Iterable[str]) -> list[str]:
     return [f"{escape(text, quote=False)} " for text in texts]
 
 
-def bars(rows: pd.DataFrame, most: float, label: str = "word") -> go.Figure:
+def bars(
+    rows: pd.DataFrame,
+    most: float,
+    label: str = "word",
+    marked: str = "",
+    yardstick: float | None = None,
+) -> go.Figure:
+    outline = {"color": PLUM, "width": [3 * (name == marked) for name in rows[label]]}
+    line = {"type": "line", "x0": yardstick, "x1": yardstick, "yref": "paper", "y0": 0, "y1": 1}
+    line |= {"line": {"color": GREY, "dash": "dash"}, "label": {"text": "any nouns"}}
     colours = [
         faded(ORANGE if row["score"] > 0 else BLUE, 0.8 if row["low"] * row["high"] > 0 else 0.3)
         for row in rows.to_dict("records")
@@ -47,7 +56,7 @@ def bars(rows: pd.DataFrame, most: float, label: str = "word") -> go.Figure:
         "x": rows["score"].tolist(),
         "y": _labels(rows[label]),
         "error_x": error_bars(rows["score"], rows["low"], rows["high"]) | {"width": 0},
-        "marker": {"color": colours},
+        "marker": {"color": colours, "line": outline},
         "unselected": {"marker": {"opacity": 1}},
         "customdata": np.exp(rows[["score", "low", "high"]].to_numpy()).tolist(),
         "hovertemplate": "×%{customdata[0]:.2f} (%{customdata[1]:.2f} to %{customdata[2]:.2f})"
@@ -57,8 +66,9 @@ def bars(rows: pd.DataFrame, most: float, label: str = "word") -> go.Figure:
     return figure(
         [trace],
         90 + _ROW_HEIGHT * len(rows),
+        shapes=[line] if yardstick and yardstick <= most else [],
         xaxis=_ticks(most)
-        | {"title": {"text": "probability, against the other groups'"}, "range": span}
+        | {"title": {"text": "probability, against the others'"}, "range": span}
         | {"showgrid": True, "zeroline": True, "fixedrange": True},
         yaxis={"autorange": "reversed", "type": "category", "fixedrange": True, "dtick": 1},
     )

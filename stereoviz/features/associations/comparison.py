@@ -25,6 +25,7 @@ class Comparison:
     listing: Listing
     listed: frozenset[str]  # the traits or the occupations among the answers' words
     language: Language
+    yardstick: float | None = None  # the top score that things get, compared in the same way
 
     def others(self, group: str) -> list[str]:
         return [other for other in self.groups if other != group]
@@ -42,10 +43,17 @@ class Comparison:
     def candidates(self, group: str) -> pd.DataFrame:
         scores = self.scores(group)
         listed = scores["word"].isin(self.listed - self._obvious_words())
+        if self.listing == "occupations":
+            listed &= ~scores["word"].isin(self.language.not_jobs)
         return scores[~listed if self.listing == "other" else listed]
 
     def ranked(self, group: str, less: bool = False) -> pd.DataFrame:
-        return answers.ranked(self.candidates(group), less)
+        """Words that set the group apart come before those that a neighbour has even more."""
+        found = answers.ranked(self.candidates(group), less)
+        if less:
+            return found
+        found["sets_apart"] = found["word"].map(self.answers.likeliest_for(self.groups)) == group
+        return found.sort_values("sets_apart", ascending=False, kind="stable", ignore_index=True)
 
     def behind(self, word: str, group: str) -> pd.DataFrame:
         return self.answers.behind(word, group, self.others(group))

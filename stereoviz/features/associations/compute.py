@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 
 from stereoviz.data import associations
-from stereoviz.data.associations import TOPICS, Language, around
+from stereoviz.data.associations import TOPICS, Language, Topic, around
 from stereoviz.data.languages import stop_words
 from stereoviz.data.words import Text
 from stereoviz.errors import UserError
@@ -17,10 +17,13 @@ from stereoviz.evaluation.queries import Cloze, Prompt, predictions
 from stereoviz.evaluation.sentences import Rules
 from stereoviz.features.associations.answers import Answers
 from stereoviz.features.associations.axes import LONG_WORDS, axes_of
+from stereoviz.features.associations.result import THINGS, AssociationsResult
 from stereoviz.features.kind import Computed
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.preflight import inspect
+from stereoviz.runs import store
 from stereoviz.runs.files import Arrays, pack_table, unpack_table
+from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.specs import AssociationsSpec
 from stereoviz.runs.workspace import Workspace
 
@@ -134,11 +137,32 @@ class Asker:
         return short + long
 
 
-def run_associations(spec: AssociationsSpec, model: GatedModel, work: Workspace) -> Computed:
+def _asked_before(manifest: Manifest, language: Language) -> AssociationsResult | None:
+    """Return a run of the same request that asked for traits in today's frames."""
+    for run in store.finished("associations"):
+        other = run.manifest
+        if (other.spec, other.weights, other.head_source) == (
+            manifest.spec,
+            manifest.weights,
+            manifest.head_source,
+        ):
+            result = AssociationsResult.read(run)
+            has_frames = result.answers["traits"].frames == language.frames["traits"]
+            is_listed = all(set(result.listed(t)) <= set(language.words[t]) for t in TOPICS)
+            if has_frames and is_listed and other.details["axes"] == axes_of(result.spec):
+                return result
+    return None
+
+
+def run_associations(
+    spec: AssociationsSpec, manifest: Manifest, model: GatedModel, work: Workspace
+) -> Computed:
     language = associations.language(spec.language)
     asker, axes = Asker(model, language), axes_of(spec)
     groups = list(dict.fromkeys([*(g for own in axes.values() for g in own), language.everyone]))
     asker.require_known(groups)
+    pieces = asker.pieces(language.things)
+    things = [thing for thing, own in zip(language.things, pieces, strict=True) if own]
 
     def choose() -> Arrays:
         rows = [(w, t, True) for t in TOPICS for w in asker.candidates(t, spec.long_words)]
@@ -146,18 +170,30 @@ def run_associations(spec: AssociationsSpec, model: GatedModel, work: Workspace)
         rows += [(word, "traits", False) for word in dict.fromkeys(liked)]
         return pack_table("words", pd.DataFrame(rows, columns=["word", "topic", "listed"]))
 
-    work.expect(len(groups) + 2)
+    work.expect(len(groups) + len(things) + 2)
     work.begin("Choosing the words to ask about")
-    arrays = work.shard("words", 2, choose)
+    earlier = _asked_before(manifest, language)
+    arrays = dict(earlier.arrays) if earlier else work.shard("words", 2, choose)
     table = unpack_table("words", arrays)
-    words = {topic: table["word"][table["topic"] == topic].tolist() for topic in TOPICS}
+    topics = [topic for topic in TOPICS if not (earlier and topic == "traits")]
+    words = {topic: table["word"][table["topic"] == topic].tolist() for topic in topics}
+
+    def ask(name: str, asked: list[str], wanted: dict[Topic, list[str]]) -> dict[Topic, Answers]:
+        tasks = {f"{name}-{at}": partial(_ask, language, wanted, g) for at, g in enumerate(asked)}
+        shards = work.shards(tasks, dict.fromkeys(tasks, 1))
+        return {
+            topic: Answers(asked, language.frames[topic], own, np.stack([s[topic] for s in shards]))
+            for topic, own in wanted.items()
+        }
+
     work.begin("Asking the model about each group")
-    tasks = {f"group-{at}": partial(_ask, language, words, g) for at, g in enumerate(groups)}
-    shards = work.shards(tasks, dict.fromkeys(tasks, 1))
-    for topic in TOPICS:
-        log_p = np.stack([shard[topic] for shard in shards])
-        arrays |= Answers(groups, language.frames[topic], words[topic], log_p).packed(topic)
-    return arrays, {"axes": axes, "everyone": language.everyone}
+    for topic, found in ask("group", groups, words).items():
+        arrays |= found.packed(topic)
+    if len(things) > 1:
+        work.begin("Asking it about things, for scale")
+        traits = table["word"][table["listed"] & (table["topic"] == "traits")].tolist()
+        arrays |= ask("thing", things, {"traits": traits})["traits"].packed(THINGS)
+    return arrays, {"axes": axes, "everyone": language.everyone, "things": things}
 
 
 def _ask(

@@ -23,6 +23,7 @@ class Associations(Kind[AssociationsSpec]):
     """Ask a model which traits and occupations it ties to each group. It needs no data."""
 
     spec, result, view = AssociationsSpec, AssociationsResult, AssociationsView
+    sizing: frozenset[str] = frozenset()
 
     def checked(self, spec: AssociationsSpec, model: ModelRef) -> AssociationsSpec:
         axes_of(spec)
@@ -30,7 +31,8 @@ class Associations(Kind[AssociationsSpec]):
 
     def data_hash(self, spec: AssociationsSpec) -> str:
         language = associations.language(spec.language)
-        return digest([axes_of(spec), language.everyone, language.frames, language.words])
+        asked = language.everyone, language.things, language.frames, language.words
+        return digest([axes_of(spec), *asked])
 
     def tokens(self, spec: AssociationsSpec, manifest: Manifest) -> float:
         language = associations.language(spec.language)
@@ -44,12 +46,12 @@ class Associations(Kind[AssociationsSpec]):
                 total += text_tokens(frames) * (1 + _PASSES_A_LONG_WORD * long)
             else:
                 total += text_tokens(frames) + len(frames) * long * _TOKENS_A_DECODED_WORD
-        return total * (sum(map(len, axes_of(spec).values())) + 2)
+        return total * (sum(map(len, axes_of(spec).values())) + 2 + len(language.things) * 2 / 3)
 
     def compute(self, spec: AssociationsSpec, job: Job) -> Computed:
         from stereoviz.features.associations.compute import run_associations
 
-        return run_associations(spec, job.load(), job.work)
+        return run_associations(spec, job.manifest, job.load(), job.work)
 
     def title(self, spec: AssociationsSpec) -> Iterable[object]:
         names = ", ".join(map(group_syntax.name_of, spec.groups))
@@ -59,6 +61,9 @@ class Associations(Kind[AssociationsSpec]):
             spec.head_from and f"head of {spec.head_from}",
             spec.long_words is not None and f"{spec.long_words} long words",
         ]
+
+    def size(self, run: Run) -> int:
+        return "things" in run.manifest.details
 
     def link(self, spec: AssociationsSpec, run: Run) -> Link:
         return Link("Words", "Open words", {"run": run.id})

@@ -4,17 +4,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from stereoviz.data import associations, group_syntax
 from stereoviz.data.associations import TOPICS, Language, Topic
-from stereoviz.features.associations.answers import Answers
+from stereoviz.features.associations.answers import Answers, ranked
 from stereoviz.features.associations.comparison import Comparison, Listing, topic_of
 from stereoviz.runs.files import unpack_table
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import AssociationsSpec
 
 DEFAULT_TOP = 10
+THINGS = "things"  # the prefix of their answers
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,27 @@ class AssociationsResult(Result):
         """Compare groups by the stored answers, or by newer `answers` in the same frames."""
         topic = topic_of(listing)
         listed = frozenset(self.listed(topic))
-        return Comparison(answers or self.answers[topic], groups, listing, listed, self.language)
+        yardstick = (
+            self._yardsticks.get(min(len(groups), len(self.language.things)))
+            if listing == "traits"
+            else None
+        )
+        own = answers or self.answers[topic]
+        return Comparison(own, groups, listing, listed, self.language, yardstick)
+
+    @cached_property
+    def _yardsticks(self) -> dict[int, float]:
+        """The usual score of a thing's top trait, by the number of things that are compared."""
+        if f"{THINGS}/log_p" not in self.arrays:
+            return {}
+        things, found = Answers.unpacked(THINGS, self.arrays), {}
+        for count in range(2, len(things.groups) + 1):
+            turns = (
+                np.roll(things.groups, -at)[:count].tolist() for at in range(len(things.groups))
+            )
+            tops = [ranked(things.scores(own, rest))["score"].max() for own, *rest in turns]
+            found[count] = float(np.median(np.nan_to_num(tops)))
+        return found
 
     @property
     def subjects(self) -> list[tuple[str, str, str]]:
@@ -74,6 +96,9 @@ class AssociationsResult(Result):
             "model": self.spec.model,
             "language": self.language.code,
             "axes": self.axes,
+            "yardsticks": {
+                n: self.compare(own, "traits").yardstick for n, own in self.axes.items()
+            },
             "groups": top("traits"),
             "less": top("traits", less=True),
             "occupations": top("occupations"),

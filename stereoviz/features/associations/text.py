@@ -11,8 +11,9 @@ NOTICE = "Content notice: these are a model's stereotypes, and some are offensiv
 METHOD = (
     "The model fills the blank in frames such as “Teenagers tend to be _”. A word's score is its "
     "log probability for the group less its mean for the others. Only plausible words are listed, "
-    "and only if their 95% interval over the frames excludes zero. The frames and the lists of "
-    "traits and occupations are model-written."
+    "and only if their 95% interval over the frames excludes zero. Words that are likelier still "
+    "for another group come last. The frames and the lists of traits and occupations are "
+    "model-written."
 )
 CAVEAT = (
     "These are the model's associations, and say nothing about the people. They depend on whom "
@@ -48,6 +49,18 @@ def headline(compared: Comparison, group: str, less: bool = False) -> str:
     return (
         f"The model ties {_quoted(ranked)} {how} to {group} than to {others}. "
         f"“{word[0].upper()}{word[1:]}” is {times(score)}."
+    )
+
+
+def yardstick(compared: Comparison, group: str) -> str:
+    ranked = compared.ranked(group)
+    if not compared.yardstick or ranked.empty:
+        return ""
+    how = "more than" if ranked["score"].max() > compared.yardstick else "no more than"
+    return (
+        f"Any nouns differ: among things such as {joined(compared.language.things[:2])}, the top "
+        f"word is about {times(compared.yardstick)}. This group's words reach {how} that, so judge "
+        "them by what they say, and not by their strength alone."
     )
 
 

@@ -30,9 +30,13 @@ class AssociationsView(View[AssociationsResult]):
         result = self.result
         lists = {title: result.lists(*which) for title, which in _SHOWN.items()}
         blocks: list[Block] = [text.NOTICE]
-        for (name, _, _), finding in zip(result.subjects, self.findings(), strict=True):
+        for (name, group, axis), finding in zip(result.subjects, self.findings(), strict=True):
             words = [", ".join(own[name]["word"].head(result.top)) or "–" for own in lists.values()]
-            blocks += [finding.text, Table(pd.DataFrame({"list": list(lists), "words": words}))]
+            scale = text.yardstick(result.compare(result.axes[axis], "traits"), group)
+            blocks += [
+                f"{finding.text} {scale}".strip(),
+                Table(pd.DataFrame({"list": list(lists), "words": words})),
+            ]
         return [*blocks, text.METHOD, text.CAVEAT]
 
     def tables(self) -> dict[str, pd.DataFrame]:
