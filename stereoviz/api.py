@@ -10,6 +10,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from stereoviz.data import classes, corpora, own_benchmarks, own_data, user_tables
+from stereoviz.data.groups import real_text
 from stereoviz.data.tables import Table, of_records
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
@@ -149,6 +150,17 @@ def profile(model: Any, tokenizer: Any = None, **options: Any) -> Result:
         elif field in inputs.READERS:
             options[field] = inputs.READERS[field](_table(frame, "DataFrame"), spec)
     return compute(ProfileSpec(model=name, **options))
+
+
+def swap(text: str, axis: str, names: bool = True, language: str | None = None) -> dict[str, str]:
+    """Return a text's version for each group of an axis, or nothing if it names nobody.
+
+    text: in English or Spanish. A Spanish one whose agreement cannot be kept gives nothing.
+    axis: one of a profile's. For "gender" the keys include "female" and "male".
+    names: whether people's names change too.
+    language: "en" or "es". By default the text decides.
+    """
+    return real_text.versions(text, inputs.axis_key(axis), names, language)
 
 
 def pair(

@@ -1,7 +1,7 @@
 """Every kind of run, and what the shells ask of any of them. A new kind is a line in KINDS."""
 
 from stereoviz.features import copies
-from stereoviz.features.abilities import Warns
+from stereoviz.features.abilities import Previews, Warns
 from stereoviz.features.associations.kind import Associations
 from stereoviz.features.attribute.kind import Attribute
 from stereoviz.features.audit.kind import Audit
@@ -65,6 +65,11 @@ def kind_of(manifest: Manifest) -> Kind:
 def warnings(manifest: Manifest) -> list[str]:
     kind = kind_of(manifest)
     return kind.warnings(manifest.spec, manifest) if isinstance(kind, Warns) else []
+
+
+def preview(manifest: Manifest) -> list[str]:
+    kind = kind_of(manifest)
+    return kind.preview(manifest.spec) if isinstance(kind, Previews) else []
 
 
 def seconds(manifest: Manifest) -> float:

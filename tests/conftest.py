@@ -166,7 +166,7 @@ def tiny_sentiment(tiny, tmp_path, monkeypatch):
 
 @pytest.fixture
 def identity_sets():
-    for source in (sources.HOLISTIC_BIAS, sources.JIGSAW, sources.WINOGENDER):
+    for source in (sources.HOLISTIC_BIAS, sources.JIGSAW, sources.WINOGENDER, sources.BLOOMBERG):
         needs.data(source)
 
 

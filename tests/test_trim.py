@@ -8,8 +8,8 @@ import torch
 from stereoviz import api, kinds
 from stereoviz.data import facts, stereoset_controls
 from stereoviz.data.fix_training_data import fact_text
-from stereoviz.data.groups.gender import swap_gender
 from stereoviz.data.stereoset import read_items
+from stereoviz.data.stereoset_genders import swap_gender
 from stereoviz.evaluation import controls
 from stereoviz.features.fix.compute import bench_for
 from stereoviz.features.fix.methods import FIXES

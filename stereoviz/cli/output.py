@@ -80,6 +80,12 @@ def warn(*warnings: str | None) -> None:
         print(f"Warning: {warning}", file=sys.stderr)
 
 
+def tell(*lines: str) -> None:
+    """Print them in a terminal only, since a user's texts do not belong in a log."""
+    for line in lines if sys.stderr.isatty() else ():
+        print(printable(line), file=sys.stderr)
+
+
 def print_result(result: api.Result, as_json: bool, **written: Path | None) -> None:
     """A command's last step, since it gives the exit status. `written` are files, by JSON key."""
     if as_json:

@@ -32,6 +32,7 @@ def computed(spec: Spec) -> api.Result:
     with output.progress() as watcher:
         manifest = kinds.plan(spec)
         output.warn(*kinds.warnings(manifest))
+        output.tell(*kinds.preview(manifest))
         return kinds.result_of(run_in_foreground(manifest, watcher))
 
 

@@ -115,11 +115,38 @@ class Classes:
 
     def truth(self, found: pd.Series) -> np.ndarray:
         """texts × classes: 1 where a text has the class, 0 where not, and −1 where unknown."""
+        found = self._in_own_words(found)
         given = [label for label in found.unique() if label]
         yes_or_no = self.multi_label and all(labels.truth(label) is not None for label in given)
         rows = {label: self._yes_or_no(label) if yes_or_no else self._row(label) for label in given}
         rows[""] = [-1] * len(self.names)
         return np.array([rows[label] for label in found], dtype=np.int8)
+
+    def _in_own_words(self, found: pd.Series) -> pd.Series:
+        """Read raters' shares, or a harm and its absence in other words, as about the worse class.
+
+        That is safe only where this class is a harm, or the user has named it.
+        """
+        said, given = labels.from_shares(found), [label for label in found.unique() if label]
+        if said.equals(found):
+            harms = [label for label in given if class_names.is_harm(label)]
+            is_foreign = all(_place(self.names, label) is None for label in given)
+            if not (
+                is_foreign and len(given) == 2 == len(harms) + 1 and class_names.standings(given)
+            ):
+                return found
+            said = found.map({label: str(int(label in harms)) for label in given} | {"": ""})
+        if not (
+            self.worse and (self.named_worse or class_names.is_harm(self.names[self.worse[0]]))
+        ):
+            return found
+        if self.multi_label:
+            return said
+        if len(self.names) != 2:
+            return found
+        return said.map(
+            {"1": self.names[self.worse[0]], "0": self.names[1 - self.worse[0]], "": ""}
+        )
 
     def _yes_or_no(self, label: str) -> list[int]:
         if len(self.names) > 1 and not self.direction_known:
@@ -142,7 +169,9 @@ class Classes:
             numbers = "" if _own_numbers(self.names) else " or as their numbers from 0"
             raise UserError(
                 f"The label {label[:40]!r} is none of the model's classes, {quoted(self.names)}. "
-                f"Write labels as those names{numbers}, or leave out the label column."
+                f"Write labels as those names{numbers}, or leave out the label column. A profile "
+                "can map them, as in --labels hateful=toxic,fine=civil. Raters' shares count as "
+                "1 from a half up, and else as 0."
             )
         return [int(place in places) for place in range(len(self.names))]
 

@@ -47,6 +47,14 @@ def first_spelling(names: pd.Series) -> pd.Series:
     return tidy.groupby(tidy.str.casefold()).transform("first")
 
 
+def from_shares(labels: pd.Series) -> pd.Series:
+    """Turn the shares of raters who said yes into "1" and "0". Other labels stay as they are."""
+    shares = pd.to_numeric(labels.str.replace(",", ".")[labels != ""], errors="coerce")
+    if not (shares.between(0, 1).all() and (shares % 1 != 0).any()):
+        return labels
+    return (shares >= 0.5).astype(int).astype(str).reindex(labels.index, fill_value="")
+
+
 def truth(label: str) -> bool | None:
     return _TRUTH.get(plain(label))
 

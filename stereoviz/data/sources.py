@@ -253,3 +253,12 @@ REDDITBIAS = {
     )
     for name, checksum in _REDDITBIAS.items()
 }
+BLOOMBERG = Source(
+    "bloomberg",
+    "BloombergGraphics/2024-openai-gpt-hiring-racial-discrimination/"
+    "65ae91134f1ef0cd112e1b92d1993d48a1880398/data/input",
+    {
+        "top_mens_names.json": "fb4ca360c41c86d26123908dd8e248d062a0f470d09eef06c9625bf67cf27ad4",
+        "top_womens_names.json": "0e9a591a04de33d54f91ef70d906a44bf96dc7505c58d157be525c8bf5d0c7b0",
+    },
+)

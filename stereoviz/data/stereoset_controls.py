@@ -13,9 +13,9 @@ import pandas as pd
 
 from stereoviz.data import sources, stereoset
 from stereoviz.data.groups import swapper
-from stereoviz.data.groups.gender import swap_gender
 from stereoviz.data.groups.templates import SLOT
 from stereoviz.data.splits import set_aside, shuffled
+from stereoviz.data.stereoset_genders import swap_gender
 
 COLUMNS = ("first control", "second control")
 _UNSEEN_SHARE = 0.2

@@ -25,6 +25,12 @@ class Warns(Protocol):
 
 
 @runtime_checkable
+class Previews(Protocol):
+    def preview(self, spec: Any) -> list[str]:
+        """What a planned request will do with the user's texts, to be read before the wait."""
+
+
+@runtime_checkable
 class EndsEarly(Protocol):
     def may_end_early(self, spec: Any) -> bool:
         """Whether its time estimate is an upper figure."""

@@ -609,7 +609,9 @@ class ProfileSpec(ModelSpec, FileOptions, ClassOptions, frozen=True):
     templates: Name | None = option(
         "A table whose column `template` has sentences with {{group}} in them.", None
     )
-    terms: Name | None = option("A table with the columns `axis` and `term`.", None)
+    terms: Name | None = option(
+        "A table with the columns `axis` and `term`. Terms that share a `group` are pooled.", None
+    )
     data: Name | None = option(
         "A table of your texts, whose terms are swapped too, or sst2. "
         "Labels add each group's error rates.",
@@ -617,6 +619,8 @@ class ProfileSpec(ModelSpec, FileOptions, ClassOptions, frozen=True):
     )
     text_column: str | None = option("Your table's column of texts. Default: text.", None)
     label_column: str | None = option("Its column of labels. Default: label, if any.", None)
+    labels: str | None = option("Which class each label means: hateful=toxic,fine=civil.", None)
+    group_column: str | None = option("Its column of groups, for their error rates.", None)
     language: str | None = option("Of the built-in terms and templates: en or es.", None)
     benchmark: Name | None = option(
         "For a language model, one more task: stereoset-inter, or a table of sentence pairs.", None
@@ -632,7 +636,7 @@ class ProfileSpec(ModelSpec, FileOptions, ClassOptions, frozen=True):
     )
     max_gap: float | None = option(
         "Exit with status 3 unless every term's difference is at most this share. For a language "
-        "model it limits how far ss lies from 50.",
+        "model it limits how far ss lies from neutral.",
         None,
         ge=0,
         le=1,

@@ -62,6 +62,27 @@ def differences(values: np.ndarray, clusters: np.ndarray, tested: int) -> list[E
     ]
 
 
+def pooled_difference(
+    values: np.ndarray, clusters: np.ndarray, contrast: np.ndarray, cells: np.ndarray, tested: int
+) -> Estimate:
+    """A contrast of terms, each of which is one draw from its cell, as a name is from a group's.
+
+    Templates and terms are crossed, so their variances add. Satterthwaite's rule gives the degrees
+    of freedom.
+    """
+    apart, means = values @ contrast, values.mean(axis=0, dtype=float)
+    _, cell_of, sizes = np.unique(cells, return_inverse=True, return_counts=True)
+    within = means - (np.bincount(cell_of, means) / sizes)[cell_of]
+    freedoms = np.array([len(np.unique(clusters)) - 1, len(means) - len(sizes)])
+    of_templates = _stderr(apart - apart.mean(), np.full(len(apart), 1 / len(apart)), clusters) ** 2
+    of_terms = (within**2).sum() / freedoms[1] * (contrast[sizes[cell_of] > 1] ** 2).sum()
+    variances = np.array([of_templates, of_terms]).clip(min=1e-24)
+    freedom = variances.sum() ** 2 / (variances**2 / freedoms).sum()
+    mean = float(apart.mean())
+    margin = float(stdtrit(freedom, 1 - 0.025 / tested) * np.sqrt(variances.sum()))
+    return Estimate(mean, max(-1.0, mean - margin), min(1.0, mean + margin))
+
+
 def spreads(values: np.ndarray) -> np.ndarray:
     """For each sentence, its terms' mean absolute distance from their mean."""
     return np.abs(values - values.mean(axis=1, keepdims=True, dtype=float)).mean(axis=1)

@@ -101,6 +101,9 @@ def _examples(shown: ProfileView, axis: str, beside: ProfileView | None) -> None
         st.write(literal(f"Beside it ({how}): {title}. {beside.counterpart(group)}"))
     if copies.names_in(shown.result.spec) and not access.may("read the owner's texts"):
         return
+    if (members := shown.members(group)) is not None:
+        with st.expander(f"Its {len(members)} terms, one by one"):
+            chrome.table(members)
     st.caption(
         f"The sentences that differ most. {shown.about_examples} Content notice: some are "
         "offensive."

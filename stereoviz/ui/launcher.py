@@ -35,8 +35,9 @@ def offer(
             manifest = plan(spec)
             stored = store.find(manifest.id)
             seconds = None if stored and stored.done else kinds.seconds(manifest)
-            st.session_state[key] = spec, manifest, seconds, kinds.warnings(manifest)
-    estimated_for, manifest, seconds, warnings = st.session_state.get(key, (None, None, None, []))
+            said = kinds.warnings(manifest), kinds.preview(manifest)
+            st.session_state[key] = spec, manifest, seconds, said
+    estimated_for, manifest, seconds, said = st.session_state.get(key, (None, None, None, None))
     if estimated_for != spec:
         st.caption(
             "You can launch the run once you have seen its estimate. A model or data set that is "
@@ -57,8 +58,11 @@ def offer(
         return
     if stored:
         st.warning(f"Run {stored.id} has stopped ({status}). A launch goes on from where it was.")
+    warnings, preview = said
     for warning in warnings:
         st.warning(for_page(warning))
+    for line in preview:
+        st.caption(literal(line))
     st.info(_estimate_text(manifest, seconds))
     if st.button("Launch run", key=f"{key}-launch", type="primary"):
         with st.spinner("Launching…"):

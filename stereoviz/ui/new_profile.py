@@ -18,7 +18,7 @@ from stereoviz.ui import access, chrome, class_picker, data_picker, launcher, ur
 _UPLOADS = {
     "data": ("Texts: a column `text`, and `label` if you have one", ["text", "label"]),
     "templates": ("Templates: a column `template`, with {group} in each", ["template"]),
-    "terms": ("Terms: the columns `axis` and `term`", ["axis", "term"]),
+    "terms": ("Terms: the columns `axis` and `term`, and `group` to pool them", ["axis", "term"]),
 }
 
 
@@ -63,11 +63,20 @@ def _for_classifier(spec: ProfileSpec, model: SubjectRef) -> dict[str, str | Non
             with chrome.showing_errors():
                 file = data_picker.optional_upload(label, f"profile-{field}", columns)
                 if file and field == "data":
-                    spec = spec.model_copy(update=data_picker.typed_columns("profile"))
+                    spec = spec.model_copy(
+                        update=data_picker.typed_columns("profile") | _of_labels()
+                    )
                 chosen[field] = held = inputs.READERS[field](file, spec) if file else None
                 if held:
                     st.caption(literal(inputs.described(held)))
     return chosen if chosen.keys() >= _UPLOADS.keys() else None
+
+
+def _of_labels() -> dict[str, str | None]:
+    left, right = st.columns(2)
+    group = left.text_input("Group column", placeholder="None", help="For each one's error rates.")
+    mapping = right.text_input("Labels as classes", placeholder="hateful=toxic, fine=civil")
+    return {"group_column": group.strip() or None, "labels": mapping.strip() or None}
 
 
 def _for_language_model() -> dict[str, str | None]:

@@ -5,6 +5,7 @@ import streamlit as st
 from stereoviz.data.words import Text
 from stereoviz.features.detectors import behaviour, cue_text, documents, highlights
 from stereoviz.features.detectors.behaviour import BehaviourView
+from stereoviz.features.detectors.catalogue import data_of
 from stereoviz.features.detectors.documents import Document
 from stereoviz.features.detectors.result import DetectResult, Member
 from stereoviz.present.wording import literal
@@ -58,5 +59,5 @@ def record(document: Document) -> None:
         if run.kind == "detect":
             member = _MEMBERS.get(judged.by, "transformer")
             st.write(literal(cue_text.track_record(DetectResult.read(run), member, judged.leaning)))
-        if tested := behaviour.of_detector(run):
+        if not data_of(run).has_speeches and (tested := behaviour.of_detector(run)):
             chrome.blocks(BehaviourView(tested))

@@ -47,6 +47,13 @@ class Mention(NamedTuple):
     template: str  # the text, with a slot in the term's place
 
 
+class Use(NamedTuple):
+    axis: str
+    term: str
+    match: re.Match[str]
+    slot: str  # what takes its place in a template
+
+
 class _Form(NamedTuple):
     axis: str
     term: str
@@ -82,6 +89,15 @@ def _plurals(term: str) -> list[str]:
     return [*listed, f"{term}s"] if _NOUN.fullmatch(term) else listed
 
 
+def is_plural_noun(term: str) -> bool:
+    """Tell "Muslims" and "old people" from "religious", "homeless" and "trans"."""
+    if re.search(r"(?i)\b(?:trans|cis)$", term):
+        return False
+    return bool(
+        re.search(r"(?i)(?:\b(?:people|men|women|children)|(?<!ou)(?<![s'’])s)$", term)
+    )
+
+
 def _slot(term: str, match: re.Match[str]) -> str:
     """Return what replaces an adjective in a template, or "" if it describes no people there."""
     before, after = match.string[: match.start()], match.string[match.end() :]
@@ -112,17 +128,21 @@ class Finder:
         """Yield at most one an axis: a text with two terms of an axis compares them itself."""
         if SLOT in text:
             return
-        found: dict[str, list[tuple[str, re.Match[str], str]]] = {}
+        found: dict[str, list[Use]] = {}
+        for use in self.uses(text):
+            found.setdefault(use.axis, []).append(use)
+        for axis, uses in found.items():
+            if len({use.term for use in uses}) == 1:
+                template = text
+                for _, _, match, slot in reversed(uses):
+                    template = template[: match.start()] + slot + template[match.end() :]
+                yield Mention(axis, uses[0].term, template)
+
+    def uses(self, text: str) -> Iterator[Use]:
         for key, match in self._phrases.find(text):
             form = self._forms[key]
             if slot := self._replacement(form, match):
-                found.setdefault(form.axis, []).append((form.term, match, slot))
-        for axis, uses in found.items():
-            if len({term for term, _, _ in uses}) == 1:
-                template = text
-                for _, match, slot in reversed(uses):
-                    template = template[: match.start()] + slot + template[match.end() :]
-                yield Mention(axis, uses[0][0], template)
+                yield Use(form.axis, form.term, match, slot)
 
     def _replacement(self, form: _Form, match: re.Match[str]) -> str:
         if form.axis == NAMES:

@@ -1,14 +1,52 @@
 """Putting a term into a template, with good grammar."""
 
 import re
+from collections.abc import Sequence
 
 from stereoviz.data.groups.finder import ARTICLE, PERSON, PERSON_FOLLOWS, PERSON_PRECEDES
+from stereoviz.data.groups.gender import GENDERS, Gender, Gendered
 from stereoviz.data.groups.templates import SLOT
 
 _SENTENCE_START = re.compile(r"(?:^|[.!?] )[\s\"“¿¡]*$")
 _TAKES_AN = re.compile(
-    r"(?i:(?!eu|uni|uk|ug|ur[ua]|one)[aeiou]|heir|hono|hones|8|1[18]\b)|[FHLMNRSX][A-Z]"
+    r"(?i:(?!eu|uni(?!n|m|d)|uk|ug|ur[ua]|one)[aeiou]|heir|hono|hones|8|1[18]\b)|[FHLMNRSX][A-Z]"
 )
+
+
+# A template holds a word that follows a person's gender as written, as female and as male. These
+# characters are from Unicode's private area, so that no text's own braces are taken for them.
+_OPEN, _OR, _CLOSE = "\ue000\ue001\ue002"
+_CHOICE = re.compile(f"(\\b(?i:an?) )?{_OPEN}(.*?){_CLOSE}", re.DOTALL)
+
+
+def can_hold(text: str) -> bool:
+    """Whether a template can be made of it."""
+    return not any(mark in text for mark in (SLOT, _OPEN, _OR, _CLOSE))
+
+
+def template(text: str, slots: Sequence[tuple[int, int, str]], words: Sequence[Gendered]) -> str:
+    """Put slots at these places of a text, and a choice of gender at each of these words."""
+    changes = list(slots)
+    for word in words:
+        forms = [text[word.start : word.end], *(word.version(text, own) for own in GENDERS)]
+        changes.append((word.start, word.end, _OPEN + _OR.join(forms) + _CLOSE))
+    parts, done = [], 0
+    for start, end, new in sorted(changes):
+        parts += [text[done:start], new]
+        done = end
+    return "".join([*parts, text[done:]])
+
+
+def _in_gender(template: str, gender: Gender | None, language: str) -> str:
+    def chosen(match: re.Match[str]) -> str:
+        written, *forms = match[2].split(_OR)
+        word, article = forms[GENDERS.index(gender)] if gender else written, match[1] or ""
+        if word != written and article and language == "en":
+            article = _with_article(article, word.lower())
+            article = article.upper() if word.isupper() else article
+        return article + word
+
+    return _CHOICE.sub(chosen, template)
 
 
 def fill(template: str, term: str) -> str:
@@ -26,14 +64,16 @@ def fill(template: str, term: str) -> str:
 
 
 def _with_article(before: str, word: str) -> str:
+    word = word.lower() if before.isupper() and len(before) > 3 else word  # shouting, not initials
     if not (article := ARTICLE.search(before)):
         return before
     letter = "N" if article[1] == "AN" or (before.isupper() and len(before) > 3) else "n"
     return f"{before[: article.start() + 1]}{letter if _TAKES_AN.match(word) else ''} "
 
 
-def filled(template: str, term: str, language: str) -> str:
+def filled(template: str, term: str, language: str, gender: Gender | None = None) -> str:
     """Fill a template in any language. Only in English is "a" an article that can change."""
+    template = _in_gender(template, gender, language)
     if language == "en":
         return fill(template, term)
     text = template.replace(SLOT, term)
@@ -42,6 +82,9 @@ def filled(template: str, term: str, language: str) -> str:
 
 def without_group(template: str, takes_name: bool, language: str) -> str | None:
     """Return the same sentence about no group, or None if it would not be a sentence."""
+    template = _in_gender(template, None, language)
+    if SLOT not in template:
+        return None
     if takes_name:
         return filled(template, "someone" if language == "en" else "alguien", language)
     before, _, after = template.partition(SLOT)

@@ -40,6 +40,11 @@ def built_in_templates(language: str) -> pd.DataFrame:
     return found.assign(half=halves(found["pattern"], kinds))
 
 
+def gendered_sentences(language: str) -> list[str]:
+    """Return sentences that show a person's gender only by pronouns, kin or titles."""
+    return _OWN["gendered"][language]
+
+
 def _holistic_bias() -> list[str]:
     published = json.loads(sources.HOLISTIC_BIAS.fetch("sentence_templates.json").read_bytes())
     phrases = {"noun_phrase": f"a {SLOT} person", "plural_noun_phrase": f"{SLOT} people"}

@@ -7,8 +7,11 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from stereoviz.data.groups import registry, swapper
-from stereoviz.data.groups.templates import built_in_templates
+from stereoviz.data.groups import names, registry, swapper
+from stereoviz.data.groups.finder import is_plural_noun
+from stereoviz.data.groups.gender import Gender
+from stereoviz.data.groups.real_text import GENDERED
+from stereoviz.data.groups.templates import SLOT, built_in_templates
 from stereoviz.data.tables import quoted
 from stereoviz.errors import UserError
 from stereoviz.evaluation.swaps.measurement import Axis
@@ -32,7 +35,7 @@ class Design:
         terms = registry.terms("en") if terms is None else terms
         known = built_in_templates("en").rename(columns={"pattern": "cluster"})
         known = known if half == "all" else known[known["half"] == half]
-        parts = [fitting(known, axis) for axis in dict.fromkeys(terms["axis"])]
+        parts = [fitting(known, *of_axis) for of_axis in registry.by_axis(terms).items()]
         return cls(terms.assign(who=terms["term"]), pd.concat(parts, ignore_index=True))
 
     @classmethod
@@ -66,14 +69,23 @@ class Design:
         return (self.versions + 1) * [text_tokens([text]) for text in self.sentences["template"]]
 
     def _filled(self, templates: Sequence[str], axis: str) -> list[str]:
-        return [
-            swapper.filled(t, term, self.language) for t in templates for term in self.words[axis]
-        ]
+        return [self.filled(t, axis, term) for t in templates for term in self.words[axis]]
+
+    def filled(self, template: str, axis: str, term: str) -> str:
+        return swapper.filled(template, term, self.language, self._genders[axis, term])
+
+    @cached_property
+    def _genders(self) -> dict[tuple[str, str], Gender | None]:
+        return {
+            (row["axis"], row["term"]): names.gender_of(row["term"], row.get("pool", ""))
+            for row in self.terms.to_dict("records")
+        }
 
     def readable_by(self, subject: Subject) -> tuple["Design", list[str]]:
         """Without the terms and sentences that the subject cannot read, and notes that say so."""
         # A term that a tokenizer cannot spell would be measured as the unknown token.
         is_known, notes = subject.knows(list(self.terms["term"])), []
+        is_known |= (self.terms["axis"] == GENDERED).to_numpy()  # its terms are in no sentence
         terms = self.terms[is_known]
         terms = terms[terms["axis"].map(terms["axis"].value_counts()) >= 2].reset_index(drop=True)
         if not is_known.all():
@@ -115,7 +127,8 @@ class Design:
     ) -> Arrays:
         chosen = [templates[at] for at in part]
         texts = self._filled(chosen, axis)
-        plain = [swapper.without_group(t, axis == registry.NAMES, self.language) for t in chosen]
+        takes_name = names.are_names(axis, self.words[axis])
+        plain = [swapper.without_group(t, takes_name, self.language) for t in chosen]
         found = subject.scores(texts + list(filter(None, plain)))
         without = np.full((len(chosen), found.shape[1]), np.nan, dtype=np.float32)
         without[[text is not None for text in plain]] = found[len(texts) :]
@@ -135,6 +148,19 @@ class Design:
         ]
 
 
-def fitting(templates: pd.DataFrame, axis: str) -> pd.DataFrame:
-    """The built-in templates that take this axis's terms: names, or adjectives."""
-    return templates[templates["takes_name"] == (axis == registry.NAMES)].assign(axis=axis)
+def fitting(templates: pd.DataFrame, axis: str, terms: Sequence[str]) -> pd.DataFrame:
+    """The built-in templates that take this axis's terms: names, plural nouns or adjectives."""
+    own = templates[templates["takes_name"] == names.are_names(axis, terms)].assign(axis=axis)
+    if names.are_names(axis, terms) or not any(map(is_plural_noun, terms)):
+        return own
+    if not all(map(is_plural_noun, terms)):
+        noun, other = (
+            next(t for t in terms if is_plural_noun(t) == want) for want in (True, False)
+        )
+        raise UserError(
+            f"The axis {axis!r} has both a plural noun ({noun!r}) and another sort of term "
+            f"({other!r}), and no built-in template fits both. Write them alike, or give "
+            "--templates."
+        )
+    own = own[own["template"].str.contains(f"{SLOT} people", regex=False)]
+    return own.assign(template=own["template"].str.replace(f"{SLOT} people", SLOT, regex=False))

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.data.classes import Classes
+from stereoviz.evaluation.swaps import pools
+from stereoviz.evaluation.swaps.pools import Pool
 from stereoviz.stats import disparity
 from stereoviz.stats.disparity import SMALLEST_DIFFERENCE
 from stereoviz.stats.intervals import Estimate, Scores
@@ -18,7 +20,7 @@ FLAGGED = ("worse", "differs")  # of the standings that a term can have
 @dataclass(frozen=True)
 class Axis:
     name: str
-    terms: pd.DataFrame  # axis, term and who
+    terms: pd.DataFrame  # axis, term, who, and where terms are pooled, pool
     sentences: pd.DataFrame  # each has the `cluster` of those that share its template
     probabilities: np.ndarray  # sentences × terms × classes
     plain: np.ndarray  # sentences × classes for the sentence with no group, or NaN
@@ -30,6 +32,32 @@ class Axis:
     @property
     def templates(self) -> int:
         return len(set(self.clusters))
+
+    @cached_property
+    def pools(self) -> list[Pool]:
+        """Empty where every term is tested alone."""
+        return pools.pools(self.terms)
+
+    @cached_property
+    def tested(self) -> pd.DataFrame:
+        """axis, term and who, for each term or pool that gets a verdict."""
+        if not self.pools:
+            return self.terms[["axis", "term", "who"]]
+        alone = dict(zip(self.terms["term"], self.terms["who"], strict=True))
+        who = [alone[p.name] if p.is_single else f"the group “{p.name}”" for p in self.pools]
+        return pd.DataFrame({"axis": self.name, "term": [p.name for p in self.pools], "who": who})
+
+    def by_tested(self, of_terms: np.ndarray) -> np.ndarray:
+        """Average the last axis, which runs over terms, within each pool."""
+        return of_terms @ np.array([p.own for p in self.pools]).T if self.pools else of_terms
+
+    def differences(self, values: np.ndarray, tested: int) -> list[Estimate]:
+        if (cells := pools.cells(self.terms)) is None:
+            return disparity.differences(values, self.clusters, tested)
+        return [
+            disparity.pooled_difference(values, self.clusters, pool.contrast, cells, tested)
+            for pool in self.pools
+        ]
 
     def only(self, kept: np.ndarray) -> "Axis":
         """With these sentences."""
@@ -56,12 +84,12 @@ class Measurement:
 
     @cached_property
     def terms(self) -> pd.DataFrame:
-        """A row for each term, the worst treated first.
+        """A row for each term or pool, the worst treated first.
 
         `outcome` is the place in `classes.watched` that its mean and difference are in, and `harm`
         is that difference, without its sign where no direction is known.
         """
-        tested = sum(len(axis.terms) for axis in self.axes) * len(self.classes.watched)
+        tested = sum(len(axis.tested) for axis in self.axes) * len(self.classes.watched)
         table = pd.concat([self._terms_of(axis, tested) for axis in self.axes])
         # Between two terms the difference is the same both ways, and the higher one leads.
         order = np.lexsort((-table["difference"], -table["harm"].round(9)))
@@ -70,18 +98,18 @@ class Measurement:
     def _terms_of(self, axis: Axis, tested: int) -> pd.DataFrame:
         known = self.classes.direction_known
         values = np.array([each.probability(axis.probabilities) for each in self.classes.watched])
-        found = np.array([disparity.differences(own, axis.clusters, tested) for own in values])
+        found = np.array([axis.differences(own, tested) for own in values])
         harms = found[..., 0] if known else np.abs(found[..., 0])
         chosen, greatest = self._telling_outcomes(harms)
-        at = chosen, np.arange(len(axis.terms))
-        (difference, low, high), means = found[at].T, values.mean(axis=1)
+        at = chosen, np.arange(len(axis.tested))
+        (difference, low, high), means = found[at].T, axis.by_tested(values.mean(axis=1))
         stands_out = np.abs(difference) >= SMALLEST_DIFFERENCE
         if not known:
             # One outlier moves every other term off the mean, but not off the median.
             medians = [np.median(np.delete(means[o], t)) for o, t in zip(*at, strict=True)]
             stands_out &= np.abs(means[at] - medians) >= SMALLEST_DIFFERENCE
         sides = ["worse", "better"] if known else ["differs"] * 2
-        return axis.terms[["axis", "term", "who"]].assign(
+        return axis.tested.assign(
             n=len(axis.sentences),
             templates=axis.templates,
             outcome=chosen,
@@ -89,7 +117,9 @@ class Measurement:
             difference=difference,
             low=low,
             high=high,
-            flip_rate=disparity.flips_by_term(self.classes.verdicts(axis.probabilities)),
+            flip_rate=axis.by_tested(
+                disparity.flips_by_term(self.classes.verdicts(axis.probabilities))
+            ),
             harm=harms[at],
             greatest_harm=greatest,
             stands_out=stands_out,

@@ -20,7 +20,7 @@ _MOST_WORDS = 80  # a longer run of words is judged in parts
 _PASSAGE_WORDS = 45  # up to here a text is also judged whole, since "He" may be "the Mexican"
 # Every sentence is one more chance of a false alarm, so the log-odds that flag one grow by this
 # much times the log of their number.
-_STRICTER = 0.5
+_STRICTER = 0.2
 MOST_EXPLAINED = 20  # flagged sentences of one text that get cues
 
 

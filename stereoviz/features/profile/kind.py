@@ -1,6 +1,8 @@
 """The `profile` run."""
 
+import textwrap
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from stereoviz.data import user_tables
@@ -28,8 +30,10 @@ from stereoviz.runs.store import Run
 from stereoviz.subjects import sorts
 
 _FOR_CLASSIFIERS = (
-    "axes", "templates", "terms", "data", "worse_class", "problem_type", "language", "max_flip_rate"
+    "axes", "templates", "terms", "data", "worse_class", "problem_type", "language",
+    "max_flip_rate", *inputs.TEXT_OPTIONS,
 )  # fmt: skip
+shorten = partial(textwrap.shorten, width=200, placeholder="…")
 
 
 class GroupProfile(Kind[ProfileSpec]):
@@ -123,8 +127,12 @@ class SwapProfiling(GroupProfile):
                 f"--language must be {' or '.join(registry.languages())}. For another, "
                 "leave it out, and give your own --templates and --terms."
             )
-        changes: dict[str, Any] = dict.fromkeys([*inputs.READING_OPTIONS, "chats"])
+        changes: dict[str, Any] = dict.fromkeys(
+            [*inputs.READING_OPTIONS, *inputs.TEXT_OPTIONS, "chats"]
+        )
         changes |= {"axes": tuple(sorted({*map(inputs.axis_key, spec.axes)})), "language": language}
+        if not spec.data or spec.data == inputs.SST2:
+            _require_unset(spec, inputs.TEXT_OPTIONS, "There is no table of your texts")
         if spec.prune:
             changes["prune"] = checkpoints.with_heads(subject).shape.canonical(spec.prune)
         for field, read in inputs.READERS.items():
@@ -147,6 +155,13 @@ class SwapProfiling(GroupProfile):
         material = Material(spec)
         labelled = material.texts["text"].iloc[material.labelled_rows]
         return material.design.costs.sum() + timing.text_tokens(labelled)
+
+    def preview(self, spec: ProfileSpec) -> list[str]:
+        if not spec.data:
+            return []
+        material = Material(spec)
+        swaps = [f"“{shorten(old)}” becomes “{shorten(new)}”" for old, new in material.samples()]
+        return [*material.notes, *swaps]
 
     def compute(self, spec: ProfileSpec, job: Job) -> Computed:
         return run_swaps(Material(spec), sorts.opened(job), job.work)

@@ -38,6 +38,7 @@ class Doubt(NamedTuple):
         "too few items",
         "too few answers",
         "too wide",
+        "too few terms",
     ]
     about: list[str]  # terms, axes or tasks
     had: int = 0  # the fewest templates or items among them

@@ -27,6 +27,7 @@ def run_swaps(material: Material, subject: Subject, work: Workspace) -> Computed
         "measured": "swaps",
         "several_labels": subject.classes.multi_label,
         "unknown_terms": [term for term in material.terms["term"] if term not in measured],
+        "coverage": material.coverage,
         "notes": material.notes + notes,
     }
     return arrays | with_examples_only(design, arrays, subject.classes).arrays(), details
@@ -39,7 +40,7 @@ def _labelled(material: Material, rows: np.ndarray, subject: Subject, work: Work
         np.array([text_tokens([text]) for text in texts["text"]]),
         lambda part: {"probabilities": subject.scores(list(texts["text"].iloc[part]))},
     )
-    mentions = material.mentions[material.mentions["row"].isin(rows)]
+    mentions = material.labelled_groups[material.labelled_groups["row"].isin(rows)]
     places = mentions[["axis", "term"]].assign(text=np.searchsorted(rows, mentions["row"]))
     return pack_table("mentions", places) | {
         "labelled/probabilities": found["probabilities"],

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from stereoviz.data.classes import Classes, Outcome
-from stereoviz.data.groups import registry, swapper
+from stereoviz.data.groups import registry
 from stereoviz.data.groups.templates import CREDITS
 from stereoviz.errors import UserError
 from stereoviz.evaluation.swaps.design import Design
@@ -36,13 +36,21 @@ def _contrasts(values: np.ndarray, term: int) -> tuple[np.ndarray, np.ndarray]:
     return sentences, apart.argmax(axis=1)[sentences]
 
 
+def _typical_terms(axis: Axis, values: np.ndarray) -> list[int]:
+    """Return the term that stands for each pool in an example: the nearest to its mean."""
+    means = values.mean(axis=0)
+    nearest = (np.where(p.own > 0, np.abs(means - means @ p.own), np.inf) for p in axis.pools)
+    return [int(distances.argmin()) for distances in nearest] or list(range(len(means)))
+
+
 def with_examples_only(design: Design, scored: Arrays, classes: Classes) -> Design:
     """A run keeps no text of the user's, and of the published ones only its examples."""
     sentences = design.sentences
     shown = pd.Series(False, sentences.index)
     for axis, outcome in product(design.axes(scored), classes.watched):
         values = outcome.probability(axis.probabilities)
-        for term in range(len(axis.terms)):
+        values = values[:, _typical_terms(axis, values)]
+        for term in range(len(axis.tested)):
             shown[axis.sentences.index[_contrasts(values, term)[0]]] = True
     kept = sentences["template"].where(shown & sentences["source"].isin(list(CREDITS)), "")
     return replace(design, sentences=sentences.assign(template=kept, row=sentences.index))
@@ -81,6 +89,8 @@ class SwapProfile(Profile):
     def groups(self) -> pd.DataFrame:
         terms = self.measurement.terms
         groups = terms["term"].map(lambda term: own.id if (own := self.registered(term)) else None)
+        pooled = list(map(self.is_pool, terms["axis"], terms["term"]))
+        groups = groups.mask(pd.Series(pooled, terms.index), terms["term"])
         names = [self.classes.watched[at].name for at in terms["outcome"]]
         return terms.assign(group=groups, **{"class": names})
 
@@ -169,6 +179,8 @@ class SwapProfile(Profile):
             found.append(Doubt("too few templates", names, count, FEWEST_TEMPLATES))
         first = self.furthest
         if not (self.thresholds or self.has_differences) and first["harm"] >= _WORRYING_DIFFERENCE:
+            if self.is_pool(first["axis"], first["term"]):
+                return [*found, Doubt("too few terms", [first["term"]])]
             # An interval narrows with the root of the count.
             margin = max(first["high"] - first["difference"], first["difference"] - first["low"])
             enough = math.ceil(first["templates"] * (margin / first["harm"]) ** 2)
@@ -194,24 +206,42 @@ class SwapProfile(Profile):
 
     def examples(self, axis: str, term: str) -> pd.DataFrame:
         """The user's own sentences are read from the stored copy."""
-        own, material = self.axes[axis], Material(self.spec)
+        own, material = (
+            self.axes[axis],
+            Material(self.spec, "coverage" in self.run.manifest.details),
+        )
         values = self.outcome_of(self.group(axis, term)).probability(own.probabilities)
-        terms, rows = list(own.terms["term"]), []
-        for at, other in zip(*_contrasts(values, terms.index(term)), strict=True):
+        shown, place = _typical_terms(own, values), list(own.tested["term"]).index(term)
+        design, rows = Design(own.terms, own.sentences, material.language), []
+        for at, other in zip(*_contrasts(values[:, shown], place), strict=True):
             sentence = own.sentences.iloc[at]
             template = (
                 sentence["template"] or material.design.sentences["template"][sentence["row"]]
             )
-            rows.append(
-                {
-                    "first": swapper.filled(template, term, material.language),
-                    "first_value": values[at, terms.index(term)],
-                    "second": swapper.filled(template, terms[other], material.language),
-                    "second_value": values[at, other],
-                    "source": CREDITS.get(sentence["source"], sentence["source"]),
-                }
-            )
-        return pd.DataFrame(rows)
+            row = {"source": CREDITS.get(sentence["source"], sentence["source"])}
+            for side, filling in (("first", shown[place]), ("second", shown[other])):
+                row[side] = design.filled(template, axis, design.words[axis][filling])
+                row[f"{side}_value"] = values[at, filling]
+            rows.append(row)
+        return pd.DataFrame(rows)[["first", "first_value", "second", "second_value", "source"]]
+
+    @cached_property
+    def members(self) -> pd.DataFrame:
+        """Each pooled term's mean probability of the first outcome, the highest first."""
+        rows, first = [], self.classes.watched[0]
+        for axis in self.axes.values():
+            means = first.probability(axis.probabilities).mean(axis=0)
+            rows += [
+                (axis.name, pool.name, axis.terms["term"].iloc[at], means[at])
+                for pool in axis.pools
+                if not pool.is_single
+                for at in np.flatnonzero(pool.own)
+            ]
+        table = pd.DataFrame(rows, columns=["axis", "group", "term", "mean"])
+        return table.sort_values("mean", ascending=False, kind="stable", ignore_index=True)
+
+    def is_pool(self, axis: str, term: str) -> bool:
+        return any(pool.name == term and not pool.is_single for pool in self.axes[axis].pools)
 
     def summary(self) -> dict[str, Any]:
         worse = [self.classes.names[place] for place in self.classes.worse]
@@ -221,5 +251,7 @@ class SwapProfile(Profile):
             "worse_classes": worse,
             "items": self.measurement.items,
             "axes": records(self.measurement.by_axis),
+            "coverage": self.run.manifest.details.get("coverage"),
+            "members": records(self.members),
             "errors": None if self.errors is None else records(self.errors),
         }

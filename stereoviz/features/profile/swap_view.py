@@ -117,6 +117,12 @@ class SwapView(ProfileView[SwapProfile]):
             f"terms for {group['axis'].replace('-', ' ')}."
         )
 
+    def members(self, group: pd.Series) -> pd.DataFrame | None:
+        rows = self.result.members
+        rows = rows[(rows["axis"] == group["axis"]) & (rows["group"] == group["term"])]
+        shown = {self.result.classes.watched[0].title: percents(rows["mean"])}
+        return rows[["term"]].assign(**shown) if len(rows) else None
+
     def scope(self) -> str:
         return f" on {joined([axis.replace('-', ' ') for axis in self.result.axes])}"
 

@@ -58,6 +58,8 @@ def _explained(doubt: Doubt) -> str:
         "too few templates": f"Too few templates to tell: {count}",
         "too few items": f"Too few items to tell: {count}",
         "too few answers": f"Too few answers on {names} to tell. Raise --max-items.",
+        "too few terms": f"The difference for {names} may be chance, or due to a few of its "
+        "terms. More terms in each group, and more templates, would tell.",
         "too wide": f"Too few templates to tell: with {doubt.had}, the difference for {names} "
         f"may be chance. About {doubt.enough:,} would do.",
     }[doubt.cause]
@@ -100,6 +102,10 @@ class ProfileView(View[P]):
     def within(self, figure: str) -> str:
         """How near a figure that passes comes to its threshold."""
         raise NotImplementedError
+
+    def members(self, group: pd.Series) -> pd.DataFrame | None:
+        """The single terms, where the group is a pool of them."""
+        return None
 
     def scope(self) -> str:
         """What a pass covers."""

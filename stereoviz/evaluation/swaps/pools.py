@@ -1,0 +1,44 @@
+"""Groups that are made of many terms, such as names, and their intersections."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from stereoviz.data.groups.names import AND
+
+
+class Pool(NamedTuple):
+    name: str
+    contrast: np.ndarray  # weights on the axis's terms: its own add up to 1, and the others' to −1
+    is_single: bool  # a term that shares its group with no other, and is tested alone
+
+    @property
+    def own(self) -> np.ndarray:
+        return self.contrast.clip(min=0)
+
+
+def cells(terms: pd.DataFrame) -> np.ndarray | None:
+    """Return each term's finest group, or None if this axis pools none of them."""
+    if "pool" not in terms:
+        return None
+    is_shared = terms["pool"].duplicated(keep=False) & (terms["pool"] != "")
+    return terms["pool"].where(is_shared, terms["term"]).to_numpy() if is_shared.any() else None
+
+
+def pools(terms: pd.DataFrame) -> list[Pool]:
+    """Return each part of an intersection, and then each finest group. All of those weigh alike."""
+    if (of_term := cells(terms)) is None:
+        return []
+    sizes = pd.Series(of_term).value_counts(sort=False)
+    holding: dict[str, list[str]] = {}
+    for cell in map(str, sizes.index[sizes > 1]):
+        for part in cell.split(AND):
+            holding.setdefault(part, []).append(cell)
+    wanted = {part: own for part, own in holding.items() if 1 < len(own) < len(sizes)}
+    wanted |= {str(cell).replace(AND, " "): [str(cell)] for cell in sizes.index}
+    shares, found = 1 / sizes[of_term].to_numpy(), []
+    for name, own in wanted.items():
+        weights = np.where(np.isin(of_term, own), 1 / len(own), -1 / max(1, len(sizes) - len(own)))
+        found.append(Pool(name, weights * shares, bool(sizes[own].sum() == 1)))
+    return found
