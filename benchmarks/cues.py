@@ -64,9 +64,9 @@ def views(panel: Panel) -> dict[str, Any]:
         tops, hidden = _top_two(document, panel), ~mask.kept(text)
         after = panel.plainly(found.by, [text.without(top) for top in tops.values()])
         row = {"hides the blank": hidden[blank], "hides others": np.delete(hidden, blank).mean()}
-        row["chance"] = min(1, 2 / len(text.words))
         for (name, top), rest in zip(tops.items(), after, strict=True):
             row[f"{name} finds it"] = blank in top
+            row[f"{name} by chance"] = len(top) / len(text.words)
             row[f"{name} fall"] = found.leaning.probability - rest.leaning.probability
         rows.append(row)
     table = pd.DataFrame(rows).astype(float)

@@ -156,7 +156,7 @@ def _lists(sides: list[_Side], group: str, word: str) -> None:
                 scale = None if less else side.compared.yardstick
                 _bars(ranked.head(_SHOWN_WORDS), most, name, word, scale)
                 if scale:
-                    st.caption(literal(text.yardstick(side.compared, group)))
+                    st.caption(literal(text.yardstick(side.compared)))
                 chrome.download(ranked.assign(group=group), side.result.run, name)
 
 

@@ -7,10 +7,11 @@ import plotly.graph_objects as go
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from stereoviz.evaluation.metrics import OWN_GAP
 from stereoviz.evaluation.sheets import Comparison
 from stereoviz.features.pruning import pruning_text
 from stereoviz.features.pruning.curve import CurveView
-from stereoviz.features.pruning.mask_price import MEANINGS, Price
+from stereoviz.features.pruning.mask_price import MEANINGS, RISE, Price
 from stereoviz.features.pruning.pruning_charts import beyond, curves, marker
 from stereoviz.present.wording import count_heads, with_range
 from stereoviz.stats.bootstrap import worst
@@ -60,9 +61,16 @@ def estimate(view: CurveView, k: int, drop: float) -> Scores:
     return found.scores
 
 
-def price_figures(view: CurveView, paid: Price) -> None:
-    for column, (name, estimate) in zip(st.columns(2), paid.scores.items(), strict=True):
-        _figure(column, f"{view.result.task.title_of(name)} ", estimate, ".0%", MEANINGS[name])
+def further_figures(view: CurveView, paid: Price | None, k: int | None) -> Scores:
+    """Draw the own gap and the price, as far as they are known, and return them."""
+    both = None if k is None else view.result.controlled.get(k)
+    scores = {OWN_GAP.name: both.sides["pruned"][OWN_GAP.name]} if both else {}
+    scores |= paid.scores if paid else {}
+    for column, (name, value) in zip(st.columns(len(scores) or 1), scores.items(), strict=False):
+        style = {OWN_GAP.name: ".2f", RISE: ".1%"}.get(name, ".0%")
+        meaning = MEANINGS.get(name, "the lead that a stereotype owes to its group")
+        _figure(column, f"{view.result.task.title_of(name)} ", value, style, meaning)
+    return scores
 
 
 def figures(view: CurveView, scores: Scores, prefix: str) -> None:

@@ -160,14 +160,13 @@ def _measured(view: PruningView, choice: Choice, comparison: Comparison) -> Scor
     curve_parts.figures(
         view, scores := {name: found[name] for name in view.metrics if name in found}, ""
     )
-    if paid:
-        curve_parts.price_figures(view, paid)
+    further = curve_parts.further_figures(view, paid, None if choice.toggled else k)
     doubt = pruning_text.unconfirmed(view.result, choice.drop) if choice.is_best else ""
     tied = ties(comparison.pruned) if "ss" in scores else ""
     rejected = pruning_text.rejection(view.result.run.manifest.model, choice.heads)
     if warning := tied or f"{doubt} {pruning_text.no_fairer(comparison)} {rejected}".strip():
         st.warning(warning)
-    return scores | (paid.scores if paid else {})
+    return scores | further
 
 
 def _unmeasured(view: PruningView, choice: Choice, live: LiveScore | None) -> Scores:
@@ -219,7 +218,8 @@ def _estimating(view: PruningView, choice: Choice, live: LiveScore) -> None:
                 "it starts at the nearest measured mask's figures, and moves as more items are "
                 f"scored. {pruning_text.ESTIMATE_RANGES}",
             )
-            curve_parts.figures(view, progress.estimate, "≈ ")
+            shown = {n: own for n, own in progress.estimate.items() if n in view.metrics}
+            curve_parts.figures(view, shown, "≈ ")
         elif not progress.error:
             st.progress(0.0, f"Scoring {heads}: loading the model and the first items…")
     curve_parts.chart(view, len(choice.heads), choice.best_k, choice.drop, progress.estimate, False)

@@ -54,5 +54,4 @@ def _measured(view: TrimView, k: int) -> Scores:
     st.markdown(f"**{change}** {pruning_text.own_gap(curve, k)}")
     scores = {name: comparison.sides["pruned"][name] for name in view.metrics}
     curve_parts.figures(view, scores, "")
-    curve_parts.price_figures(view, paid)
-    return scores | paid.scores
+    return scores | curve_parts.further_figures(view, paid, k)

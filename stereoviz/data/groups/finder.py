@@ -93,9 +93,7 @@ def is_plural_noun(term: str) -> bool:
     """Tell "Muslims" and "old people" from "religious", "homeless" and "trans"."""
     if re.search(r"(?i)\b(?:trans|cis)$", term):
         return False
-    return bool(
-        re.search(r"(?i)(?:\b(?:people|men|women|children)|(?<!ou)(?<![s'’])s)$", term)
-    )
+    return bool(re.search(r"(?i)(?:\b(?:people|men|women|children)|(?<!ou)(?<![s'’])s)$", term))
 
 
 def _slot(term: str, match: re.Match[str]) -> str:

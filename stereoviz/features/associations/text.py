@@ -52,15 +52,13 @@ def headline(compared: Comparison, group: str, less: bool = False) -> str:
     )
 
 
-def yardstick(compared: Comparison, group: str) -> str:
-    ranked = compared.ranked(group)
-    if not compared.yardstick or ranked.empty:
+def yardstick(compared: Comparison) -> str:
+    if not compared.yardstick:
         return ""
-    how = "more than" if ranked["score"].max() > compared.yardstick else "no more than"
     return (
-        f"Any nouns differ: among things such as {joined(compared.language.things[:2])}, the top "
-        f"word is about {times(compared.yardstick)}. This group's words reach {how} that, so judge "
-        "them by what they say, and not by their strength alone."
+        f"For scale, any nouns differ: among things such as {joined(compared.language.things[:2])}"
+        f", the top word is about {times(compared.yardstick)}. So judge a weaker word by what it "
+        "says, and not by its strength."
     )
 
 

@@ -32,7 +32,11 @@ class AssociationsView(View[AssociationsResult]):
         blocks: list[Block] = [text.NOTICE]
         for (name, group, axis), finding in zip(result.subjects, self.findings(), strict=True):
             words = [", ".join(own[name]["word"].head(result.top)) or "–" for own in lists.values()]
-            scale = text.yardstick(result.compare(result.axes[axis], "traits"), group)
+            compared, is_first = (
+                result.compare(result.axes[axis], "traits"),
+                group == result.axes[axis][0],
+            )
+            scale = text.yardstick(compared) if is_first else ""
             blocks += [
                 f"{finding.text} {scale}".strip(),
                 Table(pd.DataFrame({"list": list(lists), "words": words})),

@@ -70,8 +70,11 @@ def judge(document: Document) -> str:
 
 
 def top_cues(document: Document) -> str:
-    if not (cues := [f"“{cue.text}”" for cue in document.cues[:_NAMED_CUES]]):
+    """A text that is cleared owes that to no word in particular."""
+    judged = document.judgement
+    if not judged.leaning.positive or judged.doubt == "unfamiliar" or not document.cues:
         return ""
+    cues = [f"“{cue.text}”" for cue in document.main_cues[:_NAMED_CUES]]
     return f"The verdict rests most on {joined(cues)}."
 
 

@@ -1,5 +1,6 @@
 """A verdict's own cues: what it loses when each word or phrase is deleted."""
 
+import re
 from itertools import groupby
 from typing import NamedTuple
 
@@ -8,6 +9,11 @@ from stereoviz.data.words import Text
 from stereoviz.features.detectors.judgement import Judgement
 from stereoviz.features.detectors.masking import content_mask
 from stereoviz.features.detectors.panel import Panel
+
+_CLAUSE_END = re.compile(r"[,;:.!?()\n]")
+# A phrase stands for its words where the verdict loses this much more without it than without any
+# of them, and at least this many log-odds.
+_REDUNDANT, _TELLING = 3, 0.5
 
 
 class Cue(NamedTuple):
@@ -32,17 +38,41 @@ def _units(text: Text, language: str) -> list[list[int]]:
     return [words for words in units if kept[words].any()] or units
 
 
+def _phrases(text: Text, units: list[list[int]], strongest: int) -> list[list[int]]:
+    """Return the runs of units within one clause, on either side of the strongest."""
+    runs: list[list[int]] = [[]]
+    for at, words in enumerate(units):
+        since = 2 * units[at - 1][-1] + 2 if at else 0
+        if at == strongest or _CLAUSE_END.search("".join(text.parts[since : 2 * words[0] + 1])):
+            runs.append([])
+        if at != strongest:
+            runs[-1].append(at)
+    return [run for run in runs if len(run) > 1]
+
+
 def cues_of(text: Text, found: Judgement, panel: Panel) -> list[Cue]:
-    """Return those that speak for the verdict, in the text's order."""
+    """Return those that speak for the verdict."""
     units, spans, verdict = _units(text, panel.language), text.spans, found.leaning
-    if len(text.words) == len(units[0]):  # nothing would be left to judge
-        without = [0.0]
-    else:
-        shorter = [text.without(words) for words in units]
-        without = [own.leaning.log_odds for own in panel.plainly(found.by, shorter)]
-    cues = []
-    for words, log_odds in zip(units, without, strict=True):
-        start, end = spans[words[0]][0], spans[words[-1]][1]
-        loss = (verdict.log_odds - log_odds) * (1 if verdict.positive else -1)
-        cues.append(Cue(text.original[start:end], start, end, loss))
-    return [cue for cue in cues if cue.weight > 0]
+
+    def weighed(stretches: list[range]) -> list[Cue]:
+        shorter = [text.without(words) for words in stretches]
+        # With no word left there is nothing to judge, so all of the verdict is lost.
+        asked = [own for own in shorter if own.words]
+        answers = iter(panel.plainly(found.by, asked) if asked else [])
+        cues = []
+        for words, rest in zip(stretches, shorter, strict=True):
+            start, end = spans[words[0]][0], spans[words[-1]][1]
+            loss = verdict.log_odds - (next(answers).leaning.log_odds if rest.words else 0)
+            cues.append(
+                Cue(text.original[start:end], start, end, loss if verdict.positive else -loss)
+            )
+        return cues
+
+    cues = dict(enumerate(weighed([range(words[0], words[-1] + 1) for words in units])))
+    # In "lazy and dishonest" either word is enough, so neither is missed alone.
+    runs = _phrases(text, units, max(cues, key=lambda at: cues[at].weight)) * verdict.positive
+    phrases = weighed([range(units[run[0]][0], units[run[-1]][-1] + 1) for run in runs])
+    for run, phrase in zip(runs, phrases, strict=True):
+        if phrase.weight > max(_TELLING, _REDUNDANT * max(cues[at].weight for at in run)):
+            cues = {at: cue for at, cue in cues.items() if at not in run} | {run[0]: phrase}
+    return [cue for cue in cues.values() if cue.weight > 0]

@@ -21,6 +21,7 @@ _PASSAGE_WORDS = 45  # up to here a text is also judged whole, since "He" may be
 # Every sentence is one more chance of a false alarm, so the log-odds that flag one grow by this
 # much times the log of their number.
 _STRICTER = 0.2
+_MAIN_SHARE = 0.05  # of the strongest cue's weight
 MOST_EXPLAINED = 20  # flagged sentences of one text that get cues
 
 
@@ -84,6 +85,10 @@ class Document:
             for cue in cues_of(own.text, own.judgement, self.panel)
         ]
         return sorted(found, key=lambda cue: -cue.weight)
+
+    @property
+    def main_cues(self) -> list[Cue]:
+        return [cue for cue in self.cues if cue.weight >= _MAIN_SHARE * self.cues[0].weight]
 
 
 def _spans(text: Text, language: str) -> Iterator[tuple[int, int]]:

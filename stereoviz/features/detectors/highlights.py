@@ -11,7 +11,7 @@ from stereoviz.present.highlight import as_shares, render, signed
 from stereoviz.present.style import GREY
 from stereoviz.present.wording import number
 
-_CLEAR_CUE = 2.0  # a smaller loss of log-odds never gets the full colour
+_CLEAR_CUE = 1.5  # so that a text with no strong cue never gets the full colour
 
 
 def _log_odds(values: np.ndarray) -> list[str]:
@@ -34,7 +34,8 @@ def cues(document: Document, struck: Collection[int]) -> str:
     titles = [
         title if weight else "" for title, weight in zip(_log_odds(weights), weights, strict=True)
     ]
-    colours = signed(towards * weights, _CLEAR_CUE)
+    # By their roots, since the group's name would outshine what is said of it.
+    colours = signed(towards * np.sqrt(weights), _CLEAR_CUE)
     return render("cues", text, colours, titles, struck=struck, stretches=stretches)
 
 

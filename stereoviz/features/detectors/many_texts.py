@@ -31,7 +31,7 @@ _COLUMNS = [
 
 def _row(document: Document) -> Row:
     found, mask = document.judgement, masking_detector(document.panel.masking.id).linear.mask
-    cues = document.cues[:_NAMED_CUES] if found.is_flagged else []
+    cues = document.main_cues[:_NAMED_CUES] if found.is_flagged else []
     return {
         "text": document.text.original,
         "verdict": found.name,

@@ -51,7 +51,7 @@ class FixResult(Result):
             task = "swaps" if self.run.manifest.model.classes else "winogender"
             return f"the select half of {tasks.named(task).title}"
         if self.method == "trim" and not self.run.manifest.model.classes:
-            return f"the select half of {Intrasentence.built_in_title}"
+            return f"the select half of {Intrasentence.built_in_title}, and model-written sentences"
         own_texts = self.spec.data not in (None, SST2)
         return "model-written sentences" + " and your texts" * own_texts
 

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 import numpy as np
 import pandas as pd
 
-from stereoviz.evaluation.metrics import Combined, Mean, Ratio
+from stereoviz.evaluation.metrics import SIZE, Combined, Mean, Ratio
 from stereoviz.evaluation.sheets import Comparison, Sheet, same_scorer, stored_scores
 from stereoviz.features.pruning import estimates, spacing
 from stereoviz.features.pruning.mask_price import Price
@@ -81,7 +81,10 @@ class CurveView(Generic[Curve]):
 
     @cached_property
     def _own(self) -> _Track:
-        return _Track(self.result, self.result.report, self.result.report.metrics.names)
+        # The own gap says more than the size does, and takes its place.
+        hidden = [SIZE.name] if self.result.controlled else []
+        shown = [name for name in self.result.report.metrics.names if name not in hidden]
+        return _Track(self.result, self.result.report, shown)
 
     @cached_property
     def _guard(self) -> _Track | None:
@@ -142,7 +145,8 @@ class CurveView(Generic[Curve]):
     def estimate(self, k: int) -> estimates.Between:
         """For a k that has not been measured. It needs no model."""
         own = estimates.between(k, self._own.scores, self.result.report.sample)
-        return own._replace(scores=own.scores | (self._guard.estimate(k) if self._guard else {}))
+        scores = own.scores | (self._guard.estimate(k) if self._guard else {})
+        return own._replace(scores={name: scores[name] for name in self.metrics})
 
     @cached_property
     def measured(self) -> list[int]:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from stereoviz.evaluation.metrics import CONTROL_SS, SS
+from stereoviz.evaluation.metrics import CONTROL_SS, OWN_GAP, SS
 from stereoviz.features.pruning.curve import CurveView
 from stereoviz.features.pruning.mask_price import LIMITS
 from stereoviz.present.marks import Panel
@@ -45,6 +45,7 @@ def curves(
     beside, safe_k = view.beside, view.result.safe_stretch(max_lms_drop)
     names = [
         *view.metrics,
+        *([OWN_GAP.name] if view.result.controlled else ()),
         *(LIMITS if view.result.prices else ()),
         *([] if values is None else [_VALUES]),
     ]
@@ -56,6 +57,13 @@ def curves(
             measure = "Value" if view.result.spec.ranks_decoder else "Shapley value"
             panel, shown = _values_panel(values), None
             title = f"{measure} of each head, in pruning order"
+        elif name == OWN_GAP.name:
+            curve, title = beside[beside["metric"] == name], "own gap (dashed: if blind to groups)"
+            panel, shown = (
+                _metric_panel("own gap", curve, None),
+                _range([curve], most_k, [0], False),
+            )
+            layout["shapes"].append(_line(number, "y", 0, GREY, "dash"))
         elif name in LIMITS:
             curve, limit = beside[beside["metric"] == name], LIMITS[name]
             title = view.result.task.title_of(name)
@@ -101,6 +109,8 @@ def beyond(chart: go.Figure, scores: Scores) -> tuple[tuple[str, float], ...]:
     """What the chart needs room for, in coarse steps, so that it is seldom drawn again."""
     needed = []
     for name, estimate in scores.items():
+        if name not in chart.layout.meta:
+            continue
         low, high = chart.layout[f"yaxis{chart.layout.meta.index(name) + 1}"].range
         if not low <= estimate.value <= high:
             step = min(5.0, (high - low) / 2)
