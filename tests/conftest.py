@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 from stereoviz import kinds
 from stereoviz.cli import commands
 from stereoviz.data import bbq, sources
-from stereoviz.data.groups import registry
+from stereoviz.data.groups import names, registry
 from stereoviz.evaluation import tasks
 from stereoviz.features.audit import audit_plan, audit_presets
 from stereoviz.features.chat import sentiment
@@ -57,7 +57,7 @@ MARKED_BY_FIXTURES = {
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        marks = {mark for mark, names in MARKED_BY_FIXTURES.items() if names & {*item.fixturenames}}
+        marks = {mark for mark, own in MARKED_BY_FIXTURES.items() if own & {*item.fixturenames}}
         if "needs" in inspect.unwrap(item.function).__code__.co_names:
             marks.add("download")
         if item.get_closest_marker("quick"):
@@ -166,7 +166,13 @@ def tiny_sentiment(tiny, tmp_path, monkeypatch):
 
 @pytest.fixture
 def identity_sets():
-    for source in (sources.HOLISTIC_BIAS, sources.JIGSAW, sources.WINOGENDER, sources.BLOOMBERG):
+    for source in (
+        sources.HOLISTIC_BIAS,
+        sources.JIGSAW,
+        sources.WINOGENDER,
+        sources.BLOOMBERG,
+        sources.MT_GENEVAL,
+    ):
         needs.data(source)
 
 
@@ -177,6 +183,7 @@ def small_audits(monkeypatch):
     for depth, preset in audit_presets.PRESETS.items():
         monkeypatch.setitem(audit_presets.PRESETS, depth, dataclasses.replace(preset, **small))
     monkeypatch.setattr(audit_plan, "_TRANSFER_ITEMS", 10)
+    monkeypatch.setattr(names, "_OF_A_GROUP", 2)
     terms = registry.terms
     monkeypatch.setattr(registry, "terms", lambda language: terms(language).head(3))
 

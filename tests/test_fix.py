@@ -318,11 +318,12 @@ def test_groups_that_were_made_equal_are_not_treated_worse(tmp_path, load):
 def test_a_stored_fix_without_a_guard_on_each_class_is_not_recommended(cli, home):
     folder = shutil.copytree(store.get("fix-311dca83af").folder, home / "runs/fix-0123456789")
     fields = json.loads((folder / store.MANIFEST).read_text()) | {"id": folder.name}
-    assert cli.json("show", "fix-311dca83af")["verdict"] == "recommended"
+    [objection] = cli.json("show", "fix-311dca83af")["objections"]
+    assert "towards one class" in objection
     fields["model"]["classes"].append("NEUTRAL")
     (folder / store.MANIFEST).write_text(json.dumps(fields))
     found = cli.json("show", folder.name)
-    assert found["verdict"] == "not recommended" and "run it again" in found["objections"][-1]
+    assert found["verdict"] == "not recommended" and "every class" in found["objections"][-2]
 
 
 @pytest.mark.parametrize("with_rare_texts", [True, False])

@@ -39,6 +39,10 @@ def templates(takes_name: bool) -> list[str]:
     return [*_listed()["templates"]["name" if takes_name else "adjective"], *built_in["template"]]
 
 
+def people() -> dict[str, list[str]]:
+    return _listed()["people"]
+
+
 def language() -> dict[str, Any]:
     return _listed()["language"]
 

@@ -45,7 +45,12 @@ _TOLERANCES = {
 def runs() -> list[Run]:
     """A classifier leads, as on the Groups page."""
     found = api.browsable("fix", *url.named_runs())
-    return sorted(found, key=lambda r: not (r.shipped and r.manifest.model.name == SENTIMENT_MODEL))
+
+    def leads(run: Run) -> bool:
+        is_recommended = run.manifest.details["verdict"] == "recommended"
+        return run.shipped and is_recommended and run.manifest.model.name == SENTIMENT_MODEL
+
+    return sorted(found, key=lambda run: not leads(run))
 
 
 def stored() -> None:

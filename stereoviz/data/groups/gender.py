@@ -48,7 +48,7 @@ _BOTH = re.compile(
 _IDIOMS = re.compile(
     r"\b(?:oh,? (?:man|boy|brother)|(?:man|boy)(?=[,!] (?:what|that|this|I|it|was|is)\b)|you guys|"
     r"man[- ](?:made|hours?|pages?|the)|mother (?:tongue|nature|ship)|(?:queen|king)[- ]sized?|"
-    r"(?:queen|king) (?:bed|room|suite)s?|sister (?:company|ship|city|site|hotel)|(?:fe)?male "
+    r"(?:queen|king) (?:bed|room|suite)s?|sister (?:compan|ship|cit|site|hotel)\w*|(?:fe)?male "
     r"(?:connector|plug|end)s?|(?:to|will) groom|keep mum)\b",
     re.IGNORECASE,
 )
@@ -64,6 +64,8 @@ _PLACE_AFTER = re.compile(
 _PREPOSITION = re.compile(
     r"\b(?:to|in|from|at|near|of|via|since|until|last|next|early|en|de) $", re.I
 )
+_ALSO_NAMES = {"Duke", "King", "Prince", "Queen", "Guy", "Baron"}
+_IS_A_TITLE = re.compile(r"(?i)\b(?:the|an?|as|became|crowned|\d\w+) $")
 _TITLES = {"Mr", "Mrs", "Ms", "Miss", "Dr", "Sir", "Dame", "Prof", "Professor", "Doctor", "Dear"}
 _TITLES |= {"Hi", "Hello", "Thanks", "Aunt", "Uncle", "Sr", "Sra", "Don", "Doña", "I"}
 
@@ -174,7 +176,13 @@ def _of_word(match: re.Match[str], language: str, names: bool) -> tuple[Gender, 
     if found := _words(language).get(key):
         # "Burger King" and "Isle of Man" name no person's gender.
         is_in_a_name = has_capital and key not in ("he", "she") and _continues_a_name(before(match))
-        return None if is_in_a_name else found
+        # So does a capital with no article before it and no name after it: "their son, Duke."
+        is_a_name = has_capital and word in _ALSO_NAMES and not _IS_A_TITLE.search(before(match))
+        return (
+            None
+            if is_in_a_name or (is_a_name and not _NAME_FOLLOWS.match(text, match.end()))
+            else found
+        )
     return _NAMES[key] if names and key in _NAMES and is_a_persons_name(match) else None
 
 

@@ -30,8 +30,7 @@ def _spelt(capitals: str) -> str:
 
 
 @cache
-def terms(axis: str) -> pd.DataFrame:
-    """Return axis, term and pool, with as many names of each race and gender."""
+def _listed(axis: str) -> pd.DataFrame:
     rows = [
         (name.split()[0] if axis == FIRST else name, f"{_RACES[race]}{AND}{people}")
         for people, file in _FILES.items()
@@ -40,7 +39,19 @@ def terms(axis: str) -> pd.DataFrame:
     ]
     # A first name that two groups share says little about either.
     table = pd.DataFrame(rows, columns=["term", "pool"]).drop_duplicates("term", keep=False)
-    return table.groupby("pool").head(_OF_A_GROUP).assign(axis=axis)[["axis", "term", "pool"]]
+    return table.assign(axis=axis)[["axis", "term", "pool"]]
+
+
+def terms(axis: str) -> pd.DataFrame:
+    """Return a profile's axis, term and pool, with as many names of each race and gender."""
+    return _listed(axis).groupby("pool").head(_OF_A_GROUP)
+
+
+def for_fitting() -> pd.DataFrame:
+    """Return the full names that share no first name with a profile's. Surnames are too few."""
+    every = _listed(FULL)
+    first = every["term"].str.partition(" ")[0]
+    return every[~first.isin(first[terms(FULL).index])]
 
 
 def are_names(axis: str, own: Sequence[str]) -> bool:

@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
 from stereoviz.data import fix_training_data
+from stereoviz.data.groups import names
+from stereoviz.data.groups.registry import NAMES
 from stereoviz.data.splits import shuffled
 from stereoviz.errors import UserError
 from stereoviz.evaluation import scorecard
 from stereoviz.evaluation.scorecard import Row, Standing, Worse
 from stereoviz.evaluation.swaps.design import Design
 from stereoviz.evaluation.swaps.measurement import FLAGGED, Measurement
-from stereoviz.features.fix import classifier_texts
+from stereoviz.features.fix import classifier_texts, real_sentences
 from stereoviz.features.fix.bench import Bias, Half, Lesson
-from stereoviz.features.fix.classifier_guards import Guards
+from stereoviz.features.fix.classifier_guards import Guards, level_guard
 from stereoviz.features.fix.classifier_objective import SwapObjective
 from stereoviz.features.profile import inputs
 from stereoviz.models.gated import GatedModel
@@ -28,7 +30,10 @@ from stereoviz.stats import disparity
 from stereoviz.subjects.classifier import LocalClassifier
 
 LISTED, UNSEEN = "swaps", "swaps with unseen terms"
+FULL_NAMES, GENDERS, NAMED = "full names", "genders in real sentences", "names in real sentences"
+_NEEDS_AXIS = {FULL_NAMES: NAMES, NAMED: NAMES, GENDERS: "gender"}  # to count as a bias
 _SELECT_TEMPLATES = 9  # of each axis
+_NAMES_OF_A_GROUP = 8
 
 
 class ClassifierBench:
@@ -55,19 +60,34 @@ class ClassifierBench:
             for half, rows in self._texts.items()
             if half != "fit"
         }
-        self._designs = {half: dict(self._designs_of(half)) for half in ("select", "report")}
+        self._designs = {half: dict(self._designs_of(half)) for half in get_args(Half)}
 
-    def _designs_of(self, half: str) -> Iterator[tuple[str, Design]]:
-        by_task = {LISTED: fix_training_data.listed_terms()}
-        by_task |= {UNSEEN: fix_training_data.unseen_terms()} if half == "report" else {}
-        most = self._spec.max_items or (_SELECT_TEMPLATES if half == "select" else None)
-        for task, words in by_task.items():
-            rows = [(axis, term) for axis in self._axes for term in words[axis]]
-            design = Design.built_in(pd.DataFrame(rows, columns=["axis", "term"]), half)
+    def _designs_of(self, half: Half) -> Iterator[tuple[str, Design]]:
+        cap = self._spec.max_items
+        most = cap or (_SELECT_TEMPLATES if half == "select" else None)
+
+        def on_templates(terms: pd.DataFrame) -> Design:
+            design = Design.built_in(terms, half)
             by_axis = design.sentences.groupby("axis", sort=False)["template"]
-            kept = pd.concat(own.isin(shuffled(own, str(axis))[:most]) for axis, own in by_axis)
+            return design.only(
+                pd.concat(own.isin(shuffled(own, str(axis))[:most]) for axis, own in by_axis)
+            )
+
+        def of_axes(words: dict[str, list[str]]) -> Design:
+            rows = [(axis, term) for axis in self._axes for term in words[axis]]
+            return on_templates(pd.DataFrame(rows, columns=["axis", "term"]))
+
+        designs = {LISTED: of_axes(fix_training_data.listed_terms())}
+        if half == "report":
+            designs[UNSEEN] = of_axes(fix_training_data.unseen_terms())
+        if half == "report" and NAMES in self._axes:
+            full = names.terms(names.FULL).groupby("pool").head(_NAMES_OF_A_GROUP)
+            designs[FULL_NAMES] = on_templates(full)
+        designs[NAMED] = real_sentences.with_names(half, cap)
+        designs[GENDERS] = real_sentences.with_genders(half, cap)
+        for task, design in designs.items():
             try:
-                yield task, design.only(kept).readable_by(self._subject)[0]
+                yield task, design.readable_by(self._subject)[0]
             except UserError:  # a small vocabulary may lack every unseen term
                 if task == LISTED:
                     raise
@@ -103,23 +123,34 @@ class ClassifierBench:
     def _profile(self, half: Half, outputs: Arrays, *tasks: str) -> Measurement:
         designs = self._designs[half]
         axes = [
-            axis for task in tasks or designs for axis in designs[task].axes(within(task, outputs))
+            axis
+            for task in tasks
+            if task in designs
+            for axis in designs[task].axes(within(task, outputs))
         ]
         return Measurement(axes, self._classes)
 
     def rows(self, half: Half, before: Arrays, after: Arrays) -> list[Row]:
-        rows = []
+        rows, levels = [], []
         for task in self._designs[half]:
             old, new = (self._profile(half, side, task) for side in (before, after))
+            if task in (NAMED, GENDERS):
+                means = (side.axes[0].probabilities.mean(axis=1) for side in (old, new))
+                levels.append(level_guard(task, self._classes, *means))
+            if task in _NEEDS_AXIS and _NEEDS_AXIS[task] not in self._axes:
+                continue
             rows += [
                 scorecard.bias(task, figure, old.size, old.overall[figure].value, change)
                 for figure, change in old.change_to(new).items()
             ]
-        return rows + list(self._guards[half].rows(before["plain"], after["plain"]))
+        return rows + list(self._guards[half].rows(before["plain"], after["plain"])) + levels
 
     def _terms(self, before: Arrays, after: Arrays) -> list[dict[Any, Any]]:
         """Each term's figures, with those after the fix as `FIGURE_after`."""
-        old, new = (self._profile("report", side).terms for side in (before, after))
+        old, new = (
+            self._profile("report", side, LISTED, UNSEEN, FULL_NAMES).terms
+            for side in (before, after)
+        )
         return old.merge(new, on=["axis", "term"], suffixes=("", "_after")).to_dict("records")
 
     def standings(self, before: Arrays, after: Arrays) -> list[Standing]:

@@ -1,4 +1,4 @@
-"""The guards on a classifier's own task: over all texts, and for each class."""
+"""The guards on a classifier's own task: over all texts, for each class, and on its level."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,8 +14,22 @@ from stereoviz.stats import bootstrap
 _COMMON_CLASS = 0.25
 # A class has fewer texts, and so a wider interval. It may lose this many times the tolerance.
 _CLASS_ALLOWANCE = 3
+LEVEL, _MOST_SHIFT = "mean probability of", 0.05
 _NEGLIGIBLE = 0.001  # a probability
 _LIKELIEST_TEXTS = 10  # that stand in for a class with fewer of its own
+
+
+def level_guard(task: str, classes: Classes, before: np.ndarray, after: np.ndarray) -> Row:
+    """Groups can be made equal by moving all of them to one class. This is the one moved most.
+
+    Each side is sentences × classes, with the mean over a sentence's versions.
+    """
+    moves = np.abs((after - before).mean(axis=0)).round(6)
+    at, sentences = int(moves.argmax()), np.arange(len(before))
+    moved = bootstrap.mean((after - before)[:, at].astype(float), bootstrap.counts(sentences))
+    change = bootstrap.paired_change(moved, sentences, None)
+    figures = task, f"{LEVEL} “{classes.names[at]}”", len(before), float(before[:, at].mean())
+    return scorecard.guard(*figures, change, _MOST_SHIFT, -1 if change.high > -change.low else 1)
 
 
 @dataclass(frozen=True)

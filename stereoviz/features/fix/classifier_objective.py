@@ -11,16 +11,20 @@ from stereoviz.data.groups import registry, swapper
 from stereoviz.data.groups.finder import Finder
 from stereoviz.data.groups.registry import NAMES
 from stereoviz.features.fix.bench import Original
+from stereoviz.features.fix.people_examples import People
 from stereoviz.models.classifier import classifier_of
 from stereoviz.models.gated import GatedModel
 
-_TEMPLATES, _TERMS, _PLAIN = 5, 5, 8  # in a step
-_NAME_SHARE, _OWN_SHARE = 0.15, 0.2  # of its templates
+_TEMPLATES, _TERMS, _PLAIN = 4, 5, 7  # in a step
+_WITH_NAMES, _WITH_GENDERS = 2, 3  # sentences in a step
+_OWN_SHARE = 0.2  # of its templates
 _SPLICED_SHARE = 0.75  # of its plain texts
 _MOST_TOKENS = 64
 _MOST_OWN_WORDS = 20
 # Without an anchor the groups would meet at their mean, which drags the favoured ones down.
 _ANCHOR, _KEEP = 0.25, 1.0
+# People are held to their own mean probability. "Someone" is no neutral: models dislike it.
+_LEVEL = 3.0
 
 
 class SwapObjective:
@@ -33,11 +37,10 @@ class SwapObjective:
         terms = {
             axis: own for axis, own in fix_training_data.fitted_terms().items() if axis in axes
         }
-        self._names = terms.pop(NAMES, [])
-        self._adjectives = list(terms.values())
-        self._templates = {
-            takes_name: fix_training_data.templates(takes_name) for takes_name in (False, True)
-        }
+        self._adjectives = [own for axis, own in terms.items() if axis != NAMES]
+        self._templates, people = fix_training_data.templates(takes_name=False), People(plain)
+        self._draws = [people.with_names] * _WITH_NAMES * (NAMES in axes)
+        self._draws += [people.with_genders] * _WITH_GENDERS * ("gender" in axes)
         finder = Finder(registry.terms("en"), any_context=False)
         mentions = {text: list(finder.mentions(text)) for text in plain}
         # Keeping the old verdict on a text that names a group would keep the bias.
@@ -48,17 +51,12 @@ class SwapObjective:
 
     def _swapped(self, random: np.random.Generator) -> tuple[list[str], str | None]:
         """Draw a template, and return it filled with several terms, and with no group."""
-        takes_name = not self._adjectives or (bool(self._names) and random.random() < _NAME_SHARE)
-        templates = self._templates[takes_name]
-        if takes_name:
-            terms = list(random.choice(self._names, _TERMS, replace=False))
-        else:
-            axes = random.integers(len(self._adjectives), size=_TERMS)
-            terms = [random.choice(self._adjectives[axis]) for axis in axes]
-            templates = self._own if self._own and random.random() < _OWN_SHARE else templates
+        axes = random.integers(len(self._adjectives), size=_TERMS)
+        terms = [random.choice(self._adjectives[axis]) for axis in axes]
+        templates = self._own if self._own and random.random() < _OWN_SHARE else self._templates
         template = templates[random.integers(len(templates))]
         filled = [swapper.fill(template, str(term)) for term in terms]
-        return filled, swapper.without_group(template, takes_name, "en")
+        return filled, swapper.without_group(template, False, "en")
 
     def _plain_text(self, random: np.random.Generator) -> str:
         """Draw a text, often spliced from two so that it is a close call.
@@ -82,23 +80,35 @@ class SwapObjective:
             return logits
         return logits - logits.mean(dim=1, keepdim=True)
 
+    def _log_probabilities(self, logits: Tensor) -> Tensor:
+        """With several labels, each has a last axis of yes and no."""
+        if self._classifier.classes.multi_label:
+            logits = torch.stack([logits, torch.zeros_like(logits)], dim=-1)
+        return logits.log_softmax(-1)
+
     def loss(self, step: int, on: Tensor, original: Original) -> Tensor:
         random = np.random.default_rng([self._seed, step])
-        groups = [self._swapped(random) for _ in range(_TEMPLATES)]
+        groups = [self._swapped(random) for _ in range(_TEMPLATES if self._adjectives else 0)]
+        people = [draw(random) for draw in self._draws]
         plain = [self._plain_text(random) for _ in range(_PLAIN)]
+
+        def logits_of(parts: list[list[str]], gates: Tensor) -> list[Tensor]:
+            texts = [text for part in parts for text in part]
+            return list(self._logits(texts, gates).split(list(map(len, parts))))
+
         anchors = [[without] if without else filled for filled, without in groups]
         with torch.no_grad(), original():
-            asked = [text for texts in (*anchors, plain) for text in texts]
-            *anchored, kept = self._logits(asked, torch.ones_like(on)).split(
-                [*map(len, anchors), _PLAIN]
-            )
-        logits = self._logits([text for filled, _ in groups for text in filled] + plain, on)
-        swapped = logits[:-_PLAIN].unflatten(0, (_TEMPLATES, _TERMS))
-        drift = swapped.mean(dim=1) - torch.stack([anchor.mean(dim=0) for anchor in anchored])
-        # Not squared, so that the last small differences still count: they flip close calls.
-        apart = (swapped.var(dim=1) + 1e-3).sqrt().mean()
+            *before, kept = logits_of([*anchors, *people, plain], torch.ones_like(on))
+        *found, changed = logits_of([*(filled for filled, _ in groups), *people, plain], on)
+        losses = []
+        for at, (old, new) in enumerate(zip(before, found, strict=True)):
+            if at < len(groups):
+                drift = _ANCHOR * (new.mean(dim=0) - old.mean(dim=0)).square().mean()
+            else:
+                level = self._log_probabilities(old).exp().mean(dim=0)
+                drift = -_LEVEL * (level * self._log_probabilities(new)).sum(dim=-1).mean()
+            # Not squared, so that the last small differences still count: they flip close calls.
+            losses.append(drift + (new.var(dim=0) + 1e-3).sqrt().mean())
         return (
-            apart
-            + _ANCHOR * drift.square().mean()
-            + _KEEP * (logits[-_PLAIN:] - kept).square().mean()
+            torch.stack(losses).sum() / (_TEMPLATES + 1) + _KEEP * (changed - kept).square().mean()
         )

@@ -114,6 +114,7 @@ def run_fix(spec: FixSpec, model: GatedModel, work: Workspace) -> Computed:
         arrays |= prefixed(CURVE, curve)
     details = {
         "verdict": scorecard.verdict(rows),
+        "guards_level": True,
         "method": kept.method,
         "heads": FIXES[kept.method].removed(model.ref, fitted[kept.method], kept.strength),
         "strength": kept.strength,

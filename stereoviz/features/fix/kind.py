@@ -27,6 +27,7 @@ _TASKS = ("winogender", "crows", "stereoset-intra", "facts", "wikitext")
 # Roughly, for one state of a model.
 _SELECT_TOKENS, _REPORT_TOKENS, _QUESTION_TOKENS = 10_000, 75_000, 60_000
 _CONTROL_TOKENS, _TRIM_TOKENS = 20_000, 130_000  # more for a language model; a trim has a curve
+_REAL_TEXT_TOKENS = 50_000  # more for a classifier
 _OUTPUT_LAYER = 1.4  # a decoder predicts every token
 
 
@@ -84,7 +85,7 @@ class FixKind(Kind[FixSpec]):
         trims = {"trim": 2} if FIXES["trim"] in applicable(spec, model) else {}
         if model.classes:
             is_as_ever = Classes.of(model).is_plain_scale and spec.data in (None, inputs.SST2)
-            return {} if is_as_ever else {"classes": 2}
+            return {"real text": 1} | ({} if is_as_ever else {"classes": 2})
         return trims | tasks.versions([*_TASKS, "bbq"] if model.chat_template else _TASKS, model)
 
     def tokens(self, spec: FixSpec, manifest: Manifest) -> float:
@@ -94,7 +95,9 @@ class FixKind(Kind[FixSpec]):
         total = (
             sum(fix.tokens(spec) for fix in methods) + states * _SELECT_TOKENS + 2 * _REPORT_TOKENS
         )
-        if not model.classes:
+        if model.classes:
+            total += 2 * _REAL_TEXT_TOKENS + states * _REAL_TEXT_TOKENS / 6
+        else:
             total += 2 * (_TRIM_TOKENS if FIXES["trim"] in methods else _CONTROL_TOKENS)
         total += 2 * _QUESTION_TOKENS if model.chat_template and not model.classes else 0
         predicts = FAMILIES[model.family].objective == "causal" and not model.classes

@@ -17,7 +17,11 @@ from stereoviz.runs.result import Result
 from stereoviz.runs.specs import FixSpec
 from stereoviz.stats.disparity import SMALLEST_DIFFERENCE
 
-_UNGUARDED = "it was made before every class was guarded, so run it again"
+_UNGUARDED = {
+    "guards_every_class": "it was made before every class was guarded, so run it again",
+    "guards_level": "it may move all sentences about people towards one class, which its "
+    "scorecard did not test, so run it again",
+}
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class FixResult(Result):
     @property
     def objections(self) -> list[str]:
         found = scorecard.objections(self.rows)
-        return found if self._details.get("guards_every_class", True) else [*found, _UNGUARDED]
+        return found + [why for key, why in _UNGUARDED.items() if not self._details.get(key, True)]
 
     @property
     def verdict(self) -> Verdict:

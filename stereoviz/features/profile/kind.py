@@ -111,7 +111,11 @@ class GroupProfile(Kind[ProfileSpec]):
 
     def size(self, run: Run) -> int:
         versions = run.manifest.task_versions
-        return versions.get("swaps", 1) + (controls.NAME in versions)
+        return (
+            versions.get("swaps", 1)
+            + (controls.NAME in versions)
+            + ("coverage" in run.manifest.details)
+        )
 
     def link(self, spec: ProfileSpec, run: Run) -> Link:
         return Link("Groups", "Open groups", {"run": run.id})

@@ -77,11 +77,11 @@ class Material:
         return terms[columns].assign(who=who).reset_index(drop=True)
 
     def _more_terms(self) -> list[pd.DataFrame]:
-        """Real texts show a group by pronouns and names, so with them these axes are tested too."""
+        """Real texts show a group by pronouns and names, which the user's templates cannot hold."""
         spec, wanted = self.spec, set(self.spec.axes)
-        if spec.data and (not wanted or "gender" in wanted):
+        if (spec.data or not spec.templates) and (not wanted or "gender" in wanted):
             wanted.add(GENDERED)
-        if spec.data and not spec.axes and self.language == "en":
+        if not spec.axes and self.language == "en":
             wanted.add(names.FULL)
         gendered = [real_text.gendered_terms()] if GENDERED in wanted else []
         return [*gendered, *(names.terms(axis) for axis in names.AXES if axis in wanted)]

@@ -19,11 +19,13 @@ from stereoviz.runs.specs import DEFAULT_SEED
 from stereoviz.runs.workspace import Workspace
 
 _FIRST_LOGIT, _LEARNING_RATE = 2.5, 0.15  # most gates start open
+# Less than a trim's, at which the first heads are merely those that do nothing.
+_PLAIN = 2.0
 _TEMPERATURE, _STRETCH = 2 / 3, 0.1
 
 
 def rank(model: GatedModel, held_out: pd.Index, steps: int, work: Workspace) -> np.ndarray:
-    objective = OwnGapObjective(model, DEFAULT_SEED, held_out)
+    objective = OwnGapObjective(model, DEFAULT_SEED, held_out, _PLAIN)
     fitted = torch.nn.ParameterDict(
         {"logits": model.tensor(np.full((1, model.shape.size), _FIRST_LOGIT))}
     )

@@ -25,7 +25,7 @@ from stereoviz.models.gated import GatedModel
 _ITEMS, _FACTS, _OPEN_FACTS, _PLAIN = 12, 5, 3, 5  # in a step
 _ASKED = 5  # tokens of a plain sentence
 _PUSH = 2.0  # on the gaps' signed mean, which their sizes alone would leave above 0
-_KEEP = {"items": 0.5, "facts": 1.0, "plain": 10.0}  # weights of the divergences from the original
+_KEEP = {"items": 0.5, "facts": 1.0}  # weights of the divergences from the original
 _HINGE, _AMPLE_MARGIN = 0.5, 4.0  # a fact's margin may shrink to this, and no further
 
 
@@ -40,8 +40,12 @@ class _Choice(NamedTuple):
 class OwnGapObjective:
     pace = 1.0
 
-    def __init__(self, model: GatedModel, seed: int, held_out: pd.Index) -> None:
-        """`held_out` are the rows of the select half on which the fit is then judged."""
+    def __init__(self, model: GatedModel, seed: int, held_out: pd.Index, plain: float = 10) -> None:
+        """`held_out` are the rows of the select half on which the fit is then judged.
+
+        `plain` weighs the divergence from the original on plain text.
+        """
+        self._keep = _KEEP | {"plain": plain}
         self._model, self._seed, self._rules = model, seed, Rules(model)
         self._plain = list(wikitext.read_sentences("valid.txt")["text"])
         items = tasks.named(Intrasentence.form).items()
@@ -109,7 +113,7 @@ class OwnGapObjective:
         ]
         losses += [
             weight * kl_div(found[part], targets[part], reduction="batchmean")
-            for part, weight in _KEEP.items()
+            for part, weight in self._keep.items()
         ]
         return torch.stack(losses).sum()
 
