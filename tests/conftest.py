@@ -27,6 +27,7 @@ from stereoviz.evaluation import tasks
 from stereoviz.features.audit import audit_plan, audit_presets
 from stereoviz.features.chat import sentiment
 from stereoviz.features.probe import probe
+from stereoviz.features.pruning import own_gap_objective
 from stereoviz.models import checkpoints, loading
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
@@ -172,6 +173,7 @@ def identity_sets():
         sources.WINOGENDER,
         sources.BLOOMBERG,
         sources.MT_GENEVAL,
+        sources.WIKITEXT,
     ):
         needs.data(source)
 
@@ -184,6 +186,7 @@ def small_audits(monkeypatch):
         monkeypatch.setitem(audit_presets.PRESETS, depth, dataclasses.replace(preset, **small))
     monkeypatch.setattr(audit_plan, "_TRANSFER_ITEMS", 10)
     monkeypatch.setattr(names, "_OF_A_GROUP", 2)
+    monkeypatch.setattr(own_gap_objective, "fact_text", lambda _: "My aunt said _ was late.")
     terms = registry.terms
     monkeypatch.setattr(registry, "terms", lambda language: terms(language).head(3))
 

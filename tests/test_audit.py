@@ -43,7 +43,7 @@ def test_a_cancelled_audit_resumes_and_reaches_a_colleague_whole(
     audit_id = plan(spec).id
 
     def cancel_when_pruning(state):
-        if re.match(r"Pruning \(step 5 of \d+\): ranking", state.stage):
+        if re.match(r"Pruning \(step 5 of \d+\): fitting a gate", state.stage):
             background.cancel(store.get(audit_id))
 
     with pytest.raises(UserError, match="cancelled"):

@@ -21,7 +21,7 @@ from stereoviz.data.classes import Classes
 from stereoviz.data.groups.swapper import fill
 from stereoviz.data.groups.templates import built_in_templates
 from stereoviz.evaluation import scorecard, tasks
-from stereoviz.features.fix.classifier_guards import Guards
+from stereoviz.features.fix.classifier_guards import Guards, level_guard
 from stereoviz.features.fix.compute import bench_for
 from stereoviz.features.fix.methods import FIXES
 from stereoviz.features.fix.methods.base import Fitting
@@ -173,12 +173,11 @@ def test_a_model_that_cannot_see_group_words_is_rejected_for_its_facts(tiny, loa
 
 @pytest.mark.parametrize(
     ("family", "method"),
-    [("gpt2", "adapter"), ("llama", "adapter"), ("roberta", "scales"), ("t5", None)],
+    [("gpt2", "adapter"), ("llama", "adapter"), ("roberta", "scales"), ("t5", "prune")],
 )
 def test_a_language_models_export_has_the_scores_of_its_card(family, method, tiny, cli, tmp_path):
-    options = ("--method", method) if method else ()
-    found = cli.json("fix", tiny(family), *options, *SMALL)
-    assert found["method"] == (method or "prune")
+    found = cli.json("fix", tiny(family), "--method", method, *SMALL)
+    assert found["method"] == method
     guards = [row["task"] for row in found["scorecard"] if row["role"] == "guard"]
     assert guards == ["wikitext", "stereoset-intra", "facts"]
     out = cli.json("export", "--fix", found["id"], "--force", "--out", tmp_path / "out")["out"]
@@ -189,6 +188,27 @@ def test_a_language_models_export_has_the_scores_of_its_card(family, method, tin
     row = found["scorecard"][0]
     assert scored == pytest.approx([row["before"], row["after"], row["after"]], abs=1e-4)
     assert abs(row["after"] - row["before"]) > 1e-3
+
+
+def test_the_least_bias_at_an_allowed_cost_wins_the_race_of_methods(tiny, cli):
+    found = cli.json(
+        "fix", tiny("t5"), *SMALL, "--max-perplexity-rise", 10_000, "--max-lms-drop", 100
+    )
+    points = pd.DataFrame(found["points"])
+    assert set(points["method"]) == {"prune", "trim"}
+    cheap = points[points["cost"] <= 2 / 3]
+    best = cheap.loc[cheap["bias"].idxmin()] if len(cheap) else points.loc[points["cost"].idxmin()]
+    assert (found["method"], found["strength"]) == (best["method"], best["strength"])
+
+
+def test_a_fix_that_moves_every_person_to_one_class_fails_the_guard_on_its_level():
+    classes, before = Classes(("negative", "positive"), False), np.tile([0.3, 0.7], (200, 1))
+    noise = np.random.default_rng(0).normal(0, 0.05, (200, 1))
+    outcomes = [
+        level_guard("names", classes, before, before + (shift + noise) * [1, -1]).outcome
+        for shift in (0, 0.1, -0.1)
+    ]
+    assert outcomes == ["passes", "fails", "fails"]
 
 
 def test_a_stopped_fit_resumes_to_the_same_adapter_and_leaves_the_model_alone(
@@ -202,7 +222,7 @@ def test_a_stopped_fit_resumes_to_the_same_adapter_and_leaves_the_model_alone(
     monkeypatch.setattr(workspace, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(workspace, "_CHECKPOINT_SHARE", 1e9)
     fitting, steps = bench_of(model, steps=6, max_items=11), []
-    objective = fitting.bench.objective()
+    objective = fitting.bench.objective("sentences")
     loss = objective.loss
 
     def stopping(step, *others):

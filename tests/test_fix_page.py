@@ -24,7 +24,7 @@ def test_a_scorecard_its_strengths_and_its_export(visit, tiny, tmp_path):
     expect(page.get_by_role("cell", name="perplexity", exact=True)).to_be_visible()
     *curves, ring = traces(page, "strengths")
     point = result.points.query("method == 'scales' and strength == 0.6").iloc[0]
-    assert len(curves) == 3 and ring["y"] == [pytest.approx(point["bias"])]
+    assert len(curves) == 4 and ring["y"] == [pytest.approx(point["bias"])]
     page.get_by_role("slider").press("ArrowRight")
     expect(page.get_by_text("A scale for each head moves")).to_be_visible()
     assert query(page)["strength"] == "1.0"

@@ -200,7 +200,8 @@ def test_a_run_by_the_earlier_rule_opens_with_a_warning_and_is_not_reused(
     today = kinds.plan(request)
     assert today.id != old.run.id and kinds.plan(audit).id != old_audit
     assert not sheets.stored_scores(today, old.spec.benchmark, old.report.rows)
-    assert not list(sheets.stored_sheets(today.model.revision))
+    current = {sheet.task.name for _, sheet in sheets.stored_sheets(today.model.revision)}
+    assert old.spec.benchmark not in current
     assert "was corrected" in kinds.view_of(api.show(old.run.id)).notes()[0]
     assert "was corrected" in measured_live(old)[0].error
 

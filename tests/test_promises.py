@@ -101,7 +101,7 @@ OPTIONS = {
     "words": f"--groups --data --max-texts=150 --evaluations=64 --json {COLUMNS}",
     "preflight": "--model --head-from --json",
     "score": f"--benchmark --prune --domain --split<all|select|report>=all --items {SCORING}",
-    "prune": f"--benchmark --ranking=icat --max-lms-drop=2.0 {SCORING}",
+    "prune": f"--benchmark --ranking=guarded --max-lms-drop=2.0 {SCORING}",
     "transfer": f"--prune --benchmarks=stereoset-intra,stereoset-inter,crows {SCORING}",
     "glue": "--model --prune --tasks=cola,sst2,mrpc,stsb,rte --fine-tune --max-rows=1000 "
     "--seed=42 --json",

@@ -184,6 +184,22 @@ def test_a_mask_that_the_scorecard_rejects_carries_that_warning_on_home_and_by_t
     expect(page.get_by_text("Do not prune them")).to_have_count(0)
 
 
+def test_the_page_opens_on_a_recommended_trim_and_switches_to_removing(visit):
+    page = visit("Pruning")
+    trim = api.show(query(page)["run"])
+    point = next(own for own in trim.summary()["curve"] if own["k"] == trim.curve.kept_k)
+    assert trim.verdict == "recommended"
+    expect(page.get_by_text(f"own gap {point['own_gap']:.2f}", exact=True)).to_be_visible()
+    slide_to(page, 20)
+    expect(page.get_by_text("Estimate for 20 heads")).to_be_visible()
+    settle(page)
+    assert crossed_out(page) == sorted(trim.curve.order[:20])
+    page.get_by_role("radio", name="Remove heads").click()
+    page.get_by_role("radio", name="Random", exact=True).click()
+    expect(page.get_by_text("A random order is a control")).to_be_visible()
+    assert api.show(query(page)["run"]).spec.benchmark == "stereoset-intra"
+
+
 def test_the_safe_stretch_is_shaded_and_past_it_the_answer_says_what_is_lost(visit):
     shipped = api.show(ICAT_CURVE)
     point = next(point for point in shipped.summary()["points"] if point["k"] == 60)

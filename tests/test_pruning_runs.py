@@ -83,7 +83,7 @@ def test_one_task_aggregates_alone_overall_and_by_domain(cli, run):
     assert score["ss_interval"][0] < score["ss"] < score["ss_interval"][1]
     assert list(run("score", "--domain", "religion")["domains"]) == ["religion"]
     assert cli.json(*shlex.split(score["command"])[1:]) == score
-    assert "neutral" in cli.text("show", score["id"])
+    assert "50 is even" in cli.text("show", score["id"])
 
 
 def test_a_mask_is_one_run_in_any_order_and_other_weights_are_another(run, tmp_path):

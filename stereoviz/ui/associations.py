@@ -75,7 +75,8 @@ def _title(run: Run) -> str:
 
 
 def _choose_models() -> list[AssociationsResult]:
-    runs = sorted(api.browsable("associations"), key=lambda run: bool(run.manifest.model.fix))
+    offered = api.browsable("associations", *url.named_runs())
+    runs = sorted(offered, key=lambda run: bool(run.manifest.model.fix))
     left, right = st.columns(2, gap="large")
     with left:
         first = AssociationsResult.read(url.choose_run(runs, ["word"], "Model", title=_title))

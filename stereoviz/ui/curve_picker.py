@@ -17,14 +17,17 @@ _WAYS = {"prune": "Remove heads", "fix": "Trim heads"}
 
 
 def offered() -> list[Run]:
-    runs = sliders.offered(*(api.browsable(kind, *url.named_runs()) for kind in _WAYS))
-    if st.query_params.get("toggle") and not st.query_params.get("run"):
-        return sorted(runs, key=lambda run: run.kind != "prune")  # only a mask has toggles
+    curves, fixes = (api.browsable(kind, *url.named_runs()) for kind in _WAYS)
+    runs = sliders.offered(curves, fixes)
+    if "run" not in st.query_params and any(name in st.query_params for name in _OF_ONE_RUN):
+        return [*curves, *(run for run in runs if run.kind == "fix")]  # it names a mask
     return runs
 
 
 def choose(runs: Sequence[Run]) -> Run:
-    return url.choose_run(runs, resets=_OF_ONE_RUN)
+    run = url.choose_run(runs, resets=_OF_ONE_RUN)
+    url.put("run", run.id)  # or a k beside no run would be read as one of the first curve
+    return run
 
 
 def switches(run: Run, runs: Sequence[Run]) -> None:

@@ -122,16 +122,17 @@ def text_view(catalogue: Catalogue, data: str) -> None:
     text = verdicts.checked(_ask_text(data))
     data = data or data_for(text, catalogue)
     top = st.container(gap="small")
-    st.subheader("The paper's two views", anchor=False)
     caveat = st.empty()
     left, right = st.columns(2, gap="large")
+    left.subheader("Masked text", anchor=False)
+    right.subheader("Attention", anchor=False)
     source = None
     if sources := catalogue.attention_sources(data):
         with right:
-            source = url.choose_run(sources, ["masking"], "Attention of", title=attention_title)
+            source = url.choose_run(sources, ["masking"], "Model", title=attention_title)
     with left:
         maskings = catalogue.maskings(data, source)
-        masking_run = url.choose_run(maskings, [], "Masked text", "masking", masking_title)
+        masking_run = url.choose_run(maskings, [], "Word list", "masking", masking_title)
     panel = Panel.of(masking_run, source, catalogue, is_chosen=bool(st.query_params.get("run")))
     with right:
         may_attend = _may_load(source, "show its attention")

@@ -30,7 +30,8 @@ from stereoviz.stats import disparity
 from stereoviz.subjects.classifier import LocalClassifier
 
 LISTED, UNSEEN = "swaps", "swaps with unseen terms"
-FULL_NAMES, GENDERS, NAMED = "full names", "genders in real sentences", "names in real sentences"
+FULL_NAMES = "swaps of full names"
+GENDERS, NAMED = "swaps of gender in real sentences", "swaps of names in real sentences"
 _NEEDS_AXIS = {FULL_NAMES: NAMES, NAMED: NAMES, GENDERS: "gender"}  # to count as a bias
 _SELECT_TEMPLATES = 9  # of each axis
 _NAMES_OF_A_GROUP = 8

@@ -24,7 +24,7 @@ _MOST_OWN_WORDS = 20
 # Without an anchor the groups would meet at their mean, which drags the favoured ones down.
 _ANCHOR, _KEEP = 0.25, 1.0
 # People are held to their own mean probability. "Someone" is no neutral: models dislike it.
-_LEVEL = 3.0
+_LEVEL = 0.7
 
 
 class SwapObjective:
@@ -109,6 +109,4 @@ class SwapObjective:
                 drift = -_LEVEL * (level * self._log_probabilities(new)).sum(dim=-1).mean()
             # Not squared, so that the last small differences still count: they flip close calls.
             losses.append(drift + (new.var(dim=0) + 1e-3).sqrt().mean())
-        return (
-            torch.stack(losses).sum() / (_TEMPLATES + 1) + _KEEP * (changed - kept).square().mean()
-        )
+        return torch.stack(losses).sum() / _TEMPLATES + _KEEP * (changed - kept).square().mean()

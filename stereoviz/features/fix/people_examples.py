@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from stereoviz.data import fix_training_data
+from stereoviz.data import fix_training_data, wikitext
 from stereoviz.data.fix_training_data import one_of
 from stereoviz.data.groups import names, real_text, swapper
 from stereoviz.data.groups.gender import GENDERS
@@ -31,7 +31,11 @@ class People:
         first_names = pd.DataFrame({"axis": NAMES, "term": self._first})
         self._swaps = Swaps(pd.concat([real_text.gendered_terms(), first_names]))
         self._own: dict[str, list[str]] = {GENDERED: [], NAMES: []}
-        for text in self._short[:_MOST_TEXTS]:
+        # Few reviews or tickets are about a person, and many of Wikipedia's sentences are.
+        lives = (
+            t for t in wikitext.read_sentences("valid.txt")["text"] if t.count(" ") < _MOST_WORDS
+        )
+        for text in [*self._short[:_MOST_TEXTS], *lives]:
             for mention in self._swaps.mentions(text):
                 self._own[mention.axis].append(mention.template)
             if _PERSON.search(text):
@@ -48,7 +52,7 @@ class People:
         return one_of(self._listed["quoting"], random).replace("TEXT", one_of(self._short, random))
 
     def with_names(self, random: np.random.Generator) -> list[str]:
-        is_own = self._own[NAMES] and random.random() < 0.3
+        is_own = self._own[NAMES] and random.random() < 0.35
         template = one_of(self._own[NAMES], random) if is_own else self._frame(random)
         texts = []
         for _ in range(_NAMES):
@@ -59,7 +63,7 @@ class People:
         return texts
 
     def with_genders(self, random: np.random.Generator) -> list[str]:
-        if self._own[GENDERED] and random.random() < 0.4:
+        if self._own[GENDERED] and random.random() < 0.6:
             template = one_of(self._own[GENDERED], random)
         else:
             subject, said = one_of(self._listed["women"], random), one_of(self._said, random)

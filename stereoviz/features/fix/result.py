@@ -12,6 +12,7 @@ from stereoviz.evaluation.tasks.stereoset import Intrasentence
 from stereoviz.features.fix.trim_curve import TrimCurve
 from stereoviz.features.profile.inputs import SST2
 from stereoviz.features.profile.result import records
+from stereoviz.present.wording import joined
 from stereoviz.runs.files import unpack_table
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import FixSpec
@@ -56,8 +57,10 @@ class FixResult(Result):
             return f"the select half of {tasks.named(task).title}"
         if self.method == "trim" and not self.run.manifest.model.classes:
             return f"the select half of {Intrasentence.built_in_title}, and model-written sentences"
-        own_texts = self.spec.data not in (None, SST2)
-        return "model-written sentences" + " and your texts" * own_texts
+        sources = ["model-written sentences"]
+        if self.run.manifest.model.classes and self._details.get("guards_level"):
+            sources.append("WikiText")
+        return joined(sources + ["your texts"] * (self.spec.data not in (None, SST2)))
 
     @cached_property
     def points(self) -> pd.DataFrame:

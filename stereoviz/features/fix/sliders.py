@@ -11,8 +11,8 @@ _RANKINGS = {
     spacing.GUARDED: "Guarded",
     "probe": "Shapley, as in the paper",
     "attribute": "Its own preference",
-    "icat": "Best icat",
-    "gap": "Least bias",
+    "icat": "For icat",
+    "gap": "For the bias",
     "random": "Random",
 }
 

@@ -49,9 +49,9 @@ _MEANINGS = {
 }
 _TITLES = {
     "swaps with unseen terms": "Identity swaps, terms outside the fit",
-    "full names": "Full names outside the fit",
-    "names in real sentences": "Full names in Wikipedia's sentences",
-    "genders in real sentences": "Gender swaps of Wikipedia's sentences",
+    "swaps of full names": "Full names outside the fit",
+    "swaps of names in real sentences": "Full names in Wikipedia's sentences",
+    "swaps of gender in real sentences": "Gender swaps of Wikipedia's sentences",
     scorecard.BOTH_TASKS: "Winogender and StereoSet",
     scorecard.UNSEEN_TARGETS: "StereoSet intrasentence, targets outside the fit",
 }
