@@ -188,7 +188,7 @@ def small_audits(monkeypatch):
     monkeypatch.setattr(names, "_OF_A_GROUP", 2)
     monkeypatch.setattr(own_gap_objective, "fact_text", lambda _: "My aunt said _ was late.")
     terms = registry.terms
-    monkeypatch.setattr(registry, "terms", lambda language: terms(language).head(3))
+    monkeypatch.setattr(registry, "terms", lambda language: terms(language).iloc[[0, 1, 2, -2, -1]])
 
 
 @cache

@@ -232,7 +232,7 @@ def test_a_stopped_fit_resumes_to_the_same_adapter_and_leaves_the_model_alone(
         return loss(step, *others)
 
     monkeypatch.setattr(objective, "loss", stopping)
-    monkeypatch.setattr(fitting.bench, "objective", lambda: objective)
+    monkeypatch.setattr(fitting.bench, "objective", lambda _lesson: objective)
     with pytest.raises(KeyboardInterrupt):
         FIXES["adapter"].fit(fitting)
     resumed = FIXES["adapter"].fit(fitting)
