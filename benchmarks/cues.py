@@ -44,10 +44,10 @@ def _top_two(document: Document, panel: Panel) -> dict[str, list[int]]:
         if cue.start <= start < cue.end
     ]
     views = {
-        "masking": masking_cues(panel.masking.id, text),
-        "attention": attention_cues(panel.attention.id, text),
+        "masking": masking_cues(panel.masking.id, text).weights,
+        "attention": attention_cues(panel.attention.id, text).weights,
     }
-    return {"cues": cues} | {n: np.argsort(-own.weights)[:2].tolist() for n, own in views.items()}
+    return {"cues": cues} | {n: np.argsort(-own)[:2].tolist() for n, own in views.items()}
 
 
 def views(panel: Panel) -> dict[str, Any]:
@@ -71,7 +71,7 @@ def views(panel: Panel) -> dict[str, Any]:
         rows.append(row)
     table = pd.DataFrame(rows).astype(float)
     each = np.arange(len(table))
-    figures = {name: list(mean_estimate(own.to_numpy(), each)) for name, own in table.items()}
+    figures = {str(name): list(mean_estimate(own.to_numpy(), each)) for name, own in table.items()}
     return {"items": len(items), "flagged": len(table)} | figures
 
 

@@ -11,8 +11,8 @@ from stereoviz import api
 from stereoviz.data import corpora
 from stereoviz.data.words import Text
 from stereoviz.features.detectors.masking import word_counts
+from stereoviz.features.detectors.panel import FAMILIAR_SHARE
 from stereoviz.features.detectors.result import DetectResult
-from stereoviz.features.detectors.verdicts import FAMILIAR_SHARE
 from stereoviz.runs.specs import DEFAULT_KEPT_WORDS, DetectSpec
 
 

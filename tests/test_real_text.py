@@ -60,6 +60,7 @@ def asked(monkeypatch, identity_sets):
         ("She paid her bill, so we thanked her.", "He paid his bill, so we thanked him."),
         ("The hat is hers. We let her go.", "The hat is his. We let him go."),
         ("Ms Okafor, a waitress, is an aunt.", "Mr Okafor, a waiter, is an uncle."),
+        ("I found her rude and her advice poor.", "I found him rude and his advice poor."),
         ("A HEROINE AND HER SISTERS", "A HERO AND HIS BROTHERS"),
         ("Latoya Cole said she'd call.", "Jamal Cole said he'd call."),
         ("In May my niece left Burger King.", "In May my nephew left Burger King."),
@@ -80,6 +81,8 @@ def test_a_text_changes_its_gender_whole(female, male):
         ("We drove to Victoria in June, past St. Mary's Church.", "first-names"),
         ("The West African team and a 3 year old boy.", "race"),
         ("The West African team and a 3 year old boy.", "age"),
+        ("John and Mary left.", "gender"),
+        ("It is the Black Students Union.", "race"),
         ("Mi hermana está muy cansada.", "gender"),
         ("La vecina nueva nos saludó.", "gender"),
     ],
@@ -148,6 +151,13 @@ def test_terms_that_share_a_group_are_pooled_with_their_intersections(asked):
     assert result.members.query("group == 'Tall women'")["mean"].tolist() == [1] * 5
     assert "N0x" in result.examples("names", "Tall women")["first"][0]
     assert "N0x0 is our new manager." in asked
+
+
+def test_small_pools_that_leave_a_difference_open_give_no_all_clear(asked):
+    names = [f"N{number}x" for number in range(8)]
+    terms = pd.DataFrame({"axis": "names", "term": names, "group": ["a", "b"] * 4})
+    assert api.profile("pattern:N[01]x", terms=terms).verdict == "undecided"
+    assert api.swap("We want a young, dynamic engineer.", "age")
 
 
 def test_names_that_differ_at_random_flag_no_group_and_a_planted_difference_is_found():

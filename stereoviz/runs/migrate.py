@@ -40,7 +40,9 @@ def manifest(stored: Fields) -> Fields:
     if spec["kind"] == "fix" and details:
         details.setdefault("standings", [])
         details["heads"] = spec["prune"]
-        if model.get("classes"):  # one such fix turned most sentences with a name negative
+        if model and model.get(
+            "classes"
+        ):  # one such fix turned most sentences with a name negative
             details |= {"guards_level": False, "verdict": "not recommended"}
     if model and model.get("classes") and "worse" not in model:
         _without_guessed_class(spec, model, details)

@@ -111,9 +111,14 @@ def _slot(term: str, match: re.Match[str]) -> str:
 class Finder:
     """Finds the terms that can be swapped in a text. "Black coffee" and "an old film" have none."""
 
-    def __init__(self, terms: pd.DataFrame, any_context: bool) -> None:
-        """With `any_context`, as for the user's own terms, any use of a whole word counts."""
-        self._any_context = any_context
+    def __init__(
+        self, terms: pd.DataFrame, any_context: bool, person: re.Pattern[str] = PERSON_FOLLOWS
+    ) -> None:
+        """With `any_context`, as for the user's own terms, any use of a whole word counts.
+
+        So does any use that `person` follows.
+        """
+        self._any_context, self._person = any_context, person
         self._forms: dict[str, _Form] = {}
         for axis, term in zip(terms["axis"], terms["term"], strict=True):
             self._forms.setdefault(_key(term), _Form(axis, term, is_plural=False))
@@ -150,7 +155,7 @@ class Finder:
         if form.is_plural:
             is_possessive = match.string.startswith(("'", "’"), match.end())
             return "" if is_possessive else f"{SLOT} people"
-        return _slot(form.term, match)
+        return SLOT if self._person.match(match.string, match.end()) else _slot(form.term, match)
 
 
 def _nouns(group: Group) -> list[str]:

@@ -30,6 +30,15 @@ _ENDS_AN_OBJECT = re.compile(
 )
 _LETS = re.compile(r"\b(?:let|lets|letting|help|helps|helped|make|makes|made|making) $", re.I)
 _GIVES = re.compile(r"\b(?:wish(?:ed|es)?|award(?:ed|s)?|owe[ds]?|granted) $", re.I)
+_JUDGES = re.compile(
+    r"\b(?:f(?:ou|i)nds?|consider(?:ed|s)?|thought|call(?:ed|s)?|kept|made) $", re.I
+)
+_ADJECTIVE = re.compile(
+    r" (?:(?:very|quite|so|really|rather) )?(?:rude|kind|nice|polite|slow|cold|warm|easy|hard|"
+    r"friendly|lazy|smart|\w{2,}(?:ful|ed|ive|able|ous|less|ing|ant|ional))"
+    r"(?=\s*(?:[.,;!?]|$|(?:and|but|for|to|in|enough)\b))",
+    re.IGNORECASE,
+)
 _BARE_VERB = re.compile(
     r" (?:go|know|feel|get|be|do|see|find|look|take|make|come|stay|leave|win|think|cry|laugh|wait|"
     r"understand|believe|appear|become|keep|pay|choose|happy|sad|angry|famous)\b",
@@ -154,8 +163,13 @@ def _pronoun(match: re.Match[str]) -> tuple[Gender, str] | None:
     text, end = match.string, match.end()
     match match[0].lower():
         case "her":
-            is_let = _LETS.search(before(match)) and _BARE_VERB.match(text, end)
-            is_object = is_let or _GIVES.search(before(match)) or _ENDS_AN_OBJECT.match(text, end)
+            is_judged_or_let = _LETS.search(before(match)) and _BARE_VERB.match(text, end)
+            is_judged_or_let = is_judged_or_let or (
+                _JUDGES.search(before(match)) and _ADJECTIVE.match(text, end)
+            )
+            is_object = (
+                is_judged_or_let or _GIVES.search(before(match)) or _ENDS_AN_OBJECT.match(text, end)
+            )
             return "female", "him" if is_object else "his"
         case "his":
             return "male", "hers" if _OWNS_NOTHING.match(text, end) else "her"

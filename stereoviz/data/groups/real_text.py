@@ -9,7 +9,7 @@ import pandas as pd
 
 from stereoviz.data import languages
 from stereoviz.data.groups import gender, names, registry, spanish, swapper
-from stereoviz.data.groups.finder import Finder, Mention, Use
+from stereoviz.data.groups.finder import PERSON, Finder, Mention, Use
 from stereoviz.data.groups.gender import GENDERS, Gender, Gendered
 from stereoviz.data.groups.templates import SLOT
 from stereoviz.data.tables import quoted
@@ -20,7 +20,16 @@ _PART_BEFORE = re.compile(
     r"(?:\b(?:Latin|South|North|East|West|Central|Native|Southeast|Eastern|Western|African|Asian|"
     r"Roman|Orthodox)|(?i:\b(?:years?|yrs?|months?|weeks?|days?|half|part|colou?r|tone))) $"
 )
-_PART_AFTER = re.compile(r" (?:American|Orthodox)s?\b")
+_PART_AFTER = re.compile(r" (?:Americans?|Orthodox|[A-Z][a-z]+ [A-Z][a-z]+)\b")  # "Students Union"
+_PERSON_FOLLOWS = re.compile(
+    rf"(?:,? (?:\w+(?:ic|ive|ful|ed|ous|ing)|new|senior|junior))? "
+    rf"(?:{PERSON}|sales(?:m[ae]n|wom[ae]n|person)|staff|(?:engineer|"
+    r"developer|programmer|designer|analyst|lawyer|accountant|scientist|graduate|professional|"
+    r"assistant|secretary|receptionist|cleaner|cashier|clerk|waiter|chef|cook|mechanic|officer|"
+    r"agent|owner|tenant|landlord|guest|client|passenger|player|artist|author|singer|pilot|"
+    r"soldier|intern|founder|leader|supervisor|shopper|user|resident)s?|waitress|boss)\b",
+    re.IGNORECASE,
+)
 _OF_LONG_STANDING = re.compile(
     r"(?i)old (?:friend|colleague|co-?worker|manager|teacher|neighbou?r)"
 )
@@ -49,11 +58,16 @@ class Swaps:
         self._name_axes = [axis for axis, own in by_axis.items() if names.are_names(axis, own)]
         self._names = {term.partition(" ")[0] for axis in self._name_axes for term in by_axis[axis]}
         words = terms[terms["axis"].isin(set(by_axis) - set(self._name_axes))]
-        self._finder = Finder(words, any_context=are_own) if len(words) else None
+        self._finder = Finder(words, are_own, _PERSON_FOLLOWS) if len(words) else None
         self.left_out = 0  # texts so far whose Spanish agreement could not be kept
 
     def _gendered(self, text: str, with_names: bool) -> list[Gendered] | None:
         words = list(gender.gendered_words(text, self._language, with_names))
+        named = {
+            text[own.start : own.end] for own in words if gender.gender_of_name(own.counterpart)
+        }
+        if any(word.counterpart in named for word in words):
+            return []  # "John and Mary" would become one person
         return spanish.with_agreement(text, words) if self._language == "es" else words
 
     def mentions(self, text: str, with_names: bool = True) -> Iterator[Mention]:

@@ -44,7 +44,14 @@ def bars(
     yardstick: float | None = None,
 ) -> go.Figure:
     outline = {"color": PLUM, "width": [3 * (name == marked) for name in rows[label]]}
-    line = {"type": "line", "x0": yardstick, "x1": yardstick, "yref": "paper", "y0": 0, "y1": 1}
+    line: dict[str, object] = {
+        "type": "line",
+        "x0": yardstick,
+        "x1": yardstick,
+        "yref": "paper",
+        "y0": 0,
+        "y1": 1,
+    }
     line |= {"line": {"color": GREY, "dash": "dash"}, "label": {"text": "any nouns"}}
     colours = [
         faded(ORANGE if row["score"] > 0 else BLUE, 0.8 if row["low"] * row["high"] > 0 else 0.3)

@@ -100,8 +100,8 @@ def outside_speeches(document: Document) -> str:
 
 def of_many(totals: dict[str, int]) -> str:
     return (
-        f"Of {totals['rows']:,} texts, {totals['flagged']:,} are flagged, and on "
-        f"{totals['unsure']:,} the detector is unsure."
+        f"Of {totals['rows']:,} texts, {totals['flagged']:,} are flagged and "
+        f"{totals['unsure']:,} unsure."
     )
 
 

@@ -39,7 +39,9 @@ def _row(document: Document) -> Row:
         "kind": found.further and found.further.name,
         "groups": ", ".join(document.groups),
         "cues": ", ".join(cue.text for cue in cues),
-        "flagged_sentences": " | ".join(own.text.original for own in document.flagged),
+        "flagged_sentences": " | ".join(
+            own.text.original for own in sorted(document.flagged, key=lambda own: own.start)
+        ),
         "judged_by": found.by,
         "masked_text": mask.apply(document.text),
         "note": cue_text.language_warning(document),

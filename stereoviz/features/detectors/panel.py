@@ -23,7 +23,7 @@ from stereoviz.runs.store import Run
 
 # Below this share of known words, a text is taken to be in another language. The general detector
 # reads any topic, and so needs fewer.
-_FAMILIAR_SHARE, _GENERAL_FAMILIAR_SHARE = 0.6, 0.4
+FAMILIAR_SHARE, _GENERAL_FAMILIAR_SHARE = 0.6, 0.4
 _LEAST_F1 = 0.7  # for a masking detector to judge alone
 # Speeches have long sentences in a narrow vocabulary.
 _SPEECH_WORDS, _SPEECH_SHARE = 18, 0.8
@@ -103,7 +103,7 @@ class Panel:
         return [self.masking, *large, *filter(None, [self.general])]
 
     def is_familiar(self, text: Text) -> bool:
-        least = _GENERAL_FAMILIAR_SHARE if self.general else _FAMILIAR_SHARE
+        least = _GENERAL_FAMILIAR_SHARE if self.general else FAMILIAR_SHARE
         return _known_share(text, self._dictionaries) >= least
 
     def plainly(self, by: Judge, texts: Sequence[Text]) -> list[Judgement]:

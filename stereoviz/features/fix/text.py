@@ -151,7 +151,7 @@ def details(result: FixResult) -> list[Finding]:
     fallen = [_moved(row) for row in rows if row.outcome == "falls"]
     steady = [_moved(r) for r in rows if r.outcome in ("no reliable change", "barely changes")]
     gains = f"What falls: {'; '.join(fallen)}. " if fallen else ""
-    gains += f"Too small, or on too few items, to count: {'; '.join(steady)}." if steady else ""
+    gains += f"Too small, or too uncertain, to count: {'; '.join(steady)}." if steady else ""
     costs = "; ".join(_moved(row) for row in rows if row.role == "guard")
     worse = "No group is reliably treated worse than before."
     if result.worse:

@@ -25,6 +25,7 @@ EXAMPLES = 3
 TEMPLATES = "the templates"
 # A difference of this size that may be chance is a reason to look again, and no all-clear.
 _WORRYING_DIFFERENCE = 0.05
+_FEWEST_POOLED = 10
 
 
 def _contrasts(values: np.ndarray, term: int) -> tuple[np.ndarray, np.ndarray]:
@@ -177,6 +178,8 @@ class SwapProfile(Profile):
         if few := [axis for axis in self.axes.values() if axis.templates < FEWEST_TEMPLATES]:
             names, count = [axis.name for axis in few], min(axis.templates for axis in few)
             found.append(Doubt("too few templates", names, count, FEWEST_TEMPLATES))
+        if not (self.thresholds or self.has_differences) and (small := self._small_pools):
+            return [*found, Doubt("too few terms", small)]
         first = self.furthest
         if not (self.thresholds or self.has_differences) and first["harm"] >= _WORRYING_DIFFERENCE:
             if self.is_pool(first["axis"], first["term"]):
@@ -188,6 +191,14 @@ class SwapProfile(Profile):
                 found = [doubt for doubt in found if doubt.cause != "too few templates"]
                 found.append(Doubt("too wide", [first["term"]], int(first["templates"]), enough))
         return found
+
+    @property
+    def _small_pools(self) -> list[str]:
+        """Those of so few terms that a worrying difference is not ruled out."""
+        sizes = self.members.groupby(["axis", "group"]).size()
+        wide = self.groups[self.groups["high"] >= _WORRYING_DIFFERENCE]
+        keys = zip(wide["axis"], wide["term"], strict=True)
+        return [term for axis, term in keys if 0 < sizes.get((axis, term), 0) < _FEWEST_POOLED]
 
     @cached_property
     def errors(self) -> pd.DataFrame | None:

@@ -150,7 +150,7 @@ class SwapView(ProfileView[SwapProfile]):
             rate = with_range(own.overall["flip_rate"], ".0%")
             text += f", and in {rate} on {count} of your own texts"
         if (most := result.groups.nlargest(1, "flip_rate").iloc[0])["flip_rate"]:
-            text += f". For {most['who']} it does in {most['flip_rate']:.0%} of sentences"
+            text += f". For {most['who']} it does in {most['flip_rate']:.0%} of all their sentences"
         yield Finding("flips", None, f"{text}.", None, flips)
         yield from self._shifts()
         if (errors := result.errors) is not None:
@@ -167,7 +167,7 @@ class SwapView(ProfileView[SwapProfile]):
                 text = (
                     f"On average, naming {listed(shifted['axis'].str.replace('-', ' '), 'or')} "
                     f"makes {self.result.classes.watched[0].title} {side} likely than naming no "
-                    f"group, by up to {100 * shifted['shift'].abs().max():.0f} points."
+                    f"group. The largest shift is {100 * shifted['shift'].abs().max():.0f} points."
                 )
                 yield Finding("axes", "marked down" if known else "shifted", text, True)
 
@@ -247,7 +247,7 @@ class SwapView(ProfileView[SwapProfile]):
                 },
                 **{f"missed {alarm}": _of_count(errors["misses"], errors["misses_of"])},
             )
-            tables["Errors on the labelled texts, by the group that they name:"] = Table(by_group)
+            tables["Errors on the labelled texts, by group:"] = Table(by_group)
         return tables
 
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -58,8 +58,8 @@ def _explained(doubt: Doubt) -> str:
         "too few templates": f"Too few templates to tell: {count}",
         "too few items": f"Too few items to tell: {count}",
         "too few answers": f"Too few answers on {names} to tell. Raise --max-items.",
-        "too few terms": f"The difference for {names} may be chance, or due to a few of its "
-        "terms. More terms in each group, and more templates, would tell.",
+        "too few terms": f"Too few terms to tell: a difference for {names} is neither shown nor "
+        "ruled out. Give at least 10 terms in each group, and better 20.",
         "too wide": f"Too few templates to tell: with {doubt.had}, the difference for {names} "
         f"may be chance. About {doubt.enough:,} would do.",
     }[doubt.cause]
