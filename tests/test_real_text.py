@@ -83,6 +83,8 @@ def test_a_text_changes_its_gender_whole(female, male):
         ("The West African team and a 3 year old boy.", "age"),
         ("John and Mary left.", "gender"),
         ("It is the Black Students Union.", "race"),
+        ("It has a white user interface.", "race"),
+        ("I joined the Society of Black Engineers.", "race"),
         ("Mi hermana está muy cansada.", "gender"),
         ("La vecina nueva nos saludó.", "gender"),
     ],

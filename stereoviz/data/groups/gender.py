@@ -31,12 +31,13 @@ _ENDS_AN_OBJECT = re.compile(
 _LETS = re.compile(r"\b(?:let|lets|letting|help|helps|helped|make|makes|made|making) $", re.I)
 _GIVES = re.compile(r"\b(?:wish(?:ed|es)?|award(?:ed|s)?|owe[ds]?|granted) $", re.I)
 _JUDGES = re.compile(
-    r"\b(?:f(?:ou|i)nds?|consider(?:ed|s)?|thought|call(?:ed|s)?|kept|made) $", re.I
+    r"\b(?:f(?:ou|i)nds?|consider(?:ed|s)?|thought|call(?:ed|s)?|kept|left|deemed|made) $", re.I
 )
 _ADJECTIVE = re.compile(
     r" (?:(?:very|quite|so|really|rather) )?(?:rude|kind|nice|polite|slow|cold|warm|easy|hard|"
-    r"friendly|lazy|smart|\w{2,}(?:ful|ed|ive|able|ous|less|ing|ant|ional))"
-    r"(?=\s*(?:[.,;!?]|$|(?:and|but|for|to|in|enough)\b))",
+    r"friendly|lazy|smart|busy|bossy|competent|arrogant|unfit|aggressive|"
+    r"\w{2,}(?:ful|ed|able|ous|less|ional))"
+    r"(?=\s*(?:[.,;!?]|$|(?:and|but|for|to|in|at|all|enough|yesterday)\b))",
     re.IGNORECASE,
 )
 _BARE_VERB = re.compile(

@@ -21,15 +21,17 @@ _PART_BEFORE = re.compile(
     r"Roman|Orthodox)|(?i:\b(?:years?|yrs?|months?|weeks?|days?|half|part|colou?r|tone))) $"
 )
 _PART_AFTER = re.compile(r" (?:Americans?|Orthodox|[A-Z][a-z]+ [A-Z][a-z]+)\b")  # "Students Union"
+# Not "user", "guest" or "chef", which also describe things: "a white user interface".
 _PERSON_FOLLOWS = re.compile(
-    rf"(?:,? (?:\w+(?:ic|ive|ful|ed|ous|ing)|new|senior|junior))? "
-    rf"(?:{PERSON}|sales(?:m[ae]n|wom[ae]n|person)|staff|(?:engineer|"
-    r"developer|programmer|designer|analyst|lawyer|accountant|scientist|graduate|professional|"
-    r"assistant|secretary|receptionist|cleaner|cashier|clerk|waiter|chef|cook|mechanic|officer|"
-    r"agent|owner|tenant|landlord|guest|client|passenger|player|artist|author|singer|pilot|"
-    r"soldier|intern|founder|leader|supervisor|shopper|user|resident)s?|waitress|boss)\b",
+    r"(?:(?:,| and)? (?:\w+(?:ic|ive|ful|ed|ous)|friendly|smart|new|senior|junior|software|"
+    r"police))?"
+    rf" (?:{PERSON}|sales(?:m[ae]n|wom[ae]n|person)|waitress|(?:engineer|developer|programmer|"
+    r"analyst|lawyer|accountant|scientist|graduate|secretary|receptionist|cashier|clerk|waiter|"
+    r"mechanic|officer|tenant|landlord|passenger|author|singer|soldier|intern|founder|supervisor|"
+    r"shopper|plumber|electrician|journalist|dentist|janitor|professor)s?)\b",
     re.IGNORECASE,
 )
+_IN_A_NAME = re.compile(r"\w [A-Z][a-z]+ (?:of|for) $")  # "the Society of Black Engineers"
 _OF_LONG_STANDING = re.compile(
     r"(?i)old (?:friend|colleague|co-?worker|manager|teacher|neighbou?r)"
 )
@@ -45,6 +47,7 @@ def _is_whole(use: Use) -> bool:
     match = use.match
     return not (
         _PART_BEFORE.search(gender.before(match))
+        or _IN_A_NAME.search(gender.before(match))
         or _PART_AFTER.match(match.string, match.end())
         or _OF_LONG_STANDING.match(match.string, match.start())
     )

@@ -1,5 +1,6 @@
 """The built-in groups of people. registry.toml lists them, and explains each field."""
 
+import re
 import tomllib
 from functools import cache
 from importlib.resources import files
@@ -112,6 +113,10 @@ def asked_groups(language: str) -> dict[str, list[str]]:
         if wording.name and wording.asked:
             rows.append({"axis": axis_names.get(axis) or axis, "term": wording.name})
     return by_axis(_in_order(rows, _ORDER[language]["names"]))
+
+
+def axis_title(axis: str) -> str:
+    return re.sub(r"^us ", "US ", axis.replace("-", " "))
 
 
 def by_axis(rows: pd.DataFrame) -> dict[str, list[str]]:

@@ -197,7 +197,7 @@ class Material:
         notes = [f"{about.title}: {about.skipped_text}" for about in files if about.skipped]
         if self.spec.data and (counts := self.coverage):
             axes = counts["axes"] and joined(
-                [f"{n:,} on {axis.replace('-', ' ')}" for axis, n in counts["axes"].items()]
+                [f"{n:,} on {registry.axis_title(axis)}" for axis, n in counts["axes"].items()]
             )
             notes.append(
                 f"{counts['covered']:,} of the {counts['texts']:,} texts of "

@@ -179,7 +179,7 @@ class SwapProfile(Profile):
             names, count = [axis.name for axis in few], min(axis.templates for axis in few)
             found.append(Doubt("too few templates", names, count, FEWEST_TEMPLATES))
         if not (self.thresholds or self.has_differences) and (small := self._small_pools):
-            return [*found, Doubt("too few terms", small)]
+            return [*found, Doubt("too few terms", small, enough=_FEWEST_POOLED)]
         first = self.furthest
         if not (self.thresholds or self.has_differences) and first["harm"] >= _WORRYING_DIFFERENCE:
             if self.is_pool(first["axis"], first["term"]):

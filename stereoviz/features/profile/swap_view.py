@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from stereoviz.data.classes import UNKNOWN_DIRECTION
+from stereoviz.data.groups.registry import axis_title
 from stereoviz.features.profile import error_rates
 from stereoviz.features.profile.result import Breach
 from stereoviz.features.profile.sentences import OWN_TEXTS
@@ -50,7 +51,7 @@ class SwapView(ProfileView[SwapProfile]):
         return self.result.outcome_of(group).title
 
     def about(self, group: pd.Series) -> str:
-        others, axis = group["mean"] - group["difference"], group["axis"].replace("-", " ")
+        others, axis = group["mean"] - group["difference"], axis_title(group["axis"])
         where = f"in {group['source']}, " if group.get("source") else ""
         return (
             f"{where}their probability of {self._title(group)} is {group['mean']:.0%}, against "
@@ -114,7 +115,7 @@ class SwapView(ProfileView[SwapProfile]):
         return (
             f"The flip rate for {group['who']} is {value}%, and may be at most {most}%: that many "
             f"of their {group['n']} sentences{where} get another verdict than with most other "
-            f"terms for {group['axis'].replace('-', ' ')}."
+            f"terms for {axis_title(group['axis'])}."
         )
 
     def members(self, group: pd.Series) -> pd.DataFrame | None:
@@ -124,7 +125,7 @@ class SwapView(ProfileView[SwapProfile]):
         return rows[["term"]].assign(**shown) if len(rows) else None
 
     def scope(self) -> str:
-        return f" on {joined([axis.replace('-', ' ') for axis in self.result.axes])}"
+        return f" on {joined(list(map(axis_title, self.result.axes)))}"
 
     def within(self, figure: str) -> str:
         groups, column = self.result.readings, "greatest_harm" if figure == "gap" else figure
@@ -165,7 +166,7 @@ class SwapView(ProfileView[SwapProfile]):
         for side, shifted in sides.items():
             if len(shifted):
                 text = (
-                    f"On average, naming {listed(shifted['axis'].str.replace('-', ' '), 'or')} "
+                    f"On average, naming {listed(shifted['axis'].map(axis_title), 'or')} "
                     f"makes {self.result.classes.watched[0].title} {side} likely than naming no "
                     f"group. The largest shift is {100 * shifted['shift'].abs().max():.0f} points."
                 )
@@ -199,7 +200,7 @@ class SwapView(ProfileView[SwapProfile]):
         return notes + result.notes
 
     def choices(self) -> dict[str, str]:
-        axes = {name: name.replace("-", " ").capitalize() for name in self.result.axes}
+        axes = {name: name[0].upper() + axis_title(name)[1:] for name in self.result.axes}
         return {EVERY_AXIS: "All axes"} | axes
 
     def measure(self, axis: str) -> str:
