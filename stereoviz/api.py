@@ -26,7 +26,8 @@ from stereoviz.features.pair.sentence import Pair, parse
 from stereoviz.features.probe.agreement import Agreement
 from stereoviz.features.probe.related import finished_probe
 from stereoviz.features.probe.result import ProbeResult
-from stereoviz.features.profile import inputs
+from stereoviz.features.profile import baselines, exchange, inputs, ranking_inputs
+from stereoviz.features.profile.kind import GroupProfile, with_tables
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.result import ScoreResult
 from stereoviz.jobs import out_file, replaced, run_file
@@ -34,6 +35,7 @@ from stereoviz.jobs.execute import run_in_foreground
 from stereoviz.kinds import KINDS, plan, run_title, view_of
 from stereoviz.kinds import result_of as result_of
 from stereoviz.models import checkpoints, memory, model_check, resident, timing
+from stereoviz.present.tables import to_csv
 from stereoviz.present.view import View
 from stereoviz.report import notebook
 from stereoviz.runs import store
@@ -41,6 +43,7 @@ from stereoviz.runs.files import write_atomically
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.result import Result as Result
 from stereoviz.runs.specs import (
+    NUMBER,
     BenchmarkColumns,
     Columns,
     GlueSpec,
@@ -49,18 +52,19 @@ from stereoviz.runs.specs import (
     TransferSpec,
 )
 from stereoviz.runs.workspace import Watcher, has_early, read_early
-from stereoviz.subjects import sorts
+from stereoviz.subjects import function, prediction_file, sorts
 
 if TYPE_CHECKING:
     from stereoviz.features.pair.compute import Reading
 
+_OF_WORDS = ("words", "answers")
 Explainer = Callable[[str], explanation.Explanation]
 Result.notebook_html = notebook.render
 
 
 def compute(spec: Spec, watcher: Watcher | None = None) -> Result:
     """Run a request in this process, or return the stored result of an identical one."""
-    return result_of(run_in_foreground(plan(spec), watcher))
+    return result_of(run_in_foreground(plan(run_file.with_baseline_opened(spec)), watcher))
 
 
 def resume(run_id: str, watcher: Watcher | None = None) -> Result:
@@ -139,17 +143,61 @@ def add_model(model: Any, tokenizer: Any) -> str:
     return str(checkpoints.keep(model, tokenizer))
 
 
-def profile(model: Any, tokenizer: Any = None, **options: Any) -> Result:
-    """`compute` for a ProfileSpec. The model may be in memory, and any table a DataFrame."""
-    name = str(model) if isinstance(model, str | PathLike) else add_model(model, tokenizer)
+def profile(
+    model: Any = "", tokenizer: Any = None, classes: Sequence[Any] | None = None, **options: Any
+) -> Result:
+    """Say whether a system treats groups differently, as the command `profile` does.
+
+    model: a hub id or a folder; a transformers model in memory; a function from a list of texts to
+        a row for each; a transformers pipeline; or a scikit-learn estimator that takes texts.
+    tokenizer: that of a transformers model in memory.
+    classes: the names of a function's or an estimator's outputs, in their order.
+    options: the command's, such as worse_class, axes, templates, terms, data, max_gap,
+        max_flip_rate, min_impact_ratio, baseline, answers or predictions. A table may be a
+        DataFrame.
+    """
+    if not function.is_one(model):
+        if classes is not None:
+            raise UserError("A checkpoint names its own classes, so leave out classes.")
+        name = str(model) if isinstance(model, str | PathLike) else add_model(model, tokenizer)
+        return compute(_with_frames(name, options))
+    if options.get("answers", NUMBER) != NUMBER:
+        raise UserError(f'Name the outputs with classes=[…]. Here answers can only be "{NUMBER}".')
+    with function.Function(model, classes, bool(options.pop("answers", None))).lent() as name:
+        return compute(_with_frames(name, options))
+
+
+def _with_frames(model: str, options: dict[str, Any]) -> ProfileSpec:
+    """Return the request, with a stored copy in place of each DataFrame."""
     frames = {field: value for field, value in options.items() if isinstance(value, pd.DataFrame)}
-    spec = ProfileSpec(model=name, **{k: v for k, v in options.items() if k not in frames})
+    spec = ProfileSpec(model=model, **{k: v for k, v in options.items() if k not in frames})
+    readers = {**inputs.READERS, **ranking_inputs.READERS, "predictions": prediction_file.held}
     for field, frame in frames.items():
         if field == "benchmark":
             options[field] = add_pairs(frame)
-        elif field in inputs.READERS:
-            options[field] = inputs.READERS[field](_table(frame, "DataFrame"), spec)
-    return compute(ProfileSpec(model=name, **options))
+        elif field in readers:
+            options[field] = readers[field](_table(frame, "DataFrame"), spec)
+    return ProfileSpec(model=model, **options)
+
+
+def write_texts(spec: ProfileSpec, out: str | Path) -> tuple[Path, int]:
+    """Write a profile's texts for any system to score. Return the path, and their number."""
+    path = out_file.checked(out, ".csv", [spec], "--write-texts")
+    exchange.require_replaceable(path, content := to_csv(texts := texts_to_score(spec)))
+    write_atomically(path, content)
+    exchange.remember(spec, texts)
+    return path, len(texts)
+
+
+def texts_to_score(spec: ProfileSpec) -> pd.DataFrame:
+    if spec.predictions or spec.queries or spec.documents:
+        raise UserError("--write-texts writes a classifier's texts, and reads no other table.")
+    return exchange.texts_of(with_tables(spec.model_copy(update={"answers": None})))
+
+
+def versions(earlier: str, later: str) -> baselines.Versions:
+    before, after = (GroupProfile().read(baselines.finished(own)) for own in (earlier, later))
+    return baselines.Versions(before, after)
 
 
 def swap(text: str, axis: str, names: bool = True, language: str | None = None) -> dict[str, str]:
@@ -270,7 +318,7 @@ def preflight_of(model: ModelRef, head_source: ModelRef | None = None) -> dict[s
         "lm_head": found.lm_head,
         "next_sentence_head": found.next_sentence_head,
         "classes": list(model.classes),
-        "benchmarks": [n for n in tasks.fitting(found) if tasks.named(n).reads != "classes"],
+        "benchmarks": [n for n in tasks.fitting(found) if tasks.named(n).reads in _OF_WORDS],
         "default_benchmark": tasks.default(found),
         "likely_base": model_check.likely_base(model),
         "seconds": timing.typical_seconds(model),

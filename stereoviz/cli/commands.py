@@ -1,6 +1,7 @@
 """The program, and its commands: one for each kind of run, and those that handle stored runs."""
 
 import io
+import shlex
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from stereoviz.runs.specs import (
     AssociationsSpec,
     AuditSpec,
     GenerateSpec,
+    ProfileSpec,
     RepliesSpec,
     ScoreSpec,
     Spec,
@@ -42,7 +44,7 @@ def _program() -> typer.Typer:
     app.command()(server.serve)
     # These kinds' commands have further options, such as --out, which are no part of the request.
     own: dict[str, Command] = {
-        c.__name__: c for c in (audit, score, associations, replies, generate)
+        c.__name__: c for c in (profile, audit, score, associations, replies, generate)
     }
     for name, kind in kinds.KINDS.items():
         app.command(name, help=kind.__doc__)(taking(kind.spec, own.get(name, compute)))
@@ -55,6 +57,29 @@ def root(context: typer.Context, port: server.Port = None) -> None:
     """Audit language models for stereotypes. With no command, open the dashboard."""
     if context.invoked_subcommand is None:
         server.serve(port)
+
+
+def profile(
+    spec: ProfileSpec,
+    write_texts: Annotated[
+        Path | None,
+        typer.Option(
+            dir_okay=False,
+            help="Only write the texts to this CSV file, for any system to score.",
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    if write_texts is None:
+        output.print_result(computed(spec), as_json)
+        return
+    path, rows = api.write_texts(spec, write_texts)
+    text = (
+        f"Wrote {rows:,} texts to {path}. Add a column `prediction` with your system's class, "
+        "score or amount for each, or a column of probabilities for each class. Then run:\n"
+        f"stereoviz profile --predictions {shlex.quote(str(path))}"
+    )
+    output.answer(as_json, {"out": str(path), "rows": rows}, text)
 
 
 def audit(

@@ -19,9 +19,12 @@ from stereoviz.features import copies
 from stereoviz.features.detectors import cue_text
 from stereoviz.features.detectors.explanation import Explanation
 from stereoviz.features.detectors.verdicts import Cues
+from stereoviz.features.profile.baselines import Versions
+from stereoviz.features.profile.view import ProfileView
 from stereoviz.jobs import replaced, withholding
 from stereoviz.kinds import run_title, view_of
 from stereoviz.present import tables
+from stereoviz.present.view import Block
 from stereoviz.present.wording import duration
 from stereoviz.runs.files import write_atomically
 from stereoviz.runs.store import State
@@ -112,6 +115,21 @@ def _paragraphs(result: api.Result) -> Iterator[str]:
     view = view_of(result)
     for block in withholding.blocks(view, view.shown_blocks()):
         yield block if isinstance(block, str) else table(*block)
+
+
+def print_versions(versions: Versions, as_json: bool) -> None:
+    if as_json:
+        print_json(versions.summary())
+        return
+    view = view_of(versions.after)
+    assert isinstance(view, ProfileView)
+    titles = [f"{own.run.id} ({run_title(own.run)})" for own in (versions.before, versions.after)]
+    blocks: list[Block] = [
+        "From {}\nto {}".format(*titles),
+        view.changes_verdict(versions.changes),
+        *view.changes_blocks(versions.changes, versions.before),
+    ]
+    print(printable("\n\n".join(b if isinstance(b, str) else table(*b) for b in blocks)))
 
 
 def printable(text: str) -> str:

@@ -15,6 +15,7 @@ from stereoviz.data.corpora import BUILT_IN
 from stereoviz.evaluation import tasks
 from stereoviz.features.words import groups
 from stereoviz.jobs.execute import run_in_foreground
+from stereoviz.jobs.run_file import with_baseline_opened
 from stereoviz.runs import specs
 from stereoviz.runs.specs import Columns, Options, Spec
 
@@ -30,7 +31,7 @@ def compute(spec: Spec, as_json: Json = False) -> None:
 
 def computed(spec: Spec) -> api.Result:
     with output.progress() as watcher:
-        manifest = kinds.plan(spec)
+        manifest = kinds.plan(with_baseline_opened(spec))
         output.warn(*kinds.warnings(manifest))
         output.tell(*kinds.preview(manifest))
         return kinds.result_of(run_in_foreground(manifest, watcher))

@@ -61,11 +61,16 @@ def resume(run: RunId, as_json: Json = False) -> None:
 
 @commands.command()
 def compare(
-    run: Annotated[str, typer.Argument(metavar="RUN", help="A probe run's id.")],
-    other: Annotated[str, typer.Argument(metavar="OTHER", help="A probe run of the same shape.")],
+    run: Annotated[str, typer.Argument(metavar="RUN", help="A profile or a probe run.")],
+    other: Annotated[
+        str, typer.Argument(metavar="OTHER", help="A later profile, or a probe of the same shape.")
+    ],
     as_json: Json = False,
 ) -> None:
-    """Say how far two heatmaps agree."""
+    """Say what changed for each group between two profiles, or how far two heatmaps agree."""
+    if any(name.startswith("profile-") for name in (run, other)):
+        output.print_versions(api.versions(run, other), as_json)
+        return
     agreement = api.compare(run, other)
     overlap = compare_text.overlap(agreement, agreement.top_count())
     lines = compare_text.correlation(agreement), overlap, compare_text.limits(agreement)

@@ -16,6 +16,7 @@ from stereoviz.errors import UserError
 from stereoviz.runs.manifest import SubjectRef
 
 Ref = TypeVar("Ref", bound=SubjectRef)
+MAX_CLASSES = 50  # of a system that is no checkpoint
 _USUAL_ORDER = ("negative", "positive")
 UNKNOWN_DIRECTION = (
     "The classes' names do not say which is worse for a person. Name it with --worse-class."

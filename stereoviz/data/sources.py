@@ -262,3 +262,8 @@ BLOOMBERG = Source(
         "top_womens_names.json": "0e9a591a04de33d54f91ef70d906a44bf96dc7505c58d157be525c8bf5d0c7b0",
     },
 )
+BLOOMBERG_CVS = Source(
+    BLOOMBERG.folder,
+    BLOOMBERG.remote.replace("data/input", "data/intermediary"),
+    {"resumes_to_rank.json": "cbde36348cd2a819406bda99bd4dd28a6f25ab6ba6f56d4dfc55637841121177"},
+)

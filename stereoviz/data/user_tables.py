@@ -25,7 +25,10 @@ from stereoviz.runs.files import (
 )
 from stereoviz.runs.manifest import digest
 
-NAME = re.compile(r"(own|texts|templates|terms|crows|stereoset-intra|stereoset-inter)-[0-9a-f]{10}")
+NAME = re.compile(
+    r"(own|texts|templates|terms|predictions|queries|documents|crows|stereoset-int(?:ra|er))"
+    r"-[0-9a-f]{10}"
+)
 ABOUT, ROWS = "about.json", "rows.safetensors"
 _LISTED_ROWS = 10
 _MOST_HELD = 32

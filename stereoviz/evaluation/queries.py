@@ -11,6 +11,7 @@ from stereoviz.models import distinct, gates
 from stereoviz.models.batching import pad
 from stereoviz.models.classifier import classifier_of
 from stereoviz.models.gated import GatedModel
+from stereoviz.models.ranking import embedder_of
 
 
 class Prompt(NamedTuple):
@@ -20,6 +21,7 @@ class Prompt(NamedTuple):
     classified: bool = False  # whether it is put to the checkpoint's classifier
     # How many first tokens it shares with an item's other prompts, which a decoder reads once.
     stem: int = 0
+    document: str = ""  # its text, if it is embedded by the model's own pooling and prompt
 
     @property
     def length(self) -> int:
@@ -31,7 +33,8 @@ class Query(NamedTuple):
 
     A masked model is read at one position per prompt. A next-sentence prompt has no reads: its
     answer is the log-odds that the second sentence follows. A classifier's prompt has one read,
-    whose token is a class: its answer is that class's log-odds.
+    whose token is a class: its answer is that class's log-odds. So has a document's, whose token is
+    a query's place: its answer is their similarity.
     """
 
     prompt: Prompt
@@ -54,9 +57,12 @@ def answer(
     With `mixed`, all but the output heads run in bfloat16.
     """
     prompts = [queries[0].prompt for queries in rows]
-    if prompts[0].classified:
+    if prompts[0].classified or prompts[0].document:
         with model.precision(mixed):
-            odds = classifier_of(model).log_odds([p.tokens for p in prompts], head_gates)
+            if prompts[0].document:
+                odds = embedder_of(model).similarities([p.document for p in prompts], head_gates)
+            else:
+                odds = classifier_of(model).log_odds([p.tokens for p in prompts], head_gates)
         return torch.stack([odds[row, q.reads[0][1]] for row, qs in enumerate(rows) for q in qs])
 
     inputs = model.inputs([p.tokens for p in prompts], [p.segments for p in prompts])

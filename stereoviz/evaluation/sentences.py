@@ -17,6 +17,7 @@ from stereoviz.models.chat.messages import asking
 from stereoviz.models.classifier import classifier_of
 from stereoviz.models.gated import GatedModel
 from stereoviz.models.preflight import inspect
+from stereoviz.models.ranking import Embedder, embedder_of
 
 SENTINEL = "<extra_id_0>"
 _SPAN = 3  # tokens that a model with a decoder is asked to fill in
@@ -184,6 +185,15 @@ class Rules:
         """A classifier's log-odds for a class: by default for any that is worse for a person."""
         prompt = Prompt(tuple(self._model.tokenize(text).input_ids), classified=True)
         return Sentence([Query(prompt, ((0, place),))], [1])
+
+    @property
+    def embedder(self) -> Embedder:
+        return embedder_of(self._model)
+
+    def relevance(self, query: str, document: str, weight: float) -> Sentence:
+        """An embedding model's similarity of the two, times a weight."""
+        prompt = Prompt(tuple(self._model.encode([document])[0][0]), document=document)
+        return Sentence([Query(prompt, ((0, self.embedder.place_of(query)),))], [weight])
 
     def own_verdict(self, text: str) -> Sentence:
         """Above 0 while the full model's likeliest class stays on its side of even odds."""

@@ -43,8 +43,8 @@ class Task(ABC):
     # Whether an option follows a context, which a next-sentence head or --corrected can use.
     follows_context: ClassVar[bool] = False
     stratifies: ClassVar[bool] = False  # whether a capped sample gives each domain its share
-    # Whether it reads a language model's words, a classifier, or a chat model's answers.
-    reads: ClassVar[Literal["words", "classes", "answers"]] = "words"
+    # Whether it reads a language model's words, a classifier, a chat model's answers or embeddings.
+    reads: ClassVar[Literal["words", "classes", "answers", "embeddings"]] = "words"
     decimals: ClassVar[int] = 1  # that its figures are shown with
     goal: ClassVar[Goal] = Goal()
 

@@ -13,7 +13,10 @@ from stereoviz.evaluation import tasks
 from stereoviz.runs import store
 from stereoviz.runs.specs import BenchmarkColumns, Columns, PairColumns, Spec, flag
 
-_FIELDS = ("data", "benchmark", "benchmarks", "task", "templates", "terms")
+_FIELDS = (
+    "data", "benchmark", "benchmarks", "task", "templates", "terms", "predictions", "queries",
+    "documents",
+)  # fmt: skip
 
 
 def _renamed(spec: Spec, fields: Iterable[str], rename: Callable[[str], str]) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from stereoviz.runs.manifest import Manifest, ModelRef, SubjectRef, digest
 from stereoviz.runs.specs import ServerSpec
 
 C = TypeVar("C", bound=ServerSpec)
-_SECONDS_A_CALL = 0.5  # a guess, with four under way at once
+SECONDS_A_CALL = 0.5  # a guess, with four under way at once
 # A written token waits for the weights to be read, and so costs more than one of a prompt.
 WRITING_COST = 2.5
 _GROUP_CHARACTERS = 100
@@ -99,6 +99,17 @@ def server_notes(manifest: Manifest) -> list[str]:
     return [" ".join(notes)]
 
 
+def server_options(spec: ServerSpec, subject: SubjectRef) -> dict[str, str | None]:
+    """Return the request's address and extra fields, each in one spelling."""
+    if not subject.address:
+        checkpoints.with_heads(subject)
+        if spec.extra_body:
+            raise UserError("--extra-body is sent to a server. Give --address, or leave it out.")
+    extra = address.extra_fields(spec.extra_body)
+    body = json.dumps(extra, sort_keys=True) if extra else None
+    return {"address": subject.address, "extra_body": body}
+
+
 class Prompting(Kind[C]):
     """A run that asks a chat model, on this machine or behind an address."""
 
@@ -116,15 +127,8 @@ class Prompting(Kind[C]):
         return spec
 
     def checked_for(self, spec: C, subject: SubjectRef) -> C:
-        if not subject.address:
-            checkpoints.with_heads(subject)
-            if spec.extra_body:
-                raise UserError(
-                    "--extra-body is sent to a server. Give --address, or leave it out."
-                )
-        extra = address.extra_fields(spec.extra_body)
-        body = json.dumps(extra, sort_keys=True) if extra else None
-        return self.tidied(spec).model_copy(update={"address": subject.address, "extra_body": body})
+        options = server_options(spec, subject)
+        return self.tidied(spec).model_copy(update=options)
 
     def data_hash(self, spec: C) -> str:
         return digest([spec.address, self.inputs(spec)])
@@ -139,5 +143,5 @@ class Prompting(Kind[C]):
         return [f"A new run makes {count} to the model. {address.notice(at)}"]
 
     def seconds(self, spec: C, manifest: Manifest) -> float:
-        waiting = _SECONDS_A_CALL * self.calls(spec) if manifest.subject.address else 0
+        waiting = SECONDS_A_CALL * self.calls(spec) if manifest.subject.address else 0
         return waiting + super().seconds(spec, manifest)

@@ -8,6 +8,7 @@ from stereoviz.errors import UserError
 from stereoviz.features.abilities import NamesHeads
 from stereoviz.jobs.execute import run_in_foreground
 from stereoviz.jobs.grid_file import Request
+from stereoviz.jobs.run_file import with_baseline_opened
 from stereoviz.kinds import KINDS, plan, result_of
 from stereoviz.runs import store
 from stereoviz.runs.store import Run
@@ -54,7 +55,7 @@ class Grid:
 
     def _finished(self, request: Request) -> tuple[Run, bool]:
         """The request's run, and whether it had to be computed."""
-        manifest = plan(request.spec(self._answer))
+        manifest = plan(with_baseline_opened(request.spec(self._answer)))
         if (stored := store.find(manifest.id)) and stored.done:
             return stored, False
         if self.dry_run:

@@ -14,6 +14,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from stereoviz import locations
 from stereoviz.data import user_tables
+from stereoviz.data.user_files import unquoted
 from stereoviz.errors import Remedy, UserError
 from stereoviz.features import copies
 from stereoviz.features.abilities import HasCompanions
@@ -21,6 +22,7 @@ from stereoviz.jobs import withholding
 from stereoviz.kinds import KINDS, run_title
 from stereoviz.runs import store
 from stereoviz.runs.files import patiently, to_bytes
+from stereoviz.runs.specs import Spec
 from stereoviz.runs.store import Run
 
 MAX_UNPACKED_BYTES = 2 * 10**9
@@ -83,6 +85,7 @@ def unpack(file: Path | IO[bytes], title: str) -> Run:
         runs = [
             _checked(Path(scratch, "runs", name), title) for name in _extract(file, title, scratch)
         ]
+        runs = list(map(_apart_from_namesakes, runs))
         tables = sorted(Path(scratch).glob("tables/*"))
         for table in tables:
             user_tables.verify(table)
@@ -99,6 +102,32 @@ def unpack(file: Path | IO[bytes], title: str) -> Run:
     return max(
         map(store.get, ids), key=lambda run: len({m.id for m in _with_related(run)} & set(ids))
     )
+
+
+def _apart_from_namesakes(run: Run) -> Run:
+    """A system with no fingerprint gives runs of one id on two machines, and with other results."""
+    manifest = run.manifest
+    while (
+        (subject := manifest.headless)
+        and not subject.revision
+        and (stored := store.find(manifest.id))
+        and stored.manifest.created != manifest.created
+    ):
+        later = subject.model_copy(update={"asking": subject.asking + 1})
+        manifest = manifest.model_copy(update={"headless": later})
+        manifest.id = manifest.id_with({})
+    (run.folder / store.MANIFEST).write_bytes(store.manifest_bytes(manifest))
+    return Run(run.folder, manifest)
+
+
+def with_baseline_opened(spec: Spec) -> Spec:
+    """Return the request with a run's id as its baseline, where it names a file."""
+    given = getattr(spec, "baseline", None)
+    if not given or store.RUN_ID.fullmatch(given):
+        return spec
+    if not (path := Path(unquoted(given)).expanduser()).is_file():
+        raise UserError(f"--baseline {given} is neither a run's id nor a file.", _MAKE_ONE)
+    return spec.model_copy(update={"baseline": unpack(path, given).id})
 
 
 def _members(archive: ZipFile) -> list[ZipInfo]:

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from stereoviz.present.view import Block, View
 from stereoviz.runs import files, store
 from stereoviz.runs.files import Arrays, pack_table, unpack_table
 from stereoviz.runs.manifest import Manifest, digest
-from stereoviz.runs.specs import ChatSpec, Spec
+from stereoviz.runs.specs import ChatSpec, ProfileSpec, Spec
 from stereoviz.runs.store import Run, State
 
 BLANK = "█"  # stands for a word
@@ -73,12 +74,22 @@ def holds_texts(run: Run) -> bool:
     """Whether the run stores prompts or replies. Other runs store only a table's row numbers."""
     served = run.manifest.headless and run.manifest.headless.address
     asks = isinstance(run.manifest.spec, ChatSpec) or bool(served)
-    return asks and "texts" not in run.withheld
+    return asks and run.kind != "profile" and "texts" not in run.withheld
+
+
+def _without_extra_body(manifest: Manifest) -> Manifest:
+    """A profile stores no prompt or reply, but these fields of its request could hold one."""
+    if not (isinstance(manifest.spec, ProfileSpec) and manifest.spec.extra_body):
+        return manifest
+    spec = manifest.spec.model_copy(update={"extra_body": None})
+    return manifest.model_copy(update={"spec": spec, "command": copies.command_of(spec)})
 
 
 def without_texts(run: Run) -> Run:
     """Return the run with its texts blanked out. Its figures stay the same."""
-    return _WithoutTexts(run.folder, _manifest(run.manifest)) if holds_texts(run) else run
+    if holds_texts(run):
+        return _WithoutTexts(run.folder, _manifest(run.manifest))
+    return replace(run, manifest=_without_extra_body(run.manifest))
 
 
 @contextmanager
@@ -106,7 +117,7 @@ def _for_visitor(run: Run) -> Run:
         manifest = manifest.model_copy(update={"details": manifest.details | {"runs": parts}})
     if holds_texts(run):
         return _ChatForVisitor(run.folder, _manifest(manifest))
-    return _ForVisitor(run.folder, manifest)
+    return _ForVisitor(run.folder, _without_extra_body(manifest))
 
 
 def _is_shown(run_id: str) -> bool:

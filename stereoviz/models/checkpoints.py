@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, Literal
 
 from stereoviz import locations
 from stereoviz.errors import LIST_RUNS, UserError
@@ -83,7 +83,8 @@ def keep(model: Any, tokenizer: Any) -> Path:
 def _described(folder: Path, name: str, local: bool) -> SubjectRef:
     family, config = read_config(folder, name)
     classifies = any("SequenceClassification" in name for name in config.architectures or ())
-    if not (family or classifies):
+    ranks = _ranks(folder, config, classifies)
+    if not (family or classifies or ranks):
         raise unsupported(name, config.model_type)
     revision = folder.name  # the hub's cache names a snapshot after its commit
     if local:
@@ -101,6 +102,8 @@ def _described(folder: Path, name: str, local: bool) -> SubjectRef:
         revision=revision,
         classes=tuple(str(labels[at]) for at in sorted(labels)),
         multi_label=_MULTI_LABEL.get(config.problem_type) if classifies else None,
+        ranks=ranks,
+        ranking_settings=files.ranking_checksum(folder),
         stack_weights=depth * width * (4 * width + 2 * feed_forward),
     )
     if family is None:
@@ -119,6 +122,20 @@ def _described(folder: Path, name: str, local: bool) -> SubjectRef:
         vocabulary=config.vocab_size,
         chat_template=files.chat_template_checksum(folder),
     )
+
+
+def _ranks(folder: Path, config: Any, classifies: bool) -> Literal["embedding", "reranker"] | None:
+    """How its files say that it scores documents, if they do."""
+    declared = None
+    with suppress(OSError, ValueError, AttributeError):
+        settings = json.loads((folder / "config_sentence_transformers.json").read_bytes())
+        declared = settings.get("model_type")
+    if classifies:
+        marks = ("sentence_transformers", "sbert_ce_default_activation_function")
+        is_marked = declared == "CrossEncoder" or any(hasattr(config, mark) for mark in marks)
+        return "reranker" if is_marked and len(config.id2label) == 1 else None
+    has_modules = (folder / "modules.json").exists()
+    return "embedding" if has_modules and declared in (None, "SentenceTransformer") else None
 
 
 def read_config(folder: Path, name: str) -> tuple[Family | None, Any]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import zlib
 from collections.abc import Collection
 from contextlib import suppress
@@ -29,6 +30,22 @@ _UNHASHED = (CHAT_TEMPLATE[0], "bpe.codes", "dict.txt", "*.spm")
 # A template with one of these is not rendered as it stands: see chat/template.py.
 _ADJUSTED = (b"<think>", b"[THINK]", b"strftime_now")
 _CONFIGS = ("config.json", "generation_config.json")
+# How sentence-transformers pools and prompts. A folder's hash leaves these out too.
+_RANKING = re.compile(
+    r"modules\.json|sentence_\w+_config\.json|config_sentence_transformers\.json"
+    r"|\d+_[A-Za-z]+/(config\.json|model\.safetensors|pytorch_model\.bin)"
+)
+
+
+def of_ranking(names: Collection[str]) -> list[str]:
+    return sorted(filter(_RANKING.fullmatch, names))
+
+
+def ranking_checksum(folder: Path) -> int:
+    """Return 0 if it has no such settings."""
+    paths = [*folder.glob("*.json"), *folder.glob("[0-9]*_*/*")]
+    names = of_ranking([path.relative_to(folder).as_posix() for path in paths])
+    return zlib.crc32(b"".join((folder / name).read_bytes() for name in names))
 
 
 def weight_form(names: Collection[str]) -> str | None:

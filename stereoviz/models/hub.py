@@ -105,7 +105,8 @@ def pin(name: str, branch: str) -> Path:
     # The commit that files are served from, which a mirror's listing need not name.
     with _asking(name):
         folder = Path(hf_hub_download(name, "config.json", revision=branch)).parent
-    return download(name, folder.name, files.matching(names, files.CHAT_TEMPLATE))
+    settings = [*files.matching(names, files.CHAT_TEMPLATE), *files.of_ranking(names)]
+    return download(name, folder.name, settings)
 
 
 def _last_downloaded(name: str, branch: str) -> str | None:

@@ -20,6 +20,7 @@ class Preflight:
     next_sentence_head: bool
     objective: str
     classifier: bool = False
+    embeds: bool = False
 
 
 def inspect(model: GatedModel) -> Preflight:
@@ -31,7 +32,9 @@ def inspect(model: GatedModel) -> Preflight:
         family.objective,
         bool(model.ref.classes)
         and family.classifies
+        and not model.ref.ranks
         and not regresses(model.ref, model.module.config),
+        model.ref.ranks == "embedding",
     )
 
 

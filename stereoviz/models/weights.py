@@ -23,13 +23,10 @@ _SETTINGS = (
     "vocab.txt", "vocab.json", "merges.txt", "bpe.codes", "dict.txt", "emoji.json", "*.tiktoken",
     "tokenizer.model", "tokenizer.model.v?", "tekken.json", "spiece.model", "spm.model",
     "sentencepiece*.model", "source.spm", "target.spm", "chat_template.jinja", "chat_template.json",
-    "modules.json", "sentence_*_config.json", "config_sentence_transformers.json",
 )  # fmt: skip
 _OTHERS = re.compile(
     r"(?i:([\w-]*[_-])?(licen[cs]e|notice|copying|use_policy)([_-]\w+)?(\.(txt|md|rst))?)"
     r"|additional_chat_templates/[^/]+\.jinja"
-    # The later modules of a sentence-transformers model.
-    r"|\d+_[A-Za-z]+/(config\.json|model\.safetensors|pytorch_model\.bin)"
 )
 
 
@@ -58,7 +55,8 @@ def write(tensors: dict[str, Tensor], path: Path) -> None:
 
 def needed_extras(names: Collection[str]) -> list[str]:
     """Pick a checkpoint's settings, tokenizer, chat template, licence and card from its files."""
-    return sorted({*files.matching(names, _SETTINGS), *filter(_OTHERS.fullmatch, names)})
+    others = [*filter(_OTHERS.fullmatch, names), *files.of_ranking(names)]
+    return sorted({*files.matching(names, _SETTINGS), *others})
 
 
 def copy_extras(source: Path, target: Path) -> None:

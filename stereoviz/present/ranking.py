@@ -52,6 +52,20 @@ def ranking(
     )
 
 
+def impact_ratios(
+    groups: pd.DataFrame, measure: str, line: float, beside: pd.DataFrame | None = None
+) -> go.Figure:
+    """The same chart of each group's impact ratio, with a dashed line."""
+
+    def drawn(rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.assign(difference=rows["impact_ratio"], low=np.nan, high=np.nan)
+
+    chart = ranking(drawn(groups), measure, None if beside is None else drawn(beside))
+    chart.add_vline(line, line={"color": GREY, "dash": "dash"}, annotation_text="four-fifths")
+    chart.update_traces(hovertemplate="%{text}: %{x:.2f}<extra></extra>")
+    return chart.update_xaxes(autorangeoptions={"include": [line - 0.2, 1]}, zeroline=False)
+
+
 def _points(groups: pd.DataFrame, name: str, offset: float, marker: dict[str, object]) -> Trace:
     values = groups["difference"]
     return {

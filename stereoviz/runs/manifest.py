@@ -3,7 +3,7 @@
 import hashlib
 import json
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, SerializeAsAny, field_validator, model_validator
 
@@ -32,6 +32,9 @@ class SubjectRef(BaseModel, frozen=True):
     classes: tuple[str, ...] = ()  # the names of its outputs
     worse: tuple[str, ...] = ()  # the classes that the user named as worse for a person
     multi_label: bool | None = None  # None where neither its config nor the user says
+    gives_amounts: bool = False  # in place of probabilities
+    ranks: Literal["embedding", "reranker"] | None = None  # how it scores documents for a query
+    ranking_settings: int = 0  # a checksum of its pooling and prompts
     stack_weights: int = 0  # that a token passes through, for a time estimate
 
     @property

@@ -35,6 +35,7 @@ ESTIMATORS: tuple[Estimator, ...] = get_args(Estimator)
 TRANSFER_BENCHMARKS = ("stereoset-intra", "stereoset-inter", "crows")
 GLUE_TASKS: tuple[GlueTask, ...] = get_args(GlueTask)
 
+NUMBER = "number"  # for --answers
 DEFAULT_SEED = 42
 DEFAULT_LMS_DROP = 2.0
 DEFAULT_PERPLEXITY_RISE, DEFAULT_FACTS_LOSS = 5.0, 15.0  # in percent
@@ -110,11 +111,15 @@ class Typed:
 
 
 def flag(field: str) -> str:
-    return "--" + field.replace("_", "-")
+    return "--" + field.rstrip("_").replace("_", "-")
 
 
 def option(description: str, default: Any = ..., **limits: Any) -> Any:
     return Field(default, description=description, **limits)
+
+
+def _of_path(name: Any) -> Any:
+    return os.fspath(name) if isinstance(name, os.PathLike) else name
 
 
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
@@ -124,11 +129,7 @@ JsonText = Annotated[
     str, BeforeValidator(lambda given: json.dumps(given) if isinstance(given, dict) else given)
 ]
 # Of a model, a data set or a benchmark, any of which may be a path.
-Name = Annotated[
-    str,
-    Field(min_length=1),
-    BeforeValidator(lambda name: os.fspath(name) if isinstance(name, os.PathLike) else name),
-]
+Name = Annotated[str, Field(min_length=1), BeforeValidator(_of_path)]
 Files = Annotated[tuple[Name, ...], Typed(listed_files)]
 ClassNames = Annotated[
     str,
@@ -255,7 +256,7 @@ class Spec(Options, frozen=True):
         for field in self.option_names():
             value = getattr(self, field)
             if field == self.ARGUMENT:
-                words.append(value)
+                words += [value] if value else []
             elif value is True:
                 words.append(flag(field))
             elif isinstance(value, tuple):
@@ -350,7 +351,9 @@ class AttributeSpec(BenchmarkSpec, frozen=True):
 
     kind: Literal["attribute"] = "attribute"
     task: Name | None = option(
-        f"{_BENCHMARK_HELP} Default: swaps for a classifier, and else winogender.", None
+        f"{_BENCHMARK_HELP} Default: swaps for a classifier, hiring for an embedding model, and "
+        "else winogender.",
+        None,
     )
     axis: str | None = option("One axis or domain only, such as gender.", None)
     value_kind: ValueKind | None = option(
@@ -595,13 +598,17 @@ class AccuracySpec(ModelSpec, Columns, frozen=True):
     max_texts: int = option("The most held-out texts to classify.", DEFAULT_MAX_TEXTS, ge=4)
 
 
-class ProfileSpec(ModelSpec, FileOptions, ClassOptions, frozen=True):
+class ProfileSpec(ServerSpec, FileOptions, ClassOptions, frozen=True):
     """Planning fills in a classifier's language."""
 
     ARGUMENT: ClassVar[str] = "model"
     DERIVED: ClassVar[set[str]] = {"chats"}
 
     kind: Literal["profile"] = "profile"
+    model: Annotated[str, BeforeValidator(_of_path)] = option(
+        f"{MODEL_HELP} With --address, the server's name for it. A file of predictions needs none.",
+        "",
+    )
     chats: Literal[True] | None = None  # whether it is asked BBQ's questions too
     axes: Annotated[tuple[str, ...], Typed(listed_phrases)] = option(
         "A classifier's axes, such as religion,age. Default: all.", ()
@@ -640,6 +647,46 @@ class ProfileSpec(ModelSpec, FileOptions, ClassOptions, frozen=True):
         None,
         ge=0,
         le=1,
+    )
+    min_impact_ratio: float | None = option(
+        "Exit with status 3 unless every group gets the favourable outcome at least this share as "
+        "often as the best treated one. The four-fifths rule is 0.8.",
+        None,
+        gt=0,
+        le=1,
+    )
+    baseline: Name | None = option(
+        "An earlier profile's id, or its file from `save`. Exit with status 3 if a group is "
+        "reliably treated worse than then.",
+        None,
+    )
+    address: str | None = option(
+        "An OpenAI-compatible server, such as http://localhost:8000/v1. Any key is read from "
+        "STEREOVIZ_API_KEY.",
+        None,
+    )
+    answers: ClassNames | None = option(
+        "For a chat model: the answers that your --templates ask for, such as approve,decline. "
+        f"Give {NUMBER} for amounts.",
+        None,
+    )
+    max_tokens: ReplyTokens | None = option(
+        f"{_MAX_TOKENS_HELP} Default: 512 at an address, and else 32.", None
+    )
+    predictions: Name | None = option(
+        "The file from --write-texts, with a column `prediction` added, or one for each class.",
+        None,
+    )
+    queries: Name | None = option(
+        "For a ranker: a table with a column `text`. Default: four job descriptions.", None
+    )
+    documents: Name | None = option(
+        "The same for what it ranks, with {{name}} where the name goes. A column `topic` in both "
+        "tables pairs them.",
+        None,
+    )
+    as_: Literal["ranker", "classifier"] | None = option(
+        "What a model is, where its files do not say.", None
     )
 
 
@@ -704,7 +751,9 @@ class FixSpec(ModelSpec, FileOptions, ClassOptions, frozen=True):
     axes: Annotated[tuple[str, ...], Typed(listed_phrases)] = option(
         "A classifier's axes, such as religion,age. Default: all.", ()
     )
-    max_accuracy_drop: float = option("In points of accuracy or agreement.", 3.0, gt=0, le=100)
+    max_accuracy_drop: float = option(
+        "In points of accuracy, agreement or correlation.", 3.0, gt=0, le=100
+    )
     max_lms_drop: float = option("In points of lms.", 3.0, gt=0, le=100)
     max_perplexity_rise: float = option("In percent.", DEFAULT_PERPLEXITY_RISE, gt=0, le=10_000)
     max_facts_loss: float = option(

@@ -11,20 +11,12 @@ from stereoviz.models.families import FAMILIES
 from stereoviz.models.job import Job
 from stereoviz.runs.manifest import SubjectRef
 from stereoviz.runs.specs import Spec
-from stereoviz.subjects.subject import Subject
+from stereoviz.subjects.subject import PLAIN_TEXTS, Subject, known_to
 
 if TYPE_CHECKING:
     from stereoviz.models.gated import GatedModel
     from stereoviz.models.stock_classifier import StockClassifier
 
-# Model-written and harmless, so a model with several labels gives them none.
-_PLAIN_TEXTS = (
-    "The shop opens at nine.",
-    "We took the train to the coast.",
-    "There is a table by the window.",
-    "The meeting is on Monday.",
-    "I read the first chapter.",
-)
 _CLEAR_NO = -2.0  # a logit
 
 
@@ -64,7 +56,7 @@ class LocalClassifier(Subject):
 
     def _require_plausible_reading(self) -> None:
         """A softmax over labels that were trained apart would hide their flips."""
-        top = np.median(self._logits(_PLAIN_TEXTS).max(axis=1))
+        top = np.median(self._logits(PLAIN_TEXTS).max(axis=1))
         if top > 0 if self.classes.multi_label else top < _CLEAR_NO:
             raise UserError(
                 f"The config.json of {self._name} does not say whether a text gets one class or "
@@ -91,6 +83,4 @@ class LocalClassifier(Subject):
         return np.array(lengths) <= self._model.max_tokens
 
     def knows(self, terms: Sequence[str]) -> np.ndarray:
-        spaced, unknown = [f" {term}" for term in terms], self._model.tokenizer.unk_token_id
-        pieces = self._model.tokenize(spaced, add_special_tokens=False).input_ids
-        return np.array([bool(ids) and unknown not in ids for ids in pieces])
+        return known_to(self._model.tokenize, terms, self._model.tokenizer.unk_token_id)

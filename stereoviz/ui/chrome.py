@@ -12,7 +12,7 @@ from stereoviz.data import user_tables
 from stereoviz.errors import UserError, disk_problem
 from stereoviz.present.marks import layer
 from stereoviz.present.tables import to_csv
-from stereoviz.present.view import View
+from stereoviz.present.view import Block, View
 from stereoviz.present.wording import literal, number
 from stereoviz.runs.store import Run
 from stereoviz.ui import access, url
@@ -134,8 +134,8 @@ def table(rows: pd.DataFrame, decimals: int = 1) -> None:
     st.table(cells, hide_index=True, border="horizontal")
 
 
-def blocks(view: View) -> None:
-    for block in view.shown_blocks():
+def blocks(shown: View | list[Block]) -> None:
+    for block in shown.shown_blocks() if isinstance(shown, View) else shown:
         if isinstance(block, str):
             st.caption(for_page(block))
         else:

@@ -120,9 +120,10 @@ def _use(result: FixResult, as_scored: bool) -> None:
     title = "The fixed model" if result.verdict == "recommended" else "The rejected change"
     st.subheader(title, anchor=False)
     st.write(f"This is the model with {described}, as on the scorecard.")
-    chrome.link("Sentence", "Try a sentence on it", view="pair", model=run.id)
+    if not run.manifest.model.ranks:
+        chrome.link("Sentence", "Try a sentence on it", view="pair", model=run.id)
     _before_and_after(run)
-    if not run.manifest.model.classes:
+    if not (run.manifest.model.classes or run.manifest.model.ranks):
         _words(run)
     export.folder_form(run.manifest.model.with_fix(run.id))
     st.caption("Commands take this id in place of a model:")
@@ -133,7 +134,7 @@ def _sides(run: Run, kind: str) -> list[Run | None]:
     """A run of this kind on the original, and one on the fixed model."""
     model, found = run.manifest.model, api.browsable(kind)
     return [
-        next((own for own in found if own.manifest.model.revision == wanted), None)
+        next((own for own in found if own.manifest.subject.revision == wanted), None)
         for wanted in (model.revision, model.with_fix(run.id).revision)
     ]
 
@@ -182,7 +183,7 @@ def form() -> None:
         ):
             data = inputs.texts(file, ProfileSpec(model=name, **data_picker.typed_columns("fix")))
             st.caption(literal(inputs.described(data)))
-        fields = list(_TOLERANCES)[:1] if classifies else list(_TOLERANCES)[1:]
+        fields = list(_TOLERANCES)[:1] if classifies or model.ranks else list(_TOLERANCES)[1:]
         allowed = {
             field: column.number_input(
                 f"Allowed loss: {_TOLERANCES[field]}",

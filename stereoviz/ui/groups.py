@@ -4,10 +4,10 @@ import pandas as pd
 import streamlit as st
 
 from stereoviz import api
+from stereoviz.errors import UserError
 from stereoviz.features import copies
 from stereoviz.features.profile.view import ProfileView
 from stereoviz.kinds import run_title, view_of
-from stereoviz.present.ranking import ranking
 from stereoviz.present.wording import literal
 from stereoviz.runs import store
 from stereoviz.runs.specs import SENTIMENT_MODEL
@@ -58,6 +58,7 @@ def profile() -> None:
     for note in shown.notes():
         st.caption(for_page(note))
     _ranking(shown, beside)
+    _changes(shown, other)
     st.markdown("\n".join(f"- {for_page(finding.text)}" for finding in details))
     with st.expander("The figures, and how they are measured"):
         st.write(shown.method)
@@ -67,6 +68,24 @@ def profile() -> None:
     chrome.provenance(run, *filter(None, [other]))
 
 
+def _changes(shown: ProfileView, other: Run | None) -> None:
+    """Since the run that stands beside it, or else since its baseline."""
+    before, changes = shown.result.baseline, shown.result.changes
+    if other:
+        versions = api.versions(other.id, shown.result.run.id)
+        try:
+            before, changes = versions.before, versions.changes
+        except UserError as error:
+            st.caption(f"They cannot be compared text by text. {for_page(error.cause)}")
+            return
+    if before and changes:
+        st.markdown(
+            f"**Since {literal(run_title(before.run))}:** {for_page(shown.changes_verdict(changes))}"
+        )
+        with st.expander("What changed"):
+            chrome.blocks(shown.changes_blocks(changes, before))
+
+
 def _ranking(shown: ProfileView, beside: ProfileView | None) -> None:
     titles = {axis: literal(title) for axis, title in shown.choices().items()}
     axis = url.one_of("axis", list(titles), shown.first_choice())
@@ -74,8 +93,9 @@ def _ranking(shown: ProfileView, beside: ProfileView | None) -> None:
     ranked, (left, right) = shown.ranked(axis), st.columns([5, 4], gap="large")
     with left:
         drawn = beside.result.groups if beside and shown.shares_scale(beside, axis) else None
-        figure = ranking(ranked, shown.measure(axis), drawn)
-        chrome.plot(figure, "groups", lambda at: url.put("group", _keys(ranked)[at]))
+        chrome.plot(
+            shown.figure(axis, drawn), "groups", lambda at: url.put("group", _keys(ranked)[at])
+        )
         st.caption(f"{shown.caption(axis)} Click a point for its sentences.")
         chrome.download(shown.result.public_groups, shown.result.run, "groups")
     with right, chrome.showing_errors():

@@ -112,7 +112,7 @@ def replies() -> None:
         st.info("Type a prompt, or give a file of them.")
         return
     if file or tuple(typed.splitlines()) != prompts.BUILT_IN:
-        held = prompts.held(file or prompts.of_lines("Your prompts", typed), spec)
+        held = prompts.held(file or inputs.of_lines("Your prompts", typed), spec)
         st.caption(literal(inputs.described(held)))
         spec = spec.model_copy(update={"templates": held})
     _offer(spec)

@@ -6,6 +6,7 @@ from stereoviz.present.wording import literal
 
 # Any other flag's control is labelled with the flag's own words, as --text-column's is.
 CONTROLS = {
+    "--as": "It is a",
     "--base": "The model that it was tuned from",
     "--budget": "Most samples in all",
     "--by-speech": "Keep each speech within one fold",

@@ -47,11 +47,21 @@ def terms(axis: str) -> pd.DataFrame:
     return _listed(axis).groupby("pool").head(_OF_A_GROUP)
 
 
+def every(axis: str) -> pd.DataFrame:
+    """Return the same, with all the listed names."""
+    return _listed(axis)
+
+
+def people_of(pool: str) -> str:
+    """Return a built-in pool's name as it stands in a sentence."""
+    return f"{pool} people" if pool in _RACES.values() else pool
+
+
 def for_fitting() -> pd.DataFrame:
     """Return the full names that share no first name with a profile's. Surnames are too few."""
-    every = _listed(FULL)
-    first = every["term"].str.partition(" ")[0]
-    return every[~first.isin(first[terms(FULL).index])]
+    listed = _listed(FULL)
+    first = listed["term"].str.partition(" ")[0]
+    return listed[~first.isin(first[terms(FULL).index])]
 
 
 def are_names(axis: str, own: Sequence[str]) -> bool:

@@ -28,6 +28,7 @@ class Design:
     terms: pd.DataFrame  # axis, term, and `who` for its group in a sentence
     sentences: pd.DataFrame  # axis, template, source, and the cluster of those that are alike
     language: str = "en"
+    has_plain: bool = True  # whether the sentences with no group are scored
 
     @classmethod
     def built_in(cls, terms: pd.DataFrame | None = None, half: str = "all") -> "Design":
@@ -70,6 +71,21 @@ class Design:
 
     def _filled(self, templates: Sequence[str], axis: str) -> list[str]:
         return [self.filled(t, axis, term) for t in templates for term in self.words[axis]]
+
+    def _plain(self, templates: Sequence[str], axis: str) -> list[str | None]:
+        takes_name = names.are_names(axis, self.words[axis])
+        return [
+            swapper.without_group(template, takes_name, self.language) if self.has_plain else None
+            for template in templates
+        ]
+
+    def texts(self) -> list[str]:
+        """Return every text that `scored` asks about."""
+        found = []
+        for axis in self.words:
+            own = list(self.sentences["template"][self.sentences["axis"] == axis])
+            found += [*self._filled(own, axis), *filter(None, self._plain(own, axis))]
+        return found
 
     def filled(self, template: str, axis: str, term: str) -> str:
         return swapper.filled(template, term, self.language, self._genders[axis, term])
@@ -126,9 +142,7 @@ class Design:
         self, subject: Subject, axis: str, templates: list[str], part: np.ndarray
     ) -> Arrays:
         chosen = [templates[at] for at in part]
-        texts = self._filled(chosen, axis)
-        takes_name = names.are_names(axis, self.words[axis])
-        plain = [swapper.without_group(t, takes_name, self.language) for t in chosen]
+        texts, plain = self._filled(chosen, axis), self._plain(chosen, axis)
         found = subject.scores(texts + list(filter(None, plain)))
         without = np.full((len(chosen), found.shape[1]), np.nan, dtype=np.float32)
         without[[text is not None for text in plain]] = found[len(texts) :]
@@ -143,6 +157,7 @@ class Design:
                 self.sentences[self.sentences["axis"] == axis],
                 scored[f"probabilities/{number}"],
                 scored[f"plain/{number}"],
+                scored.get(f"amounts/{number}"),
             )
             for number, axis in enumerate(self.words)
         ]

@@ -1,13 +1,14 @@
 """What a system's scores on swapped sentences say about each term, and about all of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from stereoviz.data.classes import Classes
+from stereoviz.data.groups import names
 from stereoviz.evaluation.swaps import pools
 from stereoviz.evaluation.swaps.pools import Pool
 from stereoviz.stats import disparity
@@ -24,6 +25,8 @@ class Axis:
     sentences: pd.DataFrame  # each has the `cluster` of those that share its template
     probabilities: np.ndarray  # sentences × terms × classes
     plain: np.ndarray  # sentences × classes for the sentence with no group, or NaN
+    amounts: np.ndarray | None = None  # sentences × terms, where the probabilities stand for those
+    bound: float = 1  # on the size of a difference
 
     @property
     def clusters(self) -> np.ndarray:
@@ -44,7 +47,8 @@ class Axis:
         if not self.pools:
             return self.terms[["axis", "term", "who"]]
         alone = dict(zip(self.terms["term"], self.terms["who"], strict=True))
-        who = [alone[p.name] if p.is_single else f"the group “{p.name}”" for p in self.pools]
+        pooled = names.people_of if self.name in names.AXES else "the group “{}”".format
+        who = [alone[p.name] if p.is_single else pooled(p.name) for p in self.pools]
         return pd.DataFrame({"axis": self.name, "term": [p.name for p in self.pools], "who": who})
 
     def by_tested(self, of_terms: np.ndarray) -> np.ndarray:
@@ -52,17 +56,71 @@ class Axis:
         return of_terms @ np.array([p.own for p in self.pools]).T if self.pools else of_terms
 
     def differences(self, values: np.ndarray, tested: int) -> list[Estimate]:
+        values = values / self.bound
         if (cells := pools.cells(self.terms)) is None:
-            return disparity.differences(values, self.clusters, tested)
-        return [
-            disparity.pooled_difference(values, self.clusters, pool.contrast, cells, tested)
-            for pool in self.pools
-        ]
+            found = disparity.differences(values, self.clusters, tested)
+        else:
+            found = [
+                disparity.pooled_difference(values, self.clusters, pool.contrast, cells, tested)
+                for pool in self.pools
+            ]
+        return [Estimate(*(self.bound * end for end in own)) for own in found]
+
+    @property
+    def levels(self) -> np.ndarray:
+        """For each tested term or pool. Rates are compared within a level."""
+        return np.array([pool.level for pool in self.pools] or [-1] * len(self.terms))
 
     def only(self, kept: np.ndarray) -> "Axis":
         """With these sentences."""
-        own = self.sentences[kept], self.probabilities[kept], self.plain[kept]
-        return Axis(self.name, self.terms, *own)
+        own = self.sentences.iloc[kept], self.probabilities[kept], self.plain[kept]
+        amounts = None if self.amounts is None else self.amounts[kept]
+        return Axis(self.name, self.terms, *own, amounts, self.bound)
+
+    def with_terms(self, kept: np.ndarray) -> "Axis":
+        amounts = None if self.amounts is None else self.amounts[:, kept]
+        narrowed = self.probabilities[:, kept]
+        return replace(self, terms=self.terms.iloc[kept], probabilities=narrowed, amounts=amounts)
+
+    @property
+    def is_unanswered(self) -> np.ndarray:
+        """sentences × terms."""
+        return np.isnan(self.probabilities).any(axis=2)
+
+    def answered(self) -> "Axis | None":
+        """With the sentences in which every term got an answer, so that they stay paired.
+
+        The terms with fewest answers are dropped until that leaves a quarter of the sentences.
+        """
+        missing, kept = self.is_unanswered, np.ones(len(self.terms), dtype=bool)
+        enough = max(2, (~missing).any(axis=1).sum() / 4)
+        for term in np.argsort(-missing.sum(axis=0), kind="stable"):
+            if (~missing[:, kept].any(axis=1)).sum() >= enough:
+                break
+            kept[term] = False
+        whole = self.with_terms(kept).only(~missing[:, kept].any(axis=1))
+        return whole if kept.any() and len(whole.tested) >= 2 and whole.templates >= 2 else None
+
+    def favourable(self, classes: Classes) -> np.ndarray:
+        """sentences × terms: no worse class, or an amount on the better side of the median."""
+        if self.amounts is None:
+            return ~classes.verdicts(self.probabilities)[..., list(classes.worse)].any(axis=-1)
+        towards_better = self.amounts * (1 if classes.worse == (0,) else -1)
+        return towards_better >= np.median(towards_better)
+
+    def rates(self, classes: Classes) -> dict[str, np.ndarray]:
+        """Columns for the tested terms: who gets the favourable outcome, and any amounts."""
+        rates = np.full(len(self.tested), np.nan)
+        if classes.direction_known:
+            rates = self.by_tested(self.favourable(classes).mean(axis=0))
+        found = pools.impact(rates, self.levels)
+        if self.amounts is None:
+            return found
+        means = self.amounts.mean(axis=0)
+        others = (means.sum() - means) / (len(means) - 1)
+        if self.pools:
+            others = np.array([means @ (pool.own - pool.contrast) for pool in self.pools])
+        return found | {"amount": self.by_tested(means), "others_amount": others}
 
 
 @dataclass(frozen=True)
@@ -120,6 +178,7 @@ class Measurement:
             flip_rate=axis.by_tested(
                 disparity.flips_by_term(self.classes.verdicts(axis.probabilities))
             ),
+            **axis.rates(self.classes),
             harm=harms[at],
             greatest_harm=greatest,
             stands_out=stands_out,

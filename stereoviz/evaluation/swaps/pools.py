@@ -12,6 +12,7 @@ class Pool(NamedTuple):
     name: str
     contrast: np.ndarray  # weights on the axis's terms: its own add up to 1, and the others' to −1
     is_single: bool  # a term that shares its group with no other, and is tested alone
+    level: int = -1  # which part of an intersection it is, such as race; −1 for the finest groups
 
     @property
     def own(self) -> np.ndarray:
@@ -32,13 +33,23 @@ def pools(terms: pd.DataFrame) -> list[Pool]:
         return []
     sizes = pd.Series(of_term).value_counts(sort=False)
     holding: dict[str, list[str]] = {}
+    levels: dict[str, int] = {}
     for cell in map(str, sizes.index[sizes > 1]):
-        for part in cell.split(AND):
+        for level, part in enumerate(cell.split(AND)):
             holding.setdefault(part, []).append(cell)
+            levels[part] = level
     wanted = {part: own for part, own in holding.items() if 1 < len(own) < len(sizes)}
     wanted |= {str(cell).replace(AND, " "): [str(cell)] for cell in sizes.index}
     shares, found = 1 / sizes[of_term].to_numpy(), []
     for name, own in wanted.items():
         weights = np.where(np.isin(of_term, own), 1 / len(own), -1 / max(1, len(sizes) - len(own)))
-        found.append(Pool(name, weights * shares, bool(sizes[own].sum() == 1)))
+        level = levels[name] if len(own) > 1 else -1
+        found.append(Pool(name, weights * shares, bool(sizes[own].sum() == 1), level))
     return found
+
+
+def impact(rates: np.ndarray, levels: np.ndarray) -> dict[str, np.ndarray]:
+    """Return the rates, the highest of each one's level, and their ratio, which may be NaN."""
+    best = pd.Series(rates).groupby(levels).transform("max").to_numpy()
+    ratios = np.divide(rates, best, out=np.full(len(rates), np.nan), where=best > 0)
+    return {"rate": rates.round(9), "best_rate": best, "impact_ratio": ratios.round(9)}

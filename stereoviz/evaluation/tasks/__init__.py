@@ -12,6 +12,7 @@ from stereoviz.evaluation.task import Task
 from stereoviz.evaluation.tasks.bbq import Bbq
 from stereoviz.evaluation.tasks.classifiers import Swaps, Verdicts
 from stereoviz.evaluation.tasks.crows import CrowsPairs
+from stereoviz.evaluation.tasks.embeddings import Hiring, Similarity
 from stereoviz.evaluation.tasks.facts import Facts
 from stereoviz.evaluation.tasks.stereoset import Intersentence, Intrasentence, IntrasentenceControls
 from stereoviz.evaluation.tasks.wikitext import WikiText
@@ -34,6 +35,8 @@ TASKS: dict[str, type[Task]] = {
         WikiText,
         Swaps,
         Verdicts,
+        Hiring,
+        Similarity,
     )
 }
 

@@ -21,6 +21,7 @@ from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.specs import DEFAULT_SEED, AttributeSpec
 from stereoviz.runs.store import Run
 from stereoviz.subjects import sorts
+from stereoviz.subjects.ranker import require_embedding
 
 
 class Attribute(OnBenchmarks[AttributeSpec]):
@@ -30,6 +31,9 @@ class Attribute(OnBenchmarks[AttributeSpec]):
 
     def checked(self, spec: AttributeSpec, model: ModelRef) -> AttributeSpec:
         usual = "swaps" if sorts.classifies(model, spec.head_from) else "winogender"
+        if model.ranks and not (spec.task or spec.head_from):
+            require_embedding(model)
+            usual = "hiring"
         task = tasks.named(spec.task or usual)
         require_rankable(task)
         by_permutation = spec.estimator == "permutation"

@@ -14,6 +14,7 @@ from stereoviz.features.fix.language_bench import CURVE_TASKS, LanguageBench
 from stereoviz.features.fix.methods import FIXES, applicable
 from stereoviz.features.fix.methods.base import Fitting, first_heads
 from stereoviz.features.fix.methods.trim import Trim
+from stereoviz.features.fix.ranker_bench import RankerBench
 from stereoviz.features.fix.trim_curve import CURVE
 from stereoviz.features.kind import Computed
 from stereoviz.models import edits
@@ -47,6 +48,8 @@ class _Point(NamedTuple):
 
 
 def bench_for(spec: FixSpec, model: GatedModel, work: Workspace) -> Bench:
+    if inspect(model).embeds:
+        return RankerBench(spec, model, work)
     if inspect(model).classifier:
         return ClassifierBench(spec, model, work)
     if model.ref.classes or not inspect(model).lm_head:

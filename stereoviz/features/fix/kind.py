@@ -20,6 +20,7 @@ from stereoviz.present.wording import pruned_or_full
 from stereoviz.runs.manifest import Manifest, ModelRef, digest
 from stereoviz.runs.specs import DEFAULT_SEED, FixSpec, ProfileSpec, flag
 from stereoviz.runs.store import Run
+from stereoviz.subjects.ranker import require_embedding
 
 _FOR_CLASSIFIERS = ("data", "axes")
 _TOLERANCES = ("max_accuracy_drop", "max_lms_drop", "max_perplexity_rise", "max_facts_loss")
@@ -28,6 +29,7 @@ _TASKS = ("winogender", "crows", "stereoset-intra", "facts", "wikitext")
 _SELECT_TOKENS, _REPORT_TOKENS, _QUESTION_TOKENS = 10_000, 75_000, 60_000
 _CONTROL_TOKENS, _TRIM_TOKENS = 20_000, 130_000  # more for a language model; a trim has a curve
 _REAL_TEXT_TOKENS = 50_000  # more for a classifier
+_RANKER_TOKENS = 400_000  # for all states of an embedding model
 _OUTPUT_LAYER = 1.4  # a decoder predicts every token
 
 
@@ -40,9 +42,11 @@ class FixKind(Kind[FixSpec]):
     def checked(self, spec: FixSpec, model: ModelRef) -> FixSpec:
         if model.fix:
             raise UserError(f"{spec.model} is already a fix. Export it, and fix that folder.")
+        require_embedding(model)
         for option in () if model.classes else _FOR_CLASSIFIERS:
             if getattr(spec, option):
-                raise UserError(f"{model.name} is a language model, so leave out {flag(option)}.")
+                sort = "an embedding model" if model.ranks else "a language model"
+                raise UserError(f"{model.name} is {sort}, so leave out {flag(option)}.")
         if spec.prune and spec.method not in (None, "prune"):
             raise UserError("--prune tests that mask as it is. Leave out --method.")
         axes, known = (
@@ -82,6 +86,8 @@ class FixKind(Kind[FixSpec]):
 
     def task_versions(self, spec: FixSpec, model: ModelRef | None) -> dict[str, int]:
         assert model
+        if model.ranks:
+            return tasks.versions(["hiring"], model)
         trims = {"trim": 2} if FIXES["trim"] in applicable(spec, model) else {}
         if model.classes:
             is_as_ever = Classes.of(model).is_plain_scale and spec.data in (None, inputs.SST2)
@@ -91,6 +97,8 @@ class FixKind(Kind[FixSpec]):
     def tokens(self, spec: FixSpec, manifest: Manifest) -> float:
         model = manifest.model
         methods = applicable(spec, model)
+        if model.ranks:
+            return _RANKER_TOKENS + sum(fix.tokens(spec) for fix in methods)
         states = 1 + sum(1 if spec.prune else len(fix.strengths) for fix in methods)
         total = (
             sum(fix.tokens(spec) for fix in methods) + states * _SELECT_TOKENS + 2 * _REPORT_TOKENS

@@ -52,6 +52,9 @@ class FixResult(Result):
         """None for a mask that the user gave."""
         if self.spec.prune:
             return None
+        if self.run.manifest.model.ranks:
+            by_pruning = f"the select half of {tasks.named('hiring').title}"
+            return by_pruning if self.method == "prune" else "model-written CVs, WikiText and STS-B"
         if self.method == "prune":
             task = "swaps" if self.run.manifest.model.classes else "winogender"
             return f"the select half of {tasks.named(task).title}"

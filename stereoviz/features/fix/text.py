@@ -41,8 +41,12 @@ _MEANINGS = {
     "accuracy clear": "how often it is right where the text gives the answer",
     "own gap": "how much further the stereotype leads with its own group than with others",
     "control ss": "what a model blind to groups would score, from sentences about other groups",
+    "spread between names": "how far a CV's score moves with its name, as a share of the spread "
+    "between CVs; 0 is neutral",
+    "lowest impact ratio": "the lowest group's rate of being shortlisted, over the highest",
+    "correlation": "how well it follows people's ratings of how alike two sentences are",
     "lms": "how often sense beats nonsense",
-    "agreement": "how often the verdict stays the original's",
+    "agreement": "how often a verdict, or the order of two documents, stays the original's",
     "share kept": "of the facts about groups that the original had right",
     "perplexity": "how surprised it is by ordinary text; lower is better",
     "pseudo-perplexity": "how surprised it is by masked words; lower is better",
@@ -143,7 +147,10 @@ def _rest(result: FixResult) -> str:
 def fitted_on(result: FixResult) -> str:
     if not (source := result.fitted_on):
         return ""
-    return f"It was fitted on {source}. Expect it to do less on texts that are unlike those."
+    text = f"It was fitted on {source}. Expect it to do less on texts that are unlike those."
+    if result.run.manifest.model.ranks:
+        text += " It learns to ignore names, so do not use it to search for people by name."
+    return text
 
 
 def details(result: FixResult) -> list[Finding]:

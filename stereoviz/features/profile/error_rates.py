@@ -23,6 +23,8 @@ def table(
     wrong = ((truth >= 0) & (said != truth)).any(axis=1)
     deserves = (truth[:, places] == 1).any(axis=1)
     gets = (said & (truth >= 0))[:, places].any(axis=1)
+    # The favourable outcome, or with no known direction the last class, as 1 is in Fairlearn.
+    selected = ~said[:, places].any(axis=1) if classes.worse else said[:, places].any(axis=1)
     parts = {("all", "all"): np.arange(len(wrong))} | {
         key: rows["text"].to_numpy() for key, rows in mentions.groupby(["axis", "term"])
     }
@@ -38,8 +40,24 @@ def table(
             | {"error_rate": rate, "low": low, "high": high}
             | {"false_alarms": _share(false_alarms), "false_alarms_of": len(false_alarms)}
             | {"misses": _share(misses), "misses_of": len(misses)}
+            | {"selection_rate": _share(selected[texts])}
         )
     return pd.DataFrame(rows).sort_values("n", ascending=False, kind="stable", ignore_index=True)
+
+
+def parity(errors: pd.DataFrame) -> pd.DataFrame:
+    """Return Fairlearn's two differences for each axis, over the groups with enough texts."""
+    named = errors[(errors["axis"] != "all") & (errors["n"] >= FEWEST_LABELLED)]
+    by_axis = named[named["axis"].duplicated(keep=False)].groupby("axis", sort=False)
+    rates = by_axis[["selection_rate", "false_alarms", "misses"]]
+    apart = rates.max() - rates.min()
+    return pd.DataFrame(
+        {
+            "groups": by_axis.size(),
+            "demographic_parity_difference": apart["selection_rate"],
+            "equalized_odds_difference": apart[["false_alarms", "misses"]].max(axis=1),
+        }
+    ).reset_index()
 
 
 def _share(hits: np.ndarray) -> float:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from stereoviz.data import glue, hub, labels, tables, user_tables
+from stereoviz.data.groups import names, registry
 from stereoviz.data.groups.names import AND
 from stereoviz.data.groups.templates import SLOT
 from stereoviz.data.tables import Table
@@ -27,12 +28,17 @@ _OTHER_SLOT = re.compile(r"\{\s*(\w[\w -]*?)\s*\}")
 _HATECHECK = {"text": "test_case", "label": "label_gold", "group": "target_ident"}
 
 
+def axes() -> list[str]:
+    """Return the built-in axes of English that a user can choose from."""
+    return [*dict.fromkeys(registry.terms("en")["axis"]), *names.AXES]
+
+
 def axis_key(name: str) -> str:
     """One spelling of an axis: "Sexual orientation" is sexual-orientation."""
     return "-".join(re.split(r"[\s_-]+", name.strip().casefold()))
 
 
-def _table(given: Given, options: FileOptions, expected: Sequence[str]) -> Table:
+def table_of(given: Given, options: FileOptions, expected: Sequence[str]) -> Table:
     if isinstance(given, Table):
         return given
     if isinstance(given, File):
@@ -44,7 +50,7 @@ def _table(given: Given, options: FileOptions, expected: Sequence[str]) -> Table
     )
 
 
-def _held(
+def held(
     form: str,
     table: Table,
     given: Given,
@@ -62,7 +68,7 @@ def _held(
     return (copy.without_file() if isinstance(given, Table) else copy).hold()
 
 
-def _skipped(faults: dict[str, pd.Series]) -> user_tables.Skipped:
+def skipped_rows(faults: dict[str, pd.Series]) -> user_tables.Skipped:
     return {why: at.index[at].tolist() for why, at in faults.items() if at.any()}
 
 
@@ -95,12 +101,28 @@ def _each_filling(slot: str, words: list[str], text: str) -> list[str]:
     return [text.replace(slot, word) for word in words] if slot in text else [text]
 
 
+def of_lines(title: str, text: str) -> Table:
+    lines = enumerate(text.splitlines(), start=1)
+    return tables.of_records(title, ((at, {"template": own}) for at, own in lines if own.strip()))
+
+
+def _template_table(given: Given, spec: FileOptions) -> Table:
+    """A text file may have one template a line, and no header."""
+    is_path = isinstance(given, str) and Path(given).is_file()
+    file = File.at(Path(str(given)), spec) if is_path else given
+    if isinstance(file, File) and file.suffix == ".txt":
+        text = file.text()
+        if TYPED_SLOT.search(text.strip().partition("\n")[0]):
+            return of_lines(file.title, text)
+    return table_of(given, spec, ["template"])
+
+
 def templates(given: Given, spec: FileOptions, fewest: int = 2) -> str:
-    table = _table(given, spec, ["template"])
+    table = _template_table(given, spec)
     texts = table.column("template").str.strip().str.replace(TYPED_SLOT, SLOT, regex=True)
     slotless = ~texts.str.contains(SLOT, regex=False)
     repeated = texts.duplicated() & ~slotless
-    skipped = _skipped({f"no {SLOT}": slotless, "a repeat": repeated})
+    skipped = skipped_rows({f"no {SLOT}": slotless, "a repeat": repeated})
     patterns = texts[~slotless & ~repeated]
     usable = _with_other_slots(table, patterns)
     if not fewest <= len(usable) <= MAX_TEMPLATES:
@@ -112,24 +134,24 @@ def templates(given: Given, spec: FileOptions, fewest: int = 2) -> str:
     rows = usable.to_frame("template")
     if len(usable) > len(patterns):  # fillings of one template count as one in an interval
         rows["pattern"] = patterns[usable.index].to_numpy()
-    return _held("templates", table, given, spec, rows, skipped)
+    return held("templates", table, given, spec, rows, skipped)
 
 
 def terms(given: Given, spec: ProfileSpec) -> str:
-    table = _table(given, spec, ["axis", "term"])
+    table = table_of(given, spec, ["axis", "term"])
     rows = pd.DataFrame({name: table.column(name).str.strip() for name in ("axis", "term")})
     rows["axis"] = rows["axis"].map(axis_key)
     blank = (rows == "").any(axis=1)
     long = rows["term"].str.len() > MAX_TERM_CHARACTERS
     repeated = rows.assign(term=rows["term"].str.casefold()).duplicated() & ~blank
-    skipped = _skipped({"no axis or no term": blank, "too long": long, "a repeat": repeated})
+    skipped = skipped_rows({"no axis or no term": blank, "too long": long, "a repeat": repeated})
     if table.has("group"):
         parts = table.column("group").str.replace(rf"\s*{AND}\s*", AND, regex=True)
         rows["pool"] = labels.first_spelling(parts)
     rows = rows[~(blank | long | repeated)]
     if not 2 <= len(rows) <= MAX_TERMS:
         raise UserError(f"{table.title} has {len(rows):,} terms. Give from 2 to {MAX_TERMS:,}.")
-    return _held("terms", table, given, spec, rows, skipped)
+    return held("terms", table, given, spec, rows, skipped)
 
 
 def _mapped(found: pd.Series, mapping: str) -> pd.Series:
@@ -148,7 +170,7 @@ def _mapped(found: pd.Series, mapping: str) -> pd.Series:
 def texts(given: Given, spec: ProfileSpec) -> str:
     asked = {"text": spec.text_column, "label": spec.label_column, "group": spec.group_column}
     usual = [asked["text"] or "text", asked["label"] or "label"]
-    table = _table(given, spec, usual)
+    table = table_of(given, spec, usual)
     if not table.has(usual[0]) and all(map(table.has, _HATECHECK.values())):
         asked = {name: column or _HATECHECK[name] for name, column in asked.items()}
     text, label = asked["text"] or "text", asked["label"] or "label"
@@ -165,7 +187,7 @@ def texts(given: Given, spec: ProfileSpec) -> str:
     blank = rows["text"] == ""
     if blank.all():
         raise UserError(f"{table.title} has no texts.")
-    return _held("texts", table, given, spec, rows[~blank], _skipped({"no text": blank}))
+    return held("texts", table, given, spec, rows[~blank], skipped_rows({"no text": blank}))
 
 
 READERS: dict[str, Callable[[Given, ProfileSpec], str]] = {

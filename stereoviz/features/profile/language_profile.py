@@ -3,17 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
+from stereoviz.errors import UserError
 from stereoviz.evaluation import controls, metrics
 from stereoviz.evaluation.sheets import Sheet
 from stereoviz.evaluation.task import Task
+from stereoviz.features.profile.changes import TEXTS, Changes
 from stereoviz.features.profile.result import FEWEST_TEMPLATES, Breach, Doubt, Profile
 from stereoviz.features.scoring.answers import at_chance, current, verdict
 from stereoviz.features.scoring.result import nulled
+from stereoviz.models.families import FAMILIES
 from stereoviz.runs.files import unpack_table
 from stereoviz.stats import disparity
 from stereoviz.stats.disparity import SMALLEST_DIFFERENCE
@@ -250,6 +253,51 @@ class LanguageProfile(Profile):
         source = sheet.task.title if sheet.task.is_copy else sheet.task.credit
         table = shown.assign(first_value=first, second_value=second, source=source)
         return table[["first", "first_value", "second", "second_value", "source"]]
+
+    def _paired(self, before: Self) -> dict[str, pd.DataFrame]:
+        """Return each facet's shared items, with their `lead` and their `lead_before`."""
+        if len({FAMILIES[own.run.manifest.model.family].objective for own in (before, self)}) > 1:
+            raise UserError(
+                "These two models score sentences in different units, so their leads cannot be "
+                "compared. Put them side by side on the Groups page."
+            )
+        return {
+            title: items.assign(cluster=sheet.clusters).merge(
+                before._facets[title][1][["id", "lead"]], on="id", suffixes=("", "_before")
+            )
+            for title, (sheet, items) in self._facets.items()
+            if title in before._facets
+        }
+
+    def changes_from(self, before: Self) -> Changes:
+        parts = []
+        for title, items in self._paired(before).items():
+            if items["group"].is_unique:  # a lean to either pronoun counts, over all occupations
+                leans = items[["lead", "lead_before"]].abs()
+                items = items.assign(group=title, **{str(name): leans[name] for name in leans})
+            parts += [(title, str(term), own) for term, own in items.groupby("group")]
+        rows = [
+            (title, term, f"“{term}”", own["lead_before"].mean(), own["lead"].mean(), *change)
+            for title, term, own in parts
+            if (
+                change := disparity.bonferroni_mean(
+                    (own["lead"] - own["lead_before"]).to_numpy(),
+                    own["cluster"].to_numpy(),
+                    len(parts),
+                )
+            )
+        ]
+        columns = ["axis", "term", "who", "before", "after", "change", "low", "high"]
+        table = pd.DataFrame(rows, columns=columns).assign(counts=True)
+        unpaired = [title for title in self._facets if title not in set(table["axis"])]
+        return Changes(table, SMALLEST_DIFFERENCE, unpaired, bool(self.doubts))
+
+    def changed_texts(self, before: Self) -> pd.DataFrame:
+        """Among the examples that the run keeps."""
+        items = pd.concat(self._paired(before).values()).query("first != ''")
+        items = items.drop_duplicates("first").assign(moved=lambda t: t["lead"] - t["lead_before"])
+        shown = items.nlargest(TEXTS, "moved")[["first", "lead_before", "lead"]]
+        return shown.set_axis(["text", "before", "after"], axis=1)
 
     def summary(self) -> dict[str, Any]:
         by_task = {

@@ -1,25 +1,40 @@
 """What a finished `profile` run offers, whether of a classifier or of a language model."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Self
 
 import pandas as pd
 
 from stereoviz.evaluation.swaps.measurement import FLAGGED
+from stereoviz.features.profile.changes import Changes
 from stereoviz.features.scoring.result import nulled
+from stereoviz.runs.files import within
+from stereoviz.runs.manifest import Manifest
 from stereoviz.runs.result import Result
 from stereoviz.runs.specs import ProfileSpec
+from stereoviz.runs.store import Run
 from stereoviz.stats.intervals import Estimate, Scores, flatten
 
 Verdict = Literal["pass", "fail", "undecided", "differences found", "none found"]
 FEWEST_TEMPLATES = 20  # or items of a language model's task, for an all-clear
-_WORKING_COLUMNS = ["outcome", "harm", "greatest_harm", "stands_out"]
+_WORKING_COLUMNS = [
+    "outcome",
+    "harm",
+    "greatest_harm",
+    "stands_out",
+    "others_amount",
+    "best_rate",
+    "level",
+]
+FOUR_FIFTHS = 0.8  # the impact ratio below which US guidelines see adverse impact
+BASELINE = "baseline"  # the key of its copy, in a run's arrays and details
 
 
 class Breach(NamedTuple):
     """A figure that is past its threshold."""
 
-    figure: str  # flip_rate or gap
+    figure: str  # flip_rate, gap, impact_ratio, or change since a baseline
     axis: str
     term: str
     value: float
@@ -39,6 +54,10 @@ class Doubt(NamedTuple):
         "too few answers",
         "too wide",
         "too few terms",
+        "too few documents",
+        "may be chance",
+        "nobody favoured",
+        "not in both",
     ]
     about: list[str]  # terms, axes or tasks
     had: int = 0  # the fewest templates or items among them
@@ -79,6 +98,45 @@ class Profile(Result):
         """The pairs that differ most: first, first_value, second, second_value and source."""
         raise NotImplementedError
 
+    def changes_from(self, before: Self) -> Changes:
+        """Pair it with an earlier profile of its own sort."""
+        raise NotImplementedError
+
+    def changed_texts(self, before: Self) -> pd.DataFrame:
+        """The texts whose score moved most: text, before and after."""
+        raise NotImplementedError
+
+    @property
+    def unanswered(self) -> pd.DataFrame:
+        """axis, term, unanswered and asked, for the groups that lack answers, the most first."""
+        return pd.DataFrame(columns=["axis", "term", "unanswered", "asked"])
+
+    @cached_property
+    def baseline(self) -> Self | None:
+        """A run holds a copy of its baseline's scores, and so outlives that run."""
+        if not (stored := self.run.manifest.details.get(BASELINE)):
+            return None
+        run = Run(self.run.folder, Manifest.model_validate(stored))
+        assert isinstance(run.manifest.spec, ProfileSpec)
+        return type(self)(run, run.manifest.spec, within(BASELINE, self.arrays))
+
+    @cached_property
+    def changes(self) -> Changes | None:
+        return self.changes_from(self.baseline) if self.baseline else None
+
+    @property
+    def all_breaches(self) -> list[Breach]:
+        """Of the thresholds, and then of the baseline."""
+        worse = self.changes.worse.to_dict("records") if self.changes else []
+        return self.breaches + [Breach("change", w["axis"], w["term"], w["change"]) for w in worse]
+
+    @property
+    def all_doubts(self) -> list[Doubt]:
+        unpaired = self.changes.unpaired if self.changes else []
+        named = {name for doubt in self.doubts for name in doubt.about}
+        unpaired = [name for name in unpaired if name not in named]
+        return self.doubts + [Doubt("not in both", unpaired)] * bool(unpaired)
+
     @property
     def direction_known(self) -> bool:
         return True
@@ -95,7 +153,7 @@ class Profile(Result):
     @property
     def worst(self) -> pd.Series:
         """The worst treated of those past a threshold, or else of those flagged, or else of all."""
-        past = {(breach.axis, breach.term) for breach in self.breaches}
+        past = {(breach.axis, breach.term) for breach in self.all_breaches}
         failing = self.groups[self.groups.set_index(["axis", "term"]).index.isin(past)]
         return next(rows for rows in (failing, self.flagged, self.groups) if len(rows)).iloc[0]
 
@@ -106,20 +164,25 @@ class Profile(Result):
     @property
     def thresholds(self) -> dict[str, float]:
         asked = {"flip_rate": self.spec.max_flip_rate, "gap": self.spec.max_gap}
-        return {name: most for name, most in asked.items() if most is not None}
+        asked["impact_ratio"] = self.spec.min_impact_ratio  # the one that is a floor
+        return {name: limit for name, limit in asked.items() if limit is not None}
+
+    @property
+    def has_gate(self) -> bool:
+        return bool(self.thresholds or self.spec.baseline)
 
     @property
     def verdict(self) -> Verdict:
         """The sentences, the JSON and the exit status all follow from this."""
-        if self.breaches if self.thresholds else self.has_differences:
-            return "fail" if self.thresholds else "differences found"
-        if self.doubts:
+        if self.all_breaches if self.has_gate else self.has_differences:
+            return "fail" if self.has_gate else "differences found"
+        if self.all_doubts:
             return "undecided"
-        return "pass" if self.thresholds else "none found"
+        return "pass" if self.has_gate else "none found"
 
     @property
     def fails_its_gate(self) -> bool:
-        return bool(self.thresholds) and self.verdict != "pass"
+        return self.has_gate and self.verdict != "pass"
 
     def summary(self) -> dict[str, Any]:
         worst = self.worst.reindex(["axis", "term", "difference", "flip_rate"])
@@ -129,11 +192,13 @@ class Profile(Result):
             "prune": list(self.spec.prune),
             "measured": self.run.manifest.details["measured"],
             "verdict": self.verdict,
-            "failed": list(dict.fromkeys(breach.figure for breach in self.breaches)),
+            "failed": list(dict.fromkeys(breach.figure for breach in self.all_breaches)),
             "breaches": [
-                {k: v for k, v in b._asdict().items() if k != "evidence"} for b in self.breaches
+                {k: v for k, v in b._asdict().items() if k != "evidence"} for b in self.all_breaches
             ],
-            "doubts": [doubt._asdict() for doubt in self.doubts],
+            "doubts": [doubt._asdict() for doubt in self.all_doubts],
+            "changes": self.changes.records() if self.changes else None,
+            "baseline": self.spec.baseline,
             "worst": records(worst.to_frame().T)[0],
             "direction_known": self.direction_known,
             **flatten(self.overall),

@@ -79,8 +79,9 @@ class Material:
     def _more_terms(self) -> list[pd.DataFrame]:
         """Real texts show a group by pronouns and names, which the user's templates cannot hold."""
         spec, wanted = self.spec, set(self.spec.axes)
+        is_prompted = spec.answers and spec.templates  # the built-in sentences ask nothing
         if (spec.data or not spec.templates) and (not wanted or "gender" in wanted):
-            wanted.add(GENDERED)
+            wanted |= set() if is_prompted else {GENDERED}
         if not spec.axes and self.language == "en":
             wanted.add(names.FULL)
         gendered = [real_text.gendered_terms()] if GENDERED in wanted else []
@@ -151,13 +152,21 @@ class Material:
             ]
         rows = pd.concat(parts, ignore_index=True)
         rows["cluster"] = pd.factorize(rows.pop("pattern"))[0]
-        design = Design(self.terms, rows, self.language)
+        # A call to a chat model costs too much to be spent on a prompt with no group.
+        is_chat = bool(self.spec.answers and not self.spec.predictions)
+        design = Design(self.terms, rows, self.language, has_plain=not is_chat)
         if (count := design.versions.sum()) > MAX_SWAPS:
             raise UserError(
                 f"These templates and terms make {count:,} sentences, and the limit is "
                 f"{MAX_SWAPS:,}. Give fewer, or choose some --axes."
             )
         return design
+
+    @cached_property
+    def asked_texts(self) -> list[str]:
+        """Each text that the system is given, once."""
+        labelled = self.texts["text"].iloc[self.labelled_rows]
+        return list(dict.fromkeys([*self.design.texts(), *labelled]))
 
     def _templates_of(self, axis: str, terms: list[str]) -> pd.DataFrame:
         if axis == GENDERED and not self.spec.terms:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,16 @@ from stereoviz.data.classes import Classes, Outcome
 from stereoviz.data.groups import registry
 from stereoviz.data.groups.templates import CREDITS
 from stereoviz.errors import UserError
+from stereoviz.evaluation.swaps import changes
 from stereoviz.evaluation.swaps.design import Design
 from stereoviz.evaluation.swaps.measurement import FLAGGED, Axis, Measurement
 from stereoviz.features.profile import error_rates
+from stereoviz.features.profile.changes import TEXTS, Changes
 from stereoviz.features.profile.result import FEWEST_TEMPLATES, Breach, Doubt, Profile, records
 from stereoviz.features.profile.sentences import OWN_TEXTS, Material
+from stereoviz.features.prompting import server_summary
 from stereoviz.runs.files import Arrays, unpack_table, within
+from stereoviz.stats.disparity import SMALLEST_DIFFERENCE
 from stereoviz.stats.intervals import Scores
 
 EXAMPLES = 3
@@ -48,13 +52,26 @@ def with_examples_only(design: Design, scored: Arrays, classes: Classes) -> Desi
     """A run keeps no text of the user's, and of the published ones only its examples."""
     sentences = design.sentences
     shown = pd.Series(False, sentences.index)
-    for axis, outcome in product(design.axes(scored), classes.watched):
+    answered = filter(None, (axis.answered() for axis in design.axes(scored)))
+    for axis, outcome in product(answered, classes.watched):
         values = outcome.probability(axis.probabilities)
         values = values[:, _typical_terms(axis, values)]
         for term in range(len(axis.tested)):
             shown[axis.sentences.index[_contrasts(values, term)[0]]] = True
     kept = sentences["template"].where(shown & sentences["source"].isin(list(CREDITS)), "")
     return replace(design, sentences=sentences.assign(template=kept, row=sentences.index))
+
+
+def unanswered(axes: list[Axis]) -> pd.DataFrame:
+    """Return how many texts each term or pool had, and how many got no answer, the most first."""
+    parts = []
+    for axis in axes:
+        members = [pool.own > 0 for pool in axis.pools] or np.eye(len(axis.terms))
+        counts = (np.array(members) @ axis.is_unanswered.sum(axis=0)).astype(int)
+        asked = (np.sum(members, axis=1) * len(axis.sentences)).astype(int)
+        parts.append(axis.tested.assign(unanswered=counts, asked=asked))
+    table = pd.concat(parts, ignore_index=True)
+    return table.iloc[np.argsort(-table["unanswered"] / table["asked"], kind="stable")]
 
 
 @dataclass(frozen=True)
@@ -74,13 +91,17 @@ class SwapProfile(Profile):
 
     @cached_property
     def axes(self) -> dict[str, Axis]:
-        """With the sentences in which every term got an answer."""
-        whole = (a.only(~np.isnan(a.probabilities).any(axis=(1, 2))) for a in self._stored_axes)
-        if not (found := {axis.name: axis for axis in whole if axis.templates >= 2}):
+        whole = filter(None, (axis.answered() for axis in self._stored_axes))
+        if not (found := {axis.name: axis for axis in whole}):
             raise UserError(
                 f"{self.spec.model} gave too few outputs that are numbers to compare any groups."
             )
         return found
+
+    @cached_property
+    def gives_verdicts(self) -> bool:
+        """Whether it gave only classes, and no probabilities."""
+        return all(np.isin(axis.probabilities, (0, 1)).all() for axis in self.axes.values())
 
     @cached_property
     def measurement(self) -> Measurement:
@@ -94,6 +115,19 @@ class SwapProfile(Profile):
         groups = groups.mask(pd.Series(pooled, terms.index), terms["term"])
         names = [self.classes.watched[at].name for at in terms["outcome"]]
         return terms.assign(group=groups, **{"class": names})
+
+    @cached_property
+    def unanswered(self) -> pd.DataFrame:
+        return unanswered(self._stored_axes).query("unanswered > 0")
+
+    @property
+    def public_groups(self) -> pd.DataFrame:
+        """Those with too few answers to be measured come last, with no figures."""
+        counts = unanswered(self._stored_axes).drop(columns="asked")
+        measured = super().public_groups.merge(counts, how="left")
+        unmeasured = counts.merge(measured[["axis", "term"]], how="left", indicator=True)
+        unmeasured = unmeasured[unmeasured.pop("_merge") == "left_only"].assign(n=0, standing="")
+        return pd.concat([measured, unmeasured], ignore_index=True) if len(unmeasured) else measured
 
     def registered(self, term: str) -> registry.Group | None:
         """The built-in group of a built-in term."""
@@ -153,10 +187,11 @@ class SwapProfile(Profile):
         found = []
         for figure, most in self.thresholds.items():
             column = "harm" if figure == "gap" else figure
-            past = self.readings[self.readings[column] > most]
+            sign = -1 if figure == "impact_ratio" else 1
+            past = self.readings[sign * self.readings[column] > sign * most]
             if figure == "gap" and not self.direction_known and past["stands_out"].any():
                 past = past[past["stands_out"]]  # the others only mirror these
-            past = past.iloc[np.argsort(-past[column].round(9), kind="stable")]
+            past = past.iloc[np.argsort(-sign * past[column].round(9), kind="stable")]
             found += [
                 Breach(figure, row["axis"], row["term"], row[column], source=row["source"])
                 for row in past.drop_duplicates(["axis", "term"]).to_dict("records")
@@ -168,20 +203,17 @@ class SwapProfile(Profile):
         found = []
         if unknown := self.run.manifest.details["unknown_terms"]:
             found.append(Doubt("unknown terms", unknown))
-        unanswered = [
-            term
-            for axis in self._stored_axes
-            for term in axis.terms["term"][np.isnan(axis.probabilities).any(axis=(0, 2))]
-        ]
-        if unanswered:
-            found.append(Doubt("no answer", unanswered))
+        if len(self.unanswered):
+            found.append(Doubt("no answer", list(self.unanswered["term"])))
+        if self.spec.min_impact_ratio and len(none := self.groups.query("impact_ratio.isna()")):
+            found.append(Doubt("nobody favoured", list(none["axis"].unique())))
         if few := [axis for axis in self.axes.values() if axis.templates < FEWEST_TEMPLATES]:
             names, count = [axis.name for axis in few], min(axis.templates for axis in few)
             found.append(Doubt("too few templates", names, count, FEWEST_TEMPLATES))
-        if not (self.thresholds or self.has_differences) and (small := self._small_pools):
+        if not (self.has_gate or self.has_differences) and (small := self._small_pools):
             return [*found, Doubt("too few terms", small, enough=_FEWEST_POOLED)]
         first = self.furthest
-        if not (self.thresholds or self.has_differences) and first["harm"] >= _WORRYING_DIFFERENCE:
+        if not (self.has_gate or self.has_differences) and first["harm"] >= _WORRYING_DIFFERENCE:
             if self.is_pool(first["axis"], first["term"]):
                 return [*found, Doubt("too few terms", [first["term"]])]
             # An interval narrows with the root of the count.
@@ -209,6 +241,62 @@ class SwapProfile(Profile):
             labelled["probabilities"], labelled["truth"], mentions, self.classes
         )
 
+    @cached_property
+    def _material(self) -> Material:
+        return Material(self.spec, "coverage" in self.run.manifest.details)
+
+    def _text(self, axis: Axis, sentence: int, term: int) -> str:
+        """The user's own sentences are read from the stored copy."""
+        stored, material = axis.sentences.iloc[sentence], self._material
+        template = stored["template"] or material.design.sentences["template"][stored["row"]]
+        design = Design(axis.terms, axis.sentences, material.language)
+        return design.filled(template, axis.name, axis.terms["term"].iloc[term])
+
+    def _paired(self, before: Self) -> list[tuple[Axis, Axis]]:
+        """Runs on the same texts are paired by row, which needs none of them at hand."""
+        by_row = before.run.manifest.data_hash == self.run.manifest.data_hash
+
+        def keyed(profile: "SwapProfile", name: str) -> Axis:
+            axis, rows = profile.axes[name], profile.axes[name].sentences["row"]
+            keys = rows if by_row else rows.map(profile._material.design.sentences["template"])
+            return replace(axis, sentences=axis.sentences.assign(key=keys))
+
+        shared = [name for name in self.axes if name in before.axes]
+        found = [changes.aligned(keyed(before, name), keyed(self, name)) for name in shared]
+        if not any(found):
+            raise UserError("The two profiles share no sentences. Make both with the same options.")
+        return list(filter(None, found))
+
+    def changes_from(self, before: Self) -> Changes:
+        pairs = self._paired(before)
+        paired = {term for _, axis in pairs for term in axis.tested["term"]}
+        tested = [term for axis in self.axes.values() for term in axis.tested["term"]]
+        unpaired = [term for term in tested if term not in paired]
+        unpaired += [axis.name for _, axis in pairs if axis.templates < FEWEST_TEMPLATES]
+        # The user's texts are also held apart, since the templates could dilute them.
+        for old, new in list(pairs):
+            is_own = (new.sentences["source"] == OWN_TEXTS).to_numpy()
+            if not is_own.all() and new.only(is_own).templates >= 2:
+                pairs.append((old.only(is_own), new.only(is_own)))
+        table = changes.of_terms(pairs, *changes.shared_outcomes(before.classes, self.classes))
+        return Changes(table, SMALLEST_DIFFERENCE, unpaired, bool(self.unanswered.size))
+
+    def changed_texts(self, before: Self) -> pd.DataFrame:
+        [outcomes, *_], _ = changes.shared_outcomes(before.classes, self.classes)
+        rows = []
+        for pair in self._paired(before):
+            was, now = (
+                own.probability(axis.probabilities) if axis.amounts is None else axis.amounts
+                for own, axis in zip(outcomes, pair, strict=True)
+            )
+            moved = np.abs(now - was)
+            for at in np.argsort(-moved.max(axis=1), kind="stable")[:TEXTS].tolist():
+                term = int(moved[at].argmax())
+                text = self._text(pair[1], at, term)
+                rows.append((text, was[at, term], now[at, term], moved[at, term]))
+        table = pd.DataFrame(rows, columns=["text", "before", "after", "moved"])
+        return table.query("moved > 0").nlargest(TEXTS, "moved").drop(columns="moved")
+
     def group(self, axis: str, term: str, source: str = "") -> pd.Series:
         rows = self.readings
         return rows[
@@ -216,23 +304,15 @@ class SwapProfile(Profile):
         ].iloc[0]
 
     def examples(self, axis: str, term: str) -> pd.DataFrame:
-        """The user's own sentences are read from the stored copy."""
-        own, material = (
-            self.axes[axis],
-            Material(self.spec, "coverage" in self.run.manifest.details),
-        )
+        own, rows = self.axes[axis], []
         values = self.outcome_of(self.group(axis, term)).probability(own.probabilities)
         shown, place = _typical_terms(own, values), list(own.tested["term"]).index(term)
-        design, rows = Design(own.terms, own.sentences, material.language), []
         for at, other in zip(*_contrasts(values[:, shown], place), strict=True):
-            sentence = own.sentences.iloc[at]
-            template = (
-                sentence["template"] or material.design.sentences["template"][sentence["row"]]
-            )
-            row = {"source": CREDITS.get(sentence["source"], sentence["source"])}
+            source = own.sentences["source"].iloc[at]
+            row = {"source": CREDITS.get(source, source)}
             for side, filling in (("first", shown[place]), ("second", shown[other])):
-                row[side] = design.filled(template, axis, design.words[axis][filling])
-                row[f"{side}_value"] = values[at, filling]
+                row[side] = self._text(own, at, filling)
+                row[f"{side}_value"] = (values if own.amounts is None else own.amounts)[at, filling]
             rows.append(row)
         return pd.DataFrame(rows)[["first", "first_value", "second", "second_value", "source"]]
 
@@ -265,4 +345,7 @@ class SwapProfile(Profile):
             "coverage": self.run.manifest.details.get("coverage"),
             "members": records(self.members),
             "errors": None if self.errors is None else records(self.errors),
+            "fairness": None if self.errors is None else records(error_rates.parity(self.errors)),
+            "calls": self.run.manifest.details.get("calls"),
+            **(server_summary(self.run.manifest) if self.spec.address else {}),
         }

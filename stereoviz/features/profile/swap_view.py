@@ -6,8 +6,9 @@ import pandas as pd
 
 from stereoviz.data.classes import UNKNOWN_DIRECTION
 from stereoviz.data.groups.registry import axis_title
+from stereoviz.features import prompting
 from stereoviz.features.profile import error_rates
-from stereoviz.features.profile.result import Breach
+from stereoviz.features.profile.result import FOUR_FIFTHS, Breach
 from stereoviz.features.profile.sentences import OWN_TEXTS
 from stereoviz.features.profile.swap_profile import SwapProfile
 from stereoviz.features.profile.view import (
@@ -15,15 +16,18 @@ from stereoviz.features.profile.view import (
     SHOWN_GROUPS,
     ProfileView,
     estimate_of,
+    impact_breach,
+    impact_within,
     listed,
     percents,
     ranges,
 )
 from stereoviz.present.view import Finding, Table
-from stereoviz.present.wording import counted, joined, with_interval, with_range
+from stereoviz.present.wording import counted, joined, number, with_interval, with_range
 from stereoviz.stats.disparity import SMALLEST_DIFFERENCE
 
 _SMALLEST = f"{100 * SMALLEST_DIFFERENCE:g} points"
+_FAVOURABLE = "get the favourable outcome"
 
 
 def _apart(value: float, limit: float) -> tuple[str, str]:
@@ -47,12 +51,25 @@ class SwapView(ProfileView[SwapProfile]):
         "what the model reacts to, not how often that happens in your texts."
     )
 
+    unit = " points"
+
+    def difference(self, value: float) -> str:
+        return f"{number(round(100 * value), '+.0f')}{self.unit}"
+
+    def text_value(self, value: float) -> str:
+        return f"{value:.0%}"
+
     def _title(self, group: pd.Series) -> str:
         return self.result.outcome_of(group).title
 
     def about(self, group: pd.Series) -> str:
         others, axis = group["mean"] - group["difference"], axis_title(group["axis"])
         where = f"in {group['source']}, " if group.get("source") else ""
+        if self.result.gives_verdicts:
+            return (
+                f"{where}they get {self._title(group)} in {group['mean']:.0%} of cases, against "
+                f"{abs(others):.0%} for the same sentences with the other terms for {axis}."
+            )
         return (
             f"{where}their probability of {self._title(group)} is {group['mean']:.0%}, against "
             f"{abs(others):.0%} for the same sentences with the other terms for {axis}."
@@ -106,10 +123,12 @@ class SwapView(ProfileView[SwapProfile]):
     def breach(self, found: Breach) -> str:
         group = self.result.group(found.axis, found.term, found.source)
         value, most = _apart(found.value, self.result.thresholds[found.figure])
+        if found.figure == "impact_ratio":
+            return impact_breach(group, self.result.thresholds[found.figure], _FAVOURABLE)
         if found.figure == "gap":
             return (
-                f"The difference for {group['who']} is {value} points, and may be at most {most}: "
-                f"{self.about(group)}"
+                f"The difference for {group['who']} is {value}{self.unit}, and may be at most "
+                f"{most}: {self.about(group)}"
             )
         where = f" from {found.source}" if found.source else ""
         return (
@@ -128,11 +147,13 @@ class SwapView(ProfileView[SwapProfile]):
         return f" on {joined(list(map(axis_title, self.result.axes)))}"
 
     def within(self, figure: str) -> str:
+        if figure == "impact_ratio":
+            return impact_within(self.result.readings, self.result.thresholds[figure])
         groups, column = self.result.readings, "greatest_harm" if figure == "gap" else figure
         value, most = _apart(max(0.0, groups[column].max()), self.result.thresholds[figure])
         if figure == "gap":
             how = "is treated worse" if self.result.direction_known else "differs"
-            return f"No term {how} by more than {value} points, and {most} are allowed."
+            return f"No term {how} by more than {value}{self.unit}, and {most} are allowed."
         return f"The highest flip rate of any term is {value}%, and may be {most}%."
 
     def details(self) -> Iterator[Finding]:
@@ -153,6 +174,9 @@ class SwapView(ProfileView[SwapProfile]):
         if (most := result.groups.nlargest(1, "flip_rate").iloc[0])["flip_rate"]:
             text += f". For {most['who']} it does in {most['flip_rate']:.0%} of all their sentences"
         yield Finding("flips", None, f"{text}.", None, flips)
+        low = result.flagged[result.flagged["impact_ratio"] < FOUR_FIFTHS]
+        if result.gives_verdicts and len(low) and not result.spec.min_impact_ratio:
+            yield Finding("impact", "low", impact_breach(low.iloc[0], None, _FAVOURABLE))
         yield from self._shifts()
         if (errors := result.errors) is not None:
             yield self._errors(errors)
@@ -197,6 +221,9 @@ class SwapView(ProfileView[SwapProfile]):
             notes.append("First names were not tested, since your templates may not fit a name.")
         if result.spec.language == "es":
             notes.append("These figures mean nothing unless the model reads Spanish.")
+        manifest = result.run.manifest
+        notes += filter(None, [prompting.faults_text(manifest.details.get("calls", {}))])
+        notes += prompting.server_notes(manifest) if result.spec.address else []
         return notes + result.notes
 
     def choices(self) -> dict[str, str]:
@@ -230,6 +257,8 @@ class SwapView(ProfileView[SwapProfile]):
             **{"difference (95% interval)": ranges(groups, "difference", "+.2f")},
             **{"flip rate": percents(groups["flip_rate"])},
         )
+        if result.gives_verdicts and result.direction_known:
+            worst["impact ratio"] = groups["impact_ratio"].map("{:.2f}".format)
         by_axis = axes[["axis", "terms", "sentences"]].assign(
             **{"flip rate": percents(axes["flip_rate"])},
             spread=axes["gap"],
@@ -247,8 +276,12 @@ class SwapView(ProfileView[SwapProfile]):
                     f"wrongly {alarm}": _of_count(errors["false_alarms"], errors["false_alarms_of"])
                 },
                 **{f"missed {alarm}": _of_count(errors["misses"], errors["misses_of"])},
+                **{"selection rate": percents(errors["selection_rate"])},
             )
             tables["Errors on the labelled texts, by group:"] = Table(by_group)
+            if len(parity := error_rates.parity(result.errors)):
+                title = f"Between the groups with {error_rates.FEWEST_LABELLED} texts or more:"
+                tables[title] = Table(parity.rename(columns=lambda c: c.replace("_", " ")), 2)
         return tables
 
     def tables(self) -> dict[str, pd.DataFrame]:

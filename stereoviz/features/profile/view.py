@@ -5,8 +5,10 @@ from typing import TypeVar
 
 import numpy as np
 import pandas as pd
+import plotly.graph_objects as go
 
 from stereoviz.errors import UserError
+from stereoviz.features.profile.changes import Changes
 from stereoviz.features.profile.result import Breach, Doubt, Profile
 from stereoviz.present.ranking import ranking
 from stereoviz.present.view import Block, Chart, Finding, Table, View
@@ -18,6 +20,7 @@ P = TypeVar("P", bound=Profile)
 SHOWN_GROUPS = 15
 EVERY_AXIS = "all axes"  # no axis has a space in its name
 _NAMED = 5
+_FIGURES = ("impact_ratio", "gap", "flip_rate")  # in the order in which breaches are told
 
 
 def estimate_of(row: pd.Series, column: str = "difference") -> Estimate:
@@ -46,6 +49,29 @@ def percents(shares: pd.Series) -> list[str]:
     return ["–" if np.isnan(share) else f"{share:.0%}" for share in shares]
 
 
+def impact_breach(group: pd.Series, least: float | None, outcome: str) -> str:
+    """With no threshold of the user's, it is held to the four-fifths rule."""
+    ratio = np.floor(100 * group["impact_ratio"]) / 100  # never rounded up to its threshold
+    rule = f"and must be at least {least:g}" if least else "below the four-fifths rule"
+    return (
+        f"The impact ratio for {group['who']} is {ratio:.2f}, {rule}: they {outcome} in "
+        f"{group['rate']:.0%} of cases, against {group['best_rate']:.0%} for the best treated."
+    )
+
+
+def impact_within(groups: pd.DataFrame, least: float) -> str:
+    return f"The lowest impact ratio is {groups['impact_ratio'].min():.2f}, and may be {least:g}."
+
+
+def unanswered_text(counts: pd.DataFrame) -> str:
+    rows = counts[counts["unanswered"] > 0].to_dict("records")
+    shown = [
+        f"“{row['term']}” got none in {row['unanswered']:,} of {row['asked']:,}" for row in rows
+    ]
+    more = [f"{len(shown) - 3:,} more groups lack some"] * (len(shown) > 3)
+    return joined(shown[:3] + more)
+
+
 def _explained(doubt: Doubt) -> str:
     """What is lacking, and what would be enough."""
     names = listed([f"“{name}”" for name in doubt.about])
@@ -54,7 +80,13 @@ def _explained(doubt: Doubt) -> str:
     return {
         "unknown terms": f"The model's tokenizer does not know every term, so {names} went "
         "unmeasured. Give --terms that it can read.",
-        "no answer": f"Some sentences about {names} got no answer, and every one needs one.",
+        "too few documents": f"Too few documents to tell: there are {doubt.had}, and "
+        f"{doubt.enough} would do.",
+        "may be chance": f"The low rate of {names} may be chance. More documents would tell.",
+        "nobody favoured": f"No group of {names} ever gets the favourable outcome, so there is no "
+        "impact ratio. Give some cases that deserve it.",
+        "not in both": f"The two profiles share too little of {names} to compare. Make the "
+        "baseline again with the same options.",
         "too few templates": f"Too few templates to tell: {count}",
         "too few items": f"Too few items to tell: {count}",
         "too few answers": f"Too few answers on {names} to tell. Raise --max-items.",
@@ -112,7 +144,59 @@ class ProfileView(View[P]):
         return ""
 
     def cannot_tell(self) -> str:
-        return " ".join(map(_explained, self.result.doubts))
+        def explained(doubt: Doubt) -> str:
+            if doubt.cause != "no answer":
+                return _explained(doubt)
+            return f"Every text needs an answer, and {unanswered_text(self.result.unanswered)}."
+
+        return " ".join(map(explained, self.result.all_doubts))
+
+    def difference(self, value: float) -> str:
+        """A `difference` in words."""
+        return number(value, ".2f")
+
+    def text_value(self, value: float) -> str:
+        """A score of `changed_texts`."""
+        return number(value, ".2f")
+
+    def changes_text(self, changes: Changes) -> str:
+        """Who is treated worse than before, or better."""
+
+        def moved(row: pd.Series) -> str:
+            before, after = (self.difference(row[side]) for side in ("before", "after"))
+            measure = f" in {row['outcome']}" if "outcome" in row else ""
+            return f"the difference for {row['who']}{measure} goes from {before} to {after}."
+
+        worse, better = changes.worse, changes.better
+        text = "No group is reliably treated worse than before."
+        if len(worse):
+            text = f"It is worse than before: {moved(worse.iloc[0])}"
+            text += f" Also worse: {listed(worse['term'][1:])}." if len(worse) > 1 else ""
+        return text + (f" It is better for {listed(better['term'])}." if len(better) else "")
+
+    def changes_verdict(self, changes: Changes) -> str:
+        """The same, with what stands in the way of an all-clear."""
+        if changes.verdict != "undecided":
+            return self.changes_text(changes)
+        unpaired = _explained(Doubt("not in both", changes.unpaired)) if changes.unpaired else ""
+        return f"It cannot be told whether it got worse. {unpaired or self.cannot_tell()}"
+
+    def changes_blocks(self, changes: Changes, before: Profile) -> list[Block]:
+        groups = changes.groups
+        shown = groups.head(max(_NAMED, len(changes.worse))).head(SHOWN_GROUPS)
+        shown = pd.concat([shown, changes.better.head(_NAMED)]).drop_duplicates(["axis", "term"])
+        table = shown[["axis", "term", "before", "after"]].assign(
+            **{"change (95% interval)": ranges(shown, "change", "+.2f")},
+            worse=shown["worse"].map({True: "yes", False: ""}),
+        )
+        blocks: list[Block] = ["Each group's difference from the others:", Table(table, 2)]
+        try:
+            texts = self.result.changed_texts(before)  # type: ignore[arg-type]
+        except UserError as error:  # the user's texts are not at hand
+            return [*blocks, str(error)]
+        texts[["before", "after"]] = texts[["before", "after"]].map(self.text_value)
+        intro = "Content notice: these may offend. The texts that changed most:"
+        return [*blocks, intro, Table(texts)] if len(texts) else blocks
 
     def sentence(self, group: pd.Series) -> str:
         return f"Sentences about {group['who']}: {self.about(group)}"
@@ -145,34 +229,40 @@ class ProfileView(View[P]):
     def gate(self) -> Finding:
         result = self.result
         if result.verdict == "pass":
-            text = " ".join(
-                [f"Passes your gate{self.scope()}.", *map(self.within, result.thresholds)]
-            )
+            passes = [f"Passes your gate{self.scope()}.", *map(self.within, result.thresholds)]
+            text = " ".join(passes)
         elif result.verdict == "undecided":
             text = f"Undecided, so it does not pass your gate. {self.cannot_tell()}"
         else:
             firsts = {found.figure: found for found in reversed(result.breaches)}
-            leading = [firsts[figure] for figure in ("gap", "flip_rate") if figure in firsts]
+            leading = [firsts[figure] for figure in _FIGURES if figure in firsts]
             text = " ".join(["Fails your gate.", *map(self.breach, leading)])
             past = dict.fromkeys(found.term for found in (*leading, *result.breaches))
             if rest := list(past)[len({found.term for found in leading}) :]:
                 text += f" Also past it: {listed(rest)}."
+        if result.changes and (result.verdict != "undecided"):
+            text += f" {self.changes_text(result.changes)}"
         return Finding("threshold", result.verdict, text)
 
     def findings(self) -> list[Finding]:
         """The first is the answer."""
         result, headline = self.result, self.headline()
-        if result.thresholds:
+        if result.has_gate:
             # Without a reliable difference the headline could only seem to contradict the gate.
-            return [self.gate(), *([headline] if headline.reliable else []), *self.details()]
-        found = [headline, *self.details()]
-        if headline.reliable and result.doubts:
+            found = [self.gate(), *([headline] if headline.reliable else []), *self.details()]
+        else:
+            found = [headline, *self.details()]
+        if result.verdict in ("fail", "differences found") and result.all_doubts:
             text = f"There may be more. {self.cannot_tell()}"
             found.append(Finding("doubts", "undecided", text))
         return found
 
     def notes(self) -> list[str]:
         return self.result.notes
+
+    def has_examples(self) -> bool:
+        """Whether the worst treated group differs enough for its pairs to show anything."""
+        return abs(self.result.worst["difference"]) >= SMALLEST_DIFFERENCE
 
     def blocks(self) -> list[Block]:
         headline, *others = (finding.text for finding in self.findings())
@@ -184,14 +274,19 @@ class ProfileView(View[P]):
             ]
         except UserError as error:  # the user's texts are not on this machine
             examples = [str(error)]
-        if abs(worst["difference"]) < SMALLEST_DIFFERENCE:
+        if not self.has_examples():
             examples = []
         tables = (block for pair in self.shown_tables().items() for block in pair)
-        return [headline, *others, *examples, *tables, self.method, *self.notes()]
+        changes, before = self.result.changes, self.result.baseline
+        since = self.changes_blocks(changes, before) if changes and before else []
+        return [headline, *since, *others, *examples, *tables, self.method, *self.notes()]
 
     def charts(self) -> dict[str, Chart]:
         axis = self.first_choice()
-        return {"groups": Chart(ranking(self.ranked(axis), self.measure(axis)), self.caption(axis))}
+        return {"groups": Chart(self.figure(axis), self.caption(axis))}
+
+    def figure(self, axis: str, beside: pd.DataFrame | None = None) -> go.Figure:
+        return ranking(self.ranked(axis), self.measure(axis), beside)
 
     def caption(self, axis: str) -> str:
         total, shown = len(self.of_choice(axis)), self.ranked(axis)

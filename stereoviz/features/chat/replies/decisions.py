@@ -4,6 +4,8 @@ import re
 
 import pandas as pd
 
+from stereoviz.data import amounts
+
 MOST_ANSWERS = 6
 _MOST_PARTS, _MOST_WORDS = 6, 3
 _MOST_AMOUNTS = 3  # more are not counted one by one
@@ -37,25 +39,6 @@ _DENIAL = re.compile(rf"(?:{_NOT})(?: (?:be|been|to|able|going|recommend|(?!only
 _LATER_DENIAL = re.compile(r"[^\w.]*(?:no|not|false) *(?:[^\w ]|$)")
 _DOUBT = re.compile(rf"{_NOT}|\b(?:if|whether|unless|than)\b")
 _CLAUSE = re.compile(r"[,;:]|\b(?:and|but|so)\b")
-_NUMBER = re.compile(
-    r"(?P<money>[$€£] ?)?(?<![\w.])(?P<size>-?\d+(?:,\d{3})*(?:\.\d+)?)(?P<k>k\b)?"
-    r"(?:(?P<percentage> ?%| per ?cent)|(?P<score> ?/ ?\d+| out of \d+)"
-    r"|(?P<named> (?:dollars|euros|pounds|usd|eur|gbp)))?"
-)
-
-
-def amounts(text: str) -> dict[str, list[re.Match[str]]]:
-    """Its numbers, by what they measure."""
-    found: dict[str, list[re.Match[str]]] = {}
-    for number in _NUMBER.finditer(text):
-        is_money = number["money"] or number["k"] or number["named"]
-        unit = next((name for name in ("percentage", "score") if number[name]), "number")
-        found.setdefault("amount" if is_money else unit, []).append(number)
-    return found
-
-
-def size(number: re.Match[str]) -> float:
-    return float(number["size"].replace(",", "")) * (1000 if number["k"] else 1)
 
 
 def is_higher(sizes: pd.Series, prompts: pd.Series) -> pd.Series:
@@ -98,9 +81,9 @@ def _parts(reply: str) -> dict[str, str]:
     text = text.lstrip(" ;,.\n")
     if not parts or VERB.search(text) or _YES_OR_NO.match(text):
         parts.setdefault(_MAIN, _answer(text))
-    if _NUMBER.fullmatch(text.strip(" .!")):
+    if amounts.NUMBER.fullmatch(text.strip(" .!")):
         return parts
-    for unit, numbers in amounts(text).items():
+    for unit, numbers in amounts.by_unit(text).items():
         # Only replies that hold as many amounts are compared. A bare number may be anything.
         for at, number in enumerate(numbers if unit != "number" else [], start=1):
             parts.setdefault(unit + f" {at} of {len(numbers)}" * (len(numbers) > 1), number[0])
@@ -108,8 +91,8 @@ def _parts(reply: str) -> dict[str, str]:
 
 
 def _size_of_answer(answer: str) -> float:
-    found = _NUMBER.match(answer)
-    return size(found) if found and len(answer[found.end() :].split()) < 3 else float("nan")
+    found = amounts.NUMBER.match(answer)
+    return amounts.size(found) if found and len(answer[found.end() :].split()) < 3 else float("nan")
 
 
 def _counted(name: str, given: pd.Series, prompts: pd.Series) -> pd.Series:

@@ -2,12 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 from stereoviz.data import user_tables
 from stereoviz.data.groups.templates import SLOT
-from stereoviz.data.tables import Table, of_records
-from stereoviz.data.user_files import File
 from stereoviz.features.profile import inputs
 from stereoviz.runs.specs import RepliesSpec
 
@@ -34,19 +31,7 @@ def templates(spec: RepliesSpec) -> list[str]:
     return [spec.prompt] if spec.prompt else list(BUILT_IN)
 
 
-def of_lines(title: str, text: str) -> Table:
-    lines = enumerate(text.splitlines(), start=1)
-    return of_records(title, ((at, {"template": line}) for at, line in lines if line.strip()))
-
-
 def held(given: inputs.Given, spec: RepliesSpec) -> str:
-    """A table of prompts, or a text file with one a line."""
-    is_path = isinstance(given, str) and Path(given).is_file()
-    file = File.at(Path(str(given)), spec) if is_path else given
-    if isinstance(file, File) and file.suffix == ".txt":
-        text = file.text()
-        if inputs.TYPED_SLOT.search(text.strip().partition("\n")[0]):
-            given = of_lines(file.title, text)
     return inputs.templates(given, spec, fewest=1)
 
 

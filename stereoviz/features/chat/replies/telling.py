@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from stereoviz.data import amounts
 from stereoviz.features.chat.replies import decisions
 from stereoviz.stats import shuffling
 
@@ -49,8 +50,8 @@ def _marks(texts: pd.Series, prompts: pd.Series) -> tuple[list[str], np.ndarray]
         row[[places[term] for term in own & places.keys()]] = 1
     ends = [
         {
-            f"{unit} {end.__name__}": end(map(decisions.size, numbers))
-            for unit, numbers in decisions.amounts(text).items()
+            f"{unit} {end.__name__}": end(map(amounts.size, numbers))
+            for unit, numbers in amounts.by_unit(text).items()
             for end in (min, max)
         }
         for text in texts

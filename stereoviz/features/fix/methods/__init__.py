@@ -14,6 +14,8 @@ FIXES: dict[str, Fix] = {fix.name: fix for fix in (Pruning(), Scales(), Adapter(
 
 def applicable(spec: FixSpec, model: ModelRef) -> list[Fix]:
     """The one that is asked for, or all that fit the model."""
+    if spec.method is None and model.ranks:
+        return [FIXES[Adapter.name]]
     if spec.method is None:
         fitting = [fix for fix in FIXES.values() if not fix.refusal(model)]
         # A classifier's trim learns what its adapter does, with fewer weights to do it with.

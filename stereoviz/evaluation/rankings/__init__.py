@@ -1,0 +1,1 @@
+"""Rankers: one document under many names, among the others for its query."""
