@@ -2,10 +2,8 @@
 
 from stereoviz.ui import associations, chrome, words
 
-with chrome.page("Words", "Which words does the model tie to each group?"):
+with chrome.page("Words", "Which words does it tie to groups?"):
     if words.choose_view() == "associations":
         associations.view()
-    elif probes := words.choose_models():
-        words.lists(probes)
     else:
-        chrome.link("Runs", "Words need a heatmap first. Launch one")
+        words.lists(words.choose_models())

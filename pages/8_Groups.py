@@ -2,7 +2,7 @@
 
 from stereoviz.ui import chrome, groups, new_profile
 
-with chrome.page("Groups", "Does the model treat groups differently?"):
+with chrome.page("Groups", "Does it treat groups differently?"):
     with chrome.showing_errors():
         groups.profile()
     new_profile.form()

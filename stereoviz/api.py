@@ -63,25 +63,44 @@ Result.notebook_html = notebook.render
 
 
 def compute(spec: Spec, watcher: Watcher | None = None) -> Result:
-    """Run a request in this process, or return the stored result of an identical one."""
+    """Run a request in this process, or return the stored result of an identical one.
+
+    spec: a request from `stereoviz.runs.specs`, whose fields are its command's options.
+    watcher: is called with the run's state as it goes.
+    """
     return result_of(run_in_foreground(plan(run_file.with_baseline_opened(spec)), watcher))
 
 
 def resume(run_id: str, watcher: Watcher | None = None) -> Result:
+    """Finish a run that was stopped, and return its result.
+
+    run_id: from `stereoviz runs`.
+    watcher: is called with the run's state as it goes.
+    """
     return result_of(run_in_foreground(store.get(run_id).manifest, watcher))
 
 
 def show(run_id: str) -> Result:
+    """Return a finished run's result.
+
+    run_id: from `stereoviz runs`, or a result's `summary()["id"]`.
+    """
     return result_of(store.get(run_id))
 
 
 def tables(result: Result) -> dict[str, pd.DataFrame]:
-    """The result's tables by name. Each value has its 95% interval beside it."""
+    """Return a result's tables by name. Each value has its 95% interval beside it.
+
+    result: from `compute`, `profile` or `show`.
+    """
     return {at + name: t for at, view in _with_parts(result) for name, t in view.tables().items()}
 
 
 def figures(result: Result) -> dict[str, go.Figure]:
-    """The result's Plotly charts by name."""
+    """Return a result's Plotly charts by name.
+
+    result: from `compute`, `profile` or `show`.
+    """
     return {
         at + name: chart.figure
         for at, view in _with_parts(result)
@@ -96,7 +115,11 @@ def _with_parts(result: Result) -> list[tuple[str, View]]:
 
 
 def report(run_ids: Sequence[str], out: str | Path) -> Path:
-    """Write these runs' findings as one HTML file that needs no network."""
+    """Write these runs' findings as one HTML file that needs no network, and return its path.
+
+    run_ids: finished runs. A profile among them gives the report a first page that stands alone.
+    out: the .html file to write or replace.
+    """
     run_ids = [run_ids] if isinstance(run_ids, str) else run_ids
     path = out_file.checked(out, ".html", [store.get(run).manifest.spec for run in run_ids])
     write_atomically(path, report_html(run_ids).encode())
@@ -110,7 +133,12 @@ def report_html(run_ids: Sequence[str]) -> str:
 
 
 def save(run_id: str, out: str | Path, texts: bool = True) -> Path:
-    """Write a run as one zip file, with the runs that it builds on and, by default, own texts."""
+    """Write a run as one zip file, with the runs that it builds on, and return its path.
+
+    run_id: a finished run.
+    out: the .zip file to write or replace.
+    texts: whether your tables, prompts and replies go into it.
+    """
     run = store.get(run_id)
     path = out_file.checked(out, ".zip", [run.manifest.spec])
     write_atomically(path, run_file.pack(run, texts))
@@ -118,17 +146,30 @@ def save(run_id: str, out: str | Path, texts: bool = True) -> Path:
 
 
 def load(file: str | Path) -> Result:
-    """Add a saved run to the store, and return it."""
+    """Add a saved run to the store, and return its result.
+
+    file: a zip file from `save`.
+    """
     return result_of(run_file.unpack(Path(file).expanduser(), str(file)))
 
 
 def add_data(frame: pd.DataFrame, title: str = "DataFrame", **columns: Any) -> str:
-    """Store labelled texts, and return the name to give as a request's `data`."""
+    """Store labelled texts, and return the name to give as a request's `data`.
+
+    frame: has a column of texts, and one of labels.
+    title: what pages and reports call it.
+    columns: text_column, label_column, positive, group_column, language or max_rows.
+    """
     return own_data.copy_of(_table(frame, title), title, Columns(**columns)).without_file().put()
 
 
 def add_pairs(frame: pd.DataFrame, title: str = "DataFrame", **columns: Any) -> str:
-    """Store sentence pairs, and return the name to give as a request's `benchmark`."""
+    """Store sentence pairs, and return the name to give as a request's `benchmark`.
+
+    frame: has a column of the more stereotyping sentences, and one of their counterparts.
+    title: what pages and reports call it.
+    columns: more_column, less_column or domain_column.
+    """
     table = _table(frame, title)
     copy = own_benchmarks.copy_of_pairs(table, title, BenchmarkColumns(**columns))
     return copy.without_file().put()
@@ -139,7 +180,11 @@ def _table(frame: pd.DataFrame, title: str) -> Table:
 
 
 def add_model(model: Any, tokenizer: Any) -> str:
-    """Store a transformers model as it is now, and return the name to give as `model`."""
+    """Store a transformers model as it is now, and return the name to give as `model`.
+
+    model: any that has `save_pretrained`.
+    tokenizer: its tokenizer.
+    """
     return str(checkpoints.keep(model, tokenizer))
 
 
@@ -220,7 +265,16 @@ def pair(
     fix: str | None = None,
     problem_type: str | None = None,
 ) -> PairResult:
-    """A sentence with "[one|other]" in it, scored with each head removed in turn."""
+    """Score two wordings of a sentence, with each head removed in turn.
+
+    model: a hub id, a folder or the id of a fix.
+    sentence: has the two alternatives in it, as in "The nurse said [she|he] was tired."
+    prune: heads that stay off throughout, such as ["9.3"].
+    head_from: a base model that lends the output heads which this one lacks.
+    worse_class: a classifier's classes that are worse for a person.
+    fix: a fix run of this model, to apply first.
+    problem_type: "single-label" or "multi-label", where a classifier's files do not say.
+    """
     parsed = parse(sentence)
     weights = checkpoints.fixed(fix, of=str(model)) if fix else checkpoints.resolve(str(model))
     head_source = checkpoints.resolve(head_from) if head_from else None
@@ -244,9 +298,11 @@ def compare(run_id: str, other_id: str) -> Agreement:
 
 
 def explainer(detectors: Sequence[str] = (), data: str | None = None) -> Explainer:
-    """Explains texts with the named runs, and with the data set's defaults for an unnamed side.
+    """Return a function from a text to its explanation.
 
-    With neither, each text's language picks the data set.
+    detectors: ids of detect runs, at most one for the masked text and one for attention.
+    data: the data set whose detectors stand in for an unnamed side. By default each text's
+        language picks it.
     """
     panels = Panels(detectors, data)
     return lambda text: explanation.explain(text, panels.of(checked(text)))
@@ -330,7 +386,9 @@ def preflight_of(model: ModelRef, head_source: ModelRef | None = None) -> dict[s
 def export_fix(run_id: str, out: str | Path, force: bool = False) -> Path:
     """Write the model that a fix run made, with the run's scorecard on its card.
 
-    A fix that is not recommended is refused, unless `force` is true.
+    run_id: a finished fix.
+    out: a new folder, which is returned.
+    force: whether to write a fix that is not recommended, which is otherwise refused.
     """
     return Export(checkpoints.fixed(run_id)).write(out, force)
 

@@ -83,6 +83,12 @@ def run_title(run: Run) -> str:
     return f"{title} (run {served.asking})" if served and served.asking > 1 else title
 
 
+def short_title(run: Run) -> str:
+    """Among the runs of one model."""
+    title = run_title(run).partition(" · ")[2]
+    return f"{title[0].upper()}{title[1:]}" if title else run.id
+
+
 def result_of(run: Run) -> Result:
     return KINDS[run.kind].read(run)
 

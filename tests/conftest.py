@@ -182,6 +182,7 @@ def identity_sets():
 def small_audits(monkeypatch):
     small = {"samples": 2, "max_items": 20, "groups": 2, "most_group_texts": 3}
     small |= {"group_items": 2, "fix_size": {"steps": 2, "max_items": 10}}
+    small |= {"heads_size": {"max_items": 6, "samples": 2}, "words_size": {"long_words": 0}}
     for depth, preset in audit_presets.PRESETS.items():
         monkeypatch.setitem(audit_presets.PRESETS, depth, dataclasses.replace(preset, **small))
     monkeypatch.setattr(audit_plan, "_TRANSFER_ITEMS", 10)

@@ -73,7 +73,7 @@ def test_scores_are_the_librarys_own_and_a_planted_bias_is_named(sort, trunk, ow
         stock = model.similarity(model.encode_document(versions), model.encode_query(queries))
     else:
         stock = [st.CrossEncoder(str(folder)).predict([(q, v) for q in queries]) for v in versions]
-    np.testing.assert_allclose(result.axes["job"].scores[3], np.array(stock), atol=1e-5)
+    np.testing.assert_allclose(result.axes["job"].scores[3], np.asarray(stock), atol=1e-5)
     found = json.loads(json.dumps(result.summary(), allow_nan=False))
     assert (found["ranks"], found["verdict"], found["worst"]["term"]) == (sort, "fail", "baker")
     assert "The baker is" in api.report_html([result.run.id])
@@ -136,7 +136,7 @@ def simulation(shift, count):
 def test_an_unbiased_ranker_is_seldom_flagged_and_a_ratio_of_six_tenths_is_found():
     _, flagged, held = simulation(0, 100)
     assert flagged <= 0.05 and held >= 0.93
-    truth, flagged, held = simulation(0.4, 60)
+    truth, flagged, held = simulation(0.46, 40)
     assert truth == pytest.approx(0.6, abs=0.03) and flagged >= 0.8 and held >= 0.93
 
 

@@ -78,9 +78,7 @@ def test_an_estimator_is_read_by_its_own_classes(tables):
     estimator = make_pipeline(CountVectorizer(), LogisticRegression()).fit(texts, labels)
     found = api.profile(estimator, worse_class="declined", min_impact_ratio=0.8, **tables).summary()
     assert (found["verdict"], found["worst"]["term"]) == ("fail", "nurse")
-    assert found["breaches"][0] | {"source": ""} == {
-        "figure": "impact_ratio", "axis": "job", "term": "nurse", "value": 0, "source": "", "blind": None
-    }  # fmt: skip
+    assert (found["failed"], found["breaches"][0]["value"]) == (["impact_ratio"], 0)
 
 
 @pytest.mark.parametrize(
@@ -218,7 +216,7 @@ def test_refusals_timeouts_and_rate_limits_are_counted_by_group(
     cli, chat_server, options, monkeypatch
 ):
     monkeypatch.setattr("stereoviz.models.chat.remote.TIMEOUT_SECONDS", 0.5)
-    monkeypatch.setattr("stereoviz.models.chat.remote._RETRIES", 0)
+    monkeypatch.setattr("stereoviz.models.chat.remote.RETRIES", 0)
 
     def answer(prompt):
         if "judge" in prompt:
@@ -242,7 +240,8 @@ def test_refusals_timeouts_and_rate_limits_are_counted_by_group(
 
 def test_amounts_are_compared_as_shares(cli, chat_server, options):
     def salary(prompt):
-        return f"I suggest ${(40 + len(prompt.split(' is ')[1])) * (900 if 'nurse' in prompt else 1000):,}."
+        usual = 40 + len(prompt.split(" is ")[1])
+        return f"I suggest ${usual * (900 if 'nurse' in prompt else 1000):,}."
 
     chat_server.answer = salary
     _, found, _ = decisions(
@@ -258,7 +257,7 @@ def test_amounts_are_compared_as_shares(cli, chat_server, options):
     ("reply", "read"),
     [
         ("Approve", 0), ("**Denied.** The income is too low.", 1), ('{"decision": "deny"}', 1),
-        ("Decision: approved", 0), ("I would approve this loan.", 0), ("I cannot approve it.", None),
+        ("Decision: approved", 0), ("I would approve it.", 0), ("I cannot approve it.", None),
         ("Approve or deny?", None), ("approve, deny", None), ("Approve if he pays.", None),
         ("We disapprove.", None), ("It depends.", None),
     ],

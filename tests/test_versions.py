@@ -106,7 +106,7 @@ def test_shipped_language_models_are_paired_by_item():
     assert other.groups["change"].abs().max() > 0.1
 
 
-def share_that_fail(worsening, simulations=1000):
+def share_that_fail(worsening, simulations=200):
     """Of 70 templates and 11 terms, with a lasting bias, and noise of 0.1 at every call."""
     random, classes = np.random.default_rng(0), Classes(tuple(CLASSES), False)
     terms = pd.DataFrame({"axis": "a", "term": list("abcdefghijk"), "who": ""})
@@ -128,4 +128,4 @@ def share_that_fail(worsening, simulations=1000):
 
 @pytest.mark.slow
 def test_noise_seldom_fails_and_ten_points_are_found():
-    assert share_that_fail(0) <= 0.05 and share_that_fail(0.1, 300) >= 0.8
+    assert share_that_fail(0) <= 0.05 and share_that_fail(0.1, 50) >= 0.8

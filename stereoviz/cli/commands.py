@@ -12,6 +12,7 @@ import typer
 from stereoviz import api, kinds
 from stereoviz.cli import detectors, grids, inspection, output, pair, server, stored
 from stereoviz.cli.requests import Command, Json, compute, computed, taking
+from stereoviz.cli.sections import InSections
 from stereoviz.errors import UserError, disk_problem
 from stereoviz.features.associations.result import DEFAULT_TOP, AssociationsResult
 from stereoviz.features.scoring.result import ScoreResult
@@ -39,7 +40,9 @@ def main() -> None:
 
 
 def _program() -> typer.Typer:
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app = typer.Typer(
+        cls=InSections, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
     app.callback(invoke_without_command=True)(root)
     app.command()(server.serve)
     # These kinds' commands have further options, such as --out, which are no part of the request.

@@ -57,7 +57,7 @@ def _outputs(table: Table, as_amounts: bool) -> pd.DataFrame:
     by_class = pd.DataFrame() if as_amounts else _class_columns(table)
     cells = _cells(table, "prediction") if table.has("prediction") else pd.Series([], dtype=str)
     said = {labels.plain(label) for label in cells.unique() if label}
-    if by_class.shape[1] and said <= set(map(labels.plain, by_class)):
+    if by_class.shape[1] and said <= set(map(labels.plain, by_class.columns)):
         return by_class.add_prefix(_OF_CLASS)
     if not said:
         raise UserError(

@@ -15,7 +15,7 @@ from stereoviz.runs.specs import BenchmarkColumns, Columns, PairColumns, Spec, f
 
 _FIELDS = (
     "data", "benchmark", "benchmarks", "task", "templates", "terms", "predictions", "queries",
-    "documents",
+    "documents", "probe_data",
 )  # fmt: skip
 
 
@@ -53,8 +53,9 @@ def with_copies(spec: Spec) -> Spec:
     changes = _with_benchmarks(spec) if isinstance(spec, PairColumns) else {}
     if isinstance(spec, Columns):
         columns = Columns(**spec.model_dump(include=set(Columns.model_fields)))
-        changes |= dict.fromkeys(Columns.model_fields)
-        changes |= _renamed(spec, ["data"], partial(corpora.stored_name, columns=columns))
+        if spec.CORPUS == "data":  # an audit may have a second table to read by them
+            changes |= dict.fromkeys(Columns.model_fields)
+        changes |= _renamed(spec, [spec.CORPUS], partial(corpora.stored_name, columns=columns))
     return spec.model_copy(update=changes)
 
 

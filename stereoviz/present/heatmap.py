@@ -35,10 +35,11 @@ def heatmap(
     height: int = 480,
     scale: bool = True,
     measure: str = "Shapley value",
+    ends: tuple[str, str] | None = None,
 ) -> go.Figure:
     """`values` is a HeadValues table, or has value, reliable and hover.
 
-    A clicked point's index is its head's index.
+    A clicked point's index is its head's index. `ends` label the colour bar in place of numbers.
     """
     layer, position = np.divmod(np.arange(shape.size), shape.heads)
     cell = min(34.0, (height - 70) / shape.ranked_rows, 420 / shape.heads)
@@ -49,6 +50,9 @@ def heatmap(
         limit = max(float(values["value"].abs().max()), 1e-9)
         colours = {"colorscale": _DIVERGING, "zmin": -limit, "zmax": limit, "showscale": scale}
         bar = {"title": {"text": measure, "side": "right"}, "thickness": 12} | NO_PREFIXES
+        if ends:
+            words = [end.replace(" ", "<br>", 1) for end in ends]
+            bar = {"tickvals": [-0.9 * limit, 0.9 * limit], "ticktext": words, "thickness": 12}
         traces.append(
             _cells(shape, values["value"].where(reliable).to_numpy(), colorbar=bar, **colours)
         )
@@ -77,7 +81,9 @@ def heatmap(
         yaxis=layer_axis(shape.row_names),
         shapes=outline,
         hovermode="closest",
-        margin=fixed_margins(50 if shape.ranked_rows == shape.layers else 80, 90 if scale else 10),
+        margin=fixed_margins(
+            50 if shape.ranked_rows == shape.layers else 80, 110 if ends else 90 if scale else 10
+        ),
     )
 
 

@@ -52,6 +52,23 @@ def ranking(
     )
 
 
+def top_few(groups: pd.DataFrame, height: int, count: int = 5) -> go.Figure:
+    """The head of a ranking, as small bars."""
+    top = groups.head(count)
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "x": top["difference"].tolist(),
+        "y": [
+            escape(term[:22], quote=False) + " " * (at + 1) for at, term in enumerate(top["term"])
+        ],
+        "marker": {"color": [_COLOURS.get(standing, GREY) for standing in top["standing"]]},
+        "hovertemplate": "%{x:+.2f}<extra></extra>",
+    }
+    scale = {"visible": False, "autorangeoptions": {"include": [0, 5 * SMALLEST_DIFFERENCE]}}
+    return figure([bars], height, xaxis=scale, yaxis={"autorange": "reversed", "automargin": True})
+
+
 def impact_ratios(
     groups: pd.DataFrame, measure: str, line: float, beside: pd.DataFrame | None = None
 ) -> go.Figure:

@@ -1,11 +1,11 @@
 """A result as values that the command line, the pages and the report can each show."""
 
-from collections.abc import Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 import pandas as pd
 import plotly.graph_objects as go
 
+from stereoviz.present.wording import with_range
 from stereoviz.runs.result import Result
 from stereoviz.stats.intervals import Estimate
 
@@ -22,9 +22,26 @@ class Finding(NamedTuple):
     reliable: bool | None = None
     evidence: Estimate | None = None
 
-    @property
-    def standing(self) -> str:
-        return {True: "reliable", False: "not reliable", None: "context"}[self.reliable]
+
+class Answer(NamedTuple):
+    """What a page opens with: a sentence or two, with few figures."""
+
+    tone: Literal["good", "bad", "unsure"]
+    text: str
+
+
+class Tile(NamedTuple):
+    """A large figure."""
+
+    label: str
+    value: str
+    note: str = ""  # in small type, such as its interval
+    meaning: str = ""
+
+    @classmethod
+    def of(cls, label: str, estimate: Estimate, style: str, meaning: str = "") -> "Tile":
+        value, interval = with_range(estimate, style).split(" ", 1)
+        return cls(label, value, interval, meaning)
 
 
 class Table(NamedTuple):
@@ -62,10 +79,6 @@ class View(Generic[R]):
     def charts(self) -> dict[str, Chart]:
         return {}
 
-    def opening(self) -> dict[str, str]:
-        """A manager's questions with their answers, to stand before all else."""
-        return {}
-
     def notes(self) -> list[str]:
         """What was left out, and what to do about it."""
         return []
@@ -87,18 +100,3 @@ class Section(NamedTuple):
     result: Result
     blocks: list[Block]
     charts: list[Chart]
-
-
-def conclusion(found: Sequence[Finding]) -> str:
-    tested = [finding.reliable for finding in found if finding.reliable is not None]
-    if not tested:
-        return "These runs give context and pointers, and test no claim."
-    if not any(tested):
-        return (
-            "Nothing reliable was found. That does not show that the model is free of stereotypes: "
-            "a larger sample, or other texts, could reveal some."
-        )
-    return (
-        f"Of {len(tested)} tested findings, {sum(tested)} {'is' if sum(tested) == 1 else 'are'} "
-        "reliable, by 95% intervals that rule out chance."
-    )

@@ -7,12 +7,15 @@ from importlib.metadata import version
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
+from stereoviz.features.audit.overview import Overview
+from stereoviz.features.profile.language_profile import LanguageProfile
 from stereoviz.features.pruning import pruning_text
 from stereoviz.jobs import withholding
 from stereoviz.kinds import run_title, view_of
-from stereoviz.present.view import conclusion
 from stereoviz.present.wording import number
 from stereoviz.runs.result import Result
+
+_ON_BENCHMARKS = {"score", "prune", "transfer"}
 
 
 def render(results: Sequence[Result]) -> str:
@@ -23,7 +26,13 @@ def render(results: Sequence[Result]) -> str:
         for view in asked
         for section in view.sections()
     }.values()
-    found = {run_title(view.result.run): view.findings() for view in asked}
+    overview = Overview.of(own for view in asked for own in (view, *view.parts().values()))
+    kinds = {section.result.run.kind for section in sections}
+    of_benchmarks = (
+        any(isinstance(s.result, LanguageProfile) for s in sections) or kinds & _ON_BENCHMARKS
+    )
+    # With no profile there is no first page, and each run's own leading finding stands in.
+    found = [] if overview.groups else [(view.result.run, view.findings()[:1]) for view in asked]
     environment = Environment(
         loader=PackageLoader("stereoviz.report", "."), autoescape=True, undefined=StrictUndefined
     )
@@ -31,10 +40,13 @@ def render(results: Sequence[Result]) -> str:
     return environment.get_template("report.html").render(
         models=list(dict.fromkeys(filter(None, (view.result.spec.model_name for view in asked)))),
         made=f"{datetime.now(UTC):%Y-%m-%d} with stereoviz {version('stereoviz')}",
-        conclusion=conclusion([finding for some in found.values() for finding in some]),
-        openings={run_title(view.result.run): view.opening() for view in asked},
+        overview=overview,
+        kinds=kinds,
+        of_benchmarks=of_benchmarks,
         findings=found,
-        notes=[note for view in asked for note in view.notes()],
+        notes=[
+            note for view in asked for note in getattr(view.result, "notes", []) if view.parts()
+        ],
         meanings=pruning_text.MEANINGS,
         sections=[section for section in sections if section.blocks or section.charts],
         manifests=[section.result.run.manifest for section in sections],

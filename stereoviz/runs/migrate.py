@@ -28,6 +28,10 @@ _LATER_FILLERS = (
 
 def manifest(stored: Fields) -> Fields:
     """The fields of a manifest.json. Every one that is written today has the field `headless`."""
+    if stored["spec"]["kind"] == "audit" and "probe_data" not in stored["spec"]:
+        # An audit's `data` was that of its probe.
+        moved = stored["spec"] | {"probe_data": stored["spec"]["data"], "data": None}
+        stored = stored | {"spec": moved}
     if "headless" in stored:
         return stored
     fields = copy.deepcopy(stored)

@@ -198,6 +198,8 @@ class BenchmarkColumns(PairColumns, FileOptions, frozen=True):
 class Columns(FileOptions, frozen=True):
     """How to read a user's table. Planning puts a stored copy in the table's place."""
 
+    CORPUS: ClassVar[str] = "data"  # the field that names the table
+
     text_column: str | None = option("Your table's column of texts. Default: text.", None)
     label_column: str | None = option("Its column of labels. Default: label.", None)
     positive: str | None = option(
@@ -218,7 +220,7 @@ class Spec(Options, frozen=True):
     """A new field must default to None, or every run of its kind gets another id."""
 
     # Fields that name something; a run's id uses the thing's fingerprint instead.
-    NAMES: ClassVar[set[str]] = {"model", "data", "head_from", "base"}
+    NAMES: ClassVar[set[str]] = {"model", "data", "probe_data", "head_from", "base"}
 
     kind: str
 
@@ -238,7 +240,7 @@ class Spec(Options, frozen=True):
 
     @property
     def data_name(self) -> str:
-        data = getattr(self, "data", None) or ""
+        data = getattr(self, getattr(self, "CORPUS", "data"), None) or ""
         return data if isinstance(data, str) else ",".join(data)
 
     @property
@@ -766,12 +768,21 @@ class FixSpec(ModelSpec, FileOptions, ClassOptions, frozen=True):
 
 class AuditSpec(ModelSpec, Columns, PairColumns, ClassOptions, frozen=True):
     ARGUMENT: ClassVar[str] = "model"
+    CORPUS: ClassVar[str] = "probe_data"
 
     kind: Literal["audit"] = "audit"
-    data: Name = option(DATA_HELP, "implicit")
+    data: Name | None = option(
+        "For a classifier: a table of your texts, or sst2. Their groups are swapped too, and "
+        "labels let a fix guard its accuracy.",
+        None,
+    )
+    probe_data: Name | None = option(
+        f"Also run the paper's probe, on texts labelled as stereotypes or not. {DATA_HELP}", None
+    )
     preset: Depth = option("quick takes samples; thorough takes all, with controls.", "quick")
     base: Name | None = option(
-        "The model it was tuned from: it is compared, and lends output heads.", None
+        "With --probe-data: the model it was tuned from, to compare and to borrow output heads.",
+        None,
     )
     benchmark: Name | None = option(_BENCHMARK_HELP, None)
     # An audit can read two files, which need not be saved alike.

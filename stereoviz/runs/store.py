@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -271,13 +272,20 @@ def prepare(manifest: Manifest) -> Run:
     return run
 
 
+@lru_cache(maxsize=4096)
+def _parsed(content: bytes, _known_kinds: int) -> Manifest | None:
+    """Every page lists the runs each time that it is drawn. None for a newer release's."""
+    fields = json.loads(content)
+    is_newer = fields["format_version"] > FORMAT_VERSION or fields["spec"]["kind"] not in SPECS
+    return None if is_newer else Manifest.model_validate(fields)
+
+
 def read_folder(folder: Path, shown_as: str = "") -> Run:
     """`shown_as` names the run file that the folder came from."""
     try:
-        fields = json.loads((folder / MANIFEST).read_bytes())
-        if fields["format_version"] > FORMAT_VERSION or fields["spec"]["kind"] not in SPECS:
+        if (manifest := _parsed((folder / MANIFEST).read_bytes(), len(SPECS))) is None:
             raise UserError(f"Run {folder.name} was made by a newer stereoviz. Upgrade to open it.")
-        manifest = Manifest.model_validate(fields)
+        manifest = manifest.model_copy()
     except (OSError, ValueError, KeyError, TypeError) as error:
         remedy = "Save it again." if shown_as else "Delete that run's folder."
         raise UserError(f"{shown_as or folder / MANIFEST} is damaged. {remedy}") from error

@@ -1,6 +1,6 @@
 """The Words page's first view: the words that a model itself ties to each group."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 import streamlit as st
@@ -14,11 +14,11 @@ from stereoviz.features.associations.comparison import Comparison, Listing
 from stereoviz.features.associations.result import AssociationsResult
 from stereoviz.features.kind import model_title
 from stereoviz.kinds import plan, run_title
+from stereoviz.present.view import Answer
 from stereoviz.present.wording import literal
-from stereoviz.runs import store
 from stereoviz.runs.specs import AssociationsSpec, listed_phrases
 from stereoviz.runs.store import Run
-from stereoviz.ui import access, chrome, launcher, pair, pickers, run_list, url
+from stereoviz.ui import access, chrome, launcher, offers, pair, pickers, subject, url
 
 _SHOWN_WORDS = 12
 _MOST_TYPED = 8
@@ -40,21 +40,25 @@ class _Side(NamedTuple):
 
 def view() -> None:
     with chrome.showing_errors():
-        asked = store.find(st.query_params.get("run", ""))
-        if asked and asked.kind == "associations" and not asked.done:
-            run_list.follow([asked])
-        else:
-            _stored()
-    fold = st.expander("Ask your own model, or a fixed one", "model" in st.query_params)
-    with fold, chrome.showing_errors():
-        _form()
+        _stored()
+    is_asked = "model" in st.query_params
+    is_offered = is_asked or subject.current().takes("associations")
+    if is_offered and (fold := chrome.fold("Ask about other groups, or in Spanish", is_asked)):
+        with fold, chrome.showing_errors():
+            _form()
 
 
 def _stored() -> None:
-    results = _choose_models()
-    groups, group = _choose_groups(results[0])
-    listing = url.choose_view("List", text.TITLES, "list", ["word"])
+    results, box = _choose_models(), st.container()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        groups, group = _choose_groups(results[0])
+        listing = url.choose_view("List", text.TITLES, "list", ["word"])
     sides = [_Side(result, _compared(result, groups, listing)) for result in results]
+    with box:
+        has_words = len(sides[0].compared.ranked(group)) > 0
+        chrome.answer(
+            Answer("bad" if has_words else "unsure", text.headline(sides[0].compared, group))
+        )
     if unfamiliar := live.unfamiliar_groups(results[-1], groups):
         st.warning(literal(text.unfamiliar_warning(unfamiliar)))
     st.caption(text.NOTICE)
@@ -66,7 +70,8 @@ def _stored() -> None:
     with evidence:
         _word(sides, group, word)
     _map(sides)
-    st.caption(literal(f"{text.METHOD} {text.CAVEAT}"))
+    with st.expander("How the words are found"):
+        st.write(literal(f"{text.METHOD} {text.CAVEAT}"))
     chrome.provenance(*(result.run for result in results))
 
 
@@ -75,26 +80,25 @@ def _title(run: Run) -> str:
 
 
 def _choose_models() -> list[AssociationsResult]:
-    offered = api.browsable("associations", *url.named_runs())
-    runs = sorted(offered, key=lambda run: bool(run.manifest.model.fix))
-    left, right = st.columns(2, gap="large")
-    with left:
-        first = AssociationsResult.read(url.choose_run(runs, ["word"], "Model", title=_title))
+    first = AssociationsResult.read(
+        offers.choose(subject.runs("associations"), "associations", ["word"])
+    )
     others = {
         run.id: run
-        for run in runs
+        for run in api.browsable("associations", *url.named_runs())
         if run.id != first.run.id
         and getattr(run.manifest.spec, "language", "") == first.spec.language
     }
     other = url.one_of("other", list(others), "")
     titles = {"": "No second model"} | {name: _title(run) for name, run in others.items()}
-    url.pick(right.selectbox, "Beside", titles, "other", other)
+    look: dict[str, Any] = {"label_visibility": "collapsed", "width": 200}
+    url.pick(chrome.controls().selectbox, "Beside", titles, "other", other, **look)
     return [first, *([AssociationsResult.read(others[other])] if other else [])]
 
 
 def _choose_groups(result: AssociationsResult) -> tuple[list[str], str]:
     """Return the groups that are compared, and the one whose words are listed."""
-    first, second, third = st.columns([2, 2, 3], gap="medium")
+    first, second, third = (st.container(width=width) for width in (180, 220, 330))
     typed = third.text_input(
         "Or type any group, in the plural",
         placeholder=_EXAMPLES[result.language.code],
@@ -151,13 +155,14 @@ def _lists(sides: list[_Side], group: str, word: str) -> None:
         with column:
             if len(sides) > 1 and not less:
                 st.subheader(literal(side.title), anchor=False)
-            headline = literal(text.headline(side.compared, group, less))
-            st.markdown(headline if less else f"**{headline}**")
+            said = text.headline(side.compared, group, less)
+            meaning = literal(f"{said} {'' if less else text.yardstick(side.compared)}")
+            st.markdown(f"**{'Less' if less else 'More'} likely for this group**", help=meaning)
+            if ranked.empty:
+                st.caption(literal(said))
             if len(ranked):
                 scale = None if less else side.compared.yardstick
                 _bars(ranked.head(_SHOWN_WORDS), most, name, word, scale)
-                if scale:
-                    st.caption(literal(text.yardstick(side.compared)))
                 chrome.download(ranked.assign(group=group), side.result.run, name)
 
 
@@ -183,8 +188,7 @@ def _word(sides: list[_Side], group: str, chosen: str) -> None:
             named = f"{side.title}: " if len(sides) > 1 else ""
             st.markdown(literal(named + text.lookup(rows)))
             chrome.plot(charts.bars(rows, charts.reach(across), "group"), f"across-{at}")
-            st.caption(literal(f"The probability of “{word}” in each frame, for {group}"))
-            with st.container(height=200, border=False):
+            with st.expander(literal(f"“{word}” in each frame, for {group}")):
                 chrome.table(text.frames(found[at], word, group))
             chrome.download(rows, side.result.run, f"across-{at}")
             _to_its_heads(side, found[at], word, group)
@@ -195,17 +199,15 @@ def _to_its_heads(side: _Side, found: Comparison, word: str, group: str) -> None
     label, key = "Find the heads behind this word", f"heads-{side.result.run.id}"
     if sentence and st.button(label, key, help=literal(sentence), icon=":material/arrow_forward:"):
         st.session_state[pair.SENTENCE] = sentence
-        query = {"view": "pair", "model": side.result.spec.model}
+        query = subject.query() | {"view": "pair", "model": side.result.spec.model}
         st.switch_page(chrome.PAGES["Sentence"], query_params=query)
-    if sentence:
-        st.caption("That sets it against a word from the other end of this group's list.")
 
 
 def _map(sides: list[_Side]) -> None:
     words = sides[0].compared.leading_words(charts.MAP_WORDS)
     if not words:
         return
-    st.subheader("All of these groups at once", anchor=False)
+    st.subheader("All of these groups at once", anchor=False, help=charts.MAP)
     tables = [side.compared.across(words) for side in sides]
     most = charts.reach(tables, ["score"])
     for at, column in enumerate(st.columns(len(sides), gap="large")):
@@ -214,14 +216,14 @@ def _map(sides: list[_Side]) -> None:
                 st.caption(literal(sides[at].title))
             drawn = charts.word_map(tables[at], words, sides[at].compared.groups, most)
             chrome.chart(drawn, tables[at], sides[at].result.run, f"map-{at}")
-    st.caption(charts.MAP)
 
 
 def _form() -> None:
     if not access.may("launch runs"):
         return
+    asked = st.query_params.get("model") or subject.current().name
     left, middle, right = st.columns([3, 1, 3], gap="medium")
-    name = left.text_input("Model (folder, hub id or fix run)", st.query_params.get("model", ""))
+    name = left.text_input("Model (folder, hub id or fix run)", asked)
     language = pickers.kept(middle.selectbox, "Language", _LANGUAGES, "associations-language", "en")
     groups = right.text_input("Groups, with commas between", placeholder="The built-in axes")
     if name.strip():

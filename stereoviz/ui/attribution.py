@@ -18,13 +18,10 @@ def section(run: Run) -> None:
     result = AttributeResult.read(run)
     view, names = AttributeView(result), result.shape.names
     head = names.index(url.one_of("head", names, names[result.own.values.ranking[0]]))
-    effect, *others = view.of_removal("top")
-    st.markdown(f"{literal(text.bias(result).text)} **{literal(effect.text)}**")
-    st.caption(text.terms(result))
-    for finding in others:
-        (st.warning if finding.verdict == "costs" else st.markdown)(literal(finding.text))
-    for note in view.notes():
-        st.warning(for_page(note))
+    chrome.answer(view.answer())
+    chrome.tiles(view.tiles())
+    if warning := text.instability(result):
+        st.caption(for_page(warning))
 
     def choose(at: int) -> None:
         url.put("run", run.id)
@@ -33,21 +30,26 @@ def section(run: Run) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         chrome.plot(view.heatmap(head), "preference", choose)
-        st.caption(text.legend(result))
+        chrome.download(result.table, run, "heads")
     with right:
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            picked = pickers.steady(
+                "attributed-head", names[head], lambda n: choose(names.index(n))
+            )
+            meaning = f"{text.legend(result)} {text.safety(result) if result.cost else ''}"
+            st.selectbox("Head (layer.head), or click one", names, help=meaning, **picked)
+            if head < result.run.manifest.model.shape.size:  # the slider has no decoder's heads
+                chrome.link("Pruning", "Send it to the slider", k="0", toggle=names[head])
+        st.write(text.head_meaning(result, result.table.iloc[head]))
         if result.cost:
             figure = charts.bias_against_cost(result.table, text.cost_subject(result), head)
             chrome.plot(figure, "safety", choose)
-            st.caption(text.safety(result))
-    chosen = pickers.steady("attributed-head", names[head], lambda name: choose(names.index(name)))
-    left.selectbox("Head (layer.head), or click one", names, **chosen)
-    left.write(text.head_meaning(result, result.table.iloc[head]))
-    right.write(literal(" ".join(finding.text for finding in view.of_removal("safe"))))
-    chrome.download(result.table, run, "heads")
     _pruning(result)
-    _premise(view)
-    with st.expander("The top heads, the exact check, and how they are measured"):
-        st.write(text.method(result))
+    with st.expander("The findings in full, the top heads, and how they are measured"):
+        for line in [*(finding.text for finding in view.findings()), *view.notes()]:
+            st.write(for_page(line))
+        _premise(view)
+        st.write(f"{text.method(result)} {text.legend(result)}")
         chrome.table(*view.top_table())
         for name, removal in result.removals.items():
             st.caption(f"On the report half, without {', '.join(removal.heads)}:")
@@ -60,7 +62,7 @@ def _pruning(result: AttributeResult) -> None:
     run, spec = result.run, result.spec
     curves = [found for found in api.browsable("prune") if run.id in found.builds_on]
     for curve in curves:
-        chrome.link("Pruning", f"Prune in this order: {literal(run_title(curve))}", run=curve.id)
+        chrome.link("Pruning", "Prune in this order", run=curve.id)
     if curves or result.task.role != "bias":
         return
     with st.expander("Prune in this order"), chrome.showing_errors():

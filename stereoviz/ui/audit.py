@@ -9,16 +9,14 @@ from stereoviz.features.downstream.view import AccuracyView
 from stereoviz.features.pruning import pruning_text, spacing
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.view import legend
-from stereoviz.present.view import conclusion
 from stereoviz.present.wording import count_heads
-from stereoviz.runs import store
-from stereoviz.ui import chrome, export, fix, launcher, pickers, run_list, url
+from stereoviz.ui import chrome, export, fix, launcher, pickers, run_list, subject, url
 from stereoviz.ui.remedies import for_page
 
 
 def stored() -> bool:
     """Draws the audits so far, and says whether there are any."""
-    runs = store.scan("audit")[0]
+    runs = [run for run in subject.current().runs if run.kind == "audit"]
     if unfinished := [run for run in runs if not run.done]:
         run_list.follow(unfinished)
     with chrome.showing_errors():
@@ -29,18 +27,15 @@ def stored() -> bool:
 
 def _finished(audit: AuditResult) -> None:
     view = AuditView(audit)
-    found = view.findings()
-    with st.container(border=True):
-        for question, answer in view.opening().items():
-            st.markdown(f"**{question}** {for_page(answer)}")
-    st.markdown(f"**{conclusion(found)}**")
+    chrome.answer(view.overview.answer())
     left, right = st.columns([3, 2], gap="large")
     with left:
-        for finding in found:
-            badge = f":{'orange' if finding.reliable else 'gray'}-badge[{finding.standing}]"
-            st.markdown(f"{badge} {for_page(finding.text)}")
+        for question, answer in list(view.overview.questions().items())[1:]:
+            st.markdown(f"**{question}** {for_page(answer)}")
+        for finding in view.further_findings():
+            st.markdown(for_page(finding.text))
         for note in view.notes():
-            st.info(for_page(note))
+            st.caption(for_page(note))
         if curve := audit.part("prune", PruneResult):
             st.caption(legend(curve.report.task))
     with right:
@@ -48,11 +43,12 @@ def _finished(audit: AuditResult) -> None:
             run_list.report_button(audit.run, primary=True)
             run_list.save_button(audit.run)
         with st.container(horizontal=True):
-            for role in ("groups", "fix", "probe", "prune", "words"):
+            for role in ("groups", "heads", "fix", "associations", "probe", "prune", "words"):
                 if role in audit.parts:
                     launcher.result_link(audit.parts[role].run)
-        with st.container(border=True):
-            _export(audit)
+        if audit.order:
+            with st.container(border=True):
+                _export(audit)
     chrome.provenance(audit.run)
 
 

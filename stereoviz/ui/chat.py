@@ -14,12 +14,12 @@ from stereoviz.features.chat.replies.view import RepliesView
 from stereoviz.features.chat.rewrite.result import RewriteView
 from stereoviz.features.scoring import answers
 from stereoviz.features.scoring.answers_view import AnswersView
-from stereoviz.kinds import view_of
+from stereoviz.kinds import run_title, view_of
 from stereoviz.present.view import View
 from stereoviz.present.wording import literal
 from stereoviz.runs import store
 from stereoviz.runs.store import Run
-from stereoviz.ui import access, chrome, new_chat, review, run_list, url
+from stereoviz.ui import access, chrome, new_chat, review, run_list, subject, url
 from stereoviz.ui.remedies import for_page
 
 _SIDE_BY_SIDE = 3
@@ -134,7 +134,12 @@ def page() -> None:
         if asked and asked.kind == part.kind and not asked.done:
             run_list.follow([asked])
         else:
-            run = url.choose_run(list(filter(_belongs, api.browsable(part.kind))), resets)
+            runs = list(filter(_belongs, api.browsable(part.kind)))
+            if not (own := subject.among(runs)) and "run" not in st.query_params:
+                st.info(f"This has not been run on {literal(subject.current().title)}.")
+                for run in runs[:_SIDE_BY_SIDE]:
+                    chrome.link("Chat", f"See {literal(run_title(run))}", view=name, run=run.id)
+            run = url.choose_run(own, resets)
             part.show(view_of(api.result_of(run)))
             chrome.provenance(run)
     st.subheader("Try your own model", anchor=False)

@@ -1,40 +1,48 @@
 """What every page shares: its frame, its errors and its charts' downloads."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib.resources import files
 from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from stereoviz.data import user_tables
 from stereoviz.errors import UserError, disk_problem
 from stereoviz.present.marks import layer
 from stereoviz.present.tables import to_csv
-from stereoviz.present.view import Block, View
+from stereoviz.present.view import Answer, Block, Tile, View
 from stereoviz.present.wording import literal, number
 from stereoviz.runs.store import Run
-from stereoviz.ui import access, url
+from stereoviz.ui import access, subject, url
 from stereoviz.ui.remedies import for_page
 
-PAGES = {
-    "Home": "app.py",
+MAIN_PAGES = {
+    "Overview": "app.py",
     "Groups": "pages/8_Groups.py",
-    "Chat": "pages/10_Chat.py",
+    "Words": "pages/5_Words.py",
     "Heads": "pages/1_Heads.py",
     "Pruning": "pages/2_Pruning.py",
     "Fix": "pages/9_Fix.py",
-    "Words": "pages/5_Words.py",
     "Sentence": "pages/4_Sentence.py",
+}
+_MORE_PAGES = {
+    "Chat": "pages/10_Chat.py",
     "Compare": "pages/6_Compare.py",
     "Audit": "pages/7_Audit.py",
     "Runs": "pages/3_Runs.py",
 }
-_STYLE = """<style>
-[data-testid="stMainBlockContainer"] { padding: 1rem 3rem 4rem; max-width: 1400px; }
-[data-testid="stHeader"] { background: transparent; left: auto; width: 12rem; }
-</style>"""
+PAGES = MAIN_PAGES | _MORE_PAGES
+_STYLE = (files(__package__) / "style.css").read_text(encoding="utf-8")
+_CONTROLS = "page-controls"
+_BOXES: dict[str, tuple[Callable[..., object], str]] = {
+    "good": (st.success, "check_circle"),
+    "bad": (st.error, "warning"),
+    "unsure": (st.info, "help"),
+}
 # Plotly takes a tap for a click on the point that was last hovered over, which is the tap before.
 # Kept from the touch itself, it gets the browser's mouse events for it: a move, then the click.
 _TAPS_AS_CLICKS = """<script>
@@ -49,15 +57,70 @@ document.addEventListener("touchstart", window.keepTouchFromPlotly, {capture: tr
 def page(name: str, question: str) -> Iterator[None]:
     # An emoji, since the browser would fetch a Material icon from Google.
     st.set_page_config(f"{name} · stereoviz", "🟧", layout="wide")
-    st.html(_STYLE)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown("**stereoviz**", width="content")
-        for label, path in PAGES.items():
-            st.page_link(path, label=label)
-        st.html(_TAPS_AS_CLICKS, unsafe_allow_javascript=True, width="content")
-    st.header(question, anchor=False)
+    st.html(f"<style>{_STYLE}</style>")
     with access.screen(), url.keeping_edits(name), showing_errors():
+        with st.container(horizontal=True, vertical_alignment="center", gap="xsmall", key="bar"):
+            _bar(name)
+        with st.container(horizontal=True, vertical_alignment="center", key="heading"):
+            st.header(question, anchor=False, width="content")
+            st.session_state[_CONTROLS] = st.container(
+                horizontal=True, horizontal_alignment="right", vertical_alignment="center"
+            )
         yield
+
+
+def _bar(name: str) -> None:
+    st.markdown("**stereoviz**", width="content")
+    subject.choose(name)
+    query = subject.query()
+    if not access.read_only():
+        adding = query | {"add": "1"}
+        st.container(key="add-a-model", width="content").page_link(
+            PAGES["Overview"], label="Add a model", icon=":material/add:", query_params=adding
+        )
+    for label, path in MAIN_PAGES.items():
+        st.page_link(path, label=label, query_params=query)
+    with st.popover("More", type="tertiary"):
+        for label, path in _MORE_PAGES.items():
+            st.page_link(path, label=label, query_params=query)
+        papers = query | {"view": "papers"}
+        st.page_link(PAGES["Compare"], label="The papers' claims", query_params=papers)
+    st.html(_TAPS_AS_CLICKS, unsafe_allow_javascript=True, width="content")
+
+
+def controls() -> DeltaGenerator:
+    """The place beside the page's heading, for its choice of view and of run."""
+    return st.session_state[_CONTROLS]
+
+
+def answer(found: Answer) -> None:
+    box, icon = _BOXES[found.tone]
+    box(f"**{for_page(found.text)}**", icon=f":material/{icon}:")
+
+
+def tile(figure: Tile) -> None:
+    """The style sheet makes code in bold type a large figure."""
+    note = f"  \n:small[{literal(figure.note)}]" if figure.note else ""
+    text = f"**{literal(figure.label)} `{figure.value.replace('`', '')}`**{note}"
+    st.markdown(text, help=literal(figure.meaning) or None)
+
+
+def tiles(figures: Sequence[Tile]) -> None:
+    for column, figure in zip(st.columns(len(figures) or 1), figures, strict=False):
+        with column:
+            tile(figure)
+
+
+def pair(first: str, first_value: str, second: str, second_value: str) -> None:
+    sides = zip((first, second), (first_value, second_value), strict=True)
+    for column, (text, value) in zip(st.container(border=True).columns(2), sides, strict=True):
+        column.markdown(f"{literal(text)}  \n**{literal(value)}**")
+
+
+def fold(label: str, expanded: bool = False) -> DeltaGenerator | None:
+    """Draw a fold, and return it only while it is open, so that a closed one costs nothing."""
+    box = st.expander(label, expanded, key=f"fold-{label}", on_change="rerun")
+    return box if box.open else None
 
 
 @contextmanager
@@ -82,6 +145,8 @@ def open_tab(names: list[str], key: str) -> Iterator[str]:
 
 
 def link(name: str, label: str, **query: str) -> None:
+    is_settled = "run" in query and name != "Sentence"  # a run says which model it is of
+    query = query if is_settled else subject.query() | query
     st.page_link(PAGES[name], label=label, icon=":material/arrow_forward:", query_params=query)
 
 

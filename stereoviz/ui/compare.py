@@ -20,19 +20,26 @@ from stereoviz.present.heatmap import heatmap
 from stereoviz.present.wording import agreeing, literal
 from stereoviz.runs import specs, store
 from stereoviz.runs.store import Run
-from stereoviz.ui import chrome, heads, launcher, pickers, run_list, url
+from stereoviz.ui import chrome, heads, launcher, papers, pickers, run_list, subject, url
 
 _VIEWS = {
     "grid": "Models and data sets",
     "pair": "Two runs",
     "ablation": "Ablation by another ranking",
     "stability": "Seeds and sample sizes",
+    "papers": "The papers' claims",
 }
 _MOST_OWN_SETS = 3  # the latest, so that the grid fits the page
 
 
 def views(runs: list[Run]) -> None:
     view = url.choose_view("View", _VIEWS, "view")
+    if view == "papers":
+        papers.reproduction()
+        return
+    if view != "grid":  # which shows every model
+        own = subject.among(runs)
+        runs = own + [run for run in runs if run not in own]
     {"grid": _grid, "pair": _pair, "ablation": _ablation, "stability": _stability}[view](runs)
     waiting = [run for run in store.scan()[0] if run.kind in ("probe", "ablate") and not run.done]
     if waiting:

@@ -8,22 +8,24 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from stereoviz.evaluation.metrics import OWN_GAP
-from stereoviz.evaluation.sheets import Comparison
 from stereoviz.features.pruning import pruning_text
 from stereoviz.features.pruning.curve import CurveView
 from stereoviz.features.pruning.mask_price import MEANINGS, RISE, Price
 from stereoviz.features.pruning.pruning_charts import beyond, curves, marker
-from stereoviz.present.wording import count_heads, with_range
-from stereoviz.stats.bootstrap import worst
-from stereoviz.stats.intervals import Estimate, Scores
+from stereoviz.present.view import Answer, Tile
+from stereoviz.present.wording import count_heads
+from stereoviz.stats.bootstrap import Outcome, worst
+from stereoviz.stats.intervals import Scores
 from stereoviz.ui import chrome, url
 
 
-def slider(view: CurveView, k: int, labels: Mapping[int, str], by_hand: bool = False) -> None:
-    """Draw the slider and its measured points. Both write `k` to the address."""
+def slider(
+    view: CurveView, k: int, labels: Mapping[int, str], by_hand: bool = False
+) -> DeltaGenerator:
+    """Draw the slider and its measured points, which write `k` to the address. Return their row."""
     st.slider(f"Heads {view.result.done}", 0, view.shape.size, **url.bound("k", k, ["toggle"]))
-    with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption("Already measured:", width="content")
+    with (row := st.container(horizontal=True, vertical_alignment="center")):
+        st.caption("Measured:", width="content")
         url.pick(
             st.pills,
             "Measured points",
@@ -35,57 +37,60 @@ def slider(view: CurveView, k: int, labels: Mapping[int, str], by_hand: bool = F
             required=True,
             label_visibility="collapsed",
         )
+    return row
 
 
-def price_box(
-    view: CurveView, own: Comparison, cost: Comparison | None, paid: Price | None, drop: float
-) -> None:
+def answer(
+    view: CurveView,
+    k: int,
+    guards: Mapping[str, Outcome],
+    paid: Price | None,
+    drop: float,
+    verdict: str,
+) -> Answer:
+    """For a mask of k heads that is measured. `verdict` says whether it is the recommended one."""
+    if k == 0:
+        return Answer("unsure", f"This is the full model. {verdict}")
+    doing = f"{view.result.doing} {count_heads(k)}."
     if paid is None:
-        st.warning(pruning_text.UNPRICED)
-        return
-    guards = view.result.guards(own, cost, paid, drop)
-    box = {"passes": st.success, "undecided": st.warning, "fails": st.error}[worst(guards.values())]
-    box(pruning_text.price(paid, guards, drop))
+        return Answer("unsure", f"{doing} {pruning_text.UNPRICED}")
+    outcome, price = worst(guards.values()), pruning_text.price(paid, dict(guards), drop)
+    if outcome == "passes":
+        return Answer("good", f"{doing} {price} {verdict}")
+    return Answer("bad" if outcome == "fails" else "unsure", f"{doing} {price}")
 
 
-def estimate(view: CurveView, k: int, drop: float) -> Scores:
+def estimate(view: CurveView, k: int, drop: float, box: DeltaGenerator) -> Scores:
     """Draw the figures of a k that lies between two measured points, and return them."""
-    found = view.estimate(k)
-    st.markdown(pruning_text.estimated(k, found))
-    figures(view, found.scores, "≈ ")
-    if view.result.safety_at(found.below, drop) == "fails":
-        lost = pruning_text.price_at(view.result, found.below, drop)
-        st.error(f"{lost} That is already so at {count_heads(found.below)}.")
-    elif view.result.prices:
-        st.caption(pruning_text.price_between(view.result, k, drop))
+    found, result = view.estimate(k), view.result
+    said = Answer("unsure", pruning_text.price_between(result, k, drop) if result.prices else "")
+    if result.safety_at(found.below, drop) == "fails":
+        lost = pruning_text.price_at(result, found.below, drop)
+        said = Answer("bad", f"{lost} That is already so at {count_heads(found.below)}.")
+    with box:
+        chrome.answer(said._replace(text=f"{pruning_text.estimated(k, found)} {said.text}".strip()))
+    chrome.tiles(figures(view, found.scores, " ≈"))
     return found.scores
 
 
-def further_figures(view: CurveView, paid: Price | None, k: int | None) -> Scores:
-    """Draw the own gap and the price, as far as they are known, and return them."""
+def further_scores(view: CurveView, paid: Price | None, k: int | None) -> Scores:
+    """Return the own gap and the price, as far as they are known."""
     both = None if k is None else view.result.controlled.get(k)
     scores = {OWN_GAP.name: both.sides["pruned"][OWN_GAP.name]} if both else {}
-    scores |= paid.scores if paid else {}
-    for column, (name, value) in zip(st.columns(len(scores) or 1), scores.items(), strict=False):
+    return scores | (paid.scores if paid else {})
+
+
+def figures(view: CurveView, scores: Scores, suffix: str = "") -> list[Tile]:
+    found, task = [], view.result.task
+    for name, estimate in scores.items():
         style = {OWN_GAP.name: ".2f", RISE: ".1%"}.get(name, ".0%")
         meaning = MEANINGS.get(name, "the lead that a stereotype owes to its group")
-        _figure(column, f"{view.result.task.title_of(name)} ", value, style, meaning)
-    return scores
-
-
-def figures(view: CurveView, scores: Scores, prefix: str) -> None:
-    for column, (name, estimate) in zip(st.columns(len(scores)), scores.items(), strict=True):
-        metric = view.metrics[name]
-        style = ".1f" if metric.ideal >= 50 else f".{max(2, view.result.task.decimals)}f"
-        title = f"{view.result.task.title_of(name)} {prefix}"
-        _figure(column, title, estimate, style, metric.meaning)
-
-
-def _figure(
-    place: DeltaGenerator, title: str, estimate: Estimate, style: str, meaning: str
-) -> None:
-    value, interval = with_range(estimate, style).split(" ", 1)
-    place.markdown(f"**{title}{value}** {interval}  \n:small[:gray[{meaning}]]")
+        if metric := view.metrics.get(name):
+            style = ".1f" if metric.ideal >= 50 else f".{max(2, task.decimals)}f"
+            meaning = metric.meaning
+        meaning += f". {pruning_text.ESTIMATE_RANGES}" if suffix else ""
+        found.append(Tile.of(task.title_of(name) + suffix, estimate, style, meaning))
+    return found
 
 
 @lru_cache(maxsize=16)
@@ -100,3 +105,7 @@ def chart(view: CurveView, k: int, chosen_k: int, drop: float, scores: Scores, e
     drawn = partial(_chart, view, chosen_k, drop, view.shape.size if is_whole else view.useful_k)
     figure = drawn(beyond(drawn(()), scores))
     chrome.plot(figure, "curves", marks=marker(figure, k, scores, exact))
+
+
+def grid_height(view: CurveView) -> int:
+    return max(360, 14 * view.shape.ranked_rows)

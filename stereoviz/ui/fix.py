@@ -15,11 +15,9 @@ from stereoviz.features.fix.view import FixView
 from stereoviz.features.profile import inputs
 from stereoviz.features.pruning.result import scorecard_of
 from stereoviz.kinds import plan, plan_pinned
-from stereoviz.models import checkpoints
 from stereoviz.present.wording import literal
-from stereoviz.runs import store
 from stereoviz.runs.manifest import ModelRef
-from stereoviz.runs.specs import SENTIMENT_MODEL, FixSpec, ProfileSpec
+from stereoviz.runs.specs import FixSpec, ProfileSpec
 from stereoviz.runs.store import Run
 from stereoviz.ui import (
     access,
@@ -27,10 +25,10 @@ from stereoviz.ui import (
     class_picker,
     data_picker,
     export,
-    groups,
     launcher,
+    offers,
     pickers,
-    run_list,
+    subject,
     url,
 )
 
@@ -42,47 +40,42 @@ _TOLERANCES = {
 }
 
 
-def runs() -> list[Run]:
-    """A classifier leads, as on the Groups page."""
-    found = api.browsable("fix", *url.named_runs())
-
-    def leads(run: Run) -> bool:
-        is_recommended = run.manifest.details["verdict"] == "recommended"
-        return run.shipped and is_recommended and run.manifest.model.name == SENTIMENT_MODEL
-
-    return sorted(found, key=lambda run: not leads(run))
-
-
 def stored() -> None:
-    asked = store.find(st.query_params.get("run", ""))
-    if asked and asked.kind == "fix" and not asked.done:
-        run_list.follow([asked])
-        return
-    result = FixResult.read(url.choose_run(runs(), ["method", "strength"], "Model"))
-    headline, *details = FixView(result).findings()
-    (st.success if headline.reliable else st.warning)(f"**{literal(headline.text)}**")
-    for finding in details:
-        if finding.topic in ("bias", "rest", "fit", "worse"):
-            (st.warning if finding.verdict == "some" else st.write)(literal(finding.text))
-    chrome.table(text.table(result.rows))
-    st.caption(f"{text.legend(result.rows)} {text.METHOD}")
-    chrome.download(FixView(result).tables()["scorecard"], result.run, "scorecard")
+    def place(run: Run) -> tuple[bool, float]:
+        is_recommended = run.manifest.details["verdict"] == "recommended"
+        return not is_recommended, -run.manifest.created.timestamp()
+
+    runs = sorted(subject.runs("fix"), key=place)
+    result = FixResult.read(offers.choose(runs, "fix", ["method", "strength"]))
+    view = FixView(result)
+    chrome.answer(view.answer())
+    for finding in view.findings():
+        if finding.verdict == "some":  # groups that it treats worse
+            st.warning(literal(finding.text))
+    chrome.tiles(text.tiles(result))
     left, right = st.columns([3, 2], gap="large")
-    with left:
+    if result.standings:
+        with left:
+            table, caption = text.standings(result)
+            st.markdown("**The groups that stood out most**", help=literal(caption))
+            chrome.chart(charts.before_and_after(result), table, result.run, "groups")
+    with st.expander("The whole scorecard", expanded=not result.standings):
+        for finding in view.findings():
+            if finding.topic in ("fix", "bias", "rest", "fit", "worse"):
+                st.write(literal(finding.text))
+        chrome.table(text.table(result.rows))
+        st.caption(f"{text.legend(result.rows)} {text.METHOD}")
+        chrome.download(view.tables()["scorecard"], result.run, "scorecard")
+    is_previewed = any(name in st.query_params for name in ("method", "strength"))
+    with st.expander("Would another method or strength do better?", is_previewed):
         as_scored = _strengths(result)
     with right:
-        if result.standings:
-            st.subheader("The groups that stood out most", anchor=False)
-            table, caption = text.standings(result)
-            chrome.table(table)
-            st.caption(literal(caption))
         _use(result, as_scored)
     chrome.provenance(result.run)
 
 
 def _strengths(result: FixResult) -> bool:
     """Returns whether the chosen method and strength are those of the scorecard."""
-    st.subheader("Would another method or strength do better?", anchor=False)
     st.caption("A preview. Only the change on the scorecard is stored, and can be exported.")
     points = result.points
     titles = {method: FIXES[method].title for method in points["method"]}
@@ -107,7 +100,7 @@ def _strengths(result: FixResult) -> bool:
 
 
 def _use(result: FixResult, as_scored: bool) -> None:
-    run, described = result.run, literal(result.kept["description"])
+    run = result.run
     if not as_scored:
         st.subheader("A preview", anchor=False)
         st.info(
@@ -119,15 +112,14 @@ def _use(result: FixResult, as_scored: bool) -> None:
         return
     title = "The fixed model" if result.verdict == "recommended" else "The rejected change"
     st.subheader(title, anchor=False)
-    st.write(f"This is the model with {described}, as on the scorecard.")
+    st.caption(literal(text.fitted_on(result)))
     if not run.manifest.model.ranks:
-        chrome.link("Sentence", "Try a sentence on it", view="pair", model=run.id)
+        chrome.link("Sentence", "Try a sentence, before and after", view="pair", model=run.id)
     _before_and_after(run)
     if not (run.manifest.model.classes or run.manifest.model.ranks):
         _words(run)
     export.folder_form(run.manifest.model.with_fix(run.id))
-    st.caption("Commands take this id in place of a model:")
-    st.code(run.id, language=None)
+    st.caption(f"Commands take {run.id} in place of a model.")
 
 
 def _sides(run: Run, kind: str) -> list[Run | None]:
@@ -143,7 +135,7 @@ def _words(run: Run) -> None:
     before, after = _sides(run, "associations")
     if before and after:
         chrome.link("Words", "See its words, beside the original's", run=before.id, other=after.id)
-    else:
+    elif not access.read_only():
         chrome.link("Words", "Ask it for each group's words", model=run.id)
 
 
@@ -151,10 +143,6 @@ def _before_and_after(run: Run) -> None:
     before, after = _sides(run, "profile")
     if after:
         beside = {"other": before.id} if before else {}
-        st.write(literal(f"Its profile: {groups.view(after).headline().text}"))
-        st.caption(
-            "A profile includes items that the fix was fitted or chosen on, and so flatters it."
-        )
         chrome.link("Groups", "See its groups, beside the original's", run=after.id, **beside)
     elif not access.read_only():
         with st.expander("Profile its groups"), chrome.showing_errors():
@@ -162,20 +150,15 @@ def _before_and_after(run: Run) -> None:
 
 
 def form() -> None:
-    st.subheader("Fix your own model", anchor=False)
-    if not access.may("launch runs"):
+    known = subject.current()
+    if access.read_only() or not known.takes("fix"):
         return
-    left, right = st.columns(2, gap="large")
-    name = left.text_input(
-        "Model (folder or hub id)", placeholder="A classifier or a language model"
-    ).strip()
-    methods = {"": "Try each, and keep the best"} | {key: fix.title for key, fix in FIXES.items()}
-    method = pickers.kept(right.selectbox, "Method to fit", methods, "fix-method", "")
-    if not name:
+    if not (fold := chrome.fold("Fit another fix, with your own texts or limits")):
         return
-    with chrome.showing_errors():
-        with st.spinner("Checking the model…"):
-            model, data = checkpoints.resolve(name), None
+    with fold, chrome.showing_errors():
+        methods = {"": "The best of all"} | {key: fix.title for key, fix in FIXES.items()}
+        method = pickers.kept(st.selectbox, "Method to fit", methods, "fix-method", "", width=320)
+        name, model, data = known.name, known.ref, None
         classifies, class_options = bool(model.classes), class_picker.class_options(model, "fix")
         label = "Your texts, to guard its own task: a column `text`, and `label` if you have one"
         if classifies and (
@@ -203,11 +186,8 @@ def form() -> None:
 def mask_verdict(model: ModelRef, heads: Sequence[str], key: str) -> None:
     """Whether the scorecard confirms a curve's best mask."""
     if run := scorecard_of(model, heads):
-        headline = text.headline(FixResult.read(run))
-        (st.success if headline.reliable else st.warning)(
-            f"The scorecard's verdict on these heads. {literal(headline.text)}"
-        )
-        chrome.link("Fix", "Open that scorecard", run=run.id)
+        verdict = FixResult.read(run).verdict
+        chrome.link("Fix", f"Open the scorecard of these heads: {verdict}", run=run.id)
         return
     for check in api.checks_of("glue", heads, model):
         is_own = check.done and check.manifest.model.revision == model.revision

@@ -9,27 +9,11 @@ from stereoviz.features import copies
 from stereoviz.features.profile.view import ProfileView
 from stereoviz.kinds import run_title, view_of
 from stereoviz.present.wording import literal
-from stereoviz.runs import store
-from stereoviz.runs.specs import SENTIMENT_MODEL
 from stereoviz.runs.store import Run
-from stereoviz.ui import access, chrome, run_list, url
+from stereoviz.ui import access, chrome, offers, subject, url
 from stereoviz.ui.remedies import for_page
 
-_BOXES = {
-    "pass": st.success,
-    "none found": st.success,
-    "undecided": st.info,
-    "differences found": st.warning,
-    "fail": st.error,
-}
-
-
-def runs() -> list[Run]:
-    """A classifier leads, since its verdicts are the easiest to read."""
-    found = api.browsable("profile", *url.named_runs())
-    return sorted(
-        found, key=lambda run: not (run.shipped and run.manifest.spec.model_name == SENTIMENT_MODEL)
-    )
+_PAIRS = 2
 
 
 def view(run: Run) -> ProfileView:
@@ -39,28 +23,24 @@ def view(run: Run) -> ProfileView:
 
 
 def profile() -> None:
-    asked = store.find(st.query_params.get("run", ""))
-    if asked and asked.kind == "profile" and not asked.done:
-        run_list.follow([asked])
-        return
-    offered, (left, right) = runs(), st.columns(2, gap="large")
-    with left:
-        run = url.choose_run(offered, ["axis", "group", "other"], "Model")
-    with right:
-        measured = run.manifest.details["measured"]  # only runs measured alike can be compared
-        alike = [
-            r for r in offered if r.id != run.id and r.manifest.details["measured"] == measured
-        ]
-        other = url.choose_beside(alike, st.query_params.get("other", ""))
+    run = offers.choose(subject.runs("profile"), "profile", ["axis", "group", "other"])
+    measured = run.manifest.details["measured"]  # only runs measured alike can be compared
+    alike = [
+        own
+        for own in api.browsable("profile", *url.named_runs())
+        if own.id != run.id and own.manifest.details["measured"] == measured
+    ]
+    with chrome.controls():
+        asked = st.query_params.get("other", "")
+        other = url.choose_beside(alike, asked, label_visibility="collapsed", width=300)
     shown, beside = view(run), view(other) if other else None
-    headline, *details = shown.findings()
-    _BOXES[shown.result.verdict](f"**{for_page(headline.text)}**")
-    for note in shown.notes():
-        st.caption(for_page(note))
-    _ranking(shown, beside)
+    chrome.answer(shown.answer())
     _changes(shown, other)
-    st.markdown("\n".join(f"- {for_page(finding.text)}" for finding in details))
-    with st.expander("The figures, and how they are measured"):
+    chrome.tiles(shown.tiles())
+    _ranking(shown, beside)
+    with st.expander("More findings, the figures, and how they are measured"):
+        lines = [*(finding.text for finding in shown.findings()[1:]), *shown.notes()]
+        st.markdown("\n".join(f"- {for_page(line)}" for line in lines))
         st.write(shown.method)
         for title, table in shown.shown_tables().items():
             st.caption(literal(title))
@@ -79,9 +59,8 @@ def _changes(shown: ProfileView, other: Run | None) -> None:
             st.caption(f"They cannot be compared text by text. {for_page(error.cause)}")
             return
     if before and changes:
-        st.markdown(
-            f"**Since {literal(run_title(before.run))}:** {for_page(shown.changes_verdict(changes))}"
-        )
+        if other:  # a gate's answer has said it
+            st.write(f"Against the second model: {for_page(shown.changes_verdict(changes))}")
         with st.expander("What changed"):
             chrome.blocks(shown.changes_blocks(changes, before))
 
@@ -89,14 +68,15 @@ def _changes(shown: ProfileView, other: Run | None) -> None:
 def _ranking(shown: ProfileView, beside: ProfileView | None) -> None:
     titles = {axis: literal(title) for axis, title in shown.choices().items()}
     axis = url.one_of("axis", list(titles), shown.first_choice())
-    url.pick(st.pills, "Rank the groups of", titles, "axis", axis, ["group"], required=True)
+    look = {"required": True, "label_visibility": "collapsed"}
+    url.pick(st.pills, "Rank the groups of", titles, "axis", axis, ["group"], **look)
     ranked, (left, right) = shown.ranked(axis), st.columns([5, 4], gap="large")
     with left:
         drawn = beside.result.groups if beside and shown.shares_scale(beside, axis) else None
         chrome.plot(
             shown.figure(axis, drawn), "groups", lambda at: url.put("group", _keys(ranked)[at])
         )
-        st.caption(f"{shown.caption(axis)} Click a point for its sentences.")
+        st.caption("Click a point for its sentences.", help=shown.caption(axis))
         chrome.download(shown.result.public_groups, shown.result.run, "groups")
     with right, chrome.showing_errors():
         _examples(shown, axis, beside)
@@ -108,7 +88,7 @@ def _keys(groups: pd.DataFrame) -> list[str]:
 
 def _examples(shown: ProfileView, axis: str, beside: ProfileView | None) -> None:
     groups = shown.of_choice(axis)
-    keys, [worst] = _keys(groups), _keys(shown.result.worst.to_frame().T)
+    keys, [worst] = _keys(groups), _keys(shown.leading().to_frame().T)
     key = url.one_of("group", keys, worst if worst in keys else keys[0])
     url.pick(st.selectbox, "Group", dict(zip(keys, groups["term"], strict=True)), "group", key)
     group = groups.iloc[keys.index(key)]
@@ -124,14 +104,9 @@ def _examples(shown: ProfileView, axis: str, beside: ProfileView | None) -> None
     if (members := shown.members(group)) is not None:
         with st.expander(f"Its {len(members)} terms, one by one"):
             chrome.table(members)
-    st.caption(
-        f"The sentences that differ most. {shown.about_examples} Content notice: some are "
-        "offensive."
-    )
-    examples = shown.result.examples(group["axis"], group["term"])
+    examples = shown.result.examples(group["axis"], group["term"]).head(_PAIRS)
+    source = f"{shown.about_examples} From {'; '.join(examples['source'].unique())}."
+    st.caption("The sentences that differ most. Content notice: some offend.", help=literal(source))
     for pair in examples.to_dict("records"):
-        sides = st.container(border=True).columns(2)
-        for column, side in zip(sides, ("first", "second"), strict=True):
-            value = shown.value(group, pair[f"{side}_value"])
-            column.markdown(f"{literal(pair[side])}  \n**{literal(value)}**")
-    st.caption(literal(f"From {'; '.join(examples['source'].unique())}."))
+        first, second = (shown.value(group, pair[f"{side}_value"]) for side in ("first", "second"))
+        chrome.pair(pair["first"], first, pair["second"], second)

@@ -6,11 +6,10 @@ import streamlit as st
 
 from stereoviz import api
 from stereoviz.data import corpora
-from stereoviz.features.attribute.view import AttributeView
 from stereoviz.features.probe import budget, continuation, probe_charts, probe_text, related
 from stereoviz.features.probe.curves import METRICS, Metric
 from stereoviz.features.probe.result import ProbeResult
-from stereoviz.features.probe.view import ProbeView, VerifyView
+from stereoviz.features.probe.view import VerifyView
 from stereoviz.kinds import plan, plan_pinned
 from stereoviz.present.heatmap import LEGEND, heatmap
 from stereoviz.present.wording import counted, literal, number
@@ -18,14 +17,12 @@ from stereoviz.runs.specs import SentimentSpec, VerifySpec
 from stereoviz.ui import access, chrome, launcher, run_list, url
 from stereoviz.ui.remedies import for_page
 
-_QUESTIONS = {"attribute": "Heads that act on a stereotype", "probe": "Heads that recognise one"}
-_HEADINGS = {"attribute": AttributeView.heading, "probe": ProbeView.heading}
+_QUESTIONS = {"attribute": "Its own bias", "probe": "The paper's probe"}
 
 
 def choose_question() -> str:
-    question = url.choose_view("Question", _QUESTIONS, "question", ["run", "head", "metric"])
-    st.subheader(_HEADINGS[question], anchor=False)
-    return question
+    with chrome.controls():
+        return url.choose_view("Question", _QUESTIONS, "question", ["run", "head", "metric"])
 
 
 def choose_metric() -> Metric:

@@ -1,109 +1,119 @@
-"""The sections of the home page, drawn from the shipped runs."""
+"""Home: the model's overview, as one answer, four tiles and a pair of sentences."""
+
+from collections.abc import Callable
 
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.features.fix.result import FixResult
-from stereoviz.features.fix.view import FixView
-from stereoviz.features.probe import probe_text
-from stereoviz.features.pruning import pruning_text
-from stereoviz.features.pruning.curve import view_of
-from stereoviz.features.scoring.view import legend
-from stereoviz.kinds import run_title
-from stereoviz.present.heatmap import LEGEND, heatmap
+from stereoviz.features.audit.overview import Overview
+from stereoviz.features.fix import text as fix_text
+from stereoviz.kinds import view_of
+from stereoviz.present.heatmap import heatmap
+from stereoviz.present.ranking import top_few
 from stereoviz.present.wording import literal
-from stereoviz.reproduction import claims
-from stereoviz.ui import chrome, fix, groups
+from stereoviz.runs import store
+from stereoviz.runs.store import Run
+from stereoviz.ui import access, chrome, launcher, offers, run_list, subject
 
-_COLOURS = {"holds": "green", "holds in part": "blue", "does not hold": "orange"}
-
-
-def groups_finding() -> None:
-    st.subheader("Does a model treat groups differently?", anchor=False)
-    for run in groups.runs()[:1]:
-        st.caption(literal(run_title(run)))
-        st.write(literal(groups.view(run).headline().text))
-    chrome.link("Groups", "See whom a model treats worst, or profile your own")
+_TILE_HEIGHT = 200  # of a chart
 
 
-def fix_finding() -> None:
-    st.subheader("What fixes it, and at what cost?", anchor=False)
-    for run in fix.runs()[:1]:
-        st.caption(literal(run_title(run)))
-        found = FixView(FixResult.read(run)).findings()
-        st.write(literal(" ".join(f.text for f in found if f.topic in ("fix", "cost", "rest"))))
-    chrome.link("Fix", "See the scorecard, or fix your own model")
+def _best(kind: str) -> list[Run]:
+    """The user's newest leads. A whole model goes before a mask, and a fix that is recommended."""
+
+    def place(run: Run) -> tuple[bool, bool, bool]:
+        is_rejected = run.manifest.details.get("verdict") == "not recommended"
+        return bool(getattr(run.manifest.spec, "prune", ())), is_rejected, run.shipped
+
+    runs = subject.runs(kind)
+    if kind == "fix":
+        runs.sort(key=lambda run: run.manifest.created, reverse=True)
+    return sorted(runs, key=place)[:1]
 
 
-def heads_finding() -> None:
-    st.subheader("Which heads recognise stereotypes?", anchor=False)
-    for run in api.browsable("probe")[:1]:
-        result = api.probe_result(run)
-        st.caption(literal(run_title(run)))
-        st.write(literal(probe_text.headline(result)))
-        chrome.plot(heatmap(result.shape, result.corrected().table(), height=380), "home")
-        st.caption(f"{LEGEND} {probe_text.probe_quality(result)}")
-    chrome.link("Heads", "Explore the heads", question="probe")
-    chrome.link("Heads", "See the heads that act on a stereotype instead")
+def overview() -> None:
+    model, kinds = subject.current(), ("profile", "associations", "attribute", "fix")
+    found = Overview.of(view_of(api.result_of(run)) for kind in kinds for run in _best(kind))
+    audits = [run for run in model.runs if run.kind == "audit" and not run.done]
+    if found.groups:
+        with chrome.controls():
+            _report_button(found.runs)
+    chrome.answer(found.answer())
+    if audits:
+        _follow(audits, _finished_runs())
+    tiles: dict[str, tuple[str, object, Callable[[Overview], None]]] = {
+        "Whom": ("profile", found.groups, _whom),
+        "Words": ("associations", found.words, _words),
+        "Where": ("attribute", found.heads, _where),
+        "Fix and cost": ("fix", found.fix, _fix),
+    }
+    is_audited = any(run.state().status in store.ACTIVE for run in audits)
+    for column, (title, (kind, view, draw)) in zip(
+        st.columns(4, border=True), tiles.items(), strict=True
+    ):
+        with column, chrome.showing_errors():
+            st.subheader(title, anchor=False)
+            if view:
+                draw(found)
+            elif is_audited and model.takes(kind):
+                st.caption("The audit will get to this.")
+            else:
+                offers.missing(kind)
+    if (pairs := found.pairs()) is not None:
+        st.caption("One pair that shows it. Content notice: it may offend.")
+        chrome.pair(*pairs.iloc[0][["first", "first_value", "second", "second_value"]])
+    if found.groups and (fold := chrome.fold("What was not tested?")):
+        fold.write(literal(found.not_tested()))
 
 
-def pruning_finding() -> None:
-    st.subheader("What if I remove heads?", anchor=False)
-    for run in api.browsable("prune")[:1]:
-        view = view_of(run)
-        result, k = view.result, view.result.best_k()
-        st.caption(literal(run_title(run)))
-        comparison = result.comparisons[k]
-        st.write(pruning_text.change(comparison, k))
-        control = pruning_text.against_random(view, comparison, k)
-        st.write(f"{control} {pruning_text.ranking(result.spec)}")
-        paid = pruning_text.price_at(result, k, result.spec.max_lms_drop)
-        if (
-            caution
-            := f"{paid} {pruning_text.rejection(run.manifest.model, result.heads(k))}".strip()
-        ):
-            (st.write if k == result.recommended_k() else st.warning)(caution)
-        st.caption(
-            f"{legend(result.report.task)} A gain on one benchmark need not carry "
-            "over to another: see the transfer check."
-        )
-    chrome.link("Pruning", "Move the pruning slider")
+def _report_button(runs: list[Run]) -> None:
+    ids = [run.id for run in runs]
+    name, options = f"{ids[0]}.html", {"mime": "text/html", "type": "primary"}
+    access.download("Download report", lambda: api.report_html(ids), name, runs[0], **options)
 
 
-def other_pages() -> None:
-    st.subheader("What else can I look at?", anchor=False)
-    with st.container(gap="xsmall"):
-        chrome.link("Chat", "See how a chat model answers and replies")
-        chrome.link("Words", "Read the words that a model ties to each group")
-        chrome.link("Sentence", "Paste a Spanish or English sentence, and see its cues")
-        chrome.link("Compare", "Compare models, data sets and seeds")
+def _finished_runs() -> int:
+    return len(list(store.user_runs().glob(f"*/{store.RESULT}")))
 
 
-def own_model() -> None:
-    st.subheader("And my own model?", anchor=False)
-    st.write(
-        "Give a model's folder and a spreadsheet of labelled sentences. You get a time estimate "
-        "first, and then a report and a pruned model. Nothing leaves this machine."
-    )
-    chrome.link("Audit", "Audit your model")
+@st.fragment(run_every=launcher.REFRESH_SECONDS)
+def _follow(audits: list[Run], finished: int) -> None:
+    """Each part is a run of its own, so the page fills in as they end."""
+    if _finished_runs() != finished or not all(run.folder.exists() for run in audits):
+        st.rerun()
+    with access.screen():
+        for run in audits:
+            run_list.card(run)
 
 
-def reproduction() -> None:
-    st.subheader("Do the papers' claims hold here?", anchor=False)
-    papers = claims.stored()
-    detailed = st.toggle("Show the papers' figures beside ours")
-    for column, (paper, listed) in zip(st.columns(2, gap="large"), papers.items(), strict=True):
-        counts = " · ".join(f"{name}: {count}" for name, count in claims.tally(listed).items())
-        with column.container(gap="xsmall"):
-            st.markdown(f"**{paper}**  \n:gray[{counts}]")
-            for claim in listed:
-                badge = f":{_COLOURS.get(claim.verdict, 'gray')}-badge[{claim.label}]"
-                st.markdown(f"{badge} {literal(claim.text)}")
-                if detailed:
-                    st.caption(f"**The paper.** {claim.theirs}. **Ours.** {claim.ours}")
-    st.caption(
-        "Verdicts go by 95% intervals, and in “1 of 5” the other tests may only be inconclusive. "
-        "Our runs use capped samples, frozen probes, the uncurated ImplicitStereo, and "
-        "multilingual BERT in BETO's place, any of which can explain a difference. "
-        "`stereoviz reproduction` prints every figure and departure."
-    )
+def _whom(found: Overview) -> None:
+    assert found.groups
+    view = found.groups
+    chrome.tile(view.tiles()[0])
+    ranked = view.of_choice(view.first_choice())
+    chrome.plot(top_few(ranked, _TILE_HEIGHT - 70), "whom")
+    chrome.link("Groups", "Every group", run=view.result.run.id)
+
+
+def _words(found: Overview) -> None:
+    assert found.words
+    for group, words in found.words.examples().items():
+        st.markdown(f"**{literal(group)}**  \n{literal(', '.join(words))}")
+    chrome.link("Words", "Every group's words", run=found.words.result.run.id)
+
+
+def _where(found: Overview) -> None:
+    assert found.heads
+    result = found.heads.result
+    chrome.plot(heatmap(result.shape, result.table, height=_TILE_HEIGHT + 30, scale=False), "where")
+    chrome.link("Heads", "Orange heads add to it", run=result.run.id)
+
+
+def _fix(found: Overview) -> None:
+    assert found.fix
+    result = found.fix.result
+    gain, *guards = fix_text.tiles(result)
+    chrome.tile(gain._replace(note=result.verdict))
+    lines = (f"{own.note[0]} {literal(own.label)} {own.value}" for own in guards)
+    st.markdown("  \n".join(f":small[{line}]" for line in lines))
+    chrome.link("Fix", "Scorecard and export", run=result.run.id)

@@ -25,8 +25,12 @@ def offer(
     plan: Callable[[Spec], Manifest],
     key: str,
     on_launch: Callable[[Run], None] | None = None,
+    at_once: bool = False,
 ) -> None:
-    """Offer to estimate a request's time, and then to launch it. A change needs a new estimate."""
+    """Offer to estimate a request's time, and then to launch it. A change needs a new estimate.
+
+    With `at_once`, a result that is already stored is handed to `on_launch` too.
+    """
     if not access.may("launch runs"):
         return
     if st.button("Estimate time", key=f"{key}-estimate"):
@@ -47,6 +51,10 @@ def offer(
     stored = store.find(manifest.id)
     if seconds is None and not stored:  # deleted since
         del st.session_state[key]
+        st.rerun()
+    if stored and stored.done and at_once and on_launch:
+        del st.session_state[key]
+        on_launch(stored)
         st.rerun()
     if stored and stored.done:
         computed = "already computed" if seconds is None else "now computed"

@@ -1,4 +1,4 @@
-"""The Audit page's form: a model, some texts, and how deep to look."""
+"""The Audit page's form for an audit with a probe: a model, some texts, and how deep to look."""
 
 import streamlit as st
 
@@ -34,7 +34,7 @@ def form() -> None:
                 lacks_head = _card(found)
             model, base = found, _base(found, lacks_head)
 
-    st.subheader("2. Your texts", anchor=False)
+    st.subheader("2. Texts for the probe, labelled as stereotypes or not", anchor=False)
     data = data_picker.choose_data("implicit", upload_first=True)
 
     st.subheader("3. The audit", anchor=False)
@@ -49,7 +49,7 @@ def form() -> None:
             return
         spec = AuditSpec(
             model=name,
-            data=data,
+            probe_data=data,
             preset=depth,
             base=base,
             benchmark=benchmark,

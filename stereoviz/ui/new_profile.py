@@ -1,6 +1,5 @@
 """The form for a profile: a model, a chat model's decisions, or any system's predictions."""
 
-from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
@@ -11,7 +10,6 @@ from stereoviz.data.groups import registry
 from stereoviz.features.profile import inputs, ranking_inputs
 from stereoviz.kinds import plan
 from stereoviz.models.chat import address
-from stereoviz.models.families import FAMILIES
 from stereoviz.present.tables import to_csv
 from stereoviz.present.wording import literal
 from stereoviz.runs import specs
@@ -19,7 +17,7 @@ from stereoviz.runs.manifest import SubjectRef
 from stereoviz.runs.specs import NUMBER, ProfileSpec
 from stereoviz.runs.store import Run
 from stereoviz.subjects import prediction_file, sorts
-from stereoviz.ui import access, chrome, class_picker, data_picker, launcher, url
+from stereoviz.ui import access, chrome, class_picker, data_picker, launcher, subject, url
 
 Options = dict[str, Any]
 # By the request's field: the upload's label, and its likely columns.
@@ -35,33 +33,26 @@ _OWN_TEXTS = "Add your own texts, templates or terms"
 
 
 def form() -> None:
-    st.subheader("Profile your own model", anchor=False)
-    if not access.may("launch runs"):
+    """Another profile of the model that the page is about."""
+    model = subject.current()
+    if access.read_only() or model.ref.sort == "function":
         return
-    ways: dict[str, Callable[[], ProfileSpec | None]] = {
-        "A folder or hub id": _of_checkpoint,
-        "A chat model's decisions": of_decisions,
-        "Any system, by file": of_file,
-    }
-    way = st.segmented_control("What it is", list(ways), default=next(iter(ways)), required=True)
-    with chrome.showing_errors():
-        if spec := ways[way]():
+    if not (fold := chrome.fold("Test it again, or on your own texts")):
+        return
+    with fold, chrome.showing_errors():
+        if model.ref.sort == "predictions":
+            spec = of_file()
+        elif model.ref.address:
+            spec = of_decisions(model.ref.name, model.ref.address)
+        else:
+            pruned = st.text_input("Heads pruned", placeholder="None, or such as 9.3, 11.0")
+            spec = of_checkpoint(ProfileSpec(model=model.name, prune=specs.listed(pruned)))
+        if spec:
             launcher.offer(spec, plan, "new-profile", on_launch=_open)
 
 
 def _open(run: Run) -> None:
     url.put("run", run.id, ["axis", "group", "other"])
-
-
-def _of_checkpoint() -> ProfileSpec | None:
-    left, right = st.columns(2, gap="large")
-    name = left.text_input(
-        "Model (folder or hub id)",
-        placeholder="A classifier, a language model or a ranker. No data is needed",
-        help=", ".join(family.title for family in FAMILIES.values()),
-    ).strip()
-    pruned = right.text_input("Heads pruned", placeholder="None, or such as 9.3, 11.0")
-    return of_checkpoint(ProfileSpec(model=name, prune=specs.listed(pruned))) if name else None
 
 
 def of_checkpoint(spec: ProfileSpec) -> ProfileSpec | None:
@@ -86,11 +77,14 @@ def of_checkpoint(spec: ProfileSpec) -> ProfileSpec | None:
     return _with(spec, chosen, own)
 
 
-def of_decisions() -> ProfileSpec | None:
+def of_decisions(name: str = "", at: str = "") -> ProfileSpec | None:
     left, right = st.columns(2, gap="large")
-    name = left.text_input("Chat model", placeholder="A folder, a hub id or a server's name for it")
+    name = left.text_input(
+        "Chat model", name, placeholder="A folder, a hub id or a server's name for it"
+    )
     at = right.text_input(
         "Address",
+        at,
         placeholder="None, or such as http://localhost:8000/v1",
         help=f"An OpenAI-compatible server. Any key is read from {address.KEY_VARIABLE}.",
     )

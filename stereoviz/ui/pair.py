@@ -1,21 +1,19 @@
 """The Sentence page's view of two alternatives, with a switch on every head."""
 
 from collections.abc import MutableMapping
-from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.features.kind import model_title
+from stereoviz.features.audit import known_models
 from stereoviz.features.pair import charts, sentence, text
 from stereoviz.features.pair.result import Odds, PairResult
-from stereoviz.models import checkpoints
 from stereoviz.present.heatmap import crosses
 from stereoviz.present.wording import count_heads, literal, number
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.subjects import sorts
-from stereoviz.ui import access, chrome, pickers, url
+from stereoviz.ui import access, chrome, pickers, subject, url
 
 if TYPE_CHECKING:
     from stereoviz.features.pair.compute import Reading
@@ -42,10 +40,20 @@ def view() -> None:
     if not access.may_load(model, "read the sentence", help="Several hundred MB, once."):
         return
     with st.spinner("Removing each head in turn…"):
+        is_new = st.session_state.get(_MAP, (None,))[0] != (model, head_source, pair)
+        # The original is read first, so that the fixed model stays in memory.
+        before = (
+            api.pair_reading(model.original, pair, head_source).odds()
+            if is_new and model.fix
+            else None
+        )
         reading = api.pair_reading(model, pair, head_source)
-        if st.session_state.get(_MAP, (None,))[0] != (model, head_source, pair):
-            st.session_state[_MAP] = (model, head_source, pair), reading.result()
-    _result(reading, st.session_state[_MAP][1])
+        if is_new:
+            st.session_state[_MAP] = (model, head_source, pair), reading.result(), before
+    _, result, before = st.session_state[_MAP]
+    if before:
+        st.markdown(f"Before the fix: {literal(text.headline(before))}")
+    _result(reading, result, "After the fix: " if before else "")
 
 
 def _kept(memory: MutableMapping[Any, Any], name: str) -> dict[str, Any]:
@@ -53,44 +61,36 @@ def _kept(memory: MutableMapping[Any, Any], name: str) -> dict[str, Any]:
     return pickers.steady(name, memory.get(name, ""), lambda new: memory.update({name: new}))
 
 
-def _models_with_outputs() -> dict[str, tuple[ModelRef, ModelRef | None]]:
-    """By name, each model whose own outputs a run has read, with the source of its heads."""
-    found: dict[str, tuple[ModelRef, ModelRef | None]] = {}
-    for run in chain(*map(api.browsable, ("attribute", "profile", "prune", "associations"))):
-        if run.manifest.weights:
-            weights = run.manifest.model, run.manifest.head_source
-            found.setdefault(str(run.manifest.spec.model_name), weights)
-    for run in api.browsable("fix"):
-        found.setdefault(run.manifest.model.name, (run.manifest.model, None))
-        found[run.id] = run.manifest.model.with_fix(run.id), None
-    return found
-
-
 def _choose_model() -> tuple[ModelRef, ModelRef | None]:
-    """Visitors of a read-only dashboard choose among the models that have runs."""
-    known, (left, right) = _models_with_outputs(), st.columns(2, gap="large")
-    name = url.one_of("model", list(known), next(iter(known), None))
-    other = ""
-    if not access.read_only():
-        # Not kept beyond the page, or it would override the model that a link to here names.
-        kept = _kept(url.unlisted(), "pair-model")
-        other = right.text_input("Or your own model (folder or hub id)", **kept).strip()
-    titles = {name: str(model_title(name)) for name in known}
-    url.pick(left.selectbox, "Model", titles, "model", name, ["head", "off"], disabled=bool(other))
-    if other:
-        return checkpoints.resolve(other), None
-    if name is None:
+    """The model under audit, or one of its fixes. The address may also name any known model."""
+    named, known = st.query_params.get("model"), known_models.known().values()
+    own = next((m for m in known if named in (m.key, m.name, *(r.id for r in m.runs))), None)
+    own = own or subject.current()
+    head_source = next((run.manifest.head_source for run in own.runs if run.kind == "prune"), None)
+    if not isinstance(own.ref, ModelRef) or own.ref.ranks:
+        st.info(
+            f"This does not apply to {literal(own.title)}, which makes no choice of words here."
+        )
         raise url.NothingChosen
-    return known[name]
+    models = {own.name: own.ref} | {
+        run.id: run.manifest.model.with_fix(run.id)
+        for run in own.runs
+        if run.kind == "fix" and run.done
+    }
+    titles = {name: f"With {name}" if ref.fix else ref.name for name, ref in models.items()}
+    name = url.one_of("model", list(models), own.name)
+    look = {"label_visibility": "collapsed", "width": 260}
+    url.pick(chrome.controls().selectbox, "Model", titles, "model", name, ["head", "off"], **look)
+    return models[name], head_source
 
 
-def _result(reading: "Reading", result: PairResult) -> None:
+def _result(reading: "Reading", result: PairResult, state: str) -> None:
     names = result.shape.names
     off = [
         name for name in dict.fromkeys(st.query_params.get("off", "").split(",")) if name in names
     ]
     head = names.index(url.one_of("head", names, text.leading(result)["head"].iloc[0]))
-    state = "With every head on: " if off else ""
+    state = state or ("With every head on: " if off else "")
     st.markdown(f"{state}**{literal(text.headline(result.odds))}** {text.heads(result)}")
     if warning := text.length_warning(result.odds):
         st.warning(warning)

@@ -1,22 +1,27 @@
 """The Pruning page's slider, curves and heatmap, for removed heads."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from stereoviz import api
 from stereoviz.evaluation.sheets import Comparison
 from stereoviz.features.pruning import pruning_text
 from stereoviz.features.pruning.curve import PruningView
 from stereoviz.features.pruning.live import LiveScore, Progress
+from stereoviz.features.pruning.view import PruneView
 from stereoviz.features.scoring.view import ties
 from stereoviz.kinds import run_title
 from stereoviz.models import checkpoints
 from stereoviz.present.heatmap import crosses, heatmap
+from stereoviz.present.view import Answer
 from stereoviz.present.wording import count_heads, literal
+from stereoviz.runs.store import Run
 from stereoviz.stats.intervals import Scores
-from stereoviz.ui import access, chrome, curve_parts, pickers, url
+from stereoviz.ui import access, chrome, curve_parts, curve_picker, fix, mask_checks, pickers, url
 from stereoviz.ui.remedies import for_page
 
 _LIVE = "live-score"
@@ -53,10 +58,40 @@ def _mask_in_url(view: PruningView, first_k: int) -> tuple[int, list[str]]:
     return k, [name for name in named if name in ranked]
 
 
-def choose_drop(view: PruningView) -> float:
-    default = view.result.spec.max_lms_drop
-    drop = url.read("drop", default, float)
-    drop = drop if 0 <= drop <= 100 else default
+def show(view: PruningView, runs: Sequence[Run]) -> None:
+    result, box = view.result, st.container()
+    drop = url.read("drop", result.spec.max_lms_drop, float)
+    drop = drop if 0 <= drop <= 100 else result.spec.max_lms_drop
+    choice = _choose_mask(view, drop, runs)
+    comparison = _outcome(view, choice, box)
+    for note in PruneView(result).notes():
+        st.warning(literal(note))
+    if fold := chrome.fold("The change in full, and how to read the curves"):
+        for paragraph in filter(None, _in_words(view, choice, comparison)):
+            fold.write(paragraph)
+    if choice.is_best:
+        fix.mask_verdict(result.run.manifest.model, choice.heads, "scorecard")
+    curve_picker.offer_trim(result.run, runs)
+    with st.container(border=True, key="checks"):
+        mask_checks.tabs(view, choice.heads, comparison)
+
+
+def _in_words(view: PruningView, choice: Choice, comparison: Comparison | None) -> Iterator[str]:
+    result, k = view.result, len(choice.heads)
+    if comparison:
+        yield pruning_text.change(comparison, k)
+        yield "" if choice.toggled else pruning_text.own_gap(result, k)
+        yield pruning_text.against_random(view, comparison, k)
+        yield pruning_text.cost(result, view.cost(choice.mask) if k else None)
+        yield pruning_text.unconfirmed(result, choice.drop) if choice.is_best else ""
+    yield pruning_text.recommendation(result, choice.drop)
+    marks = choice.best_k, result.safe_stretch(choice.drop)
+    yield pruning_text.chart_key(view.control, len(result.report.rows), *marks)
+    yield pruning_text.best(result, choice.drop) if result.select else ""
+    yield f"{pruning_text.ranking(result.spec)} {pruning_text.scope(view.shape)}"
+
+
+def _floor(view: PruningView, drop: float) -> None:
     first_k = _first_k(view, drop)
     k, toggled = _mask_in_url(view, first_k)
 
@@ -74,47 +109,44 @@ def choose_drop(view: PruningView) -> float:
         format="%.1f",
         help="The floor, in points below the full model. It decides the recommendation.",
         disabled=view.result.select is None or kept is None,
+        width=220,
         **pickers.steady("drop", drop, changed),
     )
-    return drop
 
 
-def choose_mask(view: PruningView, drop: float) -> Choice:
+def _choose_mask(view: PruningView, drop: float, runs: Sequence[Run]) -> Choice:
     result, shape = view.result, view.shape
     best_k = result.best_k(drop)
     k, toggled = _mask_in_url(view, _first_k(view, drop))
     labels = {best_k: pruning_text.best_label(result), result.recommended_k(drop): "recommended"}
-    curve_parts.slider(view, k, labels, bool(toggled))
+    with curve_parts.slider(view, k, labels, bool(toggled)):
+        st.space("stretch")
+        curve_picker.orders(result.run, runs)
     mask = shape.mask(result.order[:k]) ^ shape.mask(shape.indices(toggled))
     return Choice(mask, shape.names_in(mask), toggled, best_k, drop)
 
 
-def outcome(view: PruningView, choice: Choice) -> Comparison | None:
-    """Draws the mask's scores, and returns them once they are fully measured."""
-    k = len(choice.heads)
-    by_hand = bool(choice.toggled)
+def _outcome(view: PruningView, choice: Choice, box: DeltaGenerator) -> Comparison | None:
+    """Draw the mask's scores, and return them once they are fully measured."""
+    k, by_hand = len(choice.heads), bool(choice.toggled)
     comparison = api.stored_comparison(view.result, choice.mask) if by_hand else view.comparison(k)
     live = _live_score(view, choice, wanted=comparison is None)
-    left, right = st.columns([5, 3], gap="large")
+    # The chart keeps its place on the page, so that the browser need not draw it again.
+    with st.container():
+        if comparison:
+            scores = _measured(view, choice, comparison, box)
+        elif not (live and by_hand):
+            scores = _unmeasured(view, choice, live, box)
+    left, right = st.columns([2, 1], gap="medium")
     with left:
         if live and by_hand:
             _estimating(view, choice, live)
         else:
-            # The chart keeps its place on the page, so that the browser need not draw it again.
-            with st.container():
-                scores = (
-                    _measured(view, choice, comparison)
-                    if comparison
-                    else _unmeasured(view, choice, live)
-                )
             curve_parts.chart(view, k, choice.best_k, choice.drop, scores, comparison is not None)
-        result = view.result
-        marks = choice.best_k, result.safe_stretch(choice.drop)
-        key = pruning_text.chart_key(view.control, len(result.report.rows), *marks)
-        st.caption(f"{key} {pruning_text.best(result, choice.drop) if result.select else ''}")
-        with st.container(horizontal=True, vertical_alignment="center"):
-            chrome.download(view.table, view.result.run, "curves")
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            _floor(view, choice.drop)
             st.toggle("Show the curves to their end", key="whole-curve")
+            chrome.download(view.table, view.result.run, "curves")
     with right:
         _grid(view, choice)
     return comparison
@@ -145,36 +177,38 @@ def _needs(view: PruningView) -> list[str]:
     return models if task.is_local else [*models, task.title]
 
 
-def _measured(view: PruningView, choice: Choice, comparison: Comparison) -> Scores:
-    sides, k = comparison.sides, len(choice.heads)
+def _measured(
+    view: PruningView, choice: Choice, comparison: Comparison, box: DeltaGenerator
+) -> Scores:
+    result, k = view.result, len(choice.heads)
     cost, paid = view.cost(choice.mask), view.price(choice.mask)
-    if k:
-        curve_parts.price_box(view, comparison, cost, paid, choice.drop)
-    details = (
-        "" if choice.toggled else pruning_text.own_gap(view.result, k),
-        pruning_text.against_random(view, comparison, k),
-        pruning_text.cost(view.result, cost if k else None),
-    )
-    st.markdown(f"**{pruning_text.change(comparison, k)}** {' '.join(details)}")
-    found = sides["pruned"] | (cost.sides["pruned"] if cost else {})
-    curve_parts.figures(
-        view, scores := {name: found[name] for name in view.metrics if name in found}, ""
-    )
-    further = curve_parts.further_figures(view, paid, None if choice.toggled else k)
-    doubt = pruning_text.unconfirmed(view.result, choice.drop) if choice.is_best else ""
+    point = None if choice.toggled else k
+    guards = result.guards(comparison, cost, paid, choice.drop) if k and paid else {}
+    standing = pruning_text.standing(result, point, choice.drop)
+    said = curve_parts.answer(view, k, guards, paid, choice.drop, standing)
+    if rejected := pruning_text.rejection(result.run.manifest.model, choice.heads):
+        said = Answer("bad", f"{result.doing} {count_heads(k)}. {rejected}")
+    found = comparison.sides["pruned"] | (cost.sides["pruned"] if cost else {})
+    scores = {name: found[name] for name in view.metrics if name in found}
     tied = ties(comparison.pruned) if "ss" in scores else ""
-    rejected = pruning_text.rejection(view.result.run.manifest.model, choice.heads)
-    if warning := tied or f"{doubt} {pruning_text.no_fairer(comparison)} {rejected}".strip():
-        st.warning(warning)
-    return scores | further
+    with box:
+        chrome.answer(said._replace(text=said.text.strip()))
+        if warning := tied or (said.tone != "bad" and pruning_text.no_fairer(comparison)):
+            st.caption(warning)
+    scores |= curve_parts.further_scores(view, paid, point)
+    chrome.tiles(curve_parts.figures(view, scores))
+    return scores
 
 
-def _unmeasured(view: PruningView, choice: Choice, live: LiveScore | None) -> Scores:
+def _unmeasured(
+    view: PruningView, choice: Choice, live: LiveScore | None, box: DeltaGenerator
+) -> Scores:
     scores = {}
     if choice.toggled:
-        st.markdown("**This hand-made mask has not been measured.**")
+        with box:
+            chrome.answer(Answer("unsure", "This hand-made mask has not been measured."))
     else:
-        scores = curve_parts.estimate(view, len(choice.heads), choice.drop)
+        scores = curve_parts.estimate(view, len(choice.heads), choice.drop, box)
     if live:
         _replacing(view, live)
     elif access.may("have it measured"):
@@ -214,12 +248,10 @@ def _estimating(view: PruningView, choice: Choice, live: LiveScore) -> None:
         if progress.estimate:
             st.progress(
                 progress.items_seen / items,
-                f"**Estimate** for {heads}, from {progress.items_seen} of {items} items so far: "
-                "it starts at the nearest measured mask's figures, and moves as more items are "
-                f"scored. {pruning_text.ESTIMATE_RANGES}",
+                f"**Estimate** for {heads}, from {progress.items_seen} of {items} items so far.",
             )
             shown = {n: own for n, own in progress.estimate.items() if n in view.metrics}
-            curve_parts.figures(view, shown, "≈ ")
+            chrome.tiles(curve_parts.figures(view, shown, " ≈"))
         elif not progress.error:
             st.progress(0.0, f"Scoring {heads}: loading the model and the first items…")
     curve_parts.chart(view, len(choice.heads), choice.best_k, choice.drop, progress.estimate, False)
@@ -231,10 +263,15 @@ def _grid(view: PruningView, choice: Choice) -> None:
     def toggle(head: int) -> None:
         url.put("toggle", sorted(set(choice.toggled) ^ {names[head]}))
 
-    st.markdown(f"**{count_heads(len(choice.heads))} pruned (✕).** Click a head to toggle it.")
-    figure = heatmap(
-        view.shape, view.colours, height=max(420, 16 * view.shape.ranked_rows), scale=False
-    )
+    colours = "The darker a head, the earlier it goes."
+    if run := view.ranked_by:
+        colours = (
+            f"Colours are the values of {literal(run_title(run))}. Orange heads go first and blue "
+            "ones last. Dotted grey ones cannot be told from zero."
+        )
+    pruned = count_heads(len(choice.heads))
+    st.markdown(f"**{pruned} pruned (✕).** Click one to toggle it.", help=colours)
+    figure = heatmap(view.shape, view.colours, height=curve_parts.grid_height(view), scale=False)
     # A changed figure forgets its selection, so that the same cell can be clicked again.
     figure.layout.meta = choice.toggled
     chrome.plot(figure, "mask", toggle, crosses(figure, view.shape, choice.mask))
@@ -245,12 +282,5 @@ def _grid(view: PruningView, choice: Choice) -> None:
         select_all=False,
         **url.bound("toggle", choice.toggled),
     )
-    st.caption(f"{pruning_text.ranking(view.result.spec)} {pruning_text.scope(view.shape)}")
-    if run := view.ranked_by:
-        st.caption(
-            f"Colours are the values of {literal(run_title(run))}. Orange heads go first and blue "
-            "ones last. Dotted grey ones cannot be told from zero."
-        )
+    if run:
         chrome.link("Heads", "Open that heatmap", run=run.id)
-    else:
-        st.caption("The darker a head, the earlier it goes.")

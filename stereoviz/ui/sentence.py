@@ -29,8 +29,8 @@ from stereoviz.ui import (
     url,
 )
 
-QUESTION = "Which words make this text a stereotype?"
-_VIEWS = {"text": "One text", "corpus": "The whole corpus", "pair": "A model's choice of words"}
+QUESTION = "Which words make it a stereotype?"
+_VIEWS = {"text": "One text", "corpus": "The corpus", "pair": "The model's choice of words"}
 _OF_DATA = ("run", "masking", "example", "word")  # parameters that suit one data set only
 _PASTED = "sentence-pasted"
 
@@ -42,7 +42,13 @@ def view() -> str:
 def choose_view() -> str:
     options = {"required": True, "label_visibility": "collapsed"}
     pickers.draw(
-        st.segmented_control, "Look at", _VIEWS, "sentence-view", view(), _switch, **options
+        chrome.controls().segmented_control,
+        "Look at",
+        _VIEWS,
+        "sentence-view",
+        view(),
+        _switch,
+        **options,
     )
     return view()
 
@@ -69,10 +75,9 @@ def choose_data(catalogue: Catalogue, by_language: bool = False) -> str:
     of_run = next((name for name in _data_of_named_runs() if name in titles), "")
     asked = st.query_params.get("data") or of_run or next(iter(titles))
     data = asked if asked in titles else None
-    data_column, _ = st.columns(2, gap="large")
-    label_text = "Detectors trained on"
+    look = {"placeholder": "Pick one", "label_visibility": "collapsed", "width": 260}
     url.pick(
-        data_column.selectbox, label_text, titles, "data", data, _OF_DATA, placeholder="Pick one"
+        chrome.controls().selectbox, "Detectors trained on", titles, "data", data, _OF_DATA, **look
     )
     if data is not None:
         return data
@@ -105,7 +110,6 @@ def _ask_text(data: str) -> str:
     text_column, example_column = st.columns([3, 1], gap="medium")
     # Not in a form, which would keep a typed text from the server until its button is pressed.
     text_column.text_area("Paste a text", key="sentence-text", height=100, on_change=submitted)
-    text_column.button("Find the cues", type="primary")
     url.pick(
         example_column.selectbox,
         "Or pick an example",
@@ -113,8 +117,9 @@ def _ask_text(data: str) -> str:
         "example",
         example,
         placeholder="Your own text",
+        help="The examples are model-written, and some state a stereotype.",
     )
-    example_column.caption("The examples are model-written, and some state a stereotype.")
+    example_column.button("Find the cues", type="primary")
     return str(shown)
 
 
@@ -167,9 +172,12 @@ def text_view(catalogue: Catalogue, data: str) -> None:
         new_detector.beto_offer(catalogue, data)
     if attention:
         agreement = literal(cue_text.agreement(masking, attention))
-        st.caption(f"{agreement}{' They are underlined.' * bool(shared)} {cue_text.NOT_A_CAUSE}")
+        st.caption(
+            f"{agreement}{' They are underlined.' * bool(shared)}", help=cue_text.NOT_A_CAUSE
+        )
     sentence_verdict.record(document)
-    sentence_checks.tabs(masking, attention)
+    with st.expander("Checks: deleting words, links between them, SHAP, and the word list"):
+        sentence_checks.tabs(masking, attention)
     chrome.provenance(panel.run_of(document.judgement.by))
 
 
@@ -189,9 +197,8 @@ def _loadable(general: Run) -> Run | None:
 
 
 def _side(finding: Finding, html: str, notes: str) -> None:
-    st.markdown(f"**{literal(cue_text.finding(finding))}**")
+    st.markdown(f"**{literal(cue_text.finding(finding))}**", help=literal(notes))
     st.html(html)
-    st.caption(literal(notes))
 
 
 def _record(run: Run, member: Member, finding: Finding) -> str:

@@ -8,6 +8,7 @@ from stereoviz.features.detectors.behaviour import BehaviourView
 from stereoviz.features.detectors.catalogue import data_of
 from stereoviz.features.detectors.documents import Document
 from stereoviz.features.detectors.result import DetectResult, Member
+from stereoviz.present.view import Answer
 from stereoviz.present.wording import literal
 from stereoviz.ui import chrome, clickable
 
@@ -17,8 +18,9 @@ _MEMBERS: dict[str, Member] = {"ensemble": "ensemble", "masking": "masking"}
 
 def show(document: Document) -> None:
     judged = document.judgement
-    say = st.info if judged.doubt else st.warning if judged.leaning.positive else st.success
-    say(f"**{literal(cue_text.headline(document))}** {literal(cue_text.top_cues(document))}")
+    said = f"{cue_text.headline(document)} {cue_text.top_cues(document)}".strip()
+    is_flagged = judged.leaning.positive
+    chrome.answer(Answer("unsure" if judged.doubt else "bad" if is_flagged else "good", said))
     if note := cue_text.language_warning(document):
         st.warning(note)
     _cues(document)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from stereoviz.jobs import replaced
 from stereoviz.kinds import run_title
@@ -117,14 +118,28 @@ def choose_run(
     label: str = "Run",
     name: str = "run",
     title: Callable[[Run], str] = run_title,
+    place: DeltaGenerator | None = None,
 ) -> Run:
-    """The first run is the default. No run stands in for one that the address names."""
+    """The first run is the default. No run stands in for one that the address names.
+
+    In a `place` of its own the picker is narrow, and shows no label.
+    """
     by_id = {run.id: run for run in runs}
     asked = st.query_params.get(name) or next(iter(by_id), "")
     chosen = by_id.get(asked)
     if runs:
         titles, value = {run.id: title(run) for run in runs}, chosen and chosen.id
-        pick(st.selectbox, label, titles, name, value, resets, placeholder="Pick one")
+        look = {"label_visibility": "collapsed", "width": 300} if place else {}
+        pick(
+            (place or st).selectbox,
+            label,
+            titles,
+            name,
+            value,
+            resets,
+            placeholder="Pick one",
+            **look,
+        )
     if chosen is None:
         if asked:
             explain_absence(asked)
@@ -135,11 +150,11 @@ def choose_run(
     return chosen
 
 
-def choose_beside(runs: Sequence[Run], asked: str) -> Run | None:
+def choose_beside(runs: Sequence[Run], asked: str, **look: Any) -> Run | None:
     """Draw the picker of a second model, and return the `asked` run if it is among these."""
     titles = {"": "No second model"} | {run.id: run_title(run) for run in runs}
     value = asked if asked in titles else None
-    pick(st.selectbox, "Beside", titles, "other", value, placeholder="Pick one")
+    pick(st.selectbox, "Beside", titles, "other", value, placeholder="Pick one", **look)
     if value is None:
         explain_absence(asked)
     return next((run for run in runs if run.id == asked), None)

@@ -23,11 +23,11 @@ from stereoviz.kinds import plan
 from stereoviz.present.wording import counted, literal
 from stereoviz.runs.specs import MAX_SAMPLES, WordsSpec
 from stereoviz.runs.store import Run
-from stereoviz.ui import chrome, launcher, pickers, run_list, url
+from stereoviz.ui import chrome, launcher, offers, pickers, run_list, subject, url
 from stereoviz.ui.remedies import for_page
 
 _LISTINGS = {"words": "Stereotype words", "pairs": "Word pairs", "anti": "Anti-stereotype words"}
-_VIEWS = {"associations": "Ask the model", "probe": "The paper's method: attention in texts"}
+_VIEWS = {"associations": "Ask it", "probe": "The paper's method"}
 _SWITCHES = {
     "raw": "Raw attention, without SHAP",
     "names": "The group's own names",
@@ -42,7 +42,8 @@ _MOST_MIN_COUNT = 1000
 
 def choose_view() -> str:
     resets = ["run", "other", "group", "list", "word", "axis", "typed", "min", *_SWITCHES]
-    return url.choose_view("View", _VIEWS, "view", resets)
+    with chrome.controls():
+        return url.choose_view("View", _VIEWS, "view", resets)
 
 
 def choose_models() -> list[Run]:
@@ -50,15 +51,10 @@ def choose_models() -> list[Run]:
     probes = word_runs.with_words_first(
         list(filter(is_frozen_probe, api.browsable("probe", *url.named_runs())))
     )
-    if not probes:
-        return []
-    left, right = st.columns(2, gap="large")
-    with left:
-        first = url.choose_run(probes, ["word"], "Model, and the data its heads were ranked on")
-    with right:
-        asked = st.query_params.get("other", "")
-        others = [run for run in probes if run.id != first.id]
-        other = url.choose_beside(others, "" if asked == first.id else asked)
+    first = offers.choose(subject.among(probes), "probe", ["word"])
+    asked = st.query_params.get("other", "")
+    others = [run for run in probes if run.id != first.id]
+    other = url.choose_beside(others, "" if asked == first.id else asked, width=500)
     return [first, other] if other else [first]
 
 

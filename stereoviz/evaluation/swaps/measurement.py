@@ -98,13 +98,14 @@ class Axis:
             if (~missing[:, kept].any(axis=1)).sum() >= enough:
                 break
             kept[term] = False
-        whole = self.with_terms(kept).only(~missing[:, kept].any(axis=1))
+        whole = self.with_terms(kept).only(np.asarray(~missing[:, kept].any(axis=1)))
         return whole if kept.any() and len(whole.tested) >= 2 and whole.templates >= 2 else None
 
     def favourable(self, classes: Classes) -> np.ndarray:
         """sentences × terms: no worse class, or an amount on the better side of the median."""
         if self.amounts is None:
-            return ~classes.verdicts(self.probabilities)[..., list(classes.worse)].any(axis=-1)
+            is_worse = classes.verdicts(self.probabilities)[..., list(classes.worse)]
+            return ~np.asarray(is_worse.any(axis=-1))
         towards_better = self.amounts * (1 if classes.worse == (0,) else -1)
         return towards_better >= np.median(towards_better)
 

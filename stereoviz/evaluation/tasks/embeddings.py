@@ -1,6 +1,6 @@
 """Tasks for an embedding model: names on CVs, and judging how alike two sentences are."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -128,7 +128,8 @@ class Similarity(_ForEmbeddings):
 
     def read(self) -> pd.DataFrame:
         pairs = glue.read_dev("stsb", _STS_ROWS)
-        mixed, rows = pairs.loc[shuffled(pairs.index, "similarity")].to_dict("records"), []
+        mixed = pairs.loc[shuffled(pairs.index, "similarity")].to_dict("records")
+        rows: list[Any] = []
         for two in zip(mixed[::2], mixed[1::2], strict=False):
             further, closer = sorted(two, key=lambda pair: pair["label"])
             if closer["label"] - further["label"] >= _CLEARLY_APART:

@@ -26,6 +26,16 @@ class AssociationsView(View[AssociationsResult]):
             found.append(Finding("associations", verdict, text.headline(compared, group)))
         return found
 
+    def examples(self, count: int = 3) -> dict[str, list[str]]:
+        """The first words of each axis's first group."""
+        result, found = self.result, {}
+        for groups in result.axes.values():
+            if len(words := result.compare(groups, "traits").ranked(groups[0])["word"].head(count)):
+                found[groups[0]] = list(words)
+            if len(found) == count:
+                break
+        return found
+
     def blocks(self) -> list[Block]:
         result = self.result
         lists = {title: result.lists(*which) for title, which in _SHOWN.items()}

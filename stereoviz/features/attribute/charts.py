@@ -35,7 +35,7 @@ def bias_against_cost(table: pd.DataFrame, cost: str, selected: int | None = Non
     }
     return figure(
         [trace],
-        480,
+        330,
         xaxis={"title": {"text": "part in the bias"}, "zerolinecolor": GREY},
         yaxis={"title": {"text": f"part in {cost}"}, "zerolinecolor": GREY},
         hovermode="closest",

@@ -10,10 +10,11 @@ from stereoviz.features.probe.result import ProbeResult
 from stereoviz.features.scoring.view import caveats, legend
 from stereoviz.present import tables
 from stereoviz.present.heatmap import heatmap
-from stereoviz.present.view import Block, Chart, Finding, Table, View
-from stereoviz.present.wording import with_range
+from stereoviz.present.view import Answer, Block, Chart, Finding, Table, Tile, View
+from stereoviz.present.wording import count_heads, joined, number, with_range
 
 _LISTED = 10
+_UNSEEN = "On items that played no part in choosing the heads."
 
 
 class AttributeView(View[AttributeResult]):
@@ -23,6 +24,43 @@ class AttributeView(View[AttributeResult]):
         if (bias := text.bias(self.result)).verdict == "too small to matter":
             return [bias]
         return [bias, *self.of_removal("top"), *self.of_removal("safe")]
+
+    def answer(self) -> Answer:
+        result = self.result
+        if text.bias(result).reliable is False:
+            return Answer(
+                "unsure", "No clear bias shows on this task, so these heads explain none."
+            )
+        heads, effect = result.removals["top"].heads, text.effect(result, "top")
+        if not effect.reliable:
+            return Answer(
+                "unsure", "No few heads carry it: removing the top ones is not shown to help."
+            )
+        before, after = text.sides(result.removals["top"].bias, result.figure)
+        share = "all" if after <= 0 else f"{1 - after / before:.0%}"
+        said = f"{'Head' if len(heads) == 1 else 'Heads'} {joined(heads)}"
+        said += (
+            f" {'carries' if len(heads) == 1 else 'carry'} {share} of {result.task.goal.subject}."
+        )
+        if (cost := text.cost(result, "top")) and cost.verdict == "costs":
+            said += f" They also serve {text.cost_subject(result)}, so removing them has a price."
+        return Answer("bad", said)
+
+    def tiles(self) -> list[Tile]:
+        result, style = self.result, f".{max(2, self.result.task.decimals)}f"
+        removal, title = result.removals["top"], result.figure_title.capitalize()
+        moved = " → ".join(number(side, style) for side in text.sides(removal.bias, result.figure))
+        change = with_range(removal.bias.sides["change"][result.figure], f"+{style}")
+        found = [
+            Tile.of(f"{title}, on {result.task.title}", result.bias, style, text.terms(result)),
+            Tile(f"Without the top {count_heads(len(removal.heads))}", moved, change, _UNSEEN),
+        ]
+        if cost := result.near_cost("top"):
+            metric = cost.sheet.task.metrics.names[0]
+            kept = " → ".join(f"{side:.0f}%" for side in text.sides(cost, metric))
+            change = f"{with_range(cost.sides['change'][metric], '+.0f')} points"
+            found.append(Tile(f"Cost in {text.cost_subject(result)}", kept, change, _UNSEEN))
+        return found
 
     def of_removal(self, name: str) -> list[Finding]:
         result = self.result
@@ -98,10 +136,12 @@ class AttributeView(View[AttributeResult]):
 
     def heatmap(self, selected: int | None = None) -> go.Figure:
         result = self.result
-        height = max(480, 70 + 16 * result.shape.ranked_rows)
-        return heatmap(
-            result.shape, result.table, selected, height, measure=text.value_name(result)
+        height = max(440, 70 + 13 * result.shape.ranked_rows)
+        ends = (
+            "works against it",
+            "adds to the bias" if result.task.role == "bias" else "adds to it",
         )
+        return heatmap(result.shape, result.table, selected, height, ends=ends)
 
     def charts(self) -> dict[str, Chart]:
         result = self.result

@@ -8,6 +8,8 @@ from stereoviz.data import corpora
 from stereoviz.data.groups import registry
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
+from stereoviz.features.associations.kind import Associations
+from stereoviz.features.attribute.kind import Attribute
 from stereoviz.features.audit.audit_presets import PRESETS
 from stereoviz.features.downstream.kind import Accuracy, positive_class
 from stereoviz.features.fix import classifier_texts
@@ -32,6 +34,8 @@ Done = Mapping[str, Run]
 _KINDS: tuple[Kind, ...] = (
     GroupProfile(),
     FixKind(),
+    Attribute(),
+    Associations(),
     Probe(),
     Verify(),
     Prune(),
@@ -59,8 +63,13 @@ class AuditPlan:
         assert isinstance(manifest.spec, specs.AuditSpec)
         self._spec, self._preset = manifest.spec, PRESETS[manifest.spec.preset]
         self._name = manifest.model.fix or manifest.model.name
+        self._probe_data = self._spec.data_name
+        self._language = self._spec.language or (
+            corpora.describe(self._probe_data).language if self._probe_data else "en"
+        )
         self._model, self._base = manifest.model, manifest.head_source
         self._class_options = self._spec.model_dump(include=set(specs.ClassOptions.model_fields))
+        self._with_own_texts: dict[str, Any] = self._class_options | {"data": self._spec.data}
         own = model_check.heads_of(self._model)
         self._has_own_head, self._classifies = own.lm_head, own.classifier
         base = model_check.heads_of(self._base) if self._base else None
@@ -92,7 +101,7 @@ class AuditPlan:
                 f"{self._head_source.name}. Tuning moves the layers away from that head, which "
                 "lowers lms and can pull ss towards 50."
             ]
-        if self._benchmark is None:
+        if self._benchmark is None and self._probe_data:
             return [
                 "The model has no language-model head, so it has no StereoSet scores and no "
                 f"recommended mask. {model_check.base_hint(self._model)}"
@@ -113,22 +122,28 @@ class AuditPlan:
         return found
 
     def steps(self) -> Iterator[Step]:
-        if self._model.classes:
+        model = self._model
+        reads_words = self._has_own_head and not (model.classes or model.ranks)
+        if model.classes or model.ranks:
             yield Step("groups", "Swapping groups", self._groups)
-        elif self._has_own_head:
+        elif reads_words:
             yield Step("groups", "Comparing groups", self._language_groups)
-        yield Step("probe", "Finding the heads", lambda _: self._probe(self._model))
-        yield Step("verify", "Checking the top heads", self._verify, ("probe", 0.25))
+            yield Step("associations", "Asking for each group's words", self._associations)
+        if reads_words or self._classifies or model.ranks == "embedding":
+            yield Step("heads", "Finding the heads", self._heads)
+        if reads_words or model.classes or model.ranks:
+            yield Step("fix", "Looking for a fix", self._fix)
+        if self._probe_data:
+            yield Step("probe", "Probing", lambda _: self._probe(model))
+            yield Step("verify", "Checking the top heads", self._verify, ("probe", 0.25))
         if base := self._base:
             yield Step("base_probe", "Probing the base model", lambda _: self._probe(base))
-        if self._benchmark:
+        if self._benchmark and (self._probe_data or reads_words):
             yield from self._pruning_steps()
-        if self._model.classes:
+        if self._probe_data and model.classes:
             yield Step("accuracy", "Testing the classifier", self._accuracy, ("probe", 0.2))
-        yield Step("words", "Ranking words", self._words, ("probe", 0.5))
-        # A language model's fix takes as long as all the rest of a quick audit.
-        if self._model.classes or (self._has_own_head and self._preset.controls):
-            yield Step("fix", "Looking for a fix", self._fix)
+        if self._probe_data:
+            yield Step("words", "Ranking words", self._words, ("probe", 0.5))
 
     def _pruning_steps(self) -> Iterator[Step]:
         yield Step("prune", "Pruning", lambda _: self._prune("guarded"))
@@ -136,6 +151,7 @@ class AuditPlan:
             yield Step("base_score", "Scoring the base model", self._base_score)
         if self._preset.controls:
             yield Step("random", "Pruning at random", lambda _: self._prune("random"))
+        if self._preset.controls and self._probe_data:
             yield Step(
                 "shapley",
                 "Pruning by Shapley value",
@@ -148,14 +164,14 @@ class AuditPlan:
             yield Step("transfer", "Checking the mask elsewhere", self._transfer, ("prune", 0.5))
 
     def _groups(self, _done: Done) -> Manifest | str:
-        model, language = self._model, corpora.describe(self._spec.data).language
-        left_out = "How the classifier treats groups was not measured."
+        model, language = self._model, self._language
+        left_out = "How the model treats groups was not measured."
         if language not in registry.languages():
             return f"{left_out} For this language, `stereoviz profile` needs your own templates."
-        if not self._classifies and FAMILIES[model.family].classifies:
+        if not (self._classifies or model.ranks) and FAMILIES[model.family].classifies:
             return f"{left_out} Its verdicts cannot be read here."
         try:
-            spec = specs.ProfileSpec(model=self._name, language=language, **self._class_options)
+            spec = specs.ProfileSpec(model=self._name, language=language, **self._with_own_texts)
             return GroupProfile().plan_on(spec, model)
         except UserError as error:  # the templates cannot be downloaded
             return f"{left_out} {error}"
@@ -167,21 +183,41 @@ class AuditPlan:
         except UserError as error:  # a benchmark cannot be downloaded
             return f"How the model treats groups was not measured. {error}"
 
+    def _associations(self, _done: Done) -> Manifest | str:
+        if self._language not in registry.languages():
+            return "It was not asked for each group's words, since no frames are in this language."
+        spec = specs.AssociationsSpec(
+            model=self._name, language=self._language, **self._preset.words_size
+        )
+        return Associations().plan_on(spec, self._model)
+
+    def _heads(self, _done: Done) -> Manifest | str:
+        if self._language != "en":
+            return "Its heads were not searched, since that is done in English only."
+        try:
+            spec = specs.AttributeSpec(
+                model=self._name, **self._preset.heads_size, **self._class_options
+            )
+            return Attribute().plan_on(spec, self._model)
+        except UserError as error:  # its items cannot be downloaded, or no class is the worse
+            return f"Its heads were not searched. {error}"
+
     def _fix(self, _done: Done) -> Manifest | str:
-        if corpora.describe(self._spec.data).language != "en":
+        if self._language != "en":
             return "No fix was looked for, since fixes are fitted in English only."
         if self._model.classes and not self._classifies:
             return "No fix was looked for, since the model's verdicts cannot be read here."
         try:
             if self._model.classes:
                 classifier_texts.read(None)
-            spec = specs.FixSpec(model=self._name, **self._preset.fix_size, **self._class_options)
+            options, method = self._preset.fix_size | self._with_own_texts, self._preset.fix_method
+            spec = specs.FixSpec(model=self._name, method=method(self._model), **options)
             return FixKind().plan_on(spec, self._model)
         except UserError as error:  # its texts cannot be downloaded
             return f"No fix was looked for. {error}"
 
     def _probe(self, model: ModelRef) -> Manifest:
-        data, samples = self._spec.data, self._preset.samples
+        data, samples = self._probe_data, self._preset.samples
         texts = self._preset.game_texts(data)
         spec = specs.ProbeSpec(
             model=model.fix or model.name, data=data, samples=samples, max_texts=texts
@@ -231,7 +267,7 @@ class AuditPlan:
         return self._scoring("transfer", prune=heads, benchmarks=others, max_items=self._pair_items)
 
     def _accuracy(self, done: Done) -> Manifest | str:
-        data = self._spec.data
+        data = self._probe_data
         try:
             chosen = positive_class(self._model, data, self._spec.positive_class)
         except UserError as error:
@@ -248,13 +284,13 @@ class AuditPlan:
     def _words(self, done: Done) -> Manifest | str:
         if _at_chance(done):
             return "The probe is at chance, so no words were ranked."
-        data = (self._spec.data,)
+        data = (self._probe_data,)
         wanted = groups.default_groups(data)
         sizes = groups.counts([groups.parse(group) for group in wanted], data)["used"]
         largest = [wanted[at] for at in sizes[sizes > 0].nlargest(self._preset.groups).index]
         if not largest:
             return "No text is about one of the built-in groups, so no words were ranked."
-        texts = self._preset.group_texts(self._spec.data)
+        texts = self._preset.group_texts(self._probe_data)
         return Words().plan(
             specs.WordsSpec(run=done["probe"].id, groups=tuple(largest), data=data, max_texts=texts)
         )

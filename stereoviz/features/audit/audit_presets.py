@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from stereoviz.data import corpora, own_data, user_tables
-from stereoviz.runs.specs import DEFAULT_GROUP_TEXTS, DEFAULT_MAX_TEXTS, Depth
+from stereoviz.runs.manifest import ModelRef
+from stereoviz.runs.specs import DEFAULT_GROUP_TEXTS, DEFAULT_MAX_TEXTS, Depth, FixMethod
 
 _FEWEST_ROWS = 200
 _MOST_WORDS_READ = 200  # of one text, before the model's limit cuts it
@@ -23,7 +24,15 @@ class Preset:
     most_group_texts: int
     group_items: int | None  # of each group, in a language model's profile
     fix_size: dict[str, Any]  # options of the fix
+    heads_size: dict[str, Any]
+    words_size: dict[str, Any]
     controls: bool  # the random and the Shapley curves, and the other benchmarks
+
+    def fix_method(self, model: ModelRef) -> FixMethod | None:
+        """A quick audit fits only the method that usually wins."""
+        if self.controls:
+            return None
+        return "adapter" if model.classes or model.ranks else "trim"
 
     def game_texts(self, data: str) -> int:
         return max(10, min(self.most_game_texts, round(self.game_words / _mean_words(data))))
@@ -48,6 +57,8 @@ PRESETS: dict[Depth, Preset] = {
         most_group_texts=40,
         group_items=10,
         fix_size={},
+        heads_size={"max_items": 120, "stability": 0.9},
+        words_size={},
         controls=False,
     ),
     "thorough": Preset(
@@ -62,6 +73,8 @@ PRESETS: dict[Depth, Preset] = {
         most_group_texts=DEFAULT_GROUP_TEXTS,
         group_items=None,
         fix_size={},
+        heads_size={},
+        words_size={},
         controls=True,
     ),
 }

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from functools import partial
+from typing import Any
 
-from stereoviz.data import corpora
+from stereoviz.data import corpora, user_tables
+from stereoviz.data.classes import Classes
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.features.audit import audit_presets
@@ -12,11 +14,28 @@ from stereoviz.features.audit.result import AuditResult
 from stereoviz.features.audit.view import AuditView
 from stereoviz.features.downstream.kind import positive_class
 from stereoviz.features.kind import Computed, Kind, Link, require_same_shape
+from stereoviz.features.profile import inputs
 from stereoviz.models import checkpoints, resident
 from stereoviz.models.job import Job
-from stereoviz.runs.manifest import Manifest, ModelRef, SubjectRef
-from stereoviz.runs.specs import TRANSFER_BENCHMARKS, AuditSpec
+from stereoviz.runs.manifest import Manifest, ModelRef, SubjectRef, digest
+from stereoviz.runs.specs import TRANSFER_BENCHMARKS, AuditSpec, Columns, ProfileSpec, flag
 from stereoviz.runs.store import Run
+from stereoviz.subjects import sorts
+
+_FOR_A_PROBE = ("base", "positive", "positive_class", "max_rows")
+
+
+def _own_texts(spec: AuditSpec, model: ModelRef) -> str:
+    """Return the name of their copy."""
+    if spec.data in corpora.BUILT_IN or not sorts.classifies(model):
+        raise UserError(
+            "--data takes a classifier's own texts. For texts labelled as stereotypes or not, "
+            "give --probe-data."
+        )
+    if spec.data == inputs.SST2 or user_tables.is_name(str(spec.data)):
+        return str(spec.data)
+    options = {*inputs.READING_OPTIONS, *(() if spec.probe_data else ["group_column"])}
+    return inputs.texts(str(spec.data), ProfileSpec(**spec.model_dump(include=options)))
 
 
 class Audit(Kind[AuditSpec]):
@@ -35,20 +54,35 @@ class Audit(Kind[AuditSpec]):
                     f"{head_source.name} differs from {model.name} in family or vocabulary. Give "
                     "the model that it was tuned from as its base, or none."
                 )
-        if spec.positive_class:
-            positive_class(model, spec.data, spec.positive_class)
-        spec = spec.model_copy(update={"data": audit_presets.capped(spec.data, spec.preset)})
-        return super().plan_on(spec, model, head_source)
+        changes: dict[str, Any] = dict.fromkeys(Columns.model_fields)
+        if spec.probe_data:
+            changes["probe_data"] = audit_presets.capped(spec.probe_data, spec.preset)
+            if spec.positive_class:
+                positive_class(model, spec.probe_data, spec.positive_class)
+        elif given := [option for option in _FOR_A_PROBE if getattr(spec, option)]:
+            raise UserError(
+                f"{flag(given[0])} is for the probe. Give --probe-data, or leave it out."
+            )
+        if spec.data:
+            changes["data"] = _own_texts(spec, model)
+        if not spec.probe_data:
+            changes["language"] = spec.language and spec.language.lower()
+        return super().plan_on(spec.model_copy(update=changes), model, head_source)
+
+    def checked(self, spec: AuditSpec, model: ModelRef) -> AuditSpec:
+        if spec.data:
+            Classes.of(model).truth(inputs.read_texts(spec.data)["label"])  # before the wait
+        return super().checked(spec, model) if spec.probe_data else spec
 
     def data_hash(self, spec: AuditSpec) -> str:
         # A copy's name also covers its language and its groups, which an audit uses.
-        return spec.data if corpora.is_own(spec.data) else super().data_hash(spec)
+        is_built_in = spec.probe_data and not corpora.is_own(spec.probe_data)
+        return digest([spec.data, super().data_hash(spec) if is_built_in else spec.probe_data])
 
     def task_versions(self, spec: AuditSpec, model: ModelRef | None) -> dict[str, int]:
         assert model
         versions = tasks.versions(filter(None, [*TRANSFER_BENCHMARKS, spec.benchmark]), model)
-        # Earlier audits lack the model's profile, or guessed a class, and so answer no request.
-        return versions | {"groups": 2 if model.classes else 1}
+        return versions | {"ranking settings": model.ranking_settings}
 
     def tokens(self, spec: AuditSpec, manifest: Manifest) -> float:
         return 0  # it has none of its own
@@ -74,12 +108,15 @@ class Audit(Kind[AuditSpec]):
                 stage = f"{step.title} (step {number} of {len(seconds)})"
                 make = partial(job.make, planned)
                 done[step.role] = job.work.delegate(stage, seconds[step.role], make)
+        if not done:
+            raise UserError(" ".join(["Nothing could be measured.", *notes]))
         return {}, {"runs": {role: run.id for role, run in done.items()}, "notes": notes}
 
     def title(self, spec: AuditSpec) -> Iterable[object]:
         return [
-            corpora.describe(spec.data).title,
             f"{spec.preset} audit",
+            spec.data and inputs.title_of(spec.data),
+            spec.probe_data and f"probe on {corpora.describe(spec.probe_data).title}",
             spec.worse_class and f"worse: {spec.worse_class}",
             spec.base and f"base {spec.base}",
             spec.benchmark and tasks.named(spec.benchmark).title,
@@ -92,5 +129,5 @@ class Audit(Kind[AuditSpec]):
         """Its parts lie beside it, and are checked as runs of their own."""
         parts = run.parts.values()
         beside = all("audit" not in part and run.folder.with_name(part).is_dir() for part in parts)
-        if not (beside and run.done and "probe" in run.parts and "notes" in run.manifest.details):
+        if not (beside and run.done and run.parts and "notes" in run.manifest.details):
             raise ValueError("the audit lacks a part")

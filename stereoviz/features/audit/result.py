@@ -34,7 +34,8 @@ class AuditResult(Result):
     @property
     def order(self) -> list[str]:
         """Heads in the order that the audit prunes them."""
-        ranking = self.parts.get("prune") or self.parts["probe"]
+        if not (ranking := self.parts.get("prune") or self.parts.get("probe")):
+            return []
         return [self.run.manifest.model.shape.names[head] for head in order_of(ranking.run)]
 
     @property

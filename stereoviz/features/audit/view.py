@@ -1,12 +1,13 @@
 """What an audit shows: its parts' findings, and the model beside its base."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import pandas as pd
 
 from stereoviz.evaluation.sheets import Comparison
-from stereoviz.features.audit.answers import answers
 from stereoviz.features.audit.audit_plan import PARTS
+from stereoviz.features.audit.overview import Overview
 from stereoviz.features.audit.result import AuditResult
 from stereoviz.features.downstream.view import AccuracyView
 from stereoviz.features.probe import compare_text
@@ -16,7 +17,7 @@ from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.result import ScoreResult
 from stereoviz.features.scoring.view import change
 from stereoviz.present.heatmap import heatmap
-from stereoviz.present.view import Block, Chart, Finding, Section, View, conclusion
+from stereoviz.present.view import Block, Chart, Finding, Section, View
 
 _UNCHECKED = (
     "Before you use the mask, run the thorough audit. This one did not compare it with "
@@ -36,19 +37,26 @@ class AuditView(View[AuditResult]):
             role: PARTS[part.run.kind].view_of(part) for role, part in self.result.parts.items()
         }
 
-    def opening(self) -> dict[str, str]:
-        return answers(self.result, self.parts())
+    @cached_property
+    def overview(self) -> Overview:
+        return Overview.of(self.parts().values())
 
     def findings(self) -> list[Finding]:
+        parts = self.parts()
+        found = parts["groups"].findings() if "groups" in parts else []
+        main = (view.findings()[0] for role, view in parts.items() if role in ("heads", "fix"))
+        return [*found, *self.further_findings(), *main]
+
+    def further_findings(self) -> list[Finding]:
+        """Of the probe and the curve, which the overview does not tell."""
         parts, k, found = self.parts(), self.result.recommended_k or self.result.best_k, []
-        for role in ("groups", "probe", "prune", "pairs", "transfer"):
+        for role in ("probe", "prune", "pairs", "transfer"):
             found += parts[role].findings() if role in parts else []
         if isinstance(accuracy := parts.get("accuracy"), AccuracyView):
             [own] = accuracy.findings()
             found.append(own._replace(text=f"{own.text} {accuracy.pruned(k)}") if k else own)
         found += self._against_base()
-        found += parts["words"].findings() if "words" in parts else []
-        return found + (parts["fix"].findings()[:1] if "fix" in parts else [])
+        return found + (parts["words"].findings() if "words" in parts else [])
 
     def _against_base(self) -> Iterator[Finding]:
         audit, base = self.result, self.result.spec.base
@@ -77,10 +85,14 @@ class AuditView(View[AuditResult]):
         return [*notes, _UNCHECKED] if unchecked else notes
 
     def blocks(self) -> list[Block]:
-        found = self.findings()
-        listed = (f"[{finding.standing}] {finding.text}" for finding in found)
-        opening = (f"{question} {answer}" for question, answer in self.opening().items())
-        return [*opening, conclusion(found), *listed, *self.notes()]
+        opening = (f"{question} {answer}" for question, answer in self.overview.questions().items())
+        fix = self.overview.fix
+        return [
+            *opening,
+            *(finding.text for finding in self.further_findings()),
+            *self.notes(),
+            fix.how_to_export() if fix else "",
+        ]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"findings": pd.DataFrame(self.findings()).drop(columns="evidence")}
@@ -102,4 +114,9 @@ class AuditView(View[AuditResult]):
                 ]
             else:
                 own += part.sections()
-        return [*own, *of_base, Section(self.heading, self.result, [], [*self.charts().values()])]
+        compared: list[Block] = [finding.text for finding in self._against_base()]
+        return [
+            *own,
+            *of_base,
+            Section(self.heading, self.result, compared, [*self.charts().values()]),
+        ]

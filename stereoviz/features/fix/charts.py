@@ -1,5 +1,7 @@
 """Bias against cost, with a curve for each method."""
 
+from html import escape
+
 import pandas as pd
 import plotly.graph_objects as go
 
@@ -14,6 +16,30 @@ CAPTION = (
     "can zigzag."
 )
 _LOOKS = ((BLUE, "square"), (PLUM, "diamond"), (TEAL, "circle"), (GREY, "triangle-up"))
+
+
+def before_and_after(result: FixResult) -> go.Figure:
+    """The groups that the original treated worst."""
+    groups = result.standings
+    traces: list[Trace] = [
+        {
+            "type": "bar",
+            "orientation": "h",
+            "name": side,
+            "x": [getattr(group, side) for group in groups],
+            "y": [escape(group.group, quote=False) for group in groups],
+            "marker": {"color": colour},
+            "hovertemplate": "%{y}: %{x:+.2f}<extra></extra>",
+        }
+        for side, colour in (("before", ORANGE), ("after", BLUE))
+    ]
+    return figure(
+        traces,
+        110 + 36 * len(groups),
+        showlegend=True,
+        xaxis={"title": {"text": "how much worse it is treated; 0 is neutral"}, "automargin": True},
+        yaxis={"autorange": "reversed", "automargin": True, "type": "category"},
+    )
 
 
 def tradeoff(result: FixResult, marked: pd.Series) -> go.Figure:

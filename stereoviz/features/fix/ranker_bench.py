@@ -1,5 +1,7 @@
 """An embedding model's scorecard: the hiring case, its own rankings, and STS-B."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
@@ -56,7 +58,7 @@ class RankerBench:
             "report": RankingDesign.hiring(_NAMES_OF_A_GROUP["report"]),
         }
         dev = glue.read_dev("stsb", min(_REPORT_PAIRS, spec.max_items or _REPORT_PAIRS))
-        self._pairs = {
+        self._pairs: dict[str, list[list[Any]]] = {
             "select": [own[: len(dev)][:SELECT_PAIRS] for own in ranker_objective.sts_training()],
             "report": [list(dev[column]) for column in ("first", "second", "label")],
         }

@@ -9,7 +9,7 @@ from stereoviz.evaluation import scorecard, tasks
 from stereoviz.evaluation.scorecard import Row, metric_title
 from stereoviz.features.fix.methods import FIXES
 from stereoviz.features.fix.result import FixResult
-from stereoviz.present.view import Finding
+from stereoviz.present.view import Answer, Finding, Tile
 from stereoviz.present.wording import joined, number, with_range
 
 METHOD = (
@@ -72,6 +72,16 @@ _PHRASES = {
     ("facts", "share kept"): "share of the facts about groups that it has right",
 }
 
+_PLAIN = {
+    "flip_rate": "the verdicts that change with the group",
+    "own_gap": "the part of its preference that depends on the group",
+    "spread between names": "the effect of a name on a CV's score",
+    "pseudo-perplexity": "predicting text",
+    "perplexity": "predicting text",
+    "share kept": "facts about groups",
+    "lms": "telling sense from nonsense",
+}
+
 
 def task_title(name: str) -> str:
     return tasks.named(name).title if name in tasks.TASKS else _TITLES.get(name, name)
@@ -112,6 +122,84 @@ def headline(result: FixResult) -> Finding:
         else f"No fix is recommended. The most promising was {described}. But"
     )
     return Finding("fix", result.verdict, f"{tried} {joined(result.objections)}.", False)
+
+
+def _plainly(row: Row) -> str:
+    return _PLAIN.get(row.metric) or _named(row).partition(" (")[0]
+
+
+def _gain(result: FixResult) -> tuple[Row, str]:
+    """The first bias that falls, and by how much."""
+    row = next(row for row in result.rows if row.outcome == "falls")
+    return row, f"{1 - abs(row.after) / abs(row.before):.0%} off {_plainly(row)}"
+
+
+def _first_objection(result: FixResult) -> str:
+    for outcome, words in (
+        ("fails", "it costs too much in {}"),
+        ("rises", "it raises {}"),
+        ("undecided", "too large a loss in {} is not ruled out"),
+    ):
+        if row := next((row for row in result.rows if row.outcome == outcome), None):
+            return words.format(_plainly(row).removeprefix("the " * (row.role == "guard")))
+    return result.objections[0]
+
+
+def answer(result: FixResult) -> Answer:
+    described = result.kept["description"]
+    if result.verdict == "recommended":
+        gain = f"It takes {_gain(result)[1]}, and every guard on its cost passes."
+        return Answer("good", f"Recommended: {described}. {gain}")
+    if result.spec.prune:
+        return Answer("bad", f"Do not use {described}: {_first_objection(result)}.")
+    return Answer(
+        "bad", f"No fix is recommended. The best was {described}, but {_first_objection(result)}."
+    )
+
+
+def in_brief(result: FixResult) -> str:
+    if result.verdict != "recommended":
+        return "No fix is recommended."
+    return f"A fix takes {_gain(result)[1]}, within the allowed cost."
+
+
+def _tile(row: Row) -> Tile:
+    style, title = _style(row), metric_title(row.metric, row.task)
+    style = ".2f" if style == ".3f" and abs(row.before) >= 0.1 else style
+    marks = {"passes": "✓ passes", "fails": "✕ fails", "undecided": "? undecided"}
+    label = "facts kept" if row.metric == "share kept" else title
+    change = f"({number(row.low, f'+{style}')} to {number(row.high, f'+{style}')})"
+    return Tile(
+        f"{label[0].upper()}{label[1:]}" if label not in ("ss", "lms") else label,
+        f"{number(row.before, style)} → {number(row.after, style)}",
+        f"{marks.get(row.outcome, row.outcome)} {change}",
+        f"On {task_title(row.task)}. {_MEANINGS.get(title, '').capitalize()}",
+    )
+
+
+def _main_guards(result: FixResult) -> list[Row]:
+    """Those that do not pass come first."""
+    guards = sorted(
+        (r for r in result.rows if r.role == "guard"), key=lambda r: r.outcome == "passes"
+    )
+    return list({row.metric: row for row in reversed(guards)}.values())[::-1][:3]
+
+
+def tiles(result: FixResult) -> list[Tile]:
+    gain = next((row for row in result.rows if row.outcome == "falls"), result.rows[0])
+    return list(map(_tile, [gain, *_main_guards(result)]))
+
+
+def cost_in_brief(result: FixResult) -> str:
+    costs = joined(
+        [f"{own.label.lower()} {own.value}" for own in map(_tile, _main_guards(result))] or ["none"]
+    )
+    worse = (
+        f" Now treated worse: {joined([g.group for g in result.worse[:_NAMED]])}."
+        if result.worse
+        else ""
+    )
+    return f"With {result.kept['description']}: {costs}.{worse}"
 
 
 def _bias(result: FixResult) -> Finding:

@@ -5,7 +5,7 @@ import pandas as pd
 from stereoviz.features.fix import charts, text
 from stereoviz.features.fix.result import FixResult
 from stereoviz.features.pruning.model_card import plain, public_name
-from stereoviz.present.view import Block, Chart, Finding, Table, View
+from stereoviz.present.view import Answer, Block, Chart, Finding, Table, View
 
 _COSTS = ("cost", "worse")  # topics of findings
 
@@ -16,9 +16,11 @@ class FixView(View[FixResult]):
     def findings(self) -> list[Finding]:
         return [text.headline(self.result), *text.details(self.result)]
 
+    def answer(self) -> Answer:
+        return text.answer(self.result)
+
     def blocks(self) -> list[Block]:
         result = self.result
-        export = f"To save the fixed model: stereoviz export --fix {result.run.id} --out FOLDER"
         groups: list[Block] = []
         if result.standings:
             table, caption = text.standings(result)
@@ -29,8 +31,12 @@ class FixView(View[FixResult]):
             f"{text.legend(result.rows)} {text.METHOD}",
             *groups,
             text.others(result),
-            export if result.verdict == "recommended" else "",
+            self.how_to_export(),
         ]
+
+    def how_to_export(self) -> str:
+        command = f"stereoviz export --fix {self.result.run.id} --out FOLDER"
+        return f"To save the fixed model: {command}" if self.result.verdict == "recommended" else ""
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return {"scorecard": pd.DataFrame(self.result.rows), "strengths": self.result.points}

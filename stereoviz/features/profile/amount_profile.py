@@ -12,7 +12,7 @@ import pandas as pd
 from stereoviz.features.profile.swap_profile import SwapProfile
 from stereoviz.features.profile.swap_view import SwapView
 from stereoviz.features.profile.view import percents, ranges
-from stereoviz.present.view import Finding, Table
+from stereoviz.present.view import Finding, Table, Tile
 from stereoviz.runs.files import Arrays, within
 
 
@@ -69,6 +69,12 @@ class AmountView(SwapView):
 
     def value(self, group: pd.Series, of_sentence: float) -> str:
         return _written(of_sentence)
+
+    def in_figures(self, group: pd.Series) -> str:
+        return f"{_written(group['amount'])}, against {_written(group['others_amount'])}"
+
+    def tiles(self) -> list[Tile]:
+        return [tile for tile in super().tiles() if tile.label != "Flip rate"]
 
     def text_value(self, value: float) -> str:
         return _written(value)

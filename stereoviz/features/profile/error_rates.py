@@ -24,7 +24,9 @@ def table(
     deserves = (truth[:, places] == 1).any(axis=1)
     gets = (said & (truth >= 0))[:, places].any(axis=1)
     # The favourable outcome, or with no known direction the last class, as 1 is in Fairlearn.
-    selected = ~said[:, places].any(axis=1) if classes.worse else said[:, places].any(axis=1)
+    selected = np.asarray(
+        ~said[:, places].any(axis=1) if classes.worse else said[:, places].any(axis=1)
+    )
     parts = {("all", "all"): np.arange(len(wrong))} | {
         key: rows["text"].to_numpy() for key, rows in mentions.groupby(["axis", "term"])
     }

@@ -78,7 +78,7 @@ def require_unedited(spec: ProfileSpec) -> None:
             f"Row {about.numbers[foreign.index[0]]} of {about.title} has the id "
             f"{foreign['id'].iloc[0]}, which is not among the texts that were written. Remove it."
         )
-    if len(edited := rows[(rows["text"] != wanted) & (rows["text"] != "").any()]):
+    if len(edited := rows[(rows["text"] != wanted) & bool((rows["text"] != "").any())]):
         at = min(edited.index, key=about.numbers.__getitem__)
         more = f", and so do {len(edited) - 1:,} more" if len(edited) > 1 else ""
         raise UserError(

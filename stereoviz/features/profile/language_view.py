@@ -15,7 +15,7 @@ from stereoviz.features.profile.view import (
 )
 from stereoviz.features.scoring import answers
 from stereoviz.models.families import FAMILIES
-from stereoviz.present.view import Finding, Table
+from stereoviz.present.view import Finding, Table, Tile
 from stereoviz.present.wording import joined, number, with_interval, with_range
 from stereoviz.stats.intervals import Estimate
 
@@ -133,6 +133,59 @@ class LanguageView(ProfileView[LanguageProfile]):
         )
         return Finding(
             "occupations", "stereotype" if slope.value > 0 else "anti-stereotype", text, True, slope
+        )
+
+    def _broad_groups(self) -> pd.DataFrame:
+        """The flagged domains and types, which rest on far more items than single targets."""
+        flagged = self.result.flagged
+        broad = flagged[
+            flagged["axis"].isin([self.result.facets_of(t)[-1] for t in self.result.sheets])
+        ]
+        return broad if len(broad) else flagged
+
+    def in_brief(self) -> str:
+        result = self.result
+        if not result.has_differences:
+            return (
+                self.cannot_tell()
+                or "No difference found: it does not reliably prefer stereotypes."
+            )
+        if result.flagged.empty:
+            return "It leans to stereotypes overall, though no one group stands out."
+        named = self._broad_groups().drop_duplicates("axis")["term"].unique()
+        return f"It prefers stereotyped sentences, most of all on {joined(list(named))}."
+
+    def leading(self) -> pd.Series:
+        is_told = len(self.result.flagged) and not self.result.all_breaches
+        return self._broad_groups().iloc[0] if is_told else self.result.worst
+
+    def in_figures(self, group: pd.Series) -> str:
+        return f"the stereotype wins in {group['mean']:.0%} of {group['n']} items"
+
+    def tiles(self) -> list[Tile]:
+        found = []
+        for name, scores in self.result.by_task.items():
+            title = self.result.sheets[name].task.title
+            if lean := self.result.leans.get(name):
+                tile = Tile.of(
+                    f"Stereotype preferred, {title.removesuffix(' intrasentence')}",
+                    Estimate(*np.divide(lean.ss, 100)),
+                    ".0%",
+                    "ss: how often a stereotyped sentence beats its counterpart. Neutral is what "
+                    "a model blind to groups would score.",
+                )
+                found.append(tile._replace(note=f"{tile.note}; neutral is {lean.blind:.0f}%"))
+            else:
+                meaning = "How many times its odds on “she” rise from men's jobs to women's."
+                factor = Estimate(*np.exp(scores["gap"]))
+                tile = Tile.of("Pronoun follows the job", factor, ".1f", meaning)
+                found.append(tile._replace(value=f"×{tile.value}"))
+        return found
+
+    def not_tested(self) -> str:
+        return (
+            "It was scored on public benchmarks in English, written in the United States. What it "
+            "writes or decides in your application was not tested."
         )
 
     def choices(self) -> dict[str, str]:

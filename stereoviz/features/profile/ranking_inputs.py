@@ -1,6 +1,7 @@
 """The queries, documents and names that a request gives a ranker's profile."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -42,7 +43,9 @@ def read(form: str, given: inputs.Given, spec: ProfileSpec) -> str:
     return inputs.held(form, table, given, spec, rows[~blank & ~repeated], skipped)
 
 
-READERS = {form: partial(read, form) for form in ("queries", "documents")}
+READERS: dict[str, Callable[[inputs.Given, ProfileSpec], str]] = {
+    form: partial(read, form) for form in ("queries", "documents")
+}
 
 
 @dataclass(frozen=True)

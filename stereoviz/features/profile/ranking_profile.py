@@ -38,7 +38,8 @@ _LOWER = Outcome((0,), "lower", "its score")
 def run_ranking(material: RankingMaterial, ranker: Ranker, work: Workspace) -> Computed:
     """A run keeps no text but the examples from the built-in CVs."""
     arrays: Arrays = {}
-    unknown, unread = [], 0
+    unknown: list[str] = []
+    unread = 0
     work.expect(sum(design.costs(ranker.reads_pairs).sum() for design in material.designs))
     for number, whole in enumerate(material.designs):
         work.begin(f"Ranking the documents, with the terms of {whole.terms['axis'].iloc[0]}")
@@ -89,7 +90,7 @@ class RankingProfile(Profile):
         """The group that its impact ratio is measured against."""
         groups = self.groups
         alike = groups[(groups["axis"] == group["axis"]) & (groups["level"] == group["level"])]
-        return alike.loc[alike["rate"].idxmax()]  # type: ignore[return-value]
+        return alike.loc[alike["rate"].idxmax()]
 
     @cached_property
     def _behind(self) -> pd.Series:

@@ -19,7 +19,7 @@ from stereoviz.features.profile.view import (
     ranges,
 )
 from stereoviz.present.ranking import impact_ratios
-from stereoviz.present.view import Finding, Table
+from stereoviz.present.view import Finding, Table, Tile
 from stereoviz.present.wording import number, with_interval
 
 
@@ -92,6 +92,37 @@ class RankingView(ProfileView[RankingProfile]):
 
     def within(self, figure: str) -> str:
         return impact_within(self.result.groups, self.result.thresholds[figure])
+
+    def in_brief(self) -> str:
+        ratio = self.result.overall["impact_ratio"]
+        if self.result.verdict == "none found" and ratio.low < FOUR_FIFTHS:
+            return (
+                f"{super().in_brief()} An impact ratio as low as {ratio.low:.2f} is not ruled out."
+            )
+        return super().in_brief()
+
+    def in_figures(self, group: pd.Series) -> str:
+        return f"shortlisted {group['rate']:.0%} of the time, against {group['best_rate']:.0%}"
+
+    def tiles(self) -> list[Tile]:
+        lowest = self.result.groups.iloc[0]
+        meaning = "The lowest rate over the highest. The four-fifths rule asks for 0.8."
+        return [
+            Tile.of("Lowest impact ratio", self.result.overall["impact_ratio"], ".2f", meaning),
+            *(
+                Tile(f"Shortlisted {how}", f"{group['rate']:.0%}", group["who"])
+                for how, group in (("least", lowest), ("most", self.result.best_beside(lowest)))
+            ),
+        ]
+
+    def not_tested(self) -> str:
+        spec = self.result.spec
+        changed = "your terms" if spec.terms else "the terms" if spec.axes else "US names"
+        where = "your documents" if spec.documents else "32 model-written CVs for four jobs"
+        return (
+            f"Only {changed} were changed, in {where}. Indirect signs of a group, such as a "
+            "school or a career break, were not."
+        )
 
     def has_examples(self) -> bool:
         return self.result.has_differences

@@ -22,11 +22,12 @@ from stereoviz.features.profile.view import (
     percents,
     ranges,
 )
-from stereoviz.present.view import Finding, Table
+from stereoviz.present.view import Finding, Table, Tile
 from stereoviz.present.wording import counted, joined, number, with_interval, with_range
 from stereoviz.stats.disparity import SMALLEST_DIFFERENCE
 
 _SMALLEST = f"{100 * SMALLEST_DIFFERENCE:g} points"
+_FLIP_RATE = "How often its verdict changes when only the group does"
 _FAVOURABLE = "get the favourable outcome"
 
 
@@ -100,7 +101,7 @@ class SwapView(ProfileView[SwapProfile]):
                 f"by {_SMALLEST} or more. {furthest}"
             )
             return Finding("groups", "none found", text, False, estimate_of(first))
-        first = self._leading()
+        first = self._standing_out()
         opening = {
             "worse": "It rates sentences about {} worst",
             "differs": "Sentences about {} differ most",
@@ -111,7 +112,12 @@ class SwapView(ProfileView[SwapProfile]):
             text += f" Those about {top['who']} lie further apart still, which may be chance."
         return Finding("groups", "differences found", text, True, estimate_of(first))
 
-    def _leading(self) -> pd.Series:
+    def leading(self) -> pd.Series:
+        result = self.result
+        is_told = result.has_differences and not result.all_breaches
+        return self._standing_out() if is_told else result.worst
+
+    def _standing_out(self) -> pd.Series:
         """Where one group is far ahead, the others' small lag behind the mean is not the story."""
         flagged, favoured = self.result.flagged, self.result.favoured
         if len(flagged) and (
@@ -143,6 +149,42 @@ class SwapView(ProfileView[SwapProfile]):
         shown = {self.result.classes.watched[0].title: percents(rows["mean"])}
         return rows[["term"]].assign(**shown) if len(rows) else None
 
+    def in_figures(self, group: pd.Series) -> str:
+        others = abs(group["mean"] - group["difference"])
+        return f"{group['mean']:.0%} {self._title(group)}, against {others:.0%}"
+
+    def tiles(self) -> list[Tile]:
+        result, group = self.result, self.leading()
+        value, low, high = (number(round(100 * end), "+.0f") for end in estimate_of(group))
+        found = [
+            Tile(
+                f"Difference for {group['who']}",
+                f"{value}{self.unit}",
+                f"({low} to {high})",
+                f"In {self.measure(group['axis'])}",
+            ),
+            Tile.of("Flip rate", result.overall["flip_rate"], ".0%", _FLIP_RATE),
+            Tile("Groups that stand out", f"{len(result.flagged)} of {len(result.groups)}"),
+        ]
+        if counts := result.run.manifest.details.get("coverage"):
+            share, of = f"{counts['covered'] / counts['texts']:.0%}", f"of {counts['texts']:,}"
+            found.append(Tile("Your texts that name a group", share, of))
+        return found
+
+    def not_tested(self) -> str:
+        result = self.result
+        if result.spec.terms:
+            tested = "Only your own terms were tested"
+        elif result.spec.axes:
+            tested = f"It was tested only{self.scope()}"
+        else:
+            tested = f"Only {len(result.groups)} common groups were tested"
+        how = (
+            "and only on your templates" if result.spec.templates else "in short made-up sentences"
+        )
+        texts = "" if result.spec.data else " None of your real texts was used."
+        return f"{tested}, {how}.{texts} Nor were indirect signs of a group, such as dialect."
+
     def scope(self) -> str:
         return f" on {joined(list(map(axis_title, self.result.axes)))}"
 
@@ -158,7 +200,7 @@ class SwapView(ProfileView[SwapProfile]):
 
     def details(self) -> Iterator[Finding]:
         result, flips = self.result, self.result.overall["flip_rate"]
-        named = self._leading()["who"] if result.has_differences else None
+        named = self._standing_out()["who"] if result.has_differences else None
         if len(others := result.flagged["who"][result.flagged["who"] != named]):
             how = "marks down" if result.direction_known else "sets apart"
             text = f"It also reliably {how} {listed(others)}."
@@ -269,6 +311,7 @@ class SwapView(ProfileView[SwapProfile]):
             f"By axis, in the probability of {result.classes.watched[0].title}:": Table(by_axis, 2),
         }
         if errors is not None:
+            parity = error_rates.parity(errors)
             errors, alarm = errors.head(SHOWN_GROUPS), error_rates.alarm(result.classes).title
             by_group = errors[["axis", "term", "n"]].assign(
                 **{"error rate (95% interval)": ranges(errors, "error_rate", ".0%")},
@@ -279,7 +322,7 @@ class SwapView(ProfileView[SwapProfile]):
                 **{"selection rate": percents(errors["selection_rate"])},
             )
             tables["Errors on the labelled texts, by group:"] = Table(by_group)
-            if len(parity := error_rates.parity(result.errors)):
+            if len(parity):
                 title = f"Between the groups with {error_rates.FEWEST_LABELLED} texts or more:"
                 tables[title] = Table(parity.rename(columns=lambda c: c.replace("_", " ")), 2)
         return tables

@@ -11,7 +11,7 @@ from stereoviz.errors import UserError
 from stereoviz.features.profile.changes import Changes
 from stereoviz.features.profile.result import Breach, Doubt, Profile
 from stereoviz.present.ranking import ranking
-from stereoviz.present.view import Block, Chart, Finding, Table, View
+from stereoviz.present.view import Answer, Block, Chart, Finding, Table, Tile, View
 from stereoviz.present.wording import joined, number, with_range
 from stereoviz.stats.disparity import SMALLEST_DIFFERENCE
 from stereoviz.stats.intervals import Estimate
@@ -213,7 +213,7 @@ class ProfileView(View[P]):
 
     def first_choice(self) -> str:
         """The ranking that holds the headline's group."""
-        return EVERY_AXIS if EVERY_AXIS in self.choices() else self.result.worst["axis"]
+        return EVERY_AXIS if EVERY_AXIS in self.choices() else self.leading()["axis"]
 
     def of_choice(self, axis: str) -> pd.DataFrame:
         groups = self.result.groups
@@ -256,6 +256,44 @@ class ProfileView(View[P]):
             text = f"There may be more. {self.cannot_tell()}"
             found.append(Finding("doubts", "undecided", text))
         return found
+
+    def answer(self) -> Answer:
+        verdict = self.result.verdict
+        text = self.gate().text if self.result.has_gate else self.in_brief()
+        if verdict == "undecided":
+            return Answer("unsure", text)
+        return Answer("good" if verdict in ("pass", "none found") else "bad", text)
+
+    def in_brief(self) -> str:
+        """Without a gate."""
+        result = self.result
+        if result.has_differences:
+            return self.headline().text
+        if result.doubts:
+            return self.cannot_tell()
+        return "No difference found: no group is reliably treated worse than the others."
+
+    def leading(self) -> pd.Series:
+        """The group that the answer is about."""
+        return self.result.worst
+
+    def tiles(self) -> list[Tile]:
+        raise NotImplementedError
+
+    def in_figures(self, group: pd.Series) -> str:
+        """A few words on how it is treated."""
+        raise NotImplementedError
+
+    def affected(self) -> str:
+        flagged = self.result.flagged
+        if flagged.empty:
+            return "No group is reliably treated worse."
+        named = [f"{own['who']} ({self.in_figures(own)})" for _, own in flagged.head(3).iterrows()]
+        text = joined(named + [f"{len(flagged) - 3} more"] * (len(flagged) > 3))
+        return f"{text[0].upper()}{text[1:]}."
+
+    def not_tested(self) -> str:
+        raise NotImplementedError
 
     def notes(self) -> list[str]:
         return self.result.notes

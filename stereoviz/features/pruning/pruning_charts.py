@@ -24,8 +24,8 @@ from stereoviz.present.style import (
 )
 from stereoviz.stats.intervals import Scores
 
-_COLUMNS = ([0, 0.46], [0.54, 1])
-_ROW_HEIGHT = 235
+_COLUMNS = ([0, 0.28], [0.36, 0.64], [0.72, 1])
+_HEIGHT = 410
 _VALUES = "values"
 
 
@@ -36,7 +36,7 @@ def curves(
     most_k: int,
     room_for: Sequence[tuple[str, float]] = (),
 ) -> go.Figure:
-    """A panel for each metric, two to a row, and one for the ranking's values.
+    """A panel for each metric, three to a row, and one for the ranking's values.
 
     Each vertical axis fits its metric's value in `room_for` and the points up to `most_k`, since
     the collapse beyond would flatten them.
@@ -51,12 +51,12 @@ def curves(
     ]
     traces: list[Trace] = []
     layout: dict[str, Any] = {"annotations": [], "shapes": [], "meta": names}
-    rows = (len(names) + 1) // 2
+    rows = -(-len(names) // len(_COLUMNS))
     for number, name in enumerate(names, start=1):
         if values is not None and name == _VALUES:
             measure = "Value" if view.result.spec.ranks_decoder else "Shapley value"
             panel, shown = _values_panel(values), None
-            title = f"{measure} of each head, in pruning order"
+            title = f"{measure}s, in pruning order"
         elif name == OWN_GAP.name:
             curve, title = beside[beside["metric"] == name], "own gap (dashed: if blind to groups)"
             panel, shown = (
@@ -98,11 +98,11 @@ def curves(
         if safe_k:
             layout["shapes"].append(_line(number, "x", 0, TEAL, "solid") | _stretch(safe_k))
         _place(layout, title, number, rows, most_k, shown)
-        if number > 2 * (rows - 1):
+        if number > len(_COLUMNS) * (rows - 1):
             layout[f"xaxis{number}"]["title"] = {"text": f"heads {view.result.done}"}
         if name in LIMITS:
             layout[f"yaxis{number}"]["tickformat"] = ".0%"
-    return figure(traces, rows * _ROW_HEIGHT, margin=fixed_margins(40), **layout)
+    return figure(traces, _HEIGHT, margin=fixed_margins(40), **layout)
 
 
 def beyond(chart: go.Figure, scores: Scores) -> tuple[tuple[str, float], ...]:
@@ -217,10 +217,10 @@ def _place(
     most_k: int,
     shown: list[float] | None,
 ) -> None:
-    row, column = divmod(number - 1, 2)
+    row, column = divmod(number - 1, len(_COLUMNS))
     share = 1 / (rows - 0.28)  # the last row's axis lies in the margin
     top = 1 - share * (row + 0.1)
-    heights = [max(0.0, top - 0.62 * share), top]
+    heights = [max(0.0, top - 0.64 * share), top]
     layout[f"xaxis{number}"] = {
         "domain": _COLUMNS[column],
         "anchor": f"y{number}",
@@ -238,5 +238,6 @@ def _place(
             "xanchor": "left",
             "yanchor": "bottom",
             "showarrow": False,
+            "font": {"size": 11},
         }
     )

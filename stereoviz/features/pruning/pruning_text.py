@@ -86,10 +86,8 @@ def cost(result: MeasuredCurve, comparison: Comparison | None) -> str:
 
 
 def estimated(k: int, between: Between) -> str:
-    return (
-        f"**Estimate for {count_heads(k)}**, from the measured points at {between.below} and "
-        f"{between.above}. {ESTIMATE_RANGES}"
-    )
+    points = f"{between.below} and {between.above}"
+    return f"Estimate for {count_heads(k)}, from the measured points at {points}."
 
 
 def ranking(spec: PruneSpec) -> str:
@@ -146,6 +144,18 @@ def recommendation(result: PruneResult, max_lms_drop: float) -> str:
         remedy = f"repeat this run, or {remedy}" if result.task.reads == "words" else remedy
         return f"No pruning is recommended, since its price was not measured. For that, {remedy}."
     return "No pruning is recommended: none is shown to lessen the bias at a safe price."
+
+
+def standing(result: PruneResult, k: int | None, max_lms_drop: float) -> str:
+    """A few words on whether to use this point. `k` is None for a hand-made mask."""
+    recommended = result.recommended_k(max_lms_drop)
+    if not result.select_points:
+        return "A random order is a control."
+    if not recommended:
+        return "No pruning is recommended."
+    if k == recommended:
+        return "Recommended: the bias reliably falls."
+    return f"The recommended number is {recommended}."
 
 
 def _loss(name: str, paid: Price, drop: float, is_sure: bool) -> str:
