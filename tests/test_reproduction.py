@@ -1,4 +1,4 @@
-"""The reproduction page and Home's summary say what the shipped runs hold."""
+"""The reproduction page and the dashboard's summary say what the shipped runs hold."""
 
 from pathlib import Path
 
@@ -25,7 +25,8 @@ ROOT = Path(__file__).parents[1]
 
 @pytest.mark.slow
 def test_the_page_and_the_summary_are_up_to_date(cli):
-    assert cli.text("reproduction") == (ROOT / "docs" / "reproduction.md").read_text()
+    page, _tables = cli.text("reproduction").split("\n# The runs behind these claims\n")
+    assert page == (ROOT / "docs" / "reproduction.md").read_text()
     stored = {paper: list(map(dict, listed)) for paper, listed in claims.stored().items()}
     assert cli.json("reproduction") == stored
 

@@ -1,4 +1,4 @@
-"""Filling the template of docs/reproduction.md."""
+"""Filling the template of the papers' claims. docs/reproduction.md is its first part."""
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
