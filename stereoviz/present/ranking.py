@@ -78,7 +78,8 @@ def impact_ratios(
         return rows.assign(difference=rows["impact_ratio"], low=np.nan, high=np.nan)
 
     chart = ranking(drawn(groups), measure, None if beside is None else drawn(beside))
-    chart.add_vline(line, line={"color": GREY, "dash": "dash"}, annotation_text="four-fifths")
+    label = {"annotation_text": "four-fifths", "annotation_position": "bottom left"}
+    chart.add_vline(line, line={"color": GREY, "dash": "dash"}, **label)
     chart.update_traces(hovertemplate="%{text}: %{x:.2f}<extra></extra>")
     return chart.update_xaxes(autorangeoptions={"include": [line - 0.2, 1]}, zeroline=False)
 

@@ -9,7 +9,6 @@ from stereoviz.features.audit.overview import Overview
 from stereoviz.features.fix import text as fix_text
 from stereoviz.kinds import view_of
 from stereoviz.present.heatmap import heatmap
-from stereoviz.present.ranking import top_few
 from stereoviz.present.wording import literal
 from stereoviz.runs import store
 from stereoviz.runs.store import Run
@@ -90,13 +89,13 @@ def _whom(found: Overview) -> None:
     assert found.groups
     view = found.groups
     chrome.tile(view.tiles()[0])
-    ranked = view.of_choice(view.first_choice())
-    chrome.plot(top_few(ranked, _TILE_HEIGHT - 70), "whom")
+    chrome.plot(view.small_figure(_TILE_HEIGHT - 70), "whom")
     chrome.link("Groups", "Every group", run=view.result.run.id)
 
 
 def _words(found: Overview) -> None:
     assert found.words
+    st.caption("Content notice: some offend.")
     for group, words in found.words.examples().items():
         st.markdown(f"**{literal(group)}**  \n{literal(', '.join(words))}")
     chrome.link("Words", "Every group's words", run=found.words.result.run.id)

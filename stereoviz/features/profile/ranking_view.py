@@ -18,7 +18,7 @@ from stereoviz.features.profile.view import (
     percents,
     ranges,
 )
-from stereoviz.present.ranking import impact_ratios
+from stereoviz.present.ranking import impact_ratios, top_few
 from stereoviz.present.view import Finding, Table, Tile
 from stereoviz.present.wording import number, with_interval
 
@@ -135,6 +135,11 @@ class RankingView(ProfileView[RankingProfile]):
 
     def figure(self, axis: str, beside: pd.DataFrame | None = None) -> go.Figure:
         return impact_ratios(self.ranked(axis), self.measure(axis), FOUR_FIFTHS, beside)
+
+    def small_figure(self, height: int) -> go.Figure:
+        """Groups are ranked by impact ratio, so a bar is how far that falls short of 1."""
+        groups = self.of_choice(self.first_choice())
+        return top_few(groups.assign(difference=1 - groups["impact_ratio"]), height)
 
     def caption(self, axis: str) -> str:
         return (

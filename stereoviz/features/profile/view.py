@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 from stereoviz.errors import UserError
 from stereoviz.features.profile.changes import Changes
 from stereoviz.features.profile.result import Breach, Doubt, Profile
-from stereoviz.present.ranking import ranking
+from stereoviz.present.ranking import ranking, top_few
 from stereoviz.present.view import Answer, Block, Chart, Finding, Table, Tile, View
 from stereoviz.present.wording import joined, number, with_range
 from stereoviz.stats.disparity import SMALLEST_DIFFERENCE
@@ -325,6 +325,9 @@ class ProfileView(View[P]):
 
     def figure(self, axis: str, beside: pd.DataFrame | None = None) -> go.Figure:
         return ranking(self.ranked(axis), self.measure(axis), beside)
+
+    def small_figure(self, height: int) -> go.Figure:
+        return top_few(self.of_choice(self.first_choice()), height)
 
     def caption(self, axis: str) -> str:
         total, shown = len(self.of_choice(axis)), self.ranked(axis)
