@@ -144,6 +144,7 @@ def _before_and_after(run: Run) -> None:
     if after:
         beside = {"other": before.id} if before else {}
         chrome.link("Groups", "See its groups, beside the original's", run=after.id, **beside)
+        st.caption("That includes items it was fitted on, and so flatters it.")
     elif not access.read_only():
         with st.expander("Profile its groups"), chrome.showing_errors():
             launcher.offer(ProfileSpec(model=run.id), plan, "profile-fixed")
@@ -156,7 +157,8 @@ def form() -> None:
     if not (fold := chrome.fold("Fit another fix, with your own texts or limits")):
         return
     with fold, chrome.showing_errors():
-        methods = {"": "The best of all"} | {key: fix.title for key, fix in FIXES.items()}
+        methods = {"": "The usual one, or else the others", "all": "The best of all"}
+        methods |= {key: fix.title for key, fix in FIXES.items()}
         method = pickers.kept(st.selectbox, "Method to fit", methods, "fix-method", "", width=320)
         name, model, data = known.name, known.ref, None
         classifies, class_options = bool(model.classes), class_picker.class_options(model, "fix")

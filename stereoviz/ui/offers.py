@@ -38,6 +38,7 @@ def missing(kind: str) -> None:
         page, query = ("Runs", {"new": kind}) if kind == "probe" else ("Overview", {"add": "1"})
         chrome.link(page, "Set it up", **query)
     elif access.may("start this run"):
+        st.caption("This has not been run on this model.")
         label = f"{_LABELS[kind]} (roughly {duration(model.usual_seconds(kind))})"
         with chrome.showing_errors():
             if st.button(label, f"start-{kind}", type="primary"):

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import streamlit as st
 
 from stereoviz import api
-from stereoviz.features.audit import known_models
 from stereoviz.features.pair import charts, sentence, text
 from stereoviz.features.pair.result import Odds, PairResult
 from stereoviz.present.heatmap import crosses
@@ -21,6 +20,8 @@ if TYPE_CHECKING:
 QUESTION = "Which heads decide between two wordings?"
 SENTENCE = "pair-text"  # its key in the session
 _MAP = "pair-map"
+# Runs that read a model's own outputs. The first that it has says whose output heads to borrow.
+_READERS = ("attribute", "profile", "prune", "associations")
 
 
 def view() -> None:
@@ -62,11 +63,10 @@ def _kept(memory: MutableMapping[Any, Any], name: str) -> dict[str, Any]:
 
 
 def _choose_model() -> tuple[ModelRef, ModelRef | None]:
-    """The model under audit, or one of its fixes. The address may also name any known model."""
-    named, known = st.query_params.get("model"), known_models.known().values()
-    own = next((m for m in known if named in (m.key, m.name, *(r.id for r in m.runs))), None)
-    own = own or subject.current()
-    head_source = next((run.manifest.head_source for run in own.runs if run.kind == "prune"), None)
+    """The model under audit, or one of its fixes."""
+    own = subject.current()
+    readers = (run for kind in _READERS for run in own.runs if run.kind == kind)
+    head_source = next((run.manifest.head_source for run in readers), None)
     if not isinstance(own.ref, ModelRef) or own.ref.ranks:
         st.info(
             f"This does not apply to {literal(own.title)}, which makes no choice of words here."

@@ -112,7 +112,7 @@ def _ask_text(data: str) -> str:
     text_column.text_area("Paste a text", key="sentence-text", height=100, on_change=submitted)
     url.pick(
         example_column.selectbox,
-        "Or pick an example",
+        "Examples",
         {name: title for name, (title, _) in examples.items()},
         "example",
         example,
@@ -173,7 +173,7 @@ def text_view(catalogue: Catalogue, data: str) -> None:
     if attention:
         agreement = literal(cue_text.agreement(masking, attention))
         st.caption(
-            f"{agreement}{' They are underlined.' * bool(shared)}", help=cue_text.NOT_A_CAUSE
+            agreement, help=f"{'They are underlined. ' * bool(shared)}{cue_text.NOT_A_CAUSE}"
         )
     sentence_verdict.record(document)
     with st.expander("Checks: deleting words, links between them, SHAP, and the word list"):

@@ -41,9 +41,10 @@ def _cues(document: Document) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f"**{literal(_without(document, text, sorted(struck)))}**")
             st.button("Put the words back", on_click=struck.clear, type="tertiary")
+    meaning = "The stronger a word's colour, the more the verdict loses without it."
     st.caption(
-        "The darker a word, the more the verdict loses without it. Click a word to strike it out. "
-        f"{literal(cue_text.judge(document))}"
+        "Coloured words matter most. Click one to strike it out.",
+        help=f"{meaning} {literal(cue_text.judge(document))}",
     )
 
 
@@ -57,7 +58,7 @@ def record(document: Document) -> None:
     judged = document.judgement
     run = document.panel.run_of(judged.by)
     with st.expander("How far can this verdict be trusted?"):
-        st.write(literal(cue_text.scope(run)))
+        st.write(literal(f"{cue_text.judge(document)} {cue_text.scope(run)}"))
         if run.kind == "detect":
             member = _MEMBERS.get(judged.by, "transformer")
             st.write(literal(cue_text.track_record(DetectResult.read(run), member, judged.leaning)))

@@ -17,15 +17,20 @@ _KEPT = ("subject", "view", "question", "new", "example", "data")
 
 
 def choose(page: str) -> None:
-    """Settle which model it is, and draw its picker. A run in the address decides."""
+    """Settle which model it is, and draw its picker. A run in the address decides.
+
+    The runs of the Sentence page are detectors, so there `model` decides.
+    """
     known, params = known_models.known(), st.query_params
     is_of_detectors = page == "Sentence"
-    named = "" if is_of_detectors else params.get("run")
-    key = next((m.key for m in known.values() if any(run.id == named for run in m.runs)), None)
-    if key is None:
-        # A switch between views clears the run, and the model stays.
-        key = params.get("subject") or url.unlisted().get("subject") or DEFAULT
-    url.unlisted()["subject"] = key
+    named = params.get("model" if is_of_detectors else "run")
+    # A switch between views clears the run, and its model stays. Any other goes with "Back".
+    key = params.get("subject") or url.unlisted().get("of-run") or DEFAULT
+    # A fix's id names the model that was fixed, and also the one that it made.
+    owners = [model.key for model in known.values() if _has(model, named, is_of_detectors)]
+    if owners and key not in owners:
+        key = owners[0]
+    url.unlisted().update({"subject": key, "of-run": key if owners else None})
     if "subject" in params or (key != DEFAULT and not named):
         url.put("subject", key)
     st.session_state[_CURRENT] = known.get(key)
@@ -46,6 +51,11 @@ def choose(page: str) -> None:
         placeholder="Pick a model",
         width=270,
     )
+
+
+def _has(model: KnownModel, named: str | None, by_name: bool) -> bool:
+    names = (model.key, model.name) if by_name else ()
+    return named in (*names, *(run.id for run in model.runs))
 
 
 def query() -> dict[str, str]:
