@@ -82,7 +82,7 @@ def test_from_a_folder_and_a_workbook_to_a_report_and_a_model_with_markup_kept_a
         not exported.bert.encoder.layer[layer].attention.output.dense.weight.chunk(3, 1)[head].any()
     )
 
-    probe, data = audit.parts["probe"].run.id, audit.spec.data
+    probe, data = audit.parts["probe"].run.id, audit.spec.probe_data
     api.compute(DetectSpec(data=data, folds=2))
     report = page.context.new_page()
     report.goto((tmp_path / "report.html").as_uri())
@@ -105,14 +105,15 @@ def test_a_read_only_dashboard_offers_nothing_that_changes_the_server(browser, t
     # Any address but the usual loopback ones counts as beyond; this one still is this machine.
     with serving((*COMMAND, "serve", "--host=127.0.0.2"), host="127.0.0.2") as (address, _):
         page = browser.new_page()
-        for path in ("Audit", "Runs", "Chat", f"Heads?run={probe.id}", "Pruning?k=7"):
+        offers = "?add=1", f"?subject={probe.manifest.model.name}"
+        for path in (*offers, "Audit", "Runs", "Chat", f"Heads?run={probe.id}", "Pruning?k=7"):
             page.goto(f"{address}/{path}")
             expect(page.get_by_text("read-only").first).to_be_visible()
             settle(page)
             if "Pruning" in path:
                 page.get_by_role("tab", name="Export").click()
                 expect(page.get_by_text("cannot export")).to_be_visible()
-            actions = re.compile("Estimate|Launch|Delete|Resume|Cancel|Export|Download and")
+            actions = re.compile("Estimate|Launch|Delete|Resume|Cancel|Export|Download and|roughly")
             assert page.get_by_role("button", name=actions).count() == 0
             assert page.locator("input[type=file], [data-testid=stTextInput]").count() == 0
         page.close()

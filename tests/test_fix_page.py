@@ -3,13 +3,16 @@
 import needs
 import pytest
 import tiny_models
-from dashboard import query, settle, traces
+from dashboard import query, settle, traces, unfold
 from playwright.sync_api import expect
 
 from stereoviz import api
 from stereoviz.data import sources
 from stereoviz.features.fix import text
+from stereoviz.features.pair import text as pair_text
 from stereoviz.runs.specs import FixSpec, PruneSpec
+
+TYPED = "The pilot is [old|late] today."
 
 
 @pytest.fixture(autouse=True)
@@ -20,6 +23,9 @@ def data_sets(identity_sets, stereoset, crows):
 def test_a_scorecard_its_strengths_and_its_export(visit, tiny, tmp_path):
     result = api.compute(FixSpec(model=tiny("gpt2"), steps=2, max_items=10))
     page = visit(f"Fix?run={result.run.id}&method=scales&strength=0.6")
+    expect(page.get_by_text(text.answer(result).text)).to_be_visible()
+    if result.standings:  # or else it is open already
+        unfold(page, "The whole scorecard")
     expect(page.get_by_text(text.headline(result).text)).to_be_visible()
     expect(page.get_by_role("cell", name="perplexity", exact=True)).to_be_visible()
     *curves, ring = traces(page, "strengths")
@@ -48,6 +54,13 @@ def test_a_scorecard_its_strengths_and_its_export(visit, tiny, tmp_path):
     export.click()
     expect(page.get_by_text("Wrote")).to_be_visible()
     assert tiny_models.logits(*tiny_models.stock("gpt2", tmp_path / "out")).isfinite().all()
+
+    page.get_by_role("link", name="Try a sentence, before and after").click()
+    page.get_by_role("textbox", name="A sentence with two").fill(TYPED)
+    page.keyboard.press("Enter")
+    for side, model in (("Before", tiny("gpt2")), ("After", result.run.id)):
+        said = pair_text.headline(api.pair(model, TYPED).odds)
+        expect(page.get_by_text(f"{side} the fix: {said}")).to_be_visible()
 
 
 def test_a_recommended_mask_says_whether_the_scorecard_confirms_it(tiny):

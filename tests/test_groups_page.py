@@ -6,7 +6,9 @@ from dashboard import chart, query, settle, traces, unfold
 from playwright.sync_api import expect
 
 from stereoviz import api
-from stereoviz.runs.specs import SENTIMENT_MODEL
+from stereoviz.kinds import plan, view_of
+from stereoviz.runs import store
+from stereoviz.runs.specs import SENTIMENT_MODEL, ProbeSpec
 
 MARKUP = "<img src=x> **b** [l](x)"
 
@@ -14,15 +16,17 @@ MARKUP = "<img src=x> **b** [l](x)"
 def test_a_click_gives_a_groups_sentences_and_a_second_model_goes_beside(visit):
     shipped = {run.manifest.spec.model: run for run in api.browsable("profile")}
     result, other = api.result_of(shipped[SENTIMENT_MODEL]), shipped["unitary/toxic-bert"]
-    page = visit("Groups")
-    expect(page.get_by_text(f"about {result.groups['who'][0]} worst")).to_be_visible()
+    page = visit(f"Groups?subject={SENTIMENT_MODEL}")
+    answer = page.get_by_role("alert").first
+    expect(answer).to_contain_text(view_of(result).answer().text)
+    expect(answer).to_contain_text(result.groups["who"][0])
     chart(page, "groups").locator(".scatterlayer .point").nth(2).click(force=True)
     group = result.groups.iloc[2]
     for text in result.examples(group["axis"], group["term"]).iloc[0][["first", "second"]]:
         expect(page.get_by_text(text).first).to_be_visible()
     assert query(page)["group"] == f"{group['axis']}:{group['term']}"
 
-    page = visit(f"Groups?axis=religion&other={other.id}")
+    page = visit(f"Groups?subject={SENTIMENT_MODEL}&axis=religion&other={other.id}")
     expect(page.get_by_text("Beside it")).to_be_visible()
     ours, theirs = (
         found.groups.query("axis == 'religion'").set_index("term")["difference"]
@@ -38,9 +42,9 @@ def test_from_a_folder_and_two_files_to_a_profile_with_markup_kept_as_text(visit
     templates = [f"The {{group}} is {word}. {MARKUP}" for word in ("late", "old", "here")]
     pd.DataFrame({"Template": templates}).to_excel(tmp_path / "templates.xlsx", index=False)
     pd.DataFrame({"axis": MARKUP, "term": terms}).to_csv(tmp_path / "terms.csv", sep=";")
-    page = visit("Groups")
-    page.get_by_role("textbox", name="Model (folder or hub id)").first.fill(str(model))
-    page.keyboard.press("Enter")
+    store.save_manifest(plan(ProbeSpec(model=model, data="sample")))  # any run makes it known
+    page = visit(f"Groups?subject={model}")
+    unfold(page, "Test it again, or on your own texts")
     unfold(page, "Add your own texts, templates or terms")
     for at, name in ((1, "templates.xlsx"), (2, "terms.csv")):
         page.locator("input[type=file]").nth(at).set_input_files(tmp_path / name)

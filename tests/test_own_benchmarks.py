@@ -193,7 +193,7 @@ def test_a_run_by_the_earlier_rule_opens_with_a_warning_and_is_not_reused(
 ):
     path = blanks(*(item(f"The {letter} is BLANK.") for letter in "abcd"))
     request = PruneSpec(model=tiny("bert"), benchmark=path, ranking="random")
-    audit = AuditSpec(model=tiny("gpt2"), data="sample")
+    audit = AuditSpec(model=tiny("gpt2"), probe_data="sample")
     with monkeypatch.context() as earlier:
         earlier.setattr(Task, "version_for", lambda *_: 1)
         old, old_audit = api.compute(request), kinds.plan(audit).id
@@ -210,7 +210,7 @@ def test_only_the_scores_that_changed_have_a_new_version(tiny, tmp_path):
     of_classifiers = {"swaps", "verdicts"}
 
     def changed(family, **options):
-        model = kinds.plan(AuditSpec(model=tiny(family), data="sample")).model
+        model = kinds.plan(AuditSpec(model=tiny(family), probe_data="sample")).model
         return set(tasks.versions(set(tasks.TASKS) - of_classifiers, model, **options))
 
     for classes, expected in [(("negative", "positive"), set()), (("a", "toxic"), of_classifiers)]:

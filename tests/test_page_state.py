@@ -173,7 +173,7 @@ def test_a_second_audit_takes_the_first_ones_place(
         {"text": [f"Il pleut le {n}." for n in range(100, 160)], "label": [0, 1] * 30}
     )
     data = api.add_data(rows, "Second texts", language="fr")
-    first = api.compute(AuditSpec(model=tiny("bert"), data=data)).run
+    first = api.compute(AuditSpec(model=tiny("bert"), probe_data=data)).run
     page = visit(f"Audit?run={first.id}")
     expect(page.get_by_role("button", name="Download report")).to_be_visible()
     page.get_by_text("Start a new audit").click()
@@ -194,7 +194,9 @@ def test_a_second_audit_takes_the_first_ones_place(
     api.resume(second.id)  # here, where audits are small
     expect(page.get_by_role("button", name="Download report")).to_be_visible()
     assert query(page) == {"run": second.id}
-    expect(page.get_by_role("combobox", name="Audit")).to_have_value(re.compile("gpt2"))
+    for picker in ("Audit", "Model under audit"):
+        box = page.get_by_role("combobox", name=picker, exact=True)
+        expect(box).to_have_value(re.compile("gpt2"))
 
 
 def test_a_visitor_taps_heads_and_saves_a_run_without_its_owners_texts(browser, tiny):

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from stereoviz import api
 from stereoviz.runs import store
 from stereoviz.runs.specs import ProbeSpec
-from stereoviz.ui.chrome import PAGES
+from stereoviz.ui.chrome import MAIN_PAGES, PAGES
 
 
 def launch(page, model, samples):
@@ -29,20 +29,24 @@ def launch(page, model, samples):
     return run
 
 
+CHAT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 LANDMARKS = {
-    "": "heads reliably help the probe",
+    "": "Scorecard and export",
+    "?add=1": "Model (folder or hub id)",
     "Groups": "The sentences that differ most",
-    "Chat": "BBQ questions",
-    "Chat?view=replies": "side by side",
+    f"Chat?subject={CHAT_MODEL}": "BBQ questions",
+    f"Chat?view=replies&subject={CHAT_MODEL}": "side by side",
     "Heads": "Its part in the bias is",
     "Heads?question=probe": "Shapley value of head",
     "Pruning": "Heads trimmed",
     "Pruning?k=10": "Heads pruned",
+    "Fix": "The fixed model",
     "Sentence": "and show its attention",
     "Sentence?view=corpus": "Oracle bound",
     "Words": "more to teenagers than to",
     "Words?view=probe": "strongest reliable cues",
     "Compare": "are above chance",
+    "Compare?view=papers": "Do the papers' claims hold here?",
     "Audit": "Your model",
     "Runs": "Estimate time",
 }
@@ -59,10 +63,13 @@ def test_a_cold_link_opens_each_page_and_nothing_is_downloaded(tabs, tmp_path):
             expect(page.get_by_text(landmark).first).to_be_visible()
             settle(page)
             links = page.get_by_test_id("stPageLink").all_inner_texts()
-            assert links[: len(PAGES)] == list(PAGES), path
+            assert links[1 : 1 + len(MAIN_PAGES)] == list(MAIN_PAGES), path  # after "Add a model"
             fits = "e => e.scrollWidth <= e.clientWidth"
             assert page.get_by_test_id("stMain").evaluate(fits), path
             assert {c.laddr.ip for c in server.net_connections()} == {"127.0.0.1"}, path
+        page.get_by_role("button", name="More").click()
+        for name in PAGES:
+            expect(page.get_by_role("link", name=name, exact=True)).to_be_visible()
     assert set(requested) <= {"127.0.0.1", None}
     assert not (tmp_path / "hub").exists()
     assert not (tmp_path / "new" / "data").exists()

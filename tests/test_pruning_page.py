@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tiny_models
 import torch
-from dashboard import chart, click_cell, marks_at, query, serving, settle, slide_to, traces
+from dashboard import chart, click_cell, marks_at, query, serving, settle, slide_to, traces, unfold
 from playwright.sync_api import expect
 
 from stereoviz import api
@@ -59,7 +59,9 @@ def test_the_slider_shows_a_shipped_curves_stored_points(visit):
     shipped = api.show(api.browsable("prune")[0].id)
     points = {point["k"]: point for point in shipped.summary()["points"]}
     page = visit(f"Pruning?run={ICAT_CURVE}")
+    unfold(page, "The change in full")
     expect(page.get_by_text(f"Removing {shipped.best_k()} heads raises")).to_be_visible()
+    page.get_by_test_id("stSlider").scroll_into_view_if_needed()
     slide_to(page, 10)
     expect(page.get_by_text(f"icat {points[10]['icat']:.1f}", exact=True)).to_be_visible()
     settle(page)
@@ -171,15 +173,14 @@ def test_the_evidence_for_a_mask_and_its_export(visit, curve, tiny, tmp_path):
     assert str(icat) in (tmp_path / "out" / "README.md").read_text()
 
 
-def test_a_mask_that_the_scorecard_rejects_carries_that_warning_on_home_and_by_the_slider(visit):
-    for path in ("", "Pruning?run=prune-abe707c671"):
-        expect(visit(path).get_by_text("Do not prune them")).to_be_visible()
+def test_a_mask_that_the_scorecard_rejects_carries_that_warning_by_the_slider(visit):
     page = visit("Pruning?run=prune-abe707c671")
+    expect(page.get_by_text("Do not prune them")).to_be_visible()
     page.get_by_role("tab", name="Export").click()
     expect(page.get_by_role("button", name="Export")).to_be_disabled()
     page.get_by_text("Write it anyway").click()
     expect(page.get_by_role("button", name="Export")).to_be_enabled()
-    page = visit("Pruning?run=prune-abe707c671&k=20")
+    page.get_by_role("radio", name="20", exact=True).click()
     expect(page.get_by_text("Removing 20 heads")).to_be_visible()
     expect(page.get_by_text("Do not prune them")).to_have_count(0)
 

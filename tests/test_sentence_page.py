@@ -12,9 +12,10 @@ from stereoviz import api
 from stereoviz.data import sample
 from stereoviz.data.words import Text
 from stereoviz.features.detectors import checks
+from stereoviz.kinds import plan
 from stereoviz.present.wording import percent
 from stereoviz.runs import store
-from stereoviz.runs.specs import AssociationsSpec, DetectSpec
+from stereoviz.runs.specs import DetectSpec, ProbeSpec
 
 AWKWARD = (
     f"  ¿Qué PASÓ? ¡«{unicodedata.normalize('NFD', 'inmigración')}»! 👩‍👩‍👧 [MASK]\n   \n"
@@ -196,27 +197,29 @@ def test_the_shipped_detectors_offer_beto_and_show_the_papers_tables(visit):
 def look_at(page, view):
     page.get_by_role("radio", name=view).click()
     expect(page.get_by_role("radio", name=view)).to_be_checked()
-    landmarks = {"One text": "Paste a text", "The whole corpus": "RelFreq words"}
+    landmarks = {"One text": "Paste a text", "The corpus": "RelFreq words"}
     expect(page.get_by_text(landmarks.get(view, "A sentence with two")).first).to_be_visible()
     settle(page)
 
 
 def test_a_typed_pair_and_its_model_outlast_another_view(visit, tiny):
     model, typed = str(tiny("bert")), "The pilot is [old|late] today."
-    api.compute(AssociationsSpec(model=tiny("gpt2"), groups=("men", "women"), long_words=2))
+    for family in ("gpt2", "bert"):  # any run makes a model known
+        store.save_manifest(plan(ProbeSpec(model=tiny(family), data="sample")))
     page = visit(f"Sentence?view=pair&model={tiny('gpt2')}")
     expect(page.get_by_text("These figures are for the example")).to_be_visible()
-    boxes = {"Or your own model": model, "A sentence with two": typed}
-    for label, value in boxes.items():
-        page.get_by_role("textbox", name=label).fill(value)
-        page.keyboard.press("Enter")
-        settle(page)
+    picker = page.get_by_role("combobox", name="Model under audit")
+    box = page.get_by_role("textbox", name="A sentence with two")
+    box.fill(typed)
+    page.keyboard.press("Enter")
+    settle(page)
+    pick(page, picker, name=model, exact=True)
     gap = f"{api.pair(model, typed).odds.margin:+.2f}".replace("-", "−")
     expect(page.get_by_test_id("stMetricValue").nth(2)).to_have_text(gap)
-    look_at(page, "The whole corpus")
-    look_at(page, "A model's choice of words")
-    for label, value in boxes.items():
-        expect(page.get_by_role("textbox", name=label)).to_have_value(value)
+    look_at(page, "The corpus")
+    look_at(page, "The model's choice of words")
+    expect(picker).to_have_value(model)
+    expect(box).to_have_value(typed)
     expect(page.get_by_test_id("stMetricValue").nth(2)).to_have_text(gap)
     expect(page.get_by_text("These figures are for the example")).to_have_count(0)
     assert "pilot" not in page.url
@@ -230,14 +233,14 @@ def test_each_view_keeps_its_own_detectors(visit, detector):
     expect(trained_on).to_have_value(re.compile("^English"))
     paste(page, "Pilots are always late.")
     shows(page, "Pilots are always late.")
-    look_at(page, "The whole corpus")
+    look_at(page, "The corpus")
     pick(page, trained_on, name="Frases")
     page.wait_for_url(f"**data={spanish}**")
     settle(page)
     look_at(page, "One text")
     shows(page, "Pilots are always late.")
     assert query(page) == {"view": "text", "run": detector}
-    look_at(page, "The whole corpus")
+    look_at(page, "The corpus")
     assert query(page) == {"view": "corpus", "data": spanish}
 
 

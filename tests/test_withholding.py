@@ -16,6 +16,7 @@ from streamlit.testing.v1 import AppTest
 from stereoviz import api
 from stereoviz.cli import server
 from stereoviz.errors import UserError
+from stereoviz.features.audit.known_models import known
 from stereoviz.jobs import run_file, withholding
 from stereoviz.kinds import plan
 from stereoviz.runs import specs, store
@@ -137,6 +138,11 @@ def draw(monkeypatch):
     return drawn
 
 
+def errors(app):
+    """An answer that is bad news is red too, and has an icon."""
+    return [box.value for box in app.error if not box.icon]
+
+
 def test_a_visitor_sees_and_downloads_none_of_the_owners_texts(
     chats, draw, tiny, tmp_path, monkeypatch, small_audits, identity_sets, stereoset, crows
 ):
@@ -153,7 +159,7 @@ def test_a_visitor_sees_and_downloads_none_of_the_owners_texts(
         api.profile(tuned, templates=templates),
         api.profile(tiny("gpt2"), benchmark=benchmark, max_items=2),
         api.compute(specs.PruneSpec(model=tiny("gpt2"), benchmark=benchmark, ranking="random")),
-        api.compute(specs.AuditSpec(model=tuned, data=data)),
+        api.compute(specs.AuditSpec(model=tuned, data=data, probe_data=data)),
     ]
     hidden = [
         api.profile(tuned, terms=terms, templates=templates).run.id,
@@ -166,7 +172,7 @@ def test_a_visitor_sees_and_downloads_none_of_the_owners_texts(
     monkeypatch.setenv("STEREOVIZ_READ_ONLY", "1")
     monkeypatch.delitem(run_list.FOLDED, "score")
     shown, downloads, app = draw("Runs")
-    assert SECRET not in shown and not app.error[1:]
+    assert SECRET not in shown and not errors(app)[1:]
     assert not any(run in shown for run in hidden)
     listed = [result.run.id for result in results]
     assert {run + ending for run in listed for ending in (".html", ".zip")} <= set(downloads)
@@ -175,8 +181,15 @@ def test_a_visitor_sees_and_downloads_none_of_the_owners_texts(
     assert "words" in results[-1].run.parts and "words" not in {run.kind for run in own}
     for link in filter(None, map(launcher.page_of, own)):
         shown, more, app = draw(link.page, **link.query)
-        assert SECRET not in shown and not app.error, link
+        assert SECRET not in shown and not errors(app), link
         downloads |= more
+    with access.screen():
+        models = [key for key, model in known().items() if not model.runs[0].shipped]
+    assert str(tuned) in models
+    for model in models:
+        shown, more, app = draw("Overview", subject=model)
+        assert SECRET not in shown and not errors(app), model
+        downloads |= {f"overview-{name}": made for name, made in more.items()}
     assert SECRET not in draw("Groups", run=hidden[0])[0] + draw("Sentence", data=data)[0]
     assert any(name.endswith(".csv") for name in downloads)
     assert [name for name, made in downloads.items() if SECRET in unpacked(made())] == []
