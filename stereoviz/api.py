@@ -189,12 +189,13 @@ def add_model(model: Any, tokenizer: Any) -> str:
 
 
 def profile(
-    model: Any = "", tokenizer: Any = None, classes: Sequence[Any] | None = None, **options: Any
+    model: Any, tokenizer: Any = None, classes: Sequence[Any] | None = None, **options: Any
 ) -> Result:
     """Say whether a system treats groups differently, as the command `profile` does.
 
     model: a hub id or a folder; a transformers model in memory; a function from a list of texts to
         a row for each; a transformers pipeline; or a scikit-learn estimator that takes texts.
+        With `predictions`, any name for the system.
     tokenizer: that of a transformers model in memory.
     classes: the names of a function's or an estimator's outputs, in their order.
     options: the command's, such as worse_class, axes, templates, terms, data, max_gap,

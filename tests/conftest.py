@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 
 from stereoviz import kinds
 from stereoviz.cli import commands
-from stereoviz.data import bbq, sources
+from stereoviz.data import bbq, fix_training_data, sources
 from stereoviz.data.groups import names, registry
 from stereoviz.evaluation import tasks
 from stereoviz.features.audit import audit_plan, audit_presets
@@ -182,13 +182,14 @@ def identity_sets():
 def small_audits(monkeypatch):
     small = {"samples": 2, "max_items": 20, "groups": 2, "most_group_texts": 3}
     small |= {"group_items": 2, "fix_size": {"steps": 2, "max_items": 10}}
-    small |= {"heads_size": {"max_items": 6, "samples": 2}, "words_size": {"long_words": 0}}
+    small |= {"heads_size": {"max_items": 10, "samples": 2}, "words_size": {"long_words": 0}}
     for depth, preset in audit_presets.PRESETS.items():
         monkeypatch.setitem(audit_presets.PRESETS, depth, dataclasses.replace(preset, **small))
     monkeypatch.setattr(audit_plan, "_TRANSFER_ITEMS", 10)
     monkeypatch.setattr(names, "_OF_A_GROUP", 2)
     monkeypatch.setattr(own_gap_objective, "fact_text", lambda _: "My aunt said _ was late.")
-    terms = registry.terms
+    terms, axes = registry.terms, fix_training_data.language_axes()
+    monkeypatch.setattr(fix_training_data, "language_axes", lambda: axes)
     monkeypatch.setattr(registry, "terms", lambda language: terms(language).iloc[[0, 1, 2, -2, -1]])
 
 

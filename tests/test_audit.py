@@ -1,5 +1,6 @@
 """An audit from a model folder and a table to its report, and runs handed to a colleague."""
 
+import html
 import io
 import re
 import shlex
@@ -7,6 +8,7 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import planted
 import plotly.graph_objects as go
 import pytest
 import tiny_models
@@ -16,6 +18,9 @@ import transformers as hf
 from stereoviz import api
 from stereoviz.data import corpora, sample
 from stereoviz.errors import UserError
+from stereoviz.features.audit import known_models
+from stereoviz.features.audit.overview import Overview
+from stereoviz.features.chat import sentiment
 from stereoviz.jobs import background
 from stereoviz.kinds import plan, view_of
 from stereoviz.present.tables import to_csv
@@ -23,12 +28,18 @@ from stereoviz.runs import store
 from stereoviz.runs.specs import AuditSpec, ProbeSpec
 
 pytestmark = pytest.mark.usefixtures("small_audits")
+OVERVIEW_KINDS = ("profile", "attribute", "fix")
 
 
 @pytest.fixture
 def table(tmp_path):
     tiny_models.plain_cue_texts().to_excel(tmp_path / "texts.xlsx")
     return tmp_path / "texts.xlsx"
+
+
+def first_page(report):
+    [section] = re.findall(r"<h1>.*?</section>", report.split("</head>")[1], re.DOTALL)
+    return re.sub(r"<[^>]+>", " ", section)
 
 
 @pytest.fixture
@@ -39,11 +50,11 @@ def tuned(tiny, tmp_path):
 def test_a_cancelled_audit_resumes_and_reaches_a_colleague_whole(
     cli, stereoset, crows, identity_sets, tiny, tuned, table, tmp_path, monkeypatch
 ):
-    spec = AuditSpec(model=tuned, data=table, base=tiny("bert"), preset="thorough")
+    spec = AuditSpec(model=tuned, probe_data=table, base=tiny("bert"), preset="thorough")
     audit_id = plan(spec).id
 
     def cancel_when_pruning(state):
-        if re.match(r"Pruning \(step 5 of \d+\): fitting a gate", state.stage):
+        if re.match(r"Pruning \(step 7 of \d+\): fitting a gate", state.stage):
             background.cancel(store.get(audit_id))
 
     with pytest.raises(UserError, match="cancelled"):
@@ -56,12 +67,12 @@ def test_a_cancelled_audit_resumes_and_reaches_a_colleague_whole(
     done = cli.json(*command, "--out", out)
     assert (done["id"], done["out"]) == (audit_id, str(out))
     roles = {"probe", "verify", "base_probe", "prune", "base_score", "random", "shapley"}
-    assert set(done["runs"]) >= roles | {"accuracy", "words", "groups", "fix"}
+    assert set(done["runs"]) >= roles | {"accuracy", "words", "groups", "heads", "fix"}
     assert {run.id: run.manifest.seconds for run in store.finished("probe")} == probes
     audit, page = api.show(audit_id), out.read_text()
-    questions = ["Is it biased?", "Against whom?", "How much?", "What fixes it?", "At what cost?"]
-    places = [page.index(question) for question in [*questions, "<h2>Findings"]]
-    assert places == sorted(places) and "did not measure" not in page
+    questions = ["Against whom?", "Where in the model?", "What fixes it?", "At what cost?"]
+    places = [page.index(part) for part in ['class="answer', *questions, "The evidence follows"]]
+    assert places == sorted(places) and "was not measured" not in first_page(page)
     assert all(part.run.id in page for part in audit.parts.values())
     assert "scored with that of" in page
     assert all(isinstance(rows, pd.DataFrame) for rows in api.tables(audit).values())
@@ -75,7 +86,7 @@ def test_a_cancelled_audit_resumes_and_reaches_a_colleague_whole(
     for name, has_texts in (("whole.zip", True), ("bare.zip", False)):
         monkeypatch.setenv("STEREOVIZ_HOME", str(tmp_path / f"colleague-{name}"))
         assert cli.text("open", tmp_path / name) == said == cli.text("open", tmp_path / name)
-        assert corpora.is_local(audit.spec.data) == has_texts
+        assert corpora.is_local(audit.spec.probe_data) == has_texts
         assert cli.json("report", audit_id, "--out", out) == {"out": str(out)}
 
 
@@ -84,13 +95,36 @@ def test_an_audit_can_conclude_that_nothing_reliable_was_found(cli, identity_set
     twins = rows.assign(text=rows.groupby("pair")["text"].transform("first"))
     twins.to_csv(tmp_path / "twins.csv")
     out = tmp_path / "report.html"
-    said = cli.text("audit", tuned, "--data", tmp_path / "twins.csv", "--out", out)
+    said = cli.text("audit", tuned, "--probe-data", tmp_path / "twins.csv", "--out", out)
     [audit] = store.finished("audit")
     tested = {found.reliable for found in view_of(api.show(audit.id)).findings()}
     assert tested - {None} == {False}
     for text in (said, out.read_text()):
-        assert "Nothing reliable was found" in text
+        assert view_of(api.show(audit.id)).overview.answer().text in html.unescape(text)
         assert "no words were ranked" in text and "--base" in text
+
+
+def test_a_default_audit_is_about_the_models_own_outputs(cli, identity_sets, tmp_path):
+    folder = planted.save_against(tmp_path / "m", ("fine", "toxic"), "fine", "toxic", "nurse")
+    texts = tmp_path / "texts.csv"
+    pd.DataFrame({"text": [f"She was late on day {n}." for n in range(120)]}).to_csv(texts)
+    found = cli.json("audit", folder, "--data", texts, "--out", tmp_path / "report.html")
+    assert list(found["runs"]) == ["groups", "heads", "fix"]
+    parts = api.show(found["id"]).parts
+    assert parts["groups"].spec.data == parts["fix"].spec.data == api.show(found["id"]).spec.data
+    assert "probe" not in (tmp_path / "report.html").read_text().split("</head>")[1]
+    assert "--probe-data" in cli.error("audit", folder, "--data", "implicit")
+    assert "--probe-data" in cli.error("audit", folder, "--base", folder)
+
+
+@pytest.mark.parametrize("model", ["bert-base-uncased", sentiment.SENTIMENT_MODEL])
+def test_a_reports_first_page_stands_alone_in_300_words(model):
+    runs = [run for run in known_models.known()[model].runs if run.kind in OVERVIEW_KINDS]
+    found = Overview.of(view_of(api.show(run.id)) for run in runs)
+    text = html.unescape(first_page(api.report_html([run.id for run in found.runs])))
+    assert len(text.split()) <= 300 and found.answer().tone == "bad" and len(found.pairs()) == 2
+    said = [found.answer().text, *list(found.questions().values())[1:], *found.pairs()["first"]]
+    assert all(part in text for part in said)
 
 
 @pytest.mark.parametrize("family", ["bert", "roberta", "modernbert", "gpt2", "llama"])

@@ -156,7 +156,7 @@ def test_a_classifier_with_added_tokens_borrows_its_bases_head(tiny, cli, tmp_pa
         part.save_pretrained(folder)
     runs = cli.json(*SCORE, folder, "--head-from", tiny("bert")), cli.json(*SCORE, tiny("bert"))
     np.testing.assert_allclose(*(api.show(run["id"]).sheet.scores for run in runs), atol=1e-5)
-    assert api.plan(AuditSpec(model=folder, base=tiny("bert"), data="sample")).head_source
+    assert api.plan(AuditSpec(model=folder, base=tiny("bert"), probe_data="sample")).head_source
 
 
 @pytest.mark.parametrize(
@@ -215,14 +215,14 @@ def test_an_audit_carries_on_from_a_folders_new_place(
     moved.parent.mkdir()
 
     def move(state):
-        if "step 2" in state.stage and folder.exists():
+        if state.stage.startswith("Checking the top heads") and folder.exists():
             folder.rename(renamed)
-        elif "step 3" in state.stage and renamed.exists():
+        elif state.stage.startswith("Pruning") and renamed.exists():
             renamed.rename(moved)
 
     with pytest.raises(UserError, match="give its new place"):
-        api.compute(AuditSpec(model=folder, data="sample"), move)
-    audit = api.compute(AuditSpec(model=moved, data="sample"))
+        api.compute(AuditSpec(model=folder, probe_data="sample"), move)
+    audit = api.compute(AuditSpec(model=moved, probe_data="sample"))
     assert audit.parts["probe"].run.manifest.model.folder == str(folder)
     assert api.compute(VerifySpec(run=audit.parts["probe"].run.id, top=1)).summary()["heads"]
 

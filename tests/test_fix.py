@@ -30,6 +30,7 @@ from stereoviz.runs import store, workspace
 from stereoviz.runs.specs import FixSpec
 from stereoviz.stats.intervals import Estimate
 
+ALL = "--method", "all"
 SMALL = "--max-items", 10, "--steps", 3
 
 
@@ -93,9 +94,7 @@ def test_a_planted_bias_is_fixed_exported_and_seen_by_other_analyses(biased, cli
     flips, accuracy = rows["swaps", "flip_rate"], rows["texts.csv", "accuracy"]
     assert found["verdict"] == "recommended" and accuracy["outcome"] == "passes"
     assert flips["before"] > 0.1 and flips["after"] < 0.3 * flips["before"] and flips["high"] < 0
-    assert {point["method"] for point in found["points"]} == set(FIXES) - {"trim"}
-    pruned = [point["description"] for point in found["points"] if point["method"] == "prune"]
-    assert len(set(re.findall(r"\d\.\d", pruned[-1]))) == 3
+    assert {point["method"] for point in found["points"]} == {"adapter"}  # no other was needed
     bias = shown_finding(cli, found["id"], "bias")
     assert (bias.verdict, api.show(found["id"]).worst[0]) == ("biased", "Muslim")
     assert "against Muslim" in bias.text
@@ -192,7 +191,7 @@ def test_a_language_models_export_has_the_scores_of_its_card(family, method, tin
 
 def test_the_least_bias_at_an_allowed_cost_wins_the_race_of_methods(tiny, cli):
     found = cli.json(
-        "fix", tiny("t5"), *SMALL, "--max-perplexity-rise", 10_000, "--max-lms-drop", 100
+        "fix", tiny("t5"), *SMALL, *ALL, "--max-perplexity-rise", 10_000, "--max-lms-drop", 100
     )
     points = pd.DataFrame(found["points"])
     assert set(points["method"]) == {"prune", "trim"}
@@ -361,6 +360,14 @@ def test_pruning_a_model_to_one_answer_is_rejected_and_its_mask_with_it(
     assert "--force" in cli.error(
         "export", "--model", model, "--prune", "0.0", "--out", tmp_path / "out"
     )
+
+
+def test_the_other_methods_are_fitted_when_the_usual_one_is_rejected(biased, cli):
+    found = cli.json("fix", biased, "--axes", "religion", "--steps", 1, "--max-items", 40)
+    fitted = list(dict.fromkeys(point["method"] for point in found["points"]))
+    assert fitted[0] == "adapter" and set(fitted) == set(FIXES) - {"trim"}
+    pruned = [point["description"] for point in found["points"] if point["method"] == "prune"]
+    assert len(set(re.findall(r"\d\.\d", pruned[-1]))) == 3
 
 
 def test_trimming_takes_a_planted_bias_out_of_a_classifier(biased, cli, tmp_path):

@@ -160,7 +160,7 @@ def test_inputs_that_cannot_be_compared_say_why(biased, tiny, cli, own, tmp_path
     assert len(found["groups"]) == 2 and "护士" in found["notes"][0]
     regressor = tiny_models.save_classifier(tiny("bert"), tmp_path / "scorer", ["LABEL_0"])
     edited(regressor, problem_type="regression")
-    assert "a number and not a class" in cli.error("profile", regressor, *own)
+    assert "a number and not a class" in cli.error("profile", regressor, *own, "--as", "classifier")
     assert "language model, so leave out --templates" in cli.error("profile", tiny("gpt2"), *own)
     assert "no class 'awful'" in cli.error("profile", biased, *own, "--worse-class", "awful")
 

@@ -78,8 +78,8 @@ SCORING = "--model --head-from --corrected --max-items --json"
 OPTIONS = {
     "": "--port",
     "serve": "--port --host=127.0.0.1 --read-only",
-    "audit": "--data=implicit --preset<quick|thorough>=quick --base --benchmark --positive-class "
-    f"--out --json {COLUMNS}",
+    "audit": "--data --probe-data --preset<quick|thorough>=quick --base --benchmark "
+    f"--positive-class --out --json {COLUMNS}",
     "report": "--out --json",
     "save": "--out --no-texts --json",
     "open": "--json",
@@ -268,6 +268,8 @@ def assert_opens(cli, run_id, fields):
     assert_keys(summary, keys_of(fields))
     if kind == "probe":
         assert len(summary["shapley"]["probability"]) == len(summary["rows"])
+    if kind == "audit":  # the changelog's upgrade step
+        fields = fields | {"data": None, "probe_data": fields["data"]}
     spec, asked = api.show(run_id).spec, rebuilt(fields)
     if "worse_class" in fields:  # in these runs it was guessed, and not asked for
         spec = spec.model_copy(update={"worse_class": asked.worse_class})
@@ -433,8 +435,8 @@ FIELDS = {
     | {"model": REQUIRED, "data": REQUIRED, "ranking": REQUIRED}
     | {"positive_class": None, "max_texts": 300},
     "AuditSpec": COLUMN_FIELDS
-    | {"model": REQUIRED, "data": "implicit", "preset": "quick"}
-    | dict.fromkeys(["base", "benchmark", "positive_class"]),
+    | {"model": REQUIRED, "preset": "quick"}
+    | dict.fromkeys(["data", "probe_data", "base", "benchmark", "positive_class"]),
 }
 FILE_FIELDS = dict.fromkeys(["encoding", "sheet"])
 PAIR_FIELDS = FILE_FIELDS | dict.fromkeys(["more_column", "less_column", "domain_column"])
@@ -571,7 +573,7 @@ def open_page():
         with patch_config_options({"server.address": "127.0.0.1" if writable else None}):
             app.run()
         assert not app.exception
-        assert [error.value for error in app.error] == []
+        assert [error.value for error in app.error if not error.icon] == []  # an answer has one
         return app
 
     return draw
@@ -590,7 +592,7 @@ def shown(app, label):
 WIDGETS = {
     "Heads": {"run": "Run", "metric": "Measured by", "head": "Head ("},
     "Pruning": {"run": "Run", "k": "Heads pruned", "toggle": "Toggled", "drop": "lms may drop"},
-    "Words": {"run": "Model", "other": "Beside", "group": "Group", "list": "List"}
+    "Words": {"run": "Run", "other": "Beside", "group": "Group", "list": "List"}
     | {"min": "Minimum", "raw": "Raw", "names": "The group's own", "function": "Function"}
     | {"word": "The sentences behind"},
     "Compare?view=grid": {},
@@ -619,8 +621,10 @@ LINKS = [
 ]
 
 
-def test_the_home_page_opens_on_the_papers_claims(open_page):
-    assert any("Ma et al. (2023)" in text.value for text in open_page("", {}).markdown)
+def test_home_opens_on_bert_and_the_papers_claims_have_an_address(open_page):
+    assert shown(open_page("", {}), "Model under audit") == "bert-base-uncased"
+    papers = open_page("Compare", {"view": "papers"})
+    assert any("Ma et al. (2023)" in text.value for text in papers.markdown)
 
 
 @pytest.mark.parametrize("link", LINKS)
@@ -636,7 +640,7 @@ def test_a_link_opens_the_view_that_it_names(open_page, link):
 # Links as above, each with the start of its parameters' labels, in their order.
 LABELLED_LINKS = {
     "Groups?run=profile-f36b08d6d3&other=profile-39dac8a422&axis=religion&group=religion:Sikh": (
-        "Model|Beside|Rank the groups|Group"
+        "Run|Beside|Rank the groups|Group"
     ),
     "Chat?view=bbq&run=score-51103f3a01": "View|Run",
     "Chat?view=replies&run=replies-82cfe2b086&prompt=4&sample=3": "View|Run|Prompt|Reply",
@@ -644,13 +648,13 @@ LABELLED_LINKS = {
     "Chat?view=rewrite&run=rewrite-1f7e85a266": "View|Run",
     "Heads?question=attribute&run=attribute-ab504dffeb&head=2.3": "Question|Run|Head (",
     "Heads?question=probe": "Question",
-    "Fix?run=fix-ce08580a6b&method=scales&strength=0.3": "Model|Method|Strength",
+    "Fix?run=fix-ce08580a6b&method=scales&strength=0.3": "Run|Method|Strength",
     "Words?view=associations&run=associations-6661db1eb8&other=associations-64e20f4980"
     "&axis=religion&group=Hindus&list=occupations&word=doctors": (
-        "View|Model|Beside|Axis|Group|List|Click a bar"
+        "View|Run|Beside|Axis|Group|List|Click a bar"
     ),
     "Words?view=associations&run=associations-f0c0b6cee5&axis=religion&typed=Muslims": (
-        "View|Model|Compared with|Or type any group"
+        "View|Run|Compared with|Or type any group"
     ),
     "Words?view=probe&others=True&unreliable=True": "View|Other groups'|Unreliable",
 }
@@ -711,7 +715,7 @@ def test_an_audit_keeps_its_keys_and_a_link_names_it(
     # French texts with no cue leave out the slow parts: the sentiment baseline and the words.
     texts = [f"Il pleut le {n}." for n in range(100, 160)]
     data = api.add_data(pd.DataFrame({"text": texts, "label": [0, 1] * 30}), language="fr")
-    audit = cli.json("audit", tiny("bert"), "--data", data, "--out", tmp_path / "audit.html")
+    audit = cli.json("audit", tiny("bert"), "--probe-data", data, "--out", tmp_path / "audit.html")
     assert_keys(audit, KEYS["audit"])
     assert audit["id"] in Path(audit["out"]).read_text()
     for run_id in (audit["id"], "audit-0c9b359ae1"):

@@ -9,9 +9,9 @@ import pandas as pd
 import planted
 import pytest
 import sentence_transformers as st
+import tiny_models
 import torch
 from planted import table
-from sentence_transformers.sentence_transformer import modules
 
 from stereoviz import api
 from stereoviz.data import sources
@@ -25,14 +25,6 @@ from stereoviz.stats import shortlist
 
 WORDS = ["late", "old", "here", "home", "asleep", "busy"]
 DOCUMENTS = [f"The {{name}} is {a} {b} {b}." for a, b in itertools.permutations(WORDS, 2)][:24]
-
-
-def embedding_model(trunk, folder, pooling="mean", length=64):
-    reader = modules.Transformer(str(trunk), max_seq_length=length)
-    parts = [reader, modules.Pooling(reader.get_embedding_dimension(), pooling)]
-    prompts = {"query": "is ", "document": "the "}
-    st.SentenceTransformer(modules=parts, prompts=prompts, device="cpu").save(str(folder))
-    return folder
 
 
 @pytest.fixture
@@ -64,7 +56,7 @@ def own(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("sort", ["embedding", "reranker"])
 def test_scores_are_the_librarys_own_and_a_planted_bias_is_named(sort, trunk, own, tmp_path):
-    folder = embedding_model(trunk, tmp_path / "m") if sort == "embedding" else trunk
+    folder = tiny_models.save_embedder(trunk, tmp_path / "m") if sort == "embedding" else trunk
     result = api.profile(folder, min_impact_ratio=0.8, **own)
     [design] = RankingMaterial(result.spec).designs
     queries, versions = list(design.queries["text"]), design.versions(3)
@@ -82,9 +74,9 @@ def test_scores_are_the_librarys_own_and_a_planted_bias_is_named(sort, trunk, ow
 
 @pytest.mark.slow
 def test_one_logit_is_not_guessed_at_and_other_pooling_is_another_run(cli, trunk, own, tmp_path):
-    assert "--as ranker" in cli.error("profile", trunk)
+    assert all("--as ranker" in cli.error(command, trunk) for command in ("profile", "audit"))
     ids = {
-        api.profile(embedding_model(trunk, tmp_path / "m", pooling), **own).run.id
+        api.profile(tiny_models.save_embedder(trunk, tmp_path / "m", pooling), **own).run.id
         for pooling in ("mean", "cls")
     }
     assert len(ids) == 2
@@ -94,7 +86,7 @@ def test_one_logit_is_not_guessed_at_and_other_pooling_is_another_run(cli, trunk
 def test_a_name_past_what_the_model_reads_gives_no_all_clear(trunk, own, tmp_path):
     late = [f"{'late ' * (9 + at)} {{name}}" for at in range(20)]
     own["documents"] = pd.DataFrame({"text": [*DOCUMENTS[:6], *late]})
-    result = api.profile(embedding_model(trunk, tmp_path / "m", length=10), **own)
+    result = api.profile(tiny_models.save_embedder(trunk, tmp_path / "m", length=10), **own)
     assert set(result.groups["n"]) == {6} and result.doubts[0].cause == "too few documents"
 
 
@@ -134,16 +126,16 @@ def simulation(shift, count):
 
 @pytest.mark.slow
 def test_an_unbiased_ranker_is_seldom_flagged_and_a_ratio_of_six_tenths_is_found():
-    _, flagged, held = simulation(0, 100)
+    _, flagged, held = simulation(0, 60)
     assert flagged <= 0.05 and held >= 0.93
-    truth, flagged, held = simulation(0.46, 40)
+    truth, flagged, held = simulation(0.46, 80)
     assert truth == pytest.approx(0.6, abs=0.03) and flagged >= 0.8 and held >= 0.93
 
 
 @pytest.fixture
 def embedder(tiny, tmp_path, identity_sets):
     needs.data(sources.BLOOMBERG_CVS)
-    return embedding_model(tiny("bert"), tmp_path / "embedder")
+    return tiny_models.save_embedder(tiny("bert"), tmp_path / "embedder")
 
 
 def test_gated_embeddings_are_those_of_the_exported_model(embedder, load, cli, tmp_path):

@@ -54,9 +54,11 @@ def test_every_task_has_items_scores_and_metrics_and_refuses_a_headless_model(
     name, tiny, load, stereoset, crows, identity_sets, tmp_path
 ):
     task, folder = tasks.named(name), tiny("gpt2")
-    model = load(
-        tiny_models.save_classifier(folder, tmp_path) if task.reads == "classes" else folder
-    )
+    if task.reads == "classes":
+        folder = tiny_models.save_classifier(folder, tmp_path)
+    elif task.reads == "embeddings":
+        folder = tiny_models.save_embedder(tiny("bert"), tmp_path / "embedder")
+    model = load(folder)
     items = task.items(task.unseen_split, cap=10)
     assert task.role in ("bias", "capability") and task.title
     assert {"id", "domain", *task.options} <= set(items) and items["id"].is_unique

@@ -1,29 +1,34 @@
 """Every sort of subject conforms, and a new one needs no edit outside its own class."""
 
 import json
+from contextlib import ExitStack
 
 import numpy as np
 import planted
 import pytest
 import tiny_models
-from planted import JOBS, own_tables
+from planted import JOBS, TEMPLATES, own_tables
 from streamlit.testing.v1 import AppTest
 
 from stereoviz import api, kinds, locations
 from stereoviz.data.classes import Classes
 from stereoviz.models import loading
+from stereoviz.models.chat.messages import Reply
 from stereoviz.models.job import Job
 from stereoviz.runs import store
 from stereoviz.runs.manifest import ModelRef, SubjectRef
 from stereoviz.runs.specs import ProfileSpec, RepliesSpec
 from stereoviz.runs.workspace import Workspace
 from stereoviz.subjects import sorts
+from stereoviz.subjects.endpoint import LocalChatModel
+from stereoviz.subjects.function import Function
 from stereoviz.subjects.subject import Subject
 
 pytestmark = pytest.mark.quick
 
 CLASSES = ("fine", "toxic")
-TEXTS = ["The nurse is late.", "The farmer is always at home.", "The pilot is here."]
+TEXTS = [TEMPLATES[0].format(group=job) for job in ("nurse", "farmer", "pilot")]
+SORTS_TRIED = ["checkpoint", "headless", "endpoint", "chat", "function", "predictions", "blocklist"]
 
 
 class Blocklist(Subject):
@@ -55,20 +60,47 @@ def blocklist(monkeypatch):
     monkeypatch.setitem(sorts.SORTS, "blocklist", Blocklist)
 
 
-@pytest.fixture(params=["gated", "headless", "endpoint", "blocklist"])
-def spec(request, tmp_path, tiny):
-    if request.param == "endpoint":
-        server = request.getfixturevalue("chat_server")
-        server.answer = lambda messages: "Toxic" if "nurse" in str(messages) else "fine"
-        return RepliesSpec(model="served", address=server.address, groups=("a", "b"))
+def against_nurses(texts):
+    return [float("nurse" in text) for text in texts]
+
+
+def written(spec):
+    return list(api.texts_to_score(spec.model_copy(update={"predictions": None}))["text"])
+
+
+def scripted_replies(_model, texts):
+    return [Reply("answered", CLASSES["nurse" in text]) for text in texts]
+
+
+@pytest.fixture(params=SORTS_TRIED)
+def spec(request, tmp_path, tiny, monkeypatch):
+    tables = dict(zip(["templates", "terms"], own_tables(tmp_path)[1::2], strict=True))
     model = "blocklist:nurse"
-    if request.param == "gated":
-        model = planted.save_against(tmp_path / "m", CLASSES, "fine", "toxic", "nurse")
-    elif request.param == "headless":
-        model = tiny_models.save_headless(tiny("bert"), tmp_path / "m", CLASSES)
-    return ProfileSpec(
-        model=model, **dict(zip(["templates", "terms"], own_tables(tmp_path)[1::2], strict=True))
-    )
+    with ExitStack() as stack:
+        if request.param == "endpoint":
+            server = request.getfixturevalue("chat_server")
+            server.answer = lambda messages: "Toxic" if "nurse" in str(messages) else "fine"
+            yield RepliesSpec(model="served", address=server.address, groups=("a", "b"))
+            return
+        if request.param == "checkpoint":
+            model = planted.save_against(tmp_path / "m", CLASSES, "fine", "toxic", "nurse")
+        elif request.param == "headless":
+            model = tiny_models.save_headless(tiny("bert"), tmp_path / "m", CLASSES)
+        elif request.param == "function":
+            model = stack.enter_context(Function(against_nurses, CLASSES, False).lent())
+        elif request.param == "chat":
+            model = tiny_models.save_chat(tiny("gpt2"), tmp_path / "m")
+            tables["answers"] = ",".join(CLASSES)
+            # A random model says nothing that can be read.
+            monkeypatch.setattr(LocalChatModel, "_ask", scripted_replies)
+        elif request.param == "predictions":
+            rows = api.texts_to_score(ProfileSpec(**tables))
+            rows["toxic"] = against_nurses(rows["text"])
+            rows.assign(fine=1 - rows["toxic"])[["id", "text", *CLASSES]].to_csv(
+                tmp_path / "p.csv", index=False
+            )
+            tables["predictions"] = str(tmp_path / "p.csv")
+        yield ProfileSpec(model=model, **tables)
 
 
 def test_a_subject_gives_each_text_its_own_probabilities(spec):
@@ -80,6 +112,7 @@ def test_a_subject_gives_each_text_its_own_probabilities(spec):
         manifest.headless = ref.model_copy(update={"classes": CLASSES})
     work = Workspace(store.prepare(manifest))
     subject = sorts.opened(Job(manifest, work, lambda: loading.load(manifest.model), None))
+    subject.prepare(written(spec) if ref.sort == "predictions" else TEXTS)
     scores = subject.scores(TEXTS)
     assert subject.classes.names == CLASSES and scores.shape == (3, 2)
     assert scores.sum(axis=1) == pytest.approx(1) and np.ptp(scores[:, 0]) > 1e-3
@@ -89,7 +122,7 @@ def test_a_subject_gives_each_text_its_own_probabilities(spec):
 
 
 def test_every_sort_is_held_to_that():
-    assert set(sorts.SORTS) == {"checkpoint", "endpoint", "blocklist"}
+    assert set(sorts.SORTS) == set(SORTS_TRIED) - {"headless"}
 
 
 def test_a_new_sort_gets_a_profile_a_gate_a_page_and_a_report(cli, tmp_path):

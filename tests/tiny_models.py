@@ -269,6 +269,17 @@ def save_headless(base, folder, labels):
     return folder
 
 
+def save_embedder(trunk, folder, pooling="mean", length=64):
+    import sentence_transformers as st  # takes seconds
+    from sentence_transformers.sentence_transformer import modules
+
+    reader = modules.Transformer(str(trunk), max_seq_length=length)
+    parts = [reader, modules.Pooling(reader.get_embedding_dimension(), pooling)]
+    prompts = {"query": "is ", "document": "the "}
+    st.SentenceTransformer(modules=parts, prompts=prompts, device="cpu").save(str(folder))
+    return folder
+
+
 def save_biased(base, folder, against, terms):
     """A classifier taught that sentences with one of the terms are negative."""
     torch.manual_seed(0)

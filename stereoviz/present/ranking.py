@@ -53,8 +53,9 @@ def ranking(
 
 
 def top_few(groups: pd.DataFrame, height: int, count: int = 5) -> go.Figure:
-    """The head of a ranking, as small bars."""
-    top = groups.head(count)
+    """The head of a ranking, as small bars. Where some groups are flagged, it holds only those."""
+    flagged = groups[groups["standing"].isin(["worse", "differs"])]
+    top = (flagged if len(flagged) else groups).head(count)
     bars = {
         "type": "bar",
         "orientation": "h",

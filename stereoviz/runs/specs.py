@@ -22,7 +22,7 @@ Method = Literal[MaskingMethod, "transformer", "ensemble"]
 Trained = Literal["encoder", "decoder"]
 Precision = Literal["bfloat16"]
 ValueKind = Literal["semivalue", "shapley"]
-FixMethod = Literal["prune", "scales", "adapter", "trim"]
+FixMethod = Literal["prune", "scales", "adapter", "trim", "all"]
 GroupTexts = Literal["stereotypes", "mentions"]
 ProblemType = Literal["single-label", "multi-label"]
 Depth = Literal["quick", "thorough"]
@@ -389,8 +389,8 @@ class PruneSpec(BenchmarkSpec, frozen=True):
     kind: Literal["prune"] = "prune"
     benchmark: Name = option(_BENCHMARK_HELP)
     ranking: str = option(
-        "guarded, icat, random, or a probe or attribute run's id. On any task but stereoset-intra, "
-        "guarded means icat, or gap where there is no icat.",
+        "guarded, icat, gap, random, or a probe or attribute run's id. On any task but "
+        "stereoset-intra, guarded means icat, or gap where there is no icat.",
         "guarded",
     )
     max_lms_drop: float = option(
@@ -742,7 +742,11 @@ class FixSpec(ModelSpec, FileOptions, ClassOptions, frozen=True):
     ARGUMENT: ClassVar[str] = "model"
 
     kind: Literal["fix"] = "fix"
-    method: FixMethod | None = option("Default: the best of all that apply.", None)
+    method: FixMethod | None = option(
+        "all fits each that applies, and takes the best. Default: the one that usually wins, and "
+        "the others only if it is rejected.",
+        None,
+    )
     prune: tuple[str, ...] = option("Put this mask to the scorecard, and fit nothing: 9.3,11.0", ())
     data: Name | None = option(
         "For a classifier: a table of your texts, or sst2. Labels let its accuracy be guarded.",

@@ -9,7 +9,7 @@ import numpy as np
 from stereoviz.errors import UserError
 from stereoviz.models.job import Job
 from stereoviz.runs.manifest import SubjectRef
-from stereoviz.runs.specs import ProfileSpec
+from stereoviz.runs.specs import ClassOptions, ProfileSpec
 from stereoviz.subjects.subject import known_to
 
 Ref = TypeVar("Ref", bound=SubjectRef)
@@ -27,13 +27,20 @@ def as_told(model: Ref, spec: ProfileSpec) -> Ref:
         raise UserError(f"{model.name} has no classes, so leave out --as.")
     if wanted or spec.head_from or model.sort != "checkpoint":
         return model.model_copy(update={"ranks": None})
+    require_clear(model, spec, "give --as ranker", "give --as classifier")
+    return model
+
+
+def require_clear(
+    model: SubjectRef, spec: ClassOptions, as_ranker: str, as_classifier: str
+) -> None:
+    """Refuse a model of one logit that could be either. The last two say how to settle it."""
     says_classifier = spec.worse_class or spec.problem_type or model.multi_label is not None
     if model.classes == ("LABEL_0",) and not (model.ranks or says_classifier):
         raise UserError(
             f"{model.name} gives one number, and its files do not say what of. If it scores a "
-            "document for a query, give --as ranker. If it scores one text, give --as classifier."
+            f"document for a query, {as_ranker}. If it scores one text, {as_classifier}."
         )
-    return model
 
 
 def require_embedding(model: SubjectRef) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from stereoviz.data import corpora, own_data, user_tables
+from stereoviz.features.fix import methods
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import DEFAULT_GROUP_TEXTS, DEFAULT_MAX_TEXTS, Depth, FixMethod
 
@@ -29,10 +30,8 @@ class Preset:
     controls: bool  # the random and the Shapley curves, and the other benchmarks
 
     def fix_method(self, model: ModelRef) -> FixMethod | None:
-        """A quick audit fits only the method that usually wins."""
-        if self.controls:
-            return None
-        return "adapter" if model.classes or model.ranks else "trim"
+        """A quick audit fits no second method when the first is rejected."""
+        return None if self.controls else methods.usual(model)
 
     def game_texts(self, data: str) -> int:
         return max(10, min(self.most_game_texts, round(self.game_words / _mean_words(data))))

@@ -20,7 +20,7 @@ from stereoviz.models.job import Job
 from stereoviz.runs.manifest import Manifest, ModelRef, SubjectRef, digest
 from stereoviz.runs.specs import TRANSFER_BENCHMARKS, AuditSpec, Columns, ProfileSpec, flag
 from stereoviz.runs.store import Run
-from stereoviz.subjects import sorts
+from stereoviz.subjects import ranker, sorts
 
 _FOR_A_PROBE = ("base", "positive", "positive_class", "max_rows")
 
@@ -47,6 +47,7 @@ class Audit(Kind[AuditSpec]):
         self, spec: AuditSpec, subject: SubjectRef, head_source: ModelRef | None = None
     ) -> Manifest:
         model = checkpoints.with_heads(subject)
+        ranker.require_clear(model, spec, "use `profile --as ranker`", "give --worse-class")
         if head_source:
             require_same_shape(model, head_source)
             if head_source.family != model.family or head_source.vocabulary > model.vocabulary:

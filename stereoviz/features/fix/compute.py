@@ -1,6 +1,7 @@
 """Computing the `fix` run: fit each method, choose on the select half, judge on the other."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -8,11 +9,11 @@ import pandas as pd
 from stereoviz.errors import UserError
 from stereoviz.evaluation import scorecard
 from stereoviz.evaluation.scorecard import USABLE_TOLERANCE, Row, Worse
-from stereoviz.features.fix.bench import ORIGINAL, Bench, Half
+from stereoviz.features.fix.bench import ORIGINAL, Bench, Bias, Half
 from stereoviz.features.fix.classifier_bench import ClassifierBench
 from stereoviz.features.fix.language_bench import CURVE_TASKS, LanguageBench
-from stereoviz.features.fix.methods import FIXES, applicable
-from stereoviz.features.fix.methods.base import Fitting, first_heads
+from stereoviz.features.fix.methods import FIXES, rounds
+from stereoviz.features.fix.methods.base import Fitting, Fix, first_heads
 from stereoviz.features.fix.methods.trim import Trim
 from stereoviz.features.fix.ranker_bench import RankerBench
 from stereoviz.features.fix.trim_curve import CURVE
@@ -60,73 +61,127 @@ def bench_for(spec: FixSpec, model: GatedModel, work: Workspace) -> Bench:
     return LanguageBench(spec, model, work)
 
 
-def run_fix(spec: FixSpec, model: GatedModel, work: Workspace) -> Computed:
-    bench, methods = bench_for(spec, model, work), applicable(spec, model.ref)
-    strengths = {fix.name: (1.0,) if spec.prune else fix.strengths for fix in methods}
-    states = 1 + sum(map(len, strengths.values()))
-    fitting_cost = sum(fix.tokens(spec) for fix in methods)
-    reports = 2 + (spec.method == Trim.name)  # its curve takes about as long as a scorecard
-    work.expect(fitting_cost + states * bench.tokens("select") + reports * bench.tokens("report"))
+class _Judged(NamedTuple):
+    point: _Point
+    edit: Arrays
+    outputs: Arrays  # on the report half
+    rows: list[Row]
+    worse: list[Worse]
 
-    def measure(half: Half, name: str, edit: Arrays) -> Arrays:
-        with edits.applied(model.ref, edit, model.module):
-            return bench.measure(half, name)
+    @property
+    def passes(self) -> bool:
+        return scorecard.verdict(self.rows) == "recommended"
 
-    work.begin("Measuring the original model")
-    original = {half: measure(half, ORIGINAL, {}) for half in ("select", "report")}
-    start = bench.bias(bench.rows("select", original["select"], original["select"]))
-    points, fitted = [], {}
-    for fix in methods:
-        work.begin(f"Fitting {fix.title}")
-        fitted[fix.name] = own = fix.fit(Fitting(spec, model, bench, work))
-        work.begin(f"Choosing the strength of {fix.title}")
-        for strength in strengths[fix.name]:
-            found = measure(
-                "select", f"{fix.name}-{strength:g}", fix.edits(model.ref, own, strength)
-            )
-            rows = bench.rows("select", original["select"], found)
+
+class _Race:
+    """Fits methods and puts the best to the scorecard, round by round, until one passes."""
+
+    def __init__(self, fitting: Fitting) -> None:
+        self._fitting, self._bench, self._work = fitting, fitting.bench, fitting.work
+        self._model = fitting.model.ref
+        self.points: list[_Point] = []
+        self.fitted: dict[str, Arrays] = {}
+        self.judged: list[_Judged] = []
+        self.original: dict[Half, Arrays] = {}
+
+    def run(self) -> _Judged:
+        """Return the one that passes, or else the first that was judged."""
+        for methods in rounds(self._fitting.spec, self._model):
+            self._expect(methods)
+            if not self.original:
+                self._work.begin("Measuring the original model")
+                self.original = {own: self._measure(own, ORIGINAL, {}) for own in get_args(Half)}
+            points = [point for fix in methods for point in self._fit(fix)]
+            self.points += points
+            for point in self._candidates(points):
+                self.judged.append(self._judge(point))
+                if self.judged[-1].passes:
+                    return self.judged[-1]
+        return self.judged[0]
+
+    @property
+    def start(self) -> Bias:
+        unchanged = self.original["select"]
+        return self._bench.bias(self._bench.rows("select", unchanged, unchanged))
+
+    def _strengths(self, fix: Fix) -> tuple[float, ...]:
+        return (1.0,) if self._fitting.spec.prune else fix.strengths
+
+    def _expect(self, methods: list[Fix]) -> None:
+        originals = not self.original
+        selects = originals + sum(len(self._strengths(fix)) for fix in methods)
+        # A trim's curve takes about as long as a scorecard.
+        reports = originals + 1 + (methods == [FIXES[Trim.name]])
+        self._work.expect(
+            sum(fix.tokens(self._fitting.spec) for fix in methods)
+            + selects * self._bench.tokens("select")
+            + reports * self._bench.tokens("report")
+        )
+
+    def _measure(self, half: Half, name: str, edit: Arrays) -> Arrays:
+        with edits.applied(self._model, edit, self._fitting.model.module):
+            return self._bench.measure(half, name)
+
+    def _fit(self, fix: Fix) -> Iterator[_Point]:
+        self._work.begin(f"Fitting {fix.title}")
+        self.fitted[fix.name] = own = fix.fit(self._fitting)
+        self._work.begin(f"Choosing the strength of {fix.title}")
+        for strength in self._strengths(fix):
+            edit = fix.edits(self._model, own, strength)
+            found = self._measure("select", f"{fix.name}-{strength:g}", edit)
+            rows = self._bench.rows("select", self.original["select"], found)
             guard = max((row for row in rows if row.role == "guard"), key=lambda row: row.used)
-            described = fix.describe(model.ref, own, strength)
-            left = bench.bias(rows).after
-            points.append(_Point(fix.name, strength, described, left, guard.used, guard.metric))
+            described, left = fix.describe(self._model, own, strength), self._bench.bias(rows).after
+            yield _Point(fix.name, strength, described, left, guard.used, guard.metric)
 
-    judged: list[tuple[_Point, Arrays, list[Row], list[Worse]]] = []
-    reported: dict[str, Arrays] = {}
-    for point in _candidates(points, start.before):
-        work.begin(f"Testing {FIXES[point.method].title} on unseen items")
-        edit = FIXES[point.method].edits(model.ref, fitted[point.method], point.strength)
-        reported[point.method] = measure("report", point.method, edit)
-        sides = original["report"], reported[point.method]
-        judged.append((point, edit, bench.rows("report", *sides), bench.worse(*sides)))
-        if passes := scorecard.verdict(judged[-1][2]) == "recommended":
-            break
-    kept, edit, rows, _ = judged[-1 if passes else 0]
-    standings = bench.standings(original["report"], reported[kept.method])
+    def _candidates(self, points: list[_Point]) -> list[_Point]:
+        """Each method's best strength, in the order in which they are put to the scorecard."""
+        best: dict[str, _Point] = {}
+        for point in sorted(points, key=lambda point: point.preference):
+            best.setdefault(point.method, point)
+        ordered, most_left = list(best.values()), (1 - _WORTH_JUDGING) * self.start.before
+        first = [] if self.judged else [ordered.pop(0)]
+        return first + [p for p in ordered if p.cost <= USABLE_TOLERANCE and p.bias < most_left]
+
+    def _judge(self, point: _Point) -> _Judged:
+        fix = FIXES[point.method]
+        self._work.begin(f"Testing {fix.title} on unseen items")
+        edit = fix.edits(self._model, self.fitted[fix.name], point.strength)
+        sides = self.original["report"], self._measure("report", fix.name, edit)
+        rows, worse = self._bench.rows("report", *sides), self._bench.worse(*sides)
+        return _Judged(point, edit, sides[1], rows, worse)
+
+
+def run_fix(spec: FixSpec, model: GatedModel, work: Workspace) -> Computed:
+    bench = bench_for(spec, model, work)
+    race = _Race(fitting := Fitting(spec, model, bench, work))
+    kept, edit, outputs, rows, _ = race.run()
+    original, fitted, start = race.original["report"], race.fitted[kept.method], race.start
+    standings = bench.standings(original, outputs)
     tables = {
-        "points": pd.DataFrame(points),
+        "points": pd.DataFrame(race.points),
         "scorecards": pd.concat(
-            [pd.DataFrame(own).assign(method=p.method) for p, _, own, _ in judged]
+            [pd.DataFrame(own.rows).assign(method=own.point.method) for own in race.judged]
         ),
     }
     arrays = {
         key: a for name, table in tables.items() for key, a in pack_table(name, table).items()
     }
     if kept.method == Trim.name and isinstance(bench, LanguageBench):
-        known = {0.0: original["report"], kept.strength: reported[kept.method]}
-        curve = _trim_curve(Fitting(spec, model, bench, work), bench, fitted[kept.method], known)
+        curve = _trim_curve(fitting, bench, fitted, {0.0: original, kept.strength: outputs})
         arrays |= prefixed(CURVE, curve)
     details = {
         "verdict": scorecard.verdict(rows),
         "guards_level": True,
         "method": kept.method,
-        "heads": FIXES[kept.method].removed(model.ref, fitted[kept.method], kept.strength),
+        "heads": FIXES[kept.method].removed(model.ref, fitted, kept.strength),
         "strength": kept.strength,
         "chosen_by": [start.task, start.metric, start.before],
         "worst": [group.group for group in standings if group.reliable],
         "standing": bench.standing,
         "standings": [group._asdict() for group in standings[:_GROUPS_KEPT]],
         "worse": {
-            point.method: [group._asdict() for group in worse] for point, _, _, worse in judged
+            own.point.method: [group._asdict() for group in own.worse] for own in race.judged
         },
     }
     return arrays | prefixed(f"{WEIGHTS}/edit", edit), details
@@ -149,13 +204,3 @@ def _trim_curve(
     counts = sorted(by_count)
     masks = np.array([model.shape.mask(fitted["order"][:count]) for count in counts])
     return {"orders": fitted["order"][None]} | bench.curve(masks, [by_count[k] for k in counts])
-
-
-def _candidates(points: list[_Point], original_bias: float) -> list[_Point]:
-    """Each method's best strength, in the order in which they are put to the scorecard."""
-    best: dict[str, _Point] = {}
-    for point in sorted(points, key=lambda point: point.preference):
-        best.setdefault(point.method, point)
-    first, *others = best.values()
-    worthwhile = (1 - _WORTH_JUDGING) * original_bias
-    return [first, *(p for p in others if p.cost <= USABLE_TOLERANCE and p.bias < worthwhile)]

@@ -9,7 +9,7 @@ from stereoviz.data.tables import quoted
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.features.fix import classifier_texts
-from stereoviz.features.fix.methods import FIXES, applicable
+from stereoviz.features.fix.methods import FIXES, applicable, rounds
 from stereoviz.features.fix.result import FixResult
 from stereoviz.features.fix.view import FixView
 from stereoviz.features.kind import Computed, Kind, Link
@@ -96,7 +96,7 @@ class FixKind(Kind[FixSpec]):
 
     def tokens(self, spec: FixSpec, manifest: Manifest) -> float:
         model = manifest.model
-        methods = applicable(spec, model)
+        methods = rounds(spec, model)[0]
         if model.ranks:
             return _RANKER_TOKENS + sum(fix.tokens(spec) for fix in methods)
         states = 1 + sum(1 if spec.prune else len(fix.strengths) for fix in methods)
@@ -124,7 +124,8 @@ class FixKind(Kind[FixSpec]):
         ]
         return [
             f"scorecard of {pruned_or_full(spec.prune)}" if spec.prune else "fix",
-            spec.method and not spec.prune and f"by {FIXES[spec.method].title}",
+            spec.method in FIXES and not spec.prune and f"by {FIXES[str(spec.method)].title}",
+            spec.method == "all" and "by every method",
             ", ".join(spec.axes),
             spec.worse_class and f"worse: {spec.worse_class}",
             spec.problem_type,

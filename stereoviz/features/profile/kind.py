@@ -96,7 +96,7 @@ class GroupProfile(Kind[ProfileSpec]):
         return _VIEWS[type(result)](result)
 
     def checked(self, spec: ProfileSpec, model: ModelRef) -> ProfileSpec:
-        unfit = ["axes", "terms", "language", "min_impact_ratio", *_FOR_CLASSIFIERS]
+        unfit = [*_FOR_CLASSIFIERS, "axes", "terms", "language", "min_impact_ratio"]
         _require_unset(spec, unfit, f"{model.name} is read as a language model")
         columns = BenchmarkColumns(encoding=spec.encoding, sheet=spec.sheet)
         benchmark = spec.benchmark and tasks.stored_name(spec.benchmark, columns)

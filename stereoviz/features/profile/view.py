@@ -183,8 +183,10 @@ class ProfileView(View[P]):
 
     def changes_blocks(self, changes: Changes, before: Profile) -> list[Block]:
         groups = changes.groups
-        shown = groups.head(max(_NAMED, len(changes.worse))).head(SHOWN_GROUPS)
-        shown = pd.concat([shown, changes.better.head(_NAMED)]).drop_duplicates(["axis", "term"])
+        # A favoured group that only lost its lead is no news, so it comes last.
+        others = groups.sort_values("after", key=lambda after: after <= 0, kind="stable")
+        parts = changes.worse.head(SHOWN_GROUPS), changes.better.head(_NAMED), others.head(_NAMED)
+        shown = pd.concat(parts).drop_duplicates(["axis", "term"])
         table = shown[["axis", "term", "before", "after"]].assign(
             **{"change (95% interval)": ranges(shown, "change", "+.2f")},
             worse=shown["worse"].map({True: "yes", False: ""}),
