@@ -32,14 +32,16 @@ def _best(kind: str) -> list[Run]:
 
 def overview() -> None:
     model, kinds = subject.current(), ("profile", "associations", "attribute", "fix")
-    found = Overview.of(view_of(api.result_of(run)) for kind in kinds for run in _best(kind))
+    # These come first, so that a part which ends while the page is drawn is not missed.
     audits = [run for run in model.runs if run.kind == "audit" and not run.done]
+    finished = _finished_runs()
+    found = Overview.of(view_of(api.result_of(run)) for kind in kinds for run in _best(kind))
     if found.groups:
         with chrome.controls():
             _report_button(found.runs)
     chrome.answer(found.answer())
     if audits:
-        _follow(audits, _finished_runs())
+        _follow(audits, finished)
     tiles: dict[str, tuple[str, object, Callable[[Overview], None]]] = {
         "Whom": ("profile", found.groups, _whom),
         "Words": ("associations", found.words, _words),
@@ -78,7 +80,7 @@ def _finished_runs() -> int:
 @st.fragment(run_every=launcher.REFRESH_SECONDS)
 def _follow(audits: list[Run], finished: int) -> None:
     """Each part is a run of its own, so the page fills in as they end."""
-    if _finished_runs() != finished or not all(run.folder.exists() for run in audits):
+    if _finished_runs() != finished or any(run.done or not run.folder.exists() for run in audits):
         st.rerun()
     with access.screen():
         for run in audits:

@@ -54,6 +54,9 @@ def draw(
     """`titles` are the options' labels, by value."""
     labels = distinct(titles)
     state = steady(name, value, on_change, tuple(labels.values()))
+    if widget.__name__ == "selectbox" and value in labels:
+        # The session's value is sent only once. A browser that misses it shows the default.
+        state["index"] = list(labels).index(value)
     widget(label, list(labels), format_func=labels.__getitem__, **state, **options)
 
 

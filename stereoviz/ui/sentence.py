@@ -166,6 +166,8 @@ def text_view(catalogue: Catalogue, data: str) -> None:
         if attention:
             found = attention_findings(attention, panel)["attention"]
             _side(found, highlights.attended(attention, shared), _attention_notes(attention, found))
+            if windows := cue_text.windows(attention):
+                st.caption(windows)
         elif source is None:
             label = "No model has been trained on these texts. Train one"
             chrome.link("Runs", label, new="detect")
@@ -225,4 +227,4 @@ def _attention_notes(cues: AttentionCues, finding: Finding) -> str:
     else:
         record = _record(cues.run, "transformer", finding)
     source = cue_text.attention_source(cues.run)
-    return f"{source}. Darker words receive more. {record} {cue_text.windows(cues)}"
+    return f"{source}. Darker words receive more. {record}"
