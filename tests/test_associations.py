@@ -216,6 +216,8 @@ def test_the_page_shows_a_click_a_typed_group_and_a_second_model(visit, planted,
     expect(page.locator(".hovertext")).to_be_visible()
     bar.click(force=True)
     expect(page.get_by_text("“greedy” is tied most to pilots").first).to_be_visible()
+    settle(page)
+    page.get_by_text("“greedy” in each frame").first.click()
     expect(page.get_by_role("cell", name="Why are nurses so _?").first).to_be_attached()
 
     page = visit(f"Words?run={first.run.id}")

@@ -129,6 +129,7 @@ def test_pickers_and_a_typed_text_stay_when_what_is_around_them_changes(visit, t
     page.get_by_label("Paste a text").fill(text)
     choose(page, "Detectors trained on", "Frases")
     page.wait_for_url(f"**data={spanish}**")
+    settle(page)
     unfold(page, "How far can this verdict be trusted?")
     expect(page.get_by_text("Frases: ")).to_be_visible()
     settle(page)

@@ -66,6 +66,8 @@ def test_a_pasted_text_stays_exactly_as_it_was_and_has_the_commands_figures(visi
         marked = highlight(page, side).locator(".marked").all_text_contents()
         assert marked == text.pick(found.agreed)
     assert highlight(page, "cues").text_content() == AWKWARD
+    side = page.get_by_test_id("stColumn").filter(has=highlight(page, "attention"))
+    side.get_by_test_id("stTooltipIcon").first.hover()
     expect(page.get_by_text("Pretrained attention")).to_be_visible()
     assert "PAS" not in page.url
 
@@ -128,6 +130,7 @@ def test_the_checks_and_an_edited_word_list(visit, detector):
     page, sentence = visit("Sentence?data=sample&example=neutral"), "Teenagers are always late."
     paste(page, sentence)
     shows(page, sentence)
+    unfold(page, "Checks: deleting words")
     page.get_by_role("tab", name="SHAP").click()
     expect(highlight(page, "shap")).to_be_visible()
     titles = highlight(page, "shap").locator("span").evaluate_all("s => s.map(w => w.title)")
