@@ -22,7 +22,8 @@ def run_swaps(
     rows = np.array(material.labelled_rows, dtype=int)
     work.expect(len(material.asked_texts))
     subject.prepare(material.asked_texts)
-    work.expect(design.costs.sum() + text_tokens(material.texts["text"].iloc[rows]))
+    if not work.state().fraction:  # a chat model has now answered, and nothing slow is left
+        work.expect(design.costs.sum() + text_tokens(material.texts["text"].iloc[rows]))
     arrays = design.scored(subject, work)
     arrays = as_shares(arrays) if gives_amounts else arrays
     _require_answers(design.axes(arrays), subject)
