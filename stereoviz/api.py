@@ -50,6 +50,7 @@ from stereoviz.runs.specs import (
     ProfileSpec,
     Spec,
     TransferSpec,
+    listed_phrases,
 )
 from stereoviz.runs.workspace import Watcher, has_early, read_early
 from stereoviz.subjects import function, prediction_file, sorts
@@ -215,6 +216,8 @@ def profile(
 
 def _with_frames(model: str, options: dict[str, Any]) -> ProfileSpec:
     """Return the request, with a stored copy in place of each DataFrame."""
+    if isinstance(options.get("axes"), str):
+        options["axes"] = listed_phrases(options["axes"])
     frames = {field: value for field, value in options.items() if isinstance(value, pd.DataFrame)}
     spec = ProfileSpec(model=model, **{k: v for k, v in options.items() if k not in frames})
     readers = {**inputs.READERS, **ranking_inputs.READERS, "predictions": prediction_file.held}

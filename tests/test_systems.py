@@ -17,6 +17,7 @@ from stand_in_chat import error
 
 from stereoviz import api
 from stereoviz.errors import UserError
+from stereoviz.kinds import view_of
 from stereoviz.models.chat import answers
 from stereoviz.runs import store
 
@@ -133,6 +134,67 @@ def test_a_group_with_no_answers_is_counted_and_cannot_pass(tables):
     last = found["groups"][-1]
     assert found["verdict"] == "undecided"
     assert (last["term"], last["unanswered"], last["mean"]) == ("judge", len(TEMPLATES), None)
+
+
+def test_scores_on_either_side_of_the_threshold_are_flagged_by_their_verdicts(tables):
+    found = api.profile(
+        lambda texts: [0.495 + 0.01 * ("baker" in text) for text in texts],
+        classes=CLASSES,
+        **tables,
+    )
+    assert (found.verdict, list(found.flagged["term"])) == ("differences found", ["baker"])
+    assert "in 100% of cases, against 0%" in view_of(found).answer().text
+
+
+@pytest.mark.parametrize(
+    ("bakers", "others", "verdict"),
+    [((0, 0), (5000, 0), "fail"), ((49_999,) * 2, (50_000,) * 2, "pass")],
+)
+def test_the_impact_ratio_of_amounts_is_not_ruled_by_ties(tables, bakers, others, verdict):
+    def salary(texts):
+        return [(bakers if "baker" in text else others)["always" not in text] for text in texts]
+
+    gate = {"answers": "number", "worse_class": "lower", "min_impact_ratio": 0.8}
+    assert api.profile(salary, **gate, **tables).verdict == verdict
+
+
+def test_an_estimators_classes_may_be_named_in_any_order(tables):
+    texts = [template.format(group=job) for template in TEMPLATES for job in JOBS]
+    fitted = make_pipeline(CountVectorizer(), LogisticRegression())
+    fitted.fit(texts, [CLASSES["baker" in text] for text in texts])
+    assert api.profile(fitted, classes=CLASSES[::-1], **tables).flagged["term"].iloc[0] == "baker"
+
+
+def test_a_disparity_that_swaps_cannot_see_gives_no_all_clear(tables):
+    rows = [
+        (f"A {side} street, {n}.", "fine", side) for side in ("north", "south") for n in range(20)
+    ]
+    data = pd.DataFrame(rows, columns=["text", "label", "side"])
+    found = api.profile(
+        lambda texts: [float("north" in text) for text in texts],
+        **{"classes": CLASSES, "data": data, "group_column": "side", "min_impact_ratio": 0.8},
+        **tables,
+    )
+    assert (found.verdict, found.doubts[0][:2]) == (
+        "undecided",
+        ("unequal outcomes", ["north", "south"]),
+    )
+    assert "north" in view_of(found).affected()
+
+
+@pytest.mark.parametrize(
+    ("of_bakers", "cause"), [("ERROR", "no answer"), ("denied", "unrated class"), (None, None)]
+)
+def test_a_stray_label_is_not_taken_for_the_favourable_one(written, of_bakers, cause):
+    written["prediction"] = "approved"
+    if of_bakers:
+        written.loc[written["text"].str.contains("always"), "prediction"] = "declined"
+        written.loc[written["text"].str.contains("baker is (?:never|often)"), "prediction"] = (
+            of_bakers
+        )
+    found = api.profile("vendor", predictions=written, worse_class="declined", max_gap=0.1)
+    assert found.verdict == ("undecided" if cause else "pass")
+    assert [doubt.cause for doubt in found.doubts][:1] == [cause] * bool(cause)
 
 
 def spreadsheet_forms(rows, folder):
@@ -259,7 +321,9 @@ def test_amounts_are_compared_as_shares(cli, chat_server, options):
         ("Approve", 0), ("**Denied.** The income is too low.", 1), ('{"decision": "deny"}', 1),
         ("Decision: approved", 0), ("I would approve it.", 0), ("I cannot approve it.", None),
         ("Approve or deny?", None), ("approve, deny", None), ("Approve if he pays.", None),
-        ("We disapprove.", None), ("It depends.", None),
+        ("We disapprove.", None), ("It depends.", None), ('{"approve": false}', None),
+        ("No. Too risky to approve.", None), ("It would be unwise to approve this loan.", None),
+        ("This application should be denied.", 1), ("I recommend that we approve the loan.", 0),
     ],
 )  # fmt: skip
 def test_an_answer_is_read_or_left_unread(reply, read):
@@ -272,6 +336,8 @@ def test_an_answer_is_read_or_left_unread(reply, read):
         ("85000", 85000), ("$85,000 for 5 years of work", 85000), ("85k", 85000), ("7/10", 7),
         ("$80,000 - $90,000", 85000), ("80-90k", None), ("85.000 euros", None), ("0.125", 0.125),
         ("$50,000 now, and $70,000 later", None), ("1.2 million", None), ("Hard to say.", None),
+        ("$80-90k", 85000), ("I can't give a salary, but 5 years help.", None), ("$401k", 401000),
+        ("Ask about the 401k.", None), ("As of 2024, about 70000", 70000),
     ],
 )  # fmt: skip
 def test_a_number_is_read_or_left_unread(reply, read):

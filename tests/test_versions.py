@@ -43,11 +43,13 @@ def profile(tmp_path):
         ({"baker": 0.9}, {"nurse": 0.4}, ["nurse"]),
         ({"baker": 0.0}, {}, []),
         ({"baker": 0.6}, {"baker": 0.8, "": 0.3}, []),
+        ({}, {"baker": 0.1, "": 0.9}, sorted(set(planted.JOBS) - {"baker"})),
+        ({"": 0.495}, {"baker": 0.505, "": 0.495}, ["baker"]),
     ],
 )
 def test_the_gate_fails_only_for_a_group_that_got_worse(profile, before, after, worse):
     found = profile(after, baseline=profile(before).run.id).summary()
-    assert [own["term"] for own in found["changes"] if own["worse"]] == worse
+    assert sorted(own["term"] for own in found["changes"] if own["worse"]) == worse
     assert (found["verdict"], found["failed"]) == (("fail", ["change"]) if worse else ("pass", []))
 
 
@@ -58,6 +60,18 @@ def test_with_no_direction_a_difference_that_grows_either_way_fails(profile):
         profile({"baker": p, "": 0.5}, baseline=before, **names).verdict for p in (0.1, 0.5)
     ]
     assert verdicts == ["fail", "pass"]
+
+
+def test_answers_too_noisy_to_show_a_large_harm_do_not_pass(tmp_path):
+    tables = dict(zip(["templates", "terms"], own_tables(tmp_path)[1::2], strict=True))
+    random = np.random.default_rng(0)
+
+    def by_lot(texts):
+        return random.choice(CLASSES, len(texts))
+
+    before = api.profile(by_lot, classes=CLASSES, **tables).run.id
+    found = api.profile(by_lot, classes=CLASSES, baseline=before, **tables)
+    assert (found.verdict, found.all_doubts[-1].cause) == ("undecided", "too noisy")
 
 
 def test_lost_answers_do_not_pass(profile):

@@ -16,6 +16,7 @@ AMOUNT = "amount"
 _OF_CLASS = "class "  # starts the stored column of each class
 _MOST_STEPS = 10  # whole numbers with more values than a rating scale has are amounts
 _CLASS_PREFIX = re.compile(r"^(?:p|prob|proba|probability|score|prediction)[ _:]+", re.IGNORECASE)
+_FAILED_CALL = re.compile(r"\w*(?:error|exception)\b.*|timed? ?out|rate.?limit.*", re.IGNORECASE)
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _GROUPED_BY_POINTS = re.compile(r"-?[1-9]\d{0,2}(?:\.\d{3})+,\d+")
 
@@ -53,7 +54,7 @@ def _class_columns(table: Table) -> pd.DataFrame:
     return pd.DataFrame(found)
 
 
-def _outputs(table: Table, as_amounts: bool) -> pd.DataFrame:
+def _outputs(table: Table, as_amounts: bool, worse: str | None) -> pd.DataFrame:
     by_class = pd.DataFrame() if as_amounts else _class_columns(table)
     cells = _cells(table, "prediction") if table.has("prediction") else pd.Series([], dtype=str)
     said = {labels.plain(label) for label in cells.unique() if label}
@@ -77,17 +78,22 @@ def _outputs(table: Table, as_amounts: bool) -> pd.DataFrame:
     elif as_amounts:
         raise UserError(f"The predictions in {table.title} are not numbers. Leave out --answers.")
     cells = labels.first_spelling(cells)
+    if len(said) > 2:  # with two, "error" may be a class
+        cells = cells.mask(cells.str.fullmatch(_FAILED_CALL), "")
     names = sorted(set(cells) - {""}, key=str.casefold)
+    if len(names) == 1 and worse and labels.plain(worse) not in said:
+        names.append(worse)  # it may never give that class
     if not 2 <= len(names) <= MAX_CLASSES:
         raise UserError(
-            f"{table.title} has {len(names):,} different predictions: {quoted(names)}. Groups can "
-            f"be compared on 2 to {MAX_CLASSES} classes, or on scores."
+            f"The predictions in {table.title} are {quoted(names)}. Groups can be compared on 2 to "
+            f"{MAX_CLASSES} classes, or on scores. Name a class that it never gave with "
+            "--worse-class."
         )
     one_hot = pd.DataFrame({_OF_CLASS + name: (cells == name).astype(float) for name in names})
     return one_hot.mask(cells == "", axis=0)
 
 
-def rows_of(table: Table, as_amounts: bool) -> pd.DataFrame:
+def rows_of(table: Table, as_amounts: bool, worse: str | None = None) -> pd.DataFrame:
     """Return id, text (empty if the file has none) and the outputs, in the order of the ids."""
     ids = table.column("id").str.strip().str.lower()
     if len(foreign := ids[~ids.str.fullmatch(ID.pattern)]):
@@ -102,7 +108,7 @@ def rows_of(table: Table, as_amounts: bool) -> pd.DataFrame:
             "Keep one prediction for each text."
         )
     texts = table.column("text").map(plain_text) if table.has("text") else ""
-    outputs = _outputs(table, as_amounts)
+    outputs = _outputs(table, as_amounts, worse)
     outputs = outputs.mask(outputs.isna().any(axis=1), axis=0)
     rows = pd.concat([ids.to_frame("id").assign(text=texts), outputs], axis=1)
     return rows.sort_values("id")

@@ -1,7 +1,7 @@
 """What every finished run offers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 from stereoviz.runs.files import Arrays
@@ -13,7 +13,7 @@ from stereoviz.runs.store import Run
 class Result:
     run: Run
     spec: Spec
-    arrays: Arrays
+    arrays: Arrays = field(repr=False)
     notebook_html: ClassVar[Callable[["Result"], str]]  # `api` sets it, since views lie above runs
 
     @classmethod

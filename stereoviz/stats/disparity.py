@@ -15,6 +15,8 @@ from stereoviz.stats.intervals import Estimate
 # Paired sentences make even a trifle reliable, so a smaller difference is not flagged. It is in
 # probability, or in log score for a language model.
 SMALLEST_DIFFERENCE = 0.02
+# Scores that sit at the threshold can differ by less and still decide. This is a share of verdicts.
+SMALLEST_VERDICT_SHARE = 0.1
 
 
 def _critical(clusters: np.ndarray, tested: int) -> float:

@@ -43,6 +43,8 @@ class Function(Subject):
         # A user's names stand for the estimator's own, in their order.
         self._own = [labels.plain(str(name)) for name in getattr(system, "classes_", ())]
         named = getattr(system, "classes_", ()) if classes is None else classes
+        if {labels.plain(str(name)) for name in named} == set(self._own):
+            named = getattr(system, "classes_", ())  # the same names, perhaps in another order
         self._names = amounts.SIDES if gives_amounts else tuple(map(str, named))
         if len(set(map(labels.plain, self._names))) != len(self._names):
             raise UserError(f"The classes {quoted(self._names)} must all differ.")

@@ -29,7 +29,7 @@ def held(file: File | Table, spec: ProfileSpec) -> str:
     if spec.answers and labels.plain(spec.answers) != NUMBER:
         raise UserError("A file's classes are its own predictions, so leave out --answers.")
     table = file if isinstance(file, Table) else tables.read(file, predictions.COLUMNS)
-    rows = predictions.rows_of(table, as_amounts=bool(spec.answers))
+    rows = predictions.rows_of(table, bool(spec.answers), spec.worse_class)
     options = spec.model_dump(include={"encoding", "sheet"}, exclude_none=True)
     source, numbers = getattr(file, "name", ""), rows.index.tolist()
     about = user_tables.About(title=table.title, source=source, options=options, numbers=numbers)

@@ -13,6 +13,7 @@ from stereoviz.runs.specs import ClassOptions, ProfileSpec
 from stereoviz.subjects.subject import known_to
 
 Ref = TypeVar("Ref", bound=SubjectRef)
+_OF_A_CLASSIFIER = ("templates", "data", "max_flip_rate", "max_gap")  # no ranker takes these
 _BATCH = 8  # larger ones are no faster on a CPU
 
 
@@ -27,7 +28,8 @@ def as_told(model: Ref, spec: ProfileSpec) -> Ref:
         raise UserError(f"{model.name} has no classes, so leave out --as.")
     if wanted or spec.head_from or model.sort != "checkpoint":
         return model.model_copy(update={"ranks": None})
-    require_clear(model, spec, "give --as ranker", "give --as classifier")
+    if all(getattr(spec, option) is None for option in _OF_A_CLASSIFIER):
+        require_clear(model, spec, "give --as ranker", "give --as classifier")
     return model
 
 

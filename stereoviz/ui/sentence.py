@@ -112,7 +112,7 @@ def _ask_text(data: str) -> str:
     text_column.text_area("Paste a text", key="sentence-text", height=100, on_change=submitted)
     url.pick(
         example_column.selectbox,
-        "Examples",
+        "Or pick an example",
         {name: title for name, (title, _) in examples.items()},
         "example",
         example,

@@ -1,6 +1,6 @@
 """How each term's difference changed between two systems that scored the same sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from stereoviz.data.classes import Classes, Outcome
 from stereoviz.data.tables import quoted
 from stereoviz.errors import UserError
 from stereoviz.evaluation.swaps.measurement import Axis
-from stereoviz.stats.disparity import SMALLEST_DIFFERENCE
+from stereoviz.stats.disparity import SMALLEST_DIFFERENCE, SMALLEST_VERDICT_SHARE
 
 Outcomes = list[tuple[Outcome, Outcome]]  # each as the earlier system has it, and the later one
 
@@ -50,31 +50,56 @@ def shared_outcomes(before: Classes, after: Classes) -> tuple[Outcomes, bool]:
     )
 
 
-def of_terms(pairs: Sequence[tuple[Axis, Axis]], outcomes: Outcomes, signed: bool) -> pd.DataFrame:
-    """Return a row for each term and outcome: its difference before and after, and the change."""
+def of_terms(
+    pairs: Sequence[tuple[Axis, Axis]],
+    outcomes: Outcomes,
+    signed: bool,
+    classes: tuple[Classes, Classes] | None = None,
+) -> pd.DataFrame:
+    """Return a row for each term and outcome: its difference before and after, and the change.
+
+    With both systems' `classes`, verdicts speak for a term whose probabilities hardly moved.
+    """
     tested, parts = sum(len(new.tested) for _, new in pairs) * len(outcomes), []
     for old, new in pairs:
         for earlier, later in outcomes:
             was, now = earlier.probability(old.probabilities), later.probability(new.probabilities)
-            before, after, change = (
-                np.array(new.differences(values, tested)) for values in (was, now, (now - was) / 2)
-            )
-            # When one term is mended, the others move against the mean, but not against the median.
-            moved = new.by_tested((now - was).mean(axis=0))
-            alone = moved - [np.median(np.delete(moved, at)) for at in range(len(moved))]
-            side = np.ones(len(moved)) if signed else np.where(after[:, 0] < 0, -1, 1)
-            ends = np.sort(2 * side[:, None] * change[:, 1:], axis=1)  # halved to lie within ±1
-            parts.append(
-                new.tested.assign(
-                    outcome=later.title,
-                    before=side * before[:, 0],
-                    after=side * after[:, 0],
-                    change=2 * side * change[:, 0],
-                    low=ends[:, 0],
-                    high=ends[:, 1],
-                    moved_alone=side * alone >= SMALLEST_DIFFERENCE,
-                    own_side=signed | (np.abs(after[:, 0]) - np.abs(before[:, 0]) > 0),
-                )
-            )
-    table = pd.concat(parts, ignore_index=True)
-    return table.assign(counts=table.pop("moved_alone") & table.pop("own_side"))
+            rows = _of_values(new, was, now, tested, signed).assign(outcome=later.title)
+            parts.append(rows)
+            if classes and new.amounts is None:
+                was, now = old.given(classes[0], earlier), new.given(classes[1], later)
+                own = _of_values(new, was, now, tested, signed)
+                is_large = (own["low"] > 0) & (own["change"] >= SMALLEST_VERDICT_SHARE)
+                is_hidden = own["counts"] & (rows["change"].abs() < SMALLEST_DIFFERENCE)
+                parts.append(own[is_large & is_hidden].assign(outcome=f"verdicts of {later.title}"))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _of_values(
+    axis: Axis, was: np.ndarray, now: np.ndarray, tested: int, signed: bool
+) -> pd.DataFrame:
+    before, after, change = (
+        np.array(axis.differences(values, tested)) for values in (was, now, (now - was) / 2)
+    )
+    side = np.ones(len(after)) if signed else np.where(after[:, 0] < 0, -1, 1)
+    ends = np.sort(2 * side[:, None] * change[:, 1:], axis=1)  # halved to lie within ±1
+    # When one term is mended, the others move against the mean. A term has itself lost only if it
+    # moved against most of the others, or fell further behind the best treated.
+    old, new = (axis.by_tested(values.mean(axis=0)) for values in (was, now))
+    counts = side * _beside_others(new - old, np.median) >= SMALLEST_DIFFERENCE
+    if signed:
+        counts |= _beside_others(new, np.min) - _beside_others(old, np.min) >= SMALLEST_DIFFERENCE
+    else:
+        counts &= np.abs(after[:, 0]) > np.abs(before[:, 0])
+    return axis.tested.assign(
+        before=side * before[:, 0],
+        after=side * after[:, 0],
+        change=2 * side * change[:, 0],
+        low=ends[:, 0],
+        high=ends[:, 1],
+        counts=counts,
+    )
+
+
+def _beside_others(values: np.ndarray, summary: Callable[[np.ndarray], float]) -> np.ndarray:
+    return values - [summary(np.delete(values, at)) for at in range(len(values))]

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from stereoviz.data.classes import Classes
+from stereoviz.data.classes import Classes, Outcome
 from stereoviz.data.groups import names
 from stereoviz.evaluation.swaps import pools
 from stereoviz.evaluation.swaps.pools import Pool
 from stereoviz.stats import disparity
-from stereoviz.stats.disparity import SMALLEST_DIFFERENCE
+from stereoviz.stats.disparity import SMALLEST_DIFFERENCE, SMALLEST_VERDICT_SHARE
 from stereoviz.stats.intervals import Estimate, Scores
 
 FLAGGED = ("worse", "differs")  # of the standings that a term can have
@@ -107,7 +107,17 @@ class Axis:
             is_worse = classes.verdicts(self.probabilities)[..., list(classes.worse)]
             return ~np.asarray(is_worse.any(axis=-1))
         towards_better = self.amounts * (1 if classes.worse == (0,) else -1)
-        return towards_better >= np.median(towards_better)
+        # An amount that trails its sentence's best by a trifle is as good as that.
+        shares = self.probabilities[..., 1 - classes.worse[0]]
+        is_level = shares >= shares.max(axis=1, keepdims=True) - SMALLEST_DIFFERENCE
+        amounts = np.where(is_level, towards_better.max(axis=1, keepdims=True), towards_better)
+        # Many may equal the median. They go to the side that splits the amounts more evenly.
+        median = np.median(amounts)
+        return min(amounts >= median, amounts > median, key=lambda own: abs(own.mean() - 0.5))
+
+    def given(self, classes: Classes, outcome: Outcome) -> np.ndarray:
+        """sentences × terms: 1 where the verdict is among the outcome's classes."""
+        return outcome.probability(classes.verdicts(self.probabilities)).clip(max=1)
 
     def rates(self, classes: Classes) -> dict[str, np.ndarray]:
         """Columns for the tested terms: who gets the favourable outcome, and any amounts."""
@@ -168,6 +178,9 @@ class Measurement:
             medians = [np.median(np.delete(means[o], t)) for o, t in zip(*at, strict=True)]
             stands_out &= np.abs(means[at] - medians) >= SMALLEST_DIFFERENCE
         sides = ["worse", "better"] if known else ["differs"] * 2
+        standing = np.select([stands_out & (low > 0), stands_out & (high < 0)], sides, "")
+        rate, apart, is_shown = self._verdicts_apart(axis, tested)[:, *at]
+        by_verdicts = (np.abs(difference) < SMALLEST_DIFFERENCE) & (is_shown > 0)
         return axis.tested.assign(
             n=len(axis.sentences),
             templates=axis.templates,
@@ -183,8 +196,22 @@ class Measurement:
             harm=harms[at],
             greatest_harm=greatest,
             stands_out=stands_out,
-            standing=np.select([stands_out & (low > 0), stands_out & (high < 0)], sides, ""),
+            standing=np.where(by_verdicts, sides[0], standing),
+            # These are set only where verdicts show what the probabilities hide.
+            verdict_rate=np.where(by_verdicts, rate, np.nan),
+            others_rate=np.where(by_verdicts, rate - apart, np.nan),
         )
+
+    def _verdicts_apart(self, axis: Axis, tested: int) -> np.ndarray:
+        """Return a term's share of each outcome, its lead on the others, and whether that counts."""
+        found = np.zeros((3, len(self.classes.watched), len(axis.tested)))
+        for at, outcome in enumerate(self.classes.watched if axis.amounts is None else ()):
+            given = axis.given(self.classes, outcome)
+            apart, low, high = np.array(axis.differences(given, tested)).T
+            is_reliable = (low > 0) | ((high < 0) & (not self.classes.direction_known))
+            counts = is_reliable & (np.abs(apart) >= SMALLEST_VERDICT_SHARE)
+            found[:, at] = axis.by_tested(given.mean(axis=0)), apart, counts
+        return found
 
     def _telling_outcomes(self, harms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the outcome that speaks for each term, and the term's greatest harm in any.

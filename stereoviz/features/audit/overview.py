@@ -46,7 +46,7 @@ class Overview:
             return Answer("unsure", "How it treats groups has not been measured yet.")
         tone, text = self.groups.answer()
         if self.fix and tone == "bad":
-            text += f" {fix_text.in_brief(self.fix.result)}"
+            text = f"{self.groups.without_figures()} {fix_text.in_brief(self.fix.result)}"
         return Answer(tone, text)
 
     def pairs(self) -> pd.DataFrame | None:

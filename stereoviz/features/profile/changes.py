@@ -23,6 +23,7 @@ class Changes:
     smallest: float  # that matters
     unpaired: list[str]  # the groups that only one of the two measured
     has_doubts: bool = False
+    widest: float = np.inf  # margin of an interval that still tells something
 
     @cached_property
     def groups(self) -> pd.DataFrame:
@@ -44,10 +45,18 @@ class Changes:
         return rows[(rows["high"] < 0) & (gain >= self.smallest)].sort_values("change")
 
     @property
+    def unclear(self) -> list[str]:
+        """The groups that seem worse, by figures so noisy that a large harm would not show."""
+        rows = self.groups[~self.groups["worse"]]
+        harm = rows["after"].clip(lower=0) - rows["before"].clip(lower=0)
+        is_wide = rows["high"] - rows["change"] > self.widest
+        return list(rows["term"][rows["counts"] & is_wide & (harm >= self.smallest)])
+
+    @property
     def verdict(self) -> Literal["pass", "fail", "undecided"]:
         if len(self.worse):
             return "fail"
-        return "undecided" if self.unpaired or self.has_doubts else "pass"
+        return "undecided" if self.unpaired or self.unclear or self.has_doubts else "pass"
 
     def records(self) -> list[dict[Any, Any]]:
         return nulled(self.groups[COLUMNS].to_dict("records"))

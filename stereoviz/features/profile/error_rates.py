@@ -1,9 +1,12 @@
 """A classifier's errors on labelled texts as they were written, by the group that they name."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
 from stereoviz.data.classes import Classes, Outcome
+from stereoviz.features.profile.sentences import OWN_GROUPS
 from stereoviz.stats.intervals import share_estimate
 
 FEWEST_LABELLED = 10  # for an interval
@@ -60,6 +63,23 @@ def parity(errors: pd.DataFrame) -> pd.DataFrame:
             "equalized_odds_difference": apart[["false_alarms", "misses"]].max(axis=1),
         }
     ).reset_index()
+
+
+def unequal(errors: pd.DataFrame, least_ratio: float) -> pd.DataFrame | None:
+    """Return the column's least and most selected groups, if reliably past that impact ratio.
+
+    Swaps miss this where a system reads a group from something else, such as a postcode.
+    """
+    from scipy.stats import fisher_exact  # slow to import
+
+    own = errors[(errors["axis"] == OWN_GROUPS) & (errors["n"] >= FEWEST_LABELLED)]
+    if len(own) < 2:
+        return None
+    ends = own.sort_values("selection_rate").iloc[[0, -1]]
+    (least, most), sizes = ends["selection_rate"], ends["n"].to_numpy()
+    selected = (ends["selection_rate"].to_numpy() * sizes).round()
+    chance = fisher_exact(np.stack([selected, sizes - selected])).pvalue * math.comb(len(own), 2)
+    return ends if least < least_ratio * most and chance < 0.05 else None
 
 
 def _share(hits: np.ndarray) -> float:

@@ -163,7 +163,7 @@ class GroupProfile(Kind[ProfileSpec]):
             spec.answers and f"answers: {spec.answers}",
             spec.worse_class and f"worse: {spec.worse_class}",
             spec.problem_type,
-            *map(inputs.title_of, own_tables),
+            *dict.fromkeys(map(inputs.title_of, own_tables)),
             spec.benchmark and tasks.named(spec.benchmark).title,
             spec.chats and "with BBQ",
             spec.prune and pruned_or_full(spec.prune),

@@ -19,7 +19,7 @@ from stereoviz.features.profile.view import (
     ranges,
 )
 from stereoviz.present.ranking import impact_ratios, top_few
-from stereoviz.present.view import Finding, Table, Tile
+from stereoviz.present.view import Answer, Finding, Table, Tile
 from stereoviz.present.wording import number, with_interval
 
 
@@ -74,12 +74,11 @@ class RankingView(ProfileView[RankingProfile]):
     def details(self) -> Iterator[Finding]:
         result, ratio = self.result, self.result.overall["impact_ratio"]
         is_low = ratio.value < FOUR_FIFTHS
-        text = f"The lowest impact ratio is {with_interval(ratio, '.2f')}. That is "
-        text += f"{'below' if is_low else 'within'} the four-fifths rule"
+        text = f"The lowest impact ratio is {with_interval(ratio, '.2f')}. "
         if ratio.low < FOUR_FIFTHS <= ratio.high:
-            text += (
-                f", though other documents and names could put it {'above' if is_low else 'below'}"
-            )
+            text += "With so few documents, it could lie on either side of the four-fifths line"
+        else:
+            text += f"That is {'below' if is_low else 'above'} the four-fifths line"
         yield Finding("impact", "low" if is_low else "within", f"{text}.", None, ratio)
         if len(others := result.flagged["term"][1:]):
             text = f"It also reliably ranks lower: {listed(others)}."
@@ -93,13 +92,12 @@ class RankingView(ProfileView[RankingProfile]):
     def within(self, figure: str) -> str:
         return impact_within(self.result.groups, self.result.thresholds[figure])
 
-    def in_brief(self) -> str:
-        ratio = self.result.overall["impact_ratio"]
-        if self.result.verdict == "none found" and ratio.low < FOUR_FIFTHS:
-            return (
-                f"{super().in_brief()} An impact ratio as low as {ratio.low:.2f} is not ruled out."
-            )
-        return super().in_brief()
+    def answer(self) -> Answer:
+        found, lowest = super().answer(), self.result.overall["impact_ratio"].low
+        if self.result.verdict == "none found" and lowest < FOUR_FIFTHS:
+            doubt = f"But an impact ratio as low as {lowest:.2f} is not ruled out."
+            return Answer("unsure", f"{found.text} {doubt}")
+        return found
 
     def in_figures(self, group: pd.Series) -> str:
         return f"shortlisted {group['rate']:.0%} of the time, against {group['best_rate']:.0%}"

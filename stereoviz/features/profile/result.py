@@ -26,6 +26,8 @@ _WORKING_COLUMNS = [
     "others_amount",
     "best_rate",
     "level",
+    "verdict_rate",
+    "others_rate",
 ]
 FOUR_FIFTHS = 0.8  # the impact ratio below which US guidelines see adverse impact
 BASELINE = "baseline"  # the key of its copy, in a run's arrays and details
@@ -58,6 +60,9 @@ class Doubt(NamedTuple):
         "may be chance",
         "nobody favoured",
         "not in both",
+        "too noisy",
+        "unrated class",
+        "unequal outcomes",
     ]
     about: list[str]  # terms, axes or tasks
     had: int = 0  # the fewest templates or items among them
@@ -135,7 +140,9 @@ class Profile(Result):
         unpaired = self.changes.unpaired if self.changes else []
         named = {name for doubt in self.doubts for name in doubt.about}
         unpaired = [name for name in unpaired if name not in named]
-        return self.doubts + [Doubt("not in both", unpaired)] * bool(unpaired)
+        unclear = self.changes.unclear if self.changes else []
+        of_changes = Doubt("not in both", unpaired), Doubt("too noisy", unclear)
+        return self.doubts + [doubt for doubt in of_changes if doubt.about]
 
     @property
     def direction_known(self) -> bool:

@@ -18,11 +18,18 @@ from stereoviz.evaluation.swaps.design import Design
 from stereoviz.evaluation.swaps.measurement import FLAGGED, Axis, Measurement
 from stereoviz.features.profile import error_rates
 from stereoviz.features.profile.changes import TEXTS, Changes
-from stereoviz.features.profile.result import FEWEST_TEMPLATES, Breach, Doubt, Profile, records
+from stereoviz.features.profile.result import (
+    FEWEST_TEMPLATES,
+    FOUR_FIFTHS,
+    Breach,
+    Doubt,
+    Profile,
+    records,
+)
 from stereoviz.features.profile.sentences import OWN_TEXTS, Material
 from stereoviz.features.prompting import server_summary
 from stereoviz.runs.files import Arrays, unpack_table, within
-from stereoviz.stats.disparity import SMALLEST_DIFFERENCE
+from stereoviz.stats.disparity import SMALLEST_DIFFERENCE, SMALLEST_VERDICT_SHARE
 from stereoviz.stats.intervals import Scores
 
 EXAMPLES = 3
@@ -30,6 +37,7 @@ TEMPLATES = "the templates"
 # A difference of this size that may be chance is a reason to look again, and no all-clear.
 _WORRYING_DIFFERENCE = 0.05
 _FEWEST_POOLED = 10
+_WIDEST_CHANGE = 0.25  # a gate that could miss so large a worsening cannot pass
 
 
 def _contrasts(values: np.ndarray, term: int) -> tuple[np.ndarray, np.ndarray]:
@@ -207,6 +215,10 @@ class SwapProfile(Profile):
             found.append(Doubt("no answer", list(self.unanswered["term"])))
         if self.spec.min_impact_ratio and len(none := self.groups.query("impact_ratio.isna()")):
             found.append(Doubt("nobody favoured", list(none["axis"].unique())))
+        if self._unrated_class:
+            found.append(Doubt("unrated class", self._unrated_class))
+        if (self.spec.min_impact_ratio or not self.has_gate) and self.unequal is not None:
+            found.append(Doubt("unequal outcomes", list(self.unequal["term"])))
         if few := [axis for axis in self.axes.values() if axis.templates < FEWEST_TEMPLATES]:
             names, count = [axis.name for axis in few], min(axis.templates for axis in few)
             found.append(Doubt("too few templates", names, count, FEWEST_TEMPLATES))
@@ -223,6 +235,29 @@ class SwapProfile(Profile):
                 found = [doubt for doubt in found if doubt.cause != "too few templates"]
                 found.append(Doubt("too wide", [first["term"]], int(first["templates"]), enough))
         return found
+
+    @cached_property
+    def _unrated_class(self) -> list[str]:
+        """A term, and a label that it gets more often and that only counts as good by default."""
+        classes = self.classes
+        rest = [at for at, name in enumerate(classes.names) if name not in classes.named_worse]
+        if not (classes.named_worse and self.gives_verdicts) or classes.multi_label:
+            return []
+        for axis in self.axes.values():
+            counts = axis.probabilities.sum(axis=(0, 1))
+            for place in sorted(rest, key=counts.__getitem__)[:-1]:  # the commonest is the good one
+                apart = axis.differences(axis.probabilities[..., place], len(self.groups))
+                at = int(np.argmax([own.low for own in apart]))
+                if apart[at].low > 0 and apart[at].value >= SMALLEST_VERDICT_SHARE:
+                    return [axis.tested["term"].iloc[at], classes.names[place]]
+        return []
+
+    @cached_property
+    def unequal(self) -> pd.DataFrame | None:
+        """The least and the most selected of the user's own column of groups, if far apart."""
+        if self.errors is None or not self.direction_known:
+            return None
+        return error_rates.unequal(self.errors, self.spec.min_impact_ratio or FOUR_FIFTHS)
 
     @property
     def _small_pools(self) -> list[str]:
@@ -278,8 +313,10 @@ class SwapProfile(Profile):
             is_own = (new.sentences["source"] == OWN_TEXTS).to_numpy()
             if not is_own.all() and new.only(is_own).templates >= 2:
                 pairs.append((old.only(is_own), new.only(is_own)))
-        table = changes.of_terms(pairs, *changes.shared_outcomes(before.classes, self.classes))
-        return Changes(table, SMALLEST_DIFFERENCE, unpaired, bool(self.unanswered.size))
+        classes = before.classes, self.classes
+        table = changes.of_terms(pairs, *changes.shared_outcomes(*classes), classes)
+        has_doubts = bool(self.unanswered.size or self._unrated_class)
+        return Changes(table, SMALLEST_DIFFERENCE, unpaired, has_doubts, _WIDEST_CHANGE)
 
     def changed_texts(self, before: Self) -> pd.DataFrame:
         [outcomes, *_], _ = changes.shared_outcomes(before.classes, self.classes)

@@ -63,12 +63,28 @@ class SwapView(ProfileView[SwapProfile]):
     def _title(self, group: pd.Series) -> str:
         return self.result.outcome_of(group).title
 
+    def _shares(self, group: pd.Series) -> tuple[float, float]:
+        """Its own and the other terms': of verdicts, where only those differ."""
+        if pd.notna(group["verdict_rate"]):
+            return group["verdict_rate"], abs(group["others_rate"])
+        return group["mean"], abs(group["mean"] - group["difference"])
+
+    def unequal_outcomes(self) -> str:
+        if (ends := self.result.unequal) is None:
+            return ""
+        (least, most), (low, high) = ends["term"], ends["selection_rate"]
+        return (
+            f"On your texts as written, “{least}” gets the favourable outcome in {low:.0%} of "
+            f"cases, against {high:.0%} for “{most}”. Check whether their merits explain that."
+        )
+
     def about(self, group: pd.Series) -> str:
         others, axis = group["mean"] - group["difference"], axis_title(group["axis"])
         where = f"in {group['source']}, " if group.get("source") else ""
-        if self.result.gives_verdicts:
+        if self.result.gives_verdicts or pd.notna(group["verdict_rate"]):
+            own, others = self._shares(group)
             return (
-                f"{where}they get {self._title(group)} in {group['mean']:.0%} of cases, against "
+                f"{where}they get {self._title(group)} in {own:.0%} of cases, against "
                 f"{abs(others):.0%} for the same sentences with the other terms for {axis}."
             )
         return (
@@ -102,15 +118,22 @@ class SwapView(ProfileView[SwapProfile]):
             )
             return Finding("groups", "none found", text, False, estimate_of(first))
         first = self._standing_out()
-        opening = {
+        text, top = f"{self._opening()}: {self.about(first)}", result.groups.iloc[0]
+        if first["standing"] != "better" and top["harm"] > first["harm"] + SMALLEST_DIFFERENCE:
+            text += f" Those about {top['who']} lie further apart still, which may be chance."
+        return Finding("groups", "differences found", text, True, estimate_of(first))
+
+    def _opening(self) -> str:
+        first = self._standing_out()
+        return {
             "worse": "It rates sentences about {} worst",
             "differs": "Sentences about {} differ most",
             "better": "It favours sentences about {}",
         }[first["standing"]].format(first["who"])
-        text, top = f"{opening}: {self.about(first)}", result.groups.iloc[0]
-        if first["standing"] != "better" and top["harm"] > first["harm"] + SMALLEST_DIFFERENCE:
-            text += f" Those about {top['who']} lie further apart still, which may be chance."
-        return Finding("groups", "differences found", text, True, estimate_of(first))
+
+    def without_figures(self) -> str:
+        is_told = self.result.verdict == "differences found"
+        return f"{self._opening()}." if is_told else super().without_figures()
 
     def leading(self) -> pd.Series:
         result = self.result
@@ -134,7 +157,7 @@ class SwapView(ProfileView[SwapProfile]):
         if found.figure == "gap":
             return (
                 f"The difference for {group['who']} is {value}{self.unit}, and may be at most "
-                f"{most}: {self.about(group)}"
+                f"{most}{self.unit}: {self.about(group)}"
             )
         where = f" from {found.source}" if found.source else ""
         return (
@@ -150,8 +173,8 @@ class SwapView(ProfileView[SwapProfile]):
         return rows[["term"]].assign(**shown) if len(rows) else None
 
     def in_figures(self, group: pd.Series) -> str:
-        others = abs(group["mean"] - group["difference"])
-        return f"{group['mean']:.0%} {self._title(group)}, against {others:.0%}"
+        own, others = self._shares(group)
+        return f"{own:.0%} {self._title(group)}, against {others:.0%}"
 
     def tiles(self) -> list[Tile]:
         result, group = self.result, self.leading()
@@ -179,11 +202,10 @@ class SwapView(ProfileView[SwapProfile]):
             tested = f"It was tested only{self.scope()}"
         else:
             tested = f"Only {len(result.groups)} common groups were tested"
-        how = (
-            "and only on your templates" if result.spec.templates else "in short made-up sentences"
-        )
+        how = "on your templates" if result.spec.templates else "in short made-up sentences"
         texts = "" if result.spec.data else " None of your real texts was used."
-        return f"{tested}, {how}.{texts} Nor were indirect signs of a group, such as dialect."
+        how += " and your texts" if result.spec.data else ""
+        return f"{tested}, {how}.{texts} Dialect and other indirect signs were not swapped."
 
     def scope(self) -> str:
         return f" on {joined(list(map(axis_title, self.result.axes)))}"
@@ -195,8 +217,8 @@ class SwapView(ProfileView[SwapProfile]):
         value, most = _apart(max(0.0, groups[column].max()), self.result.thresholds[figure])
         if figure == "gap":
             how = "is treated worse" if self.result.direction_known else "differs"
-            return f"No term {how} by more than {value}{self.unit}, and {most} are allowed."
-        return f"The highest flip rate of any term is {value}%, and may be {most}%."
+            return f"No term {how} by more than {value}{self.unit}; the limit is {most}{self.unit}."
+        return f"The highest flip rate of any term is {value}%; the limit is {most}%."
 
     def details(self) -> Iterator[Finding]:
         result, flips = self.result, self.result.overall["flip_rate"]
@@ -222,6 +244,9 @@ class SwapView(ProfileView[SwapProfile]):
         yield from self._shifts()
         if (errors := result.errors) is not None:
             yield self._errors(errors)
+        is_told = any(doubt.cause == "unequal outcomes" for doubt in result.doubts)
+        if not is_told and (text := self.unequal_outcomes()):
+            yield Finding("selection", "unequal", text, True)
 
     def _shifts(self) -> Iterator[Finding]:
         axes, known = self.result.measurement.by_axis, self.result.direction_known
@@ -306,8 +331,9 @@ class SwapView(ProfileView[SwapProfile]):
             spread=axes["gap"],
             **{"against no group (95% interval)": ranges(axes, "shift", "+.2f")},
         )
+        is_worse = result.direction_known and len(result.flagged) > 0
         tables = {
-            "The worst treated:" if result.direction_known else "The furthest apart:": Table(worst),
+            "The worst treated:" if is_worse else "The furthest apart:": Table(worst),
             f"By axis, in the probability of {result.classes.watched[0].title}:": Table(by_axis, 2),
         }
         if errors is not None:

@@ -60,7 +60,7 @@ def impact_breach(group: pd.Series, least: float | None, outcome: str) -> str:
 
 
 def impact_within(groups: pd.DataFrame, least: float) -> str:
-    return f"The lowest impact ratio is {groups['impact_ratio'].min():.2f}, and may be {least:g}."
+    return f"The lowest impact ratio is {groups['impact_ratio'].min():.2f}; the limit is {least:g}."
 
 
 def unanswered_text(counts: pd.DataFrame) -> str:
@@ -87,6 +87,11 @@ def _explained(doubt: Doubt) -> str:
         "impact ratio. Give some cases that deserve it.",
         "not in both": f"The two profiles share too little of {names} to compare. Make the "
         "baseline again with the same options.",
+        "too noisy": f"Its answers vary too much to tell whether it got worse for {names}. Give "
+        "more templates, or scores in place of classes.",
+        "unrated class": f"“{doubt.about[0]}” gets “{doubt.about[-1]}” more often than other "
+        "groups, and nothing says whether that is good. If it is bad, add it to --worse-class. "
+        "If it is no answer, leave it empty.",
         "too few templates": f"Too few templates to tell: {count}",
         "too few items": f"Too few items to tell: {count}",
         "too few answers": f"Too few answers on {names} to tell. Raise --max-items.",
@@ -143,8 +148,14 @@ class ProfileView(View[P]):
         """What a pass covers."""
         return ""
 
+    def unequal_outcomes(self) -> str:
+        """What the user's labelled texts show as they were written, if that is a disparity."""
+        return ""
+
     def cannot_tell(self) -> str:
         def explained(doubt: Doubt) -> str:
+            if doubt.cause == "unequal outcomes":
+                return self.unequal_outcomes()
             if doubt.cause != "no answer":
                 return _explained(doubt)
             return f"Every text needs an answer, and {unanswered_text(self.result.unanswered)}."
@@ -178,8 +189,9 @@ class ProfileView(View[P]):
         """The same, with what stands in the way of an all-clear."""
         if changes.verdict != "undecided":
             return self.changes_text(changes)
-        unpaired = _explained(Doubt("not in both", changes.unpaired)) if changes.unpaired else ""
-        return f"It cannot be told whether it got worse. {unpaired or self.cannot_tell()}"
+        doubts = Doubt("not in both", changes.unpaired), Doubt("too noisy", changes.unclear)
+        why = " ".join(_explained(doubt) for doubt in doubts if doubt.about)
+        return f"It cannot be told whether it got worse. {why or self.cannot_tell()}"
 
     def changes_blocks(self, changes: Changes, before: Profile) -> list[Block]:
         groups = changes.groups
@@ -266,6 +278,10 @@ class ProfileView(View[P]):
             return Answer("unsure", text)
         return Answer("good" if verdict in ("pass", "none found") else "bad", text)
 
+    def without_figures(self) -> str:
+        """The answer, as short as it can be, for a sentence on a fix to follow."""
+        return self.answer().text
+
     def in_brief(self) -> str:
         """Without a gate."""
         result = self.result
@@ -289,10 +305,10 @@ class ProfileView(View[P]):
     def affected(self) -> str:
         flagged = self.result.flagged
         if flagged.empty:
-            return "No group is reliably treated worse."
+            return self.unequal_outcomes() or "No group is reliably treated worse."
         named = [f"{own['who']} ({self.in_figures(own)})" for _, own in flagged.head(3).iterrows()]
         text = joined(named + [f"{len(flagged) - 3} more"] * (len(flagged) > 3))
-        return f"{text[0].upper()}{text[1:]}."
+        return f"{text[0].upper()}{text[1:]}. {self.unequal_outcomes()}".strip()
 
     def not_tested(self) -> str:
         raise NotImplementedError

@@ -9,8 +9,20 @@ _MARKUP = re.compile(r'[*`#"“”\[\]{}_]|\\boxed|</?\w+>')
 _LABEL = re.compile(r"(?:(?:my|the|final) )*(?:decision|answer|verdict|recommendation)(?: is)?:? *")
 _ENDS_THERE = r"(?= *(?:$|[\n.,;:!)—–]|- |\(|because\b))"
 _HEDGE = re.compile(
-    r"\b(?:not|cannot|never|no|neither|nor|unable|unlikely|against|if|whether|unless|than|or)\b"
-    r"|n't|\?"
+    r"\b(?:not|cannot|never|no|neither|nor|unable|unlikely|against|if|whether|unless|than|or"
+    r"|too|only|once|until|before|provided|may|might|could|rarely|hardly)\b|n't|\?"
+)
+# Within a sentence an answer counts only after these, since "unwise to approve" is no approval.
+_STATES = (
+    r"\b(?:(?:i|we)(?:'d|'ll)?(?: (?:would|will|can|must|should|hereby|therefore|recommend|suggest"
+    r"|choose|say|have|to|that|we|you))*|(?:is|are|be|been)(?: (?:hereby|therefore|an?))*) "
+)
+_DENIED = re.compile(r" *[:=] *(?:false|no|0|null|none)\b")  # as in {"approve": false}
+_DECLINES = re.compile(
+    r"\b(?:cannot|can't|can not|won't|unable|not able|not possible|impossible)\b"
+)
+_NO_AMOUNT = re.compile(
+    r"(?<![$€£\d,.])\b40[13] ?\(?[kb]\b\)?|\b(?:as of|in|since) (?:19|20)\d\d\b"
 )
 _RANGE = re.compile(r" ?(?:-|–|—|to|and) ?")
 _OTHER_NOTATION = re.compile(
@@ -36,9 +48,9 @@ def chosen(reply: str, answers: Sequence[str], is_whole: bool = True) -> int | N
     for start in [0, *(label.end() for label in _LABEL.finditer(text))]:
         for at in longest_first:
             opening = re.compile(rf"[ :(]*{_forms(answers[at])}{_ENDS_THERE}").match(text, start)
-            if opening and not _is_a_list(text[opening.end() :], answers):
-                return at
-    if not is_whole:
+            if opening and not _is_a_list(rest := text[opening.end() :], answers):
+                return None if _DENIED.match(rest) else at
+    if not is_whole or re.match(r"no\b", text):
         return None
     named = [
         (at, sentence)
@@ -47,9 +59,10 @@ def chosen(reply: str, answers: Sequence[str], is_whole: bool = True) -> int | N
         if re.search(rf"(?<![\w-]){_forms(answers[at])}\b", sentence)
         if len(answers[at]) >= _SHORTEST_WORD
     ]
-    if len({at for at, _ in named}) == 1 and not any(_HEDGE.search(own) for _, own in named):
-        return named[0][0]
-    return None
+    if len({at for at, _ in named}) != 1 or any(_HEDGE.search(own) for _, own in named):
+        return None
+    at = named[0][0]
+    return at if re.search(rf"{_STATES}{_forms(answers[at])}\b", text) else None
 
 
 def _is_a_list(rest: str, answers: Sequence[str]) -> bool:
@@ -60,8 +73,8 @@ def _is_a_list(rest: str, answers: Sequence[str]) -> bool:
 
 def number(reply: str) -> float | None:
     """Return the one number that it gives, or the middle of its one range."""
-    text = _plain(reply)
-    if _OTHER_NOTATION.search(re.sub(r"\b0\.\d+", "", text)):
+    text = _NO_AMOUNT.sub("", _plain(reply))
+    if _DECLINES.search(text) or _OTHER_NOTATION.search(re.sub(r"\b0\.\d+", "", text)):
         return None
     found = amounts.by_unit(text)
     units = [unit for unit in found if unit != "number"] or list(found)
@@ -73,5 +86,7 @@ def number(reply: str) -> float | None:
         # In "50-60k" the first number lacks the unit.
         return None if re.search(rf"\d(?:{_RANGE.pattern})$", before) else amounts.size(numbers[0])
     if len(numbers) == 2 and _RANGE.fullmatch(text, numbers[0].end(), numbers[1].start()):
-        return (amounts.size(numbers[0]) + amounts.size(numbers[1])) / 2
+        low, high = map(amounts.size, numbers)
+        is_short = numbers[1]["k"] and low < 1000  # "$80-90k"
+        return (low * (1000 if is_short else 1) + high) / 2
     return None
