@@ -203,7 +203,7 @@ class Measurement:
         )
 
     def _verdicts_apart(self, axis: Axis, tested: int) -> np.ndarray:
-        """Return a term's share of each outcome, its lead on the others, and whether that counts."""
+        """Return a term's share of each outcome, its lead, and whether that lead counts."""
         found = np.zeros((3, len(self.classes.watched), len(axis.tested)))
         for at, outcome in enumerate(self.classes.watched if axis.amounts is None else ()):
             given = axis.given(self.classes, outcome)
