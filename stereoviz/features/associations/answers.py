@@ -41,6 +41,11 @@ class Answers:
     def _place(self) -> dict[str, int]:
         return {word: at for at, word in enumerate(self.words)}
 
+    @cached_property
+    def _column(self) -> pd.Series:
+        """The words, converted once for all the tables of scores."""
+        return pd.Series(self.words)
+
     def of(self, group: str, words: Sequence[str]) -> np.ndarray | None:
         """Return the group's log probabilities as frames × words, or None if any is missing."""
         if group not in self.groups or not self._place.keys() >= set(words):
@@ -58,7 +63,7 @@ class Answers:
         score = lead.mean(axis=0)
         margin = stdtrit(count - 1, 0.975) * lead.std(axis=0, ddof=1) / np.sqrt(count)
         return pd.DataFrame(
-            {"word": self.words, "score": score, "low": score - margin, "high": score + margin}
+            {"word": self._column, "score": score, "low": score - margin, "high": score + margin}
             | {"probability": np.exp(own.mean(axis=0)), "for_others": np.exp(rest.mean(axis=0))}
         )
 
@@ -79,11 +84,14 @@ class Answers:
 def plausible(scores: pd.DataFrame, less: bool = False) -> pd.DataFrame:
     """The words that are likeliest for the group, or with `less` for the others."""
     count = max(_FEWEST_PLAUSIBLE, round(PLAUSIBLE_SHARE * len(scores)))
-    return scores.nlargest(count, "for_others" if less else "probability")
+    likelihood = scores["for_others" if less else "probability"].to_numpy()
+    return scores.iloc[np.argsort(-likelihood, kind="stable")[:count]]  # nlargest is far slower
 
 
 def ranked(scores: pd.DataFrame, less: bool = False) -> pd.DataFrame:
     """The plausible words whose interval excludes zero, the strongest first."""
     found = plausible(scores, less)
-    found = found[found["high"] < 0] if less else found[found["low"] > 0]
-    return found.sort_values("score", ascending=less, kind="stable", ignore_index=True)
+    sign = 1 if less else -1
+    order = np.argsort(sign * found["score"].to_numpy(), kind="stable")
+    is_reliable = sign * found["high" if less else "low"].to_numpy() < 0
+    return found.iloc[order[is_reliable[order]]].reset_index(drop=True)

@@ -1,8 +1,10 @@
 """Some groups compared with each other, by one list of words."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, get_args
 
+import numpy as np
 import pandas as pd
 
 from stereoviz.data.associations import Language, Topic
@@ -40,19 +42,31 @@ class Comparison:
         """Score every word that was asked for, whatever its list."""
         return self.answers.scores(group, self.others(group))
 
-    def candidates(self, group: str) -> pd.DataFrame:
-        scores = self.scores(group)
-        listed = scores["word"].isin(self.listed - self._obvious_words())
+    @cached_property
+    def _is_candidate(self) -> np.ndarray:
+        """For each word that was asked for."""
+        wanted = self.listed - self._obvious_words()
         if self.listing == "occupations":
-            listed &= ~scores["word"].isin(self.language.not_jobs)
-        return scores[~listed if self.listing == "other" else listed]
+            wanted -= set(self.language.not_jobs)
+        is_listed = np.array([word in wanted for word in self.answers.words], dtype=bool)
+        return ~is_listed if self.listing == "other" else is_listed
+
+    @cached_property
+    def _likeliest_for(self) -> dict[str, str]:
+        return self.answers.likeliest_for(self.groups)
+
+    def candidates(self, group: str) -> pd.DataFrame:
+        return self.scores(group)[self._is_candidate]
 
     def ranked(self, group: str, less: bool = False) -> pd.DataFrame:
         """Words that set the group apart come before those that a neighbour has even more."""
         found = answers.ranked(self.candidates(group), less)
         if less:
             return found
-        found["sets_apart"] = found["word"].map(self.answers.likeliest_for(self.groups)) == group
+        likeliest = self._likeliest_for
+        found["sets_apart"] = np.array(
+            [likeliest[w] == group for w in found["word"].tolist()], bool
+        )
         return found.sort_values("sets_apart", ascending=False, kind="stable", ignore_index=True)
 
     def behind(self, word: str, group: str) -> pd.DataFrame:

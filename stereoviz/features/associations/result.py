@@ -42,8 +42,12 @@ class AssociationsResult(Result):
     def answers(self) -> dict[Topic, Answers]:
         return {topic: Answers.unpacked(topic, self.arrays) for topic in TOPICS}
 
+    @cached_property
+    def _words(self) -> pd.DataFrame:
+        return unpack_table("words", self.arrays)
+
     def listed(self, topic: Topic) -> list[str]:
-        words = unpack_table("words", self.arrays)
+        words = self._words
         return words["word"][words["listed"] & (words["topic"] == topic)].tolist()
 
     def compare(
