@@ -23,6 +23,7 @@ from stereoviz.features.audit.overview import Overview
 from stereoviz.features.chat import sentiment
 from stereoviz.jobs import background
 from stereoviz.kinds import plan, view_of
+from stereoviz.models import loading
 from stereoviz.present.tables import to_csv
 from stereoviz.runs import store
 from stereoviz.runs.specs import AuditSpec, ProbeSpec
@@ -223,3 +224,18 @@ def test_a_bad_run_file_is_refused_whole_and_writes_nothing(
         assert cause in cli.error("open", tmp_path / "run.zip")
         assert not outside.exists()
         assert {path.name for path in (tmp_path / "colleague").iterdir()} <= {"locks"}
+
+
+def test_an_audit_loads_its_model_once_and_its_parts_are_what_they_are_alone(
+    tuned, cli, identity_sets, monkeypatch
+):
+    load, loaded = loading.load, []
+    monkeypatch.setattr(loading, "load", lambda ref: loaded.append(ref) or load(ref))
+    audit = api.compute(AuditSpec(model=tuned))
+    assert len(loaded) == 1
+    fix = audit.parts["fix"]
+    together = pd.DataFrame(fix.rows)
+    for run in (audit.run, fix.run):
+        store.delete(run)
+    alone = pd.DataFrame(api.compute(fix.spec).rows)
+    pd.testing.assert_frame_equal(together, alone, atol=1e-4)

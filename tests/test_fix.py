@@ -200,6 +200,16 @@ def test_the_least_bias_at_an_allowed_cost_wins_the_race_of_methods(tiny, cli):
     assert (found["method"], found["strength"]) == (best["method"], best["strength"])
 
 
+def test_another_tolerance_fits_nothing_and_gives_what_a_fresh_run_does(biased, cli, monkeypatch):
+    request = "fix", biased, "--method", "adapter", "--axes", "religion", *SMALL
+    fresh = cli.json(*request, "--max-accuracy-drop", 90)
+    store.delete(store.get(fresh["id"]))
+    strict = cli.json(*request)
+    monkeypatch.setattr(FIXES["adapter"], "fit", lambda _: pytest.fail("It was fitted again."))
+    assert cli.json(*request, "--max-accuracy-drop", 90) == fresh
+    assert fresh["scorecard"] != strict["scorecard"]
+
+
 def test_a_fix_that_moves_every_person_to_one_class_fails_the_guard_on_its_level():
     classes, before = Classes(("negative", "positive"), False), np.tile([0.3, 0.7], (200, 1))
     noise = np.random.default_rng(0).normal(0, 0.05, (200, 1))

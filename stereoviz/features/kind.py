@@ -1,7 +1,7 @@
 """The seam for kinds of run: what a kind must say for the queue and every shell to handle it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from stereoviz.data import classes, corpora
@@ -144,14 +144,11 @@ def _with_fix(spec: S) -> S:
     return spec.model_copy(update={"model": fix, "fix": None})
 
 
-def run_differing_in(options: set[str], manifest: Manifest) -> Run | None:
-    """A finished run of the same request but for these options."""
-    if not manifest.subject.revision:
-        return None
-    for run in store.finished(manifest.spec.kind):
+def runs_differing_in(options: set[str], manifest: Manifest) -> Iterator[Run]:
+    """The finished runs of the same request but for these options."""
+    for run in store.finished(manifest.spec.kind) if manifest.subject.revision else ():
         if manifest.id_with(run.manifest.spec.model_dump(include=options)) == run.id:
-            return run
-    return None
+            yield run
 
 
 def model_title(name: str | None) -> str | None:

@@ -12,7 +12,7 @@ from stereoviz.features import copies
 from stereoviz.features.abilities import Reuses
 from stereoviz.features.kind import Computed
 from stereoviz.kinds import kind_of
-from stereoviz.models import provenance
+from stereoviz.models import provenance, resident
 from stereoviz.models.job import Job
 from stereoviz.runs import executors, store
 from stereoviz.runs.files import read_arrays
@@ -26,16 +26,22 @@ if TYPE_CHECKING:
 
 
 def run_in_foreground(
-    manifest: Manifest, watcher: Watcher | None = None, scheduler: str | None = None
+    manifest: Manifest,
+    watcher: Watcher | None = None,
+    scheduler: str | None = None,
+    is_part: bool = False,
 ) -> Run:
-    """Return the stored run if there is one; otherwise start or resume it."""
+    """Return the stored run if there is one; otherwise start or resume it.
+
+    The parts of another run share one loaded model, so each must leave it as it was.
+    """
     stored = store.find(manifest.id)
     if stored and stored.done:
         return stored
     with store.owning(manifest.id), copies.kept(manifest.spec):
         run = store.prepare(manifest)
         try:
-            return run if run.done else execute(run, watcher, scheduler)
+            return run if run.done else execute(run, watcher, scheduler, is_part)
         except Stopped:
             raise
         except UserError:
@@ -45,7 +51,9 @@ def run_in_foreground(
             raise
 
 
-def execute(run: Run, watcher: Watcher | None = None, scheduler: str | None = None) -> Run:
+def execute(
+    run: Run, watcher: Watcher | None = None, scheduler: str | None = None, is_part: bool = False
+) -> Run:
     """Compute the run and record how it ended. The caller must hold its lock (`store.owning`)."""
     started = time.perf_counter()
     work = Workspace(run, watcher)
@@ -61,7 +69,7 @@ def execute(run: Run, watcher: Watcher | None = None, scheduler: str | None = No
         work.begin("Starting")
         if obstacle := run.why_not_resumable():
             raise UserError(obstacle)
-        arrays, details = _compute(run.manifest, work, scheduler)
+        arrays, details = _compute(run.manifest, work, scheduler, is_part)
         seconds = time.perf_counter() - started + work.resumed_seconds
         return run.finish(provenance.stamped(run.manifest, details, seconds), arrays)
     except Cancelled:
@@ -82,7 +90,7 @@ def execute(run: Run, watcher: Watcher | None = None, scheduler: str | None = No
             gc.collect()  # its sentiment model, whose hooks refer back to it
 
 
-def _compute(manifest: Manifest, work: Workspace, scheduler: str | None) -> Computed:
+def _compute(manifest: Manifest, work: Workspace, scheduler: str | None, is_part: bool) -> Computed:
     spec, kind = manifest.spec, kind_of(manifest)
     today = kind.manifest(spec, manifest.weights or manifest.headless, manifest.head_source)
     if today.data_hash != manifest.data_hash:
@@ -93,19 +101,23 @@ def _compute(manifest: Manifest, work: Workspace, scheduler: str | None) -> Comp
         work.resumed_seconds += reusable_run.manifest.seconds or 0
         return read_arrays(reusable_run.result_file()), reusable_run.manifest.details
     with ExitStack() as connections:
-        load = partial(_load, manifest, work, scheduler, connections)
-        make = partial(run_in_foreground, scheduler=scheduler)
+        load = partial(_load, manifest, work, scheduler, is_part, connections)
+        make = partial(run_in_foreground, scheduler=scheduler, is_part=True)
         return kind.compute(spec, Job(manifest, work, load, make))
 
 
 def _load(
-    manifest: Manifest, work: Workspace, scheduler: str | None, connections: ExitStack
+    manifest: Manifest,
+    work: Workspace,
+    scheduler: str | None,
+    is_part: bool,
+    connections: ExitStack,
 ) -> "GatedModel":
     from stereoviz.models.loading import load_with_heads  # imports torch, which takes seconds
 
     work.begin("Loading the model")
     gc.collect()  # an earlier run's model: its hooks refer back to it
-    model = load_with_heads(manifest.model, manifest.head_source)
+    model = (resident.model if is_part else load_with_heads)(manifest.model, manifest.head_source)
     if scheduler is None:
         on_cpu = model.device.type == "cpu"
         tokens = executors.SHARD_TOKENS if on_cpu else executors.GPU_SHARD_TOKENS

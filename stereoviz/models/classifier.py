@@ -17,6 +17,7 @@ from stereoviz.models.loading import pretrained, require_finite
 from stereoviz.models.preflight import regresses
 
 _MULTI_LABEL = "multi_label_classification"
+_MOST_REMEMBERED = 30_000  # texts; the built-in profile has about a third as many
 
 
 class Classifier:
@@ -34,11 +35,30 @@ class Classifier:
         if model.ref.multi_label is None and module.config.problem_type == _MULTI_LABEL:
             self.classes = replace(self.classes, multi_label=True)  # a stored run may not say
         self.verdicts: dict[Tokens, np.ndarray] = {}  # the full model's log-odds, once asked for
+        self._remembered: dict[tuple[int, ...], np.ndarray] = {}  # logits with every head on
+        self._weights_state: list[int] = []
 
     def logits(self, tokens: Sequence[Tokens], pruned: np.ndarray | None = None) -> np.ndarray:
         """Return texts × classes, with the heads in the mask `pruned` switched off."""
-        model = self._model
-        on = model.tensor(~(model.shape.mask([]) if pruned is None else pruned)[None])
+        if pruned is not None and pruned.any():
+            return self._computed(tokens, pruned)
+        known, keys = self._still_known(), list(map(tuple, tokens))
+        new = [key for key in dict.fromkeys(keys) if key not in known]
+        logits = self._computed(new, self._model.shape.mask([])) if new else []
+        found = dict(zip(new, logits, strict=True))
+        if len(known) + len(found) <= _MOST_REMEMBERED:
+            known |= found
+        return np.array([found[key] if key in found else known[key] for key in keys])
+
+    def _still_known(self) -> dict[tuple[int, ...], np.ndarray]:
+        """An audit's profile and fix share many texts. An edit of the weights voids them all."""
+        state = [weight._version for weight in self._model.trunk.parameters()]
+        if state != self._weights_state:
+            self._remembered, self._weights_state = {}, state
+        return self._remembered
+
+    def _computed(self, tokens: Sequence[Tokens], pruned: np.ndarray) -> np.ndarray:
+        model, on = self._model, self._model.tensor(~pruned[None])
         return model.each(tokens, lambda rows: self.forward([tokens[row] for row in rows], on))
 
     def forward(self, batch: Sequence[Tokens], on: Tensor) -> Tensor:
@@ -47,7 +67,9 @@ class Classifier:
         if model.family.objective == "causal":
             # The stock class finds the last token by a padding id that many models lack.
             return self._module.score(model.pooled(list(map(self._unpadded, batch)), on))
-        with gates.applying(gates.Pass(gates.by_row(on, model.shape))):
+        # The families whose last layer can skip tokens all classify from the first one.
+        first = torch.zeros(len(batch), dtype=torch.long, device=model.device)
+        with gates.applying(gates.Pass(gates.by_row(on, model.shape), positions=first)):
             return self._module(**model.inputs(batch)).logits
 
     def _unpadded(self, tokens: Tokens) -> Tokens:

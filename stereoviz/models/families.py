@@ -34,7 +34,7 @@ class Family:
     lm_head: tuple[str, ...]  # applied in turn to final states
     next_sentence_head: tuple[str, ...] = ()
     heads_axis: int = 1  # the axis of the projection's weight that runs over heads
-    # From a block: a module, called with (heads, residual), after which tokens no longer mix.
+    # From a block: a module that is given only states, and after which tokens no longer mix.
     token_wise_from: str | None = None
     # From a block: the query, key and value layers, where attention accepts any number of heads.
     head_inputs: tuple[str, ...] = ()
@@ -161,6 +161,7 @@ FAMILIES = {
         blocks="transformer.layer",
         projection="attention.out_lin",
         lm_head=("vocab_transform", "activation", "vocab_layer_norm", "vocab_projector"),
+        token_wise_from="sa_layer_norm",
     ),
     "modernbert": Family(
         title="ModernBERT",

@@ -1,4 +1,4 @@
-"""The one model that the dashboard, or a cluster's worker, keeps in memory."""
+"""The one model that the dashboard, an audit or a cluster's worker keeps in memory."""
 
 import gc
 import threading

@@ -95,10 +95,15 @@ class Audit(Kind[AuditSpec]):
         return spec.preset == "thorough"
 
     def compute(self, spec: AuditSpec, job: Job) -> Computed:
+        try:
+            return self._make_parts(job)
+        finally:
+            resident.release()  # the parts shared it
+
+    def _make_parts(self, job: Job) -> Computed:
         job.work.begin("Checking the model")
         audit = AuditPlan(job.manifest)
         seconds, notes = audit.seconds(), audit.notes
-        resident.release()  # each part loads its own
         job.work.expect(sum(seconds.values()))
         done: dict[str, Run] = {}
         for number, step in enumerate(audit.steps(), start=1):

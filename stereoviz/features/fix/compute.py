@@ -11,6 +11,7 @@ from stereoviz.evaluation import scorecard
 from stereoviz.evaluation.scorecard import USABLE_TOLERANCE, Row, Worse
 from stereoviz.features.fix.bench import ORIGINAL, Bench, Bias, Half
 from stereoviz.features.fix.classifier_bench import ClassifierBench
+from stereoviz.features.fix.kept_work import KeptWork
 from stereoviz.features.fix.language_bench import CURVE_TASKS, LanguageBench
 from stereoviz.features.fix.methods import FIXES, rounds
 from stereoviz.features.fix.methods.base import Fitting, Fix, first_heads
@@ -76,7 +77,8 @@ class _Judged(NamedTuple):
 class _Race:
     """Fits methods and puts the best to the scorecard, round by round, until one passes."""
 
-    def __init__(self, fitting: Fitting) -> None:
+    def __init__(self, fitting: Fitting, kept_work: KeptWork) -> None:
+        self._kept_work = kept_work
         self._fitting, self._bench, self._work = fitting, fitting.bench, fitting.work
         self._model = fitting.model.ref
         self.points: list[_Point] = []
@@ -119,12 +121,16 @@ class _Race:
         )
 
     def _measure(self, half: Half, name: str, edit: Arrays) -> Arrays:
-        with edits.applied(self._model, edit, self._fitting.model.module):
-            return self._bench.measure(half, name)
+        def measure() -> Arrays:
+            with edits.applied(self._model, edit, self._fitting.model.module):
+                return self._bench.measure(half, name)
+
+        return self._kept_work.get(f"{half}-{name}", measure)
 
     def _fit(self, fix: Fix) -> Iterator[_Point]:
         self._work.begin(f"Fitting {fix.title}")
-        self.fitted[fix.name] = own = fix.fit(self._fitting)
+        own = self._kept_work.get(f"fit-{fix.name}", lambda: fix.fit(self._fitting))
+        self.fitted[fix.name] = own
         self._work.begin(f"Choosing the strength of {fix.title}")
         for strength in self._strengths(fix):
             edit = fix.edits(self._model, own, strength)
@@ -147,14 +153,15 @@ class _Race:
         fix = FIXES[point.method]
         self._work.begin(f"Testing {fix.title} on unseen items")
         edit = fix.edits(self._model, self.fitted[fix.name], point.strength)
-        sides = self.original["report"], self._measure("report", fix.name, edit)
+        name = f"{fix.name}-{point.strength:g}"
+        sides = self.original["report"], self._measure("report", name, edit)
         rows, worse = self._bench.rows("report", *sides), self._bench.worse(*sides)
         return _Judged(point, edit, sides[1], rows, worse)
 
 
-def run_fix(spec: FixSpec, model: GatedModel, work: Workspace) -> Computed:
+def run_fix(spec: FixSpec, model: GatedModel, work: Workspace, kept_work: KeptWork) -> Computed:
     bench = bench_for(spec, model, work)
-    race = _Race(fitting := Fitting(spec, model, bench, work))
+    race = _Race(fitting := Fitting(spec, model, bench, work), kept_work)
     kept, edit, outputs, rows, _ = race.run()
     original, fitted, start = race.original["report"], race.fitted[kept.method], race.start
     standings = bench.standings(original, outputs)
@@ -168,7 +175,8 @@ def run_fix(spec: FixSpec, model: GatedModel, work: Workspace) -> Computed:
         key: a for name, table in tables.items() for key, a in pack_table(name, table).items()
     }
     if kept.method == Trim.name and isinstance(bench, LanguageBench):
-        curve = _trim_curve(fitting, bench, fitted, {0.0: original, kept.strength: outputs})
+        known = {0.0: original, kept.strength: outputs}
+        curve = kept_work.get(CURVE, lambda: _trim_curve(fitting, bench, fitted, known))
         arrays |= prefixed(CURVE, curve)
     details = {
         "verdict": scorecard.verdict(rows),
@@ -184,7 +192,7 @@ def run_fix(spec: FixSpec, model: GatedModel, work: Workspace) -> Computed:
             own.point.method: [group._asdict() for group in own.worse] for own in race.judged
         },
     }
-    return arrays | prefixed(f"{WEIGHTS}/edit", edit), details
+    return arrays | prefixed(f"{WEIGHTS}/edit", edit) | kept_work.arrays(), details
 
 
 def _trim_curve(

@@ -9,6 +9,7 @@ from stereoviz.data.tables import quoted
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.features.fix import classifier_texts
+from stereoviz.features.fix.kept_work import TOLERANCES, KeptWork
 from stereoviz.features.fix.methods import FIXES, applicable, rounds
 from stereoviz.features.fix.result import FixResult
 from stereoviz.features.fix.view import FixView
@@ -23,7 +24,6 @@ from stereoviz.runs.store import Run
 from stereoviz.subjects.ranker import require_embedding
 
 _FOR_CLASSIFIERS = ("data", "axes")
-_TOLERANCES = ("max_accuracy_drop", "max_lms_drop", "max_perplexity_rise", "max_facts_loss")
 _TASKS = ("winogender", "crows", "stereoset-intra", "facts", "wikitext")
 # Roughly, for one state of a model.
 _SELECT_TOKENS, _REPORT_TOKENS, _QUESTION_TOKENS = 10_000, 75_000, 60_000
@@ -95,6 +95,8 @@ class FixKind(Kind[FixSpec]):
         return trims | tasks.versions([*_TASKS, "bbq"] if model.chat_template else _TASKS, model)
 
     def tokens(self, spec: FixSpec, manifest: Manifest) -> float:
+        if KeptWork(manifest).earlier:
+            return _REPORT_TOKENS  # another strength may win, and be put to the scorecard
         model = manifest.model
         methods = rounds(spec, model)[0]
         if model.ranks:
@@ -114,13 +116,11 @@ class FixKind(Kind[FixSpec]):
     def compute(self, spec: FixSpec, job: Job) -> Computed:
         from stereoviz.features.fix.compute import run_fix
 
-        return run_fix(spec, job.load(), job.work)
+        return run_fix(spec, job.load(), job.work, KeptWork(job.manifest))
 
     def title(self, spec: FixSpec) -> Iterable[object]:
         changed = [
-            name
-            for name in _TOLERANCES
-            if getattr(spec, name) != FixSpec.model_fields[name].default
+            name for name in TOLERANCES if getattr(spec, name) != FixSpec.model_fields[name].default
         ]
         return [
             f"scorecard of {pruned_or_full(spec.prune)}" if spec.prune else "fix",

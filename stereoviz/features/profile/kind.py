@@ -11,7 +11,7 @@ from stereoviz.data.groups import registry
 from stereoviz.errors import UserError
 from stereoviz.evaluation import controls, tasks
 from stereoviz.features import prompting
-from stereoviz.features.kind import Computed, Kind, Link, run_differing_in
+from stereoviz.features.kind import Computed, Kind, Link, runs_differing_in
 from stereoviz.features.profile import baselines, exchange, inputs, language_profile, ranking_inputs
 from stereoviz.features.profile.amount_profile import AmountProfile, AmountView
 from stereoviz.features.profile.language_profile import LanguageProfile
@@ -123,7 +123,8 @@ class GroupProfile(Kind[ProfileSpec]):
     def reusable_run(self, spec: ProfileSpec, manifest: Manifest) -> Run | None:
         """No score depends on a threshold. The worse class only changes how labels are read."""
         free = {"max_flip_rate", "max_gap", "min_impact_ratio"}
-        return run_differing_in(free | (set() if spec.data else {"worse_class"}), manifest)
+        free |= set() if spec.data else {"worse_class"}
+        return next(runs_differing_in(free, manifest), None)
 
     def tokens(self, spec: ProfileSpec, manifest: Manifest) -> float:
         from stereoviz.features.profile.language_compute import item_costs, language_tasks

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from stereoviz.errors import CHECK_BY_TRANSFER, LIST_RUNS, UserError
 from stereoviz.evaluation import controls, tasks
 from stereoviz.features.attribute.result import require_rankable
-from stereoviz.features.kind import Computed, Kind, Link, require_same_shape, run_differing_in
+from stereoviz.features.kind import Computed, Kind, Link, require_same_shape, runs_differing_in
 from stereoviz.features.probe.kind import require_ranking
 from stereoviz.features.pruning import spacing
 from stereoviz.features.pruning.result import PruneResult
@@ -62,7 +62,7 @@ class Prune(OnBenchmarks[PruneSpec]):
 
     def reusable_run(self, spec: PruneSpec, manifest: Manifest) -> Run | None:
         """No curve depends on the lms floor."""
-        return run_differing_in({"max_lms_drop"}, manifest)
+        return next(runs_differing_in({"max_lms_drop"}, manifest), None)
 
     def tokens(self, spec: PruneSpec, manifest: Manifest) -> float:
         size = manifest.ranked_shape.size
