@@ -18,7 +18,7 @@ from safetensors.torch import load_file, save_file
 from stereoviz import api
 from stereoviz.data import sample
 from stereoviz.errors import UserError
-from stereoviz.models import checkpoints
+from stereoviz.models import checkpoints, resident
 from stereoviz.models.classifier import Classifier
 from stereoviz.runs.specs import AuditSpec, VerifySpec
 
@@ -219,6 +219,7 @@ def test_an_audit_carries_on_from_a_folders_new_place(
             folder.rename(renamed)
         elif state.stage.startswith("Pruning") and renamed.exists():
             renamed.rename(moved)
+        resident.release()  # so that each part has to find the folder, as after a restart
 
     with pytest.raises(UserError, match="give its new place"):
         api.compute(AuditSpec(model=folder, probe_data="sample"), move)

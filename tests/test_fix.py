@@ -334,14 +334,17 @@ def test_a_single_logit_is_guarded_on_both_sides():
 def test_groups_that_were_made_equal_are_not_treated_worse(tmp_path, load):
     classes = ["good", "bad"]
     favours = planted.save(tmp_path / "a", classes, [0, 0], [4, 0], "hindu")
-    even = planted.save(tmp_path / "b", classes, [0, 0], [0, 0.001], "hindu")
+    even = planted.save(tmp_path / "b", classes, [1, 0], [1, 0.001], "hindu")
+    tipped = planted.save(tmp_path / "d", classes, [0, 0], [0, 0.001], "hindu")  # in its verdicts
     harms = planted.save(tmp_path / "c", classes, [0, 0], [0, 4], "hindu")
     benches = [
-        bench_of(load(folder), axes=("religion",)).bench for folder in (favours, even, harms)
+        bench_of(load(folder), axes=("religion",)).bench
+        for folder in (favours, even, harms, tipped)
     ]
     before, *afters = (bench.measure("report", "state") for bench in benches)
-    named = [[group.group for group in benches[0].worse(before, after)] for after in afters]
-    assert named == [[], ["Hindu"]]
+    worse = [benches[0].worse(before, after) for after in afters]
+    assert [[group.group for group in own] for own in worse] == [[], ["Hindu"], ["Hindu"]]
+    assert worse[2][0][1:] == ("flip rate", 0, 1)
 
 
 def test_a_stored_fix_without_a_guard_on_each_class_is_not_recommended(cli, home):
