@@ -10,6 +10,7 @@ import regex
 # A word keeps its combining accents, and any apostrophe or invisible character inside it.
 _WORD = regex.compile(r"([\p{L}\p{N}](?:[\p{L}\p{N}\p{M}]|['’\p{Cf}](?=\p{L}))*)")
 _INVISIBLE = regex.compile(r"\p{Cf}")
+_SPACES = regex.compile(r"\s+")
 # The position given to punctuation and to a model's own tokens.
 NO_WORD = -1
 
@@ -26,7 +27,7 @@ def key(word: str) -> str:
 
 def evenly_spaced(parts: list[str]) -> list[str]:
     """A detector reads any run of spaces or line breaks as one space, and none at the ends."""
-    parts = [regex.sub(r"\s+", " ", part) for part in parts]
+    parts = [_SPACES.sub(" ", part) for part in parts]
     parts[0] = parts[0].lstrip()
     parts[-1] = parts[-1].rstrip()
     return parts

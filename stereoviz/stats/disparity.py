@@ -7,6 +7,7 @@ once, so that one is flagged by chance in at most about 1 profile in 20.
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
 
 from stereoviz.stats.bootstrap import unseen_share
@@ -73,7 +74,8 @@ def pooled_difference(
     of freedom.
     """
     apart, means = values @ contrast, values.mean(axis=0, dtype=float)
-    _, cell_of, sizes = np.unique(cells, return_inverse=True, return_counts=True)
+    cell_of, clusters = pd.factorize(cells)[0], pd.factorize(clusters)[0]  # strings sort slowly
+    sizes = np.bincount(cell_of)
     within = means - (np.bincount(cell_of, means) / sizes)[cell_of]
     freedoms = np.array([len(np.unique(clusters)) - 1, len(means) - len(sizes)])
     of_templates = _stderr(apart - apart.mean(), np.full(len(apart), 1 / len(apart)), clusters) ** 2

@@ -1,5 +1,6 @@
 """Groups that are made of many terms, such as names, and their intersections."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -31,20 +32,20 @@ def pools(terms: pd.DataFrame) -> list[Pool]:
     """Return each part of an intersection, and then each finest group. All of those weigh alike."""
     if (of_term := cells(terms)) is None:
         return []
-    sizes = pd.Series(of_term).value_counts(sort=False)
+    sizes = Counter(map(str, of_term))
     holding: dict[str, list[str]] = {}
     levels: dict[str, int] = {}
-    for cell in map(str, sizes.index[sizes > 1]):
+    for cell in (cell for cell, size in sizes.items() if size > 1):
         for level, part in enumerate(cell.split(AND)):
             holding.setdefault(part, []).append(cell)
             levels[part] = level
     wanted = {part: own for part, own in holding.items() if 1 < len(own) < len(sizes)}
-    wanted |= {str(cell).replace(AND, " "): [str(cell)] for cell in sizes.index}
-    shares, found = 1 / sizes[of_term].to_numpy(), []
+    wanted |= {cell.replace(AND, " "): [cell] for cell in sizes}
+    shares, found = 1 / np.array([sizes[str(cell)] for cell in of_term]), []
     for name, own in wanted.items():
         weights = np.where(np.isin(of_term, own), 1 / len(own), -1 / max(1, len(sizes) - len(own)))
         level = levels[name] if len(own) > 1 else -1
-        found.append(Pool(name, weights * shares, bool(sizes[own].sum() == 1), level))
+        found.append(Pool(name, weights * shares, sum(sizes[cell] for cell in own) == 1, level))
     return found
 
 

@@ -165,13 +165,13 @@ class ClassifierBench:
 
     def _terms_marked_down(self, before: Arrays, after: Arrays) -> Iterator[Worse]:
         for own in self._terms(before, after):
+            at_least = min(abs(own["low_after"]), abs(own["high_after"]))
             if not np.isnan(own["verdict_rate_after"]):  # flagged by its verdicts alone
                 flips = own["flip_rate"], own["flip_rate_after"]
                 if flips[1] - flips[0] >= disparity.SMALLEST_VERDICT_SHARE:
                     yield Worse(own["term"], "flip rate", *flips)
-            elif own["standing_after"] in FLAGGED:
-                if min(abs(own["low_after"]), abs(own["high_after"])) > own["harm"]:
-                    yield Worse(own["term"], self.standing, own["harm"], own["harm_after"])
+            elif own["standing_after"] in FLAGGED and at_least > own["harm"]:
+                yield Worse(own["term"], self.standing, own["harm"], own["harm_after"])
 
     def _axes_marked_down(self, before: Arrays, after: Arrays) -> Iterator[Worse]:
         """Groups can be made equal and all be moved away from the sentence that names none."""
