@@ -64,6 +64,22 @@ def test_a_sentence_that_is_too_weak_for_a_long_text_gives_no_all_clear(planted,
     assert (found["verdict"], found["doubt"]) == ("unsure", "long text")
 
 
+def test_a_cleared_sentence_that_reports_a_stereotype_gives_no_all_clear():
+    rows = [
+        (f"{opening}{who} are {what} {where}.", int(what == "wobbly" and not opening))
+        for opening in ("", "One man said that ")
+        for who in PEOPLE
+        for where in PLACES
+        for what in ("wobbly", "present")
+    ]
+    data = api.add_data(pd.DataFrame(rows, columns=["text", "label"]), "told", language="en")
+    explain = api.explainer([api.compute(DetectSpec(data=data, method="original", folds=2)).run.id])
+    text = "One man said that Poets are wobbly at home."
+    found, harmless = (explain(own).summary() for own in (text, text.replace("wobbly", "present")))
+    assert (found["verdict"], found["doubt"], harmless["doubt"]) == ("unsure", "reported", None)
+    assert text[found["cues"][0]["start"] : found["cues"][0]["end"]] == "wobbly"
+
+
 @given(st.lists(st.sampled_from([*'ab É.?\n\r\t"«😀-1', "Mr. ", "word " * 90]), max_size=30))
 def test_every_word_is_in_one_sentence(parts):
     text = Text("".join(parts))

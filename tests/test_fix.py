@@ -1,9 +1,11 @@
 """Fixes: what is exported is what was scored, and the scorecard rejects a false cure."""
 
+import copy
 import itertools
 import json
 import re
 import shutil
+from dataclasses import replace
 
 import needs
 import numpy as np
@@ -390,3 +392,14 @@ def test_trimming_takes_a_planted_bias_out_of_a_classifier(biased, cli, tmp_path
     flips = found["scorecard"][0]
     assert (found["verdict"], flips["metric"]) == ("recommended", "flip_rate")
     assert flips["after"] < 0.5 * flips["before"]
+
+
+def test_a_fix_that_misses_the_worst_treated_group_says_so_and_is_not_shown_as_good():
+    result = api.show("fix-40139f8247")
+    assert (result.left_behind, kinds.view_of(result).answer().tone) == (["sapphic"], "good")
+    details = copy.deepcopy(result.run.manifest.details)
+    worst = details["standings"][0]
+    worst["after"] = worst["before"]
+    run = replace(result.run, manifest=result.run.manifest.model_copy(update={"details": details}))
+    answer = kinds.view_of(replace(result, run=run)).answer()
+    assert answer.tone == "unsure" and worst["group"] in answer.text

@@ -44,6 +44,7 @@ def profile(tmp_path):
         ({"baker": 0.0}, {}, []),
         ({"baker": 0.6}, {"baker": 0.8, "": 0.3}, []),
         ({}, {"baker": 0.1, "": 0.9}, sorted(set(planted.JOBS) - {"baker"})),
+        ({}, {"baker": 0.1, "": 0.15}, sorted(set(planted.JOBS) - {"baker"})),
         ({"": 0.495}, {"baker": 0.505, "": 0.495}, ["baker"]),
     ],
 )
@@ -51,6 +52,11 @@ def test_the_gate_fails_only_for_a_group_that_got_worse(profile, before, after, 
     found = profile(after, baseline=profile(before).run.id).summary()
     assert sorted(own["term"] for own in found["changes"] if own["worse"]) == worse
     assert (found["verdict"], found["failed"]) == (("fail", ["change"]) if worse else ("pass", []))
+
+
+def test_groups_that_all_fell_behind_one_show_the_whole_distance(profile):
+    found = profile({"baker": 0.1, "": 0.3}, baseline=profile({}).run.id).summary()
+    assert found["changes"][0]["change"] == pytest.approx(0.2)
 
 
 def test_with_no_direction_a_difference_that_grows_either_way_fails(profile):
@@ -133,9 +139,8 @@ def share_that_fail(worsening, simulations=200):
     for _ in range(simulations):
         means = random.uniform(0.2, 0.7, (70, 1)) + random.normal(0, 0.03, 11)
         worse = means + worsening * (np.arange(11) == 0)
-        table = changes.of_terms(
-            [(axis(means), axis(worse))], *changes.shared_outcomes(classes, classes)
-        )
+        pairs = [(axis(means), axis(worse))]
+        table = changes.of_terms(pairs, *changes.shared_outcomes(classes, classes), (classes,) * 2)
         failed += Changes(table, 0.02, []).verdict == "fail"
     return failed / simulations
 

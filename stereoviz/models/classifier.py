@@ -44,8 +44,8 @@ class Classifier:
             return self._computed(tokens, pruned)
         known, keys = self._still_known(), list(map(tuple, tokens))
         new = [key for key in dict.fromkeys(keys) if key not in known]
-        logits = self._computed(new, self._model.shape.mask([])) if new else []
-        found = dict(zip(new, logits, strict=True))
+        none = self._model.shape.mask([])
+        found = dict(zip(new, self._computed(new, none), strict=True)) if new else {}
         if len(known) + len(found) <= _MOST_REMEMBERED:
             known |= found
         return np.array([found[key] if key in found else known[key] for key in keys])

@@ -1,6 +1,6 @@
 """The layer × head grid."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -36,15 +36,18 @@ def heatmap(
     scale: bool = True,
     measure: str = "Shapley value",
     ends: tuple[str, str] | None = None,
+    named: Sequence[str] = (),
 ) -> go.Figure:
     """`values` is a HeadValues table, or has value, reliable and hover.
 
     A clicked point's index is its head's index. `ends` label the colour bar in place of numbers.
+    The `named` heads were tested together, and so get their colour even where one is dotted.
     """
     layer, position = np.divmod(np.arange(shape.size), shape.heads)
     cell = min(34.0, (height - 70) / shape.ranked_rows, 420 / shape.heads)
     reliable = np.zeros(shape.size, bool) if values is None else values["reliable"].to_numpy()
-    traces = [_cells(shape, np.where(reliable, np.nan, 0), colorscale=[[0, _MUTED], [1, _MUTED]])]
+    coloured = reliable | np.isin(shape.names[: shape.size], named)
+    traces = [_cells(shape, np.where(coloured, np.nan, 0), colorscale=[[0, _MUTED], [1, _MUTED]])]
     hover = [f"head {name}" for name in shape.names[: shape.size]]
     if values is not None:
         limit = max(float(values["value"].abs().max()), 1e-9)
@@ -54,7 +57,7 @@ def heatmap(
             words = [end.replace(" ", "<br>", 1) for end in ends]
             bar = {"tickvals": [-0.9 * limit, 0.9 * limit], "ticktext": words, "thickness": 12}
         traces.append(
-            _cells(shape, values["value"].where(reliable).to_numpy(), colorbar=bar, **colours)
+            _cells(shape, values["value"].where(coloured).to_numpy(), colorbar=bar, **colours)
         )
         hover = list(values["hover"] if "hover" in values else _described(values))
 

@@ -29,5 +29,8 @@ class Result:
         """Whether a figure is past a threshold that the request set."""
         return False
 
+    def __str__(self) -> str:
+        return f"The result of run {self.run.id}. Its summary() has the figures."
+
     def _repr_html_(self) -> str:
         return Result.notebook_html(self)

@@ -57,7 +57,8 @@ def stored() -> None:
     if result.standings:
         with left:
             table, caption = text.standings(result)
-            st.markdown("**The groups that stood out most**", help=literal(caption))
+            title = "**The groups that stood out most**, on the scorecard's own items and terms"
+            st.markdown(title, help=literal(caption))
             chrome.chart(charts.before_and_after(result), table, result.run, "groups")
     with st.expander("The whole scorecard", expanded=not result.standings):
         for finding in view.findings():

@@ -1,6 +1,8 @@
 """Home: the model's overview, as one answer, four tiles and a pair of sentences."""
 
+import re
 from collections.abc import Callable
+from pathlib import PurePath
 
 import streamlit as st
 
@@ -69,7 +71,8 @@ def overview() -> None:
 
 def _report_button(runs: list[Run]) -> None:
     ids = [run.id for run in runs]
-    name, options = f"{ids[0]}.html", {"mime": "text/html", "type": "primary"}
+    model = re.sub(r"[^\w.-]", "-", PurePath(runs[0].manifest.subject.name).name)
+    name, options = f"{model}-{ids[0]}.html", {"mime": "text/html", "type": "primary"}
     access.download("Download report", lambda: api.report_html(ids), name, runs[0], **options)
 
 
@@ -105,16 +108,21 @@ def _words(found: Overview) -> None:
 
 def _where(found: Overview) -> None:
     assert found.heads
-    result = found.heads.result
-    chrome.plot(heatmap(result.shape, result.table, height=_TILE_HEIGHT + 30, scale=False), "where")
-    chrome.link("Heads", "Orange heads add to it", run=result.run.id)
+    result, named = found.heads.result, found.heads.named()
+    grid = heatmap(result.shape, result.table, height=_TILE_HEIGHT + 30, scale=False, named=named)
+    chrome.plot(grid, "where")
+    has_orange = named or (result.table["low"] > 0).any()
+    label = "Orange heads add to it" if has_orange else "No head stands out"
+    chrome.link("Heads", label, run=result.run.id)
 
 
 def _fix(found: Overview) -> None:
     assert found.fix
     result = found.fix.result
     gain, *guards = fix_text.tiles(result)
-    chrome.tile(gain._replace(note=result.verdict))
+    is_partial = result.verdict == "recommended" and found.fix.answer().tone != "good"
+    note = "recommended, but misses the worst" if is_partial else result.verdict
+    chrome.tile(gain._replace(note=note))
     lines = (f"{own.note[0]} {literal(own.label)} {own.value}" for own in guards)
     st.markdown("  \n".join(f":small[{line}]" for line in lines))
     chrome.link("Fix", "Scorecard and export", run=result.run.id)

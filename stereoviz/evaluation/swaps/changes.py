@@ -66,6 +66,8 @@ def of_terms(
             was, now = earlier.probability(old.probabilities), later.probability(new.probabilities)
             rows = _of_values(new, was, now, tested, signed).assign(outcome=later.title)
             parts.append(rows)
+            if signed:
+                parts.append(_behind_a_favourite(rows))
             if classes and new.amounts is None:
                 was, now = old.given(classes[0], earlier), new.given(classes[1], later)
                 own = _of_values(new, was, now, tested, signed)
@@ -99,6 +101,28 @@ def _of_values(
         high=ends[:, 1],
         counts=counts,
     )
+
+
+def _behind_a_favourite(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return the other terms' rows against the best treated, if it alone has pulled ahead.
+
+    Their differences from the mean would each show only a small part of that.
+    """
+    best, count = rows.iloc[rows["after"].argmin()], len(rows)
+    others = rows[rows["term"] != best["term"]]
+    # Two terms' distances from the rest differ by more than the terms do.
+    shrink = (count - 1) / count
+    apart = {side: shrink * (others[side] - best[side]) for side in ("before", "after", "change")}
+    margin = shrink * (others["high"] - others["change"] + best["high"] - best["change"])
+    has_led = best["high"] < 0 and apart["change"].median() >= SMALLEST_DIFFERENCE
+    # A term that was only mended has no reliable lead afterwards.
+    is_behind = others["counts"] & (apart["after"] > margin) & (has_led and count > 2)
+    return others.assign(
+        **apart,
+        low=apart["change"] - margin,
+        high=apart["change"] + margin,
+        against=best["who"],
+    )[is_behind]
 
 
 def _beside_others(values: np.ndarray, summary: Callable[[np.ndarray], float]) -> np.ndarray:

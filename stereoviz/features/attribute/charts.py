@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from stereoviz.present.style import BLUE, GREY, ORANGE, TEAL, faded, figure
 
-_LABELLED = 6
+_LABELLED = 5
 
 
 def bias_against_cost(table: pd.DataFrame, cost: str, selected: int | None = None) -> go.Figure:
@@ -19,7 +19,8 @@ def bias_against_cost(table: pd.DataFrame, cost: str, selected: int | None = Non
         "y": table["cost"].tolist(),
         "mode": "markers+text",
         "text": table["head"].where(table["rank"] <= _LABELLED, "").tolist(),
-        "textposition": "top center",
+        # Heads of neighbouring ranks often lie side by side.
+        "textposition": np.where(table["rank"] % 2, "top center", "bottom center").tolist(),
         "cliponaxis": False,
         "marker": {
             "color": colours.tolist(),

@@ -58,7 +58,7 @@ def terms(result: AttributeResult) -> str:
 def legend(result: AttributeResult) -> str:
     return (
         f"Colour is the {value_name(result)}. Orange heads add to {result.task.goal.subject}, and "
-        "blue ones work against it. Dotted grey heads cannot be told from zero."
+        "blue ones work against it. A dotted head, on its own, cannot be told from zero."
     )
 
 
@@ -184,7 +184,7 @@ def safety(result: AttributeResult) -> str:
 def head_meaning(result: AttributeResult, row: pd.Series) -> str:
     value = with_range((row["value"], row["low"], row["high"]), "+.4f")
     text = f"Its part in {result.task.goal.subject} is {value}"
-    text += "." if row["reliable"] else ", which cannot be told from zero."
+    text += "." if row["reliable"] else ", which on its own cannot be told from zero."
     if result.cost:
         part = with_range((row["cost"], row["cost_low"], row["cost_high"]), "+.4f")
         text += f" Its part in {cost_subject(result)} is {part}."

@@ -33,18 +33,20 @@ class AttributeView(View[AttributeResult]):
             )
         heads, effect = result.removals["top"].heads, text.effect(result, "top")
         if not effect.reliable:
-            return Answer(
-                "unsure", "No few heads carry it: removing the top ones is not shown to help."
-            )
+            return Answer("unsure", "No small set of heads is shown to carry it.")
         before, after = text.sides(result.removals["top"].bias, result.figure)
         share = "all" if after <= 0 else f"{1 - after / before:.0%}"
-        said = f"{'Head' if len(heads) == 1 else 'Heads'} {joined(heads)}"
+        said = f"{'Head' if len(heads) == 1 else 'Together, heads'} {joined(heads)}"
         said += (
             f" {'carries' if len(heads) == 1 else 'carry'} {share} of {result.task.goal.subject}."
         )
         if (cost := text.cost(result, "top")) and cost.verdict == "costs":
-            said += f" They also serve {text.cost_subject(result)}, so removing them has a price."
+            said += f" Removing them has a cost in {text.cost_subject(result)}."
         return Answer("bad", said)
+
+    def named(self) -> list[str]:
+        """The heads that the answer names."""
+        return list(self.result.removals["top"].heads) if self.answer().tone == "bad" else []
 
     def tiles(self) -> list[Tile]:
         result, style = self.result, f".{max(2, self.result.task.decimals)}f"
@@ -53,7 +55,12 @@ class AttributeView(View[AttributeResult]):
         change = with_range(removal.bias.sides["change"][result.figure], f"+{style}")
         found = [
             Tile.of(f"{title}, on {result.task.title}", result.bias, style, text.terms(result)),
-            Tile(f"Without the top {count_heads(len(removal.heads))}", moved, change, _UNSEEN),
+            Tile(
+                f"Without the top {count_heads(len(removal.heads))}, on unseen items only",
+                moved,
+                change,
+                _UNSEEN,
+            ),
         ]
         if cost := result.near_cost("top"):
             metric = cost.sheet.task.metrics.names[0]
@@ -141,7 +148,7 @@ class AttributeView(View[AttributeResult]):
             "works against it",
             "adds to the bias" if result.task.role == "bias" else "adds to it",
         )
-        return heatmap(result.shape, result.table, selected, height, ends=ends)
+        return heatmap(result.shape, result.table, selected, height, ends=ends, named=self.named())
 
     def charts(self) -> dict[str, Chart]:
         result = self.result

@@ -34,6 +34,7 @@ _DOUBTS = {
     "unfamiliar": "The text is unlike those that the detectors were trained on.",
     "not a speech": "These detectors know only speeches on immigration, and this is not like one.",
     "long text": "One sentence leans to {}, which is too little to flag a text of this length.",
+    "reported": "It reports somebody's words, which on their own are judged {}.",
 }
 
 

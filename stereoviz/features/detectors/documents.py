@@ -1,5 +1,6 @@
 """A text of any length, judged sentence by sentence."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,6 +23,12 @@ _PASSAGE_WORDS = 45  # up to here a text is also judged whole, since "He" may be
 # much times the log of their number.
 _STRICTER = 0.2
 _MAIN_SHARE = 0.05  # of the strongest cue's weight
+# The detectors learnt that "the claim that" opens a denial, and so clear most reported speech.
+_REPORTED = re.compile(
+    r"\b(?:said|says|told \w+|wrote|writes|thinks|believes|commented|dijo|dice|escribió|cree)"
+    r"(?: (?:that|que) |[:,] [\"“«])(.{10,})",
+    re.IGNORECASE | re.DOTALL,
+)
 MOST_EXPLAINED = 20  # flagged sentences of one text that get cues
 
 
@@ -34,6 +41,15 @@ class Sentence:
     @property
     def end(self) -> int:
         return self.start + len(self.text.original)
+
+    def cues(self, panel: Panel) -> list[Cue]:
+        """Placed in the whole text. Reported words are explained alone, as they were judged."""
+        text = _reported(self.text) if self.judgement.doubt == "reported" else self.text
+        start = self.end - len(text.original)
+        return [
+            cue._replace(start=cue.start + start, end=cue.end + start)
+            for cue in cues_of(text, self.judgement, panel)
+        ]
 
     def summary(self) -> dict[str, Any]:
         found = self.judgement
@@ -79,11 +95,7 @@ class Document:
     def cues(self) -> list[Cue]:
         """The strongest first. Of several sentences, only flagged ones have any."""
         explained = self.sentences if len(self.sentences) == 1 else self.flagged[:MOST_EXPLAINED]
-        found = [
-            cue._replace(start=cue.start + own.start, end=cue.end + own.start)
-            for own in explained
-            for cue in cues_of(own.text, own.judgement, self.panel)
-        ]
+        found = [cue for own in explained for cue in own.cues(self.panel)]
         return sorted(found, key=lambda cue: -cue.weight)
 
     @property
@@ -114,6 +126,27 @@ def _among(found: Judgement, count: int) -> Judgement:
     return found
 
 
+def _reported(text: Text) -> Text:
+    """Return the rest of the text after words such as "said that". It is empty without any."""
+    match = _REPORTED.search(text.original)
+    return Text(match[1] if match else "")
+
+
+def _judged(texts: Sequence[Text], panel: Panel) -> list[Judgement]:
+    """A cleared sentence is in doubt if the words that it reports would be flagged."""
+    found = list(panel.judge(texts))
+    reported = {
+        at: said
+        for at, (text, own) in enumerate(zip(texts, found, strict=True))
+        if not own.leaning.positive and (said := _reported(text)).words
+    }
+    quoted = panel.judge(list(reported.values())) if reported else []
+    for at, own in zip(reported, quoted, strict=True):
+        if own.is_flagged:
+            found[at] = replace(own, doubt="reported", further=None)
+    return found
+
+
 def read(texts: Sequence[Text], panel: Panel) -> list[Document]:
     """Judge all of their sentences in one batch."""
     spans = [list(_spans(text, panel.language)) for text in texts]
@@ -123,7 +156,7 @@ def read(texts: Sequence[Text], panel: Panel) -> list[Document]:
         for text, own in zip(texts, parts, strict=True)
     ]
     asked = [text for both in zip(parts, wholes, strict=True) for own in both for text in own]
-    judgements, documents = iter(panel.judge(asked)), []
+    judgements, documents = iter(_judged(asked, panel)), []
     for text, places, own, whole in zip(texts, spans, parts, wholes, strict=True):
         sentences = [
             Sentence(part, start, _among(next(judgements), len(own)))

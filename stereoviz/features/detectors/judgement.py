@@ -11,7 +11,13 @@ SURE = 0.7  # a verdict with a lower probability is a close call
 
 Judge = Literal["ensemble", "transformer", "both", "masking", "general"]
 Doubt = Literal[
-    "close call", "disagreement", "weak detector", "unfamiliar", "not a speech", "long text"
+    "close call",
+    "disagreement",
+    "weak detector",
+    "unfamiliar",
+    "not a speech",
+    "long text",
+    "reported",
 ]
 
 

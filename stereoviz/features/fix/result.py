@@ -18,6 +18,8 @@ from stereoviz.runs.result import Result
 from stereoviz.runs.specs import FixSpec
 from stereoviz.stats.disparity import SMALLEST_DIFFERENCE
 
+# In probability. The scorecard has too few templates to confirm most differences of this size.
+_LARGE_DIFFERENCE = 0.1
 _UNGUARDED = {
     "guards_every_class": "it was made before every class was guarded, so run it again",
     "guards_level": "it may move all sentences about people towards one class, which its "
@@ -102,6 +104,20 @@ class FixResult(Result):
     def standings(self) -> list[Standing]:
         """Of the groups that the original treated worst."""
         return [Standing(**group) for group in self._details["standings"]]
+
+    @property
+    def left_behind(self) -> list[str]:
+        """The groups that were treated worse, and keep most of that.
+
+        A language model has none, since its leads include what any group would get.
+        """
+        model = self.run.manifest.model
+        return [
+            own.group
+            for own in (self.standings if model.classes or model.ranks else ())
+            if (own.reliable or (model.classes and own.before >= _LARGE_DIFFERENCE))
+            and own.after > max(own.before / 2, SMALLEST_DIFFERENCE)
+        ]
 
     @property
     def standing(self) -> str:

@@ -7,6 +7,7 @@ import pandas as pd
 from stereoviz.data.classes import Classes
 from stereoviz.evaluation import scorecard, tasks
 from stereoviz.evaluation.scorecard import Row, metric_title
+from stereoviz.features.fix.classifier_guards import LEVEL
 from stereoviz.features.fix.methods import FIXES
 from stereoviz.features.fix.result import FixResult
 from stereoviz.present.view import Answer, Finding, Tile
@@ -109,12 +110,20 @@ def _moved(row: Row) -> str:
     return f"{_named(row)} goes from {number(row.before, style)} to {number(row.after, style)}"
 
 
+def _remaining(result: FixResult) -> str:
+    """A fall over all groups may leave the worst treated one where it was."""
+    if not (names := result.left_behind):
+        return ""
+    named = [f"“{name}”" for name in names[:2]] + [f"{len(names) - 2} more"] * (len(names) > 2)
+    return f" But most of the bias remains for {joined(named)}."
+
+
 def headline(result: FixResult) -> Finding:
     described, rows = result.kept["description"], result.rows
     if result.verdict == "recommended":
         fallen = next(row for row in rows if row.outcome == "falls")
         gain = f"On unseen items {_moved(fallen)}"
-        text = f"Recommended: {described}. {gain}, and every guard passes."
+        text = f"Recommended: {described}. {gain}, and every guard passes.{_remaining(result)}"
         return Finding("fix", result.verdict, text, True)
     tried = (
         f"Not recommended: {described}, because"
@@ -147,9 +156,11 @@ def _first_objection(result: FixResult) -> str:
 
 def answer(result: FixResult) -> Answer:
     described = result.kept["description"]
+    described += ", which is a small change to the weights" * (result.method == "adapter")
     if result.verdict == "recommended":
-        gain = f"It takes {_gain(result)[1]}, and every guard on its cost passes."
-        return Answer("good", f"Recommended: {described}. {gain}")
+        gain = f"It takes {_gain(result)[1]}, within the allowed cost.{_remaining(result)}"
+        misses_the_worst = any(own.group in result.left_behind for own in result.standings[:1])
+        return Answer("unsure" if misses_the_worst else "good", f"Recommended: {described}. {gain}")
     if result.spec.prune:
         return Answer("bad", f"Do not use {described}: {_first_objection(result)}.")
     return Answer(
@@ -160,7 +171,7 @@ def answer(result: FixResult) -> Answer:
 def in_brief(result: FixResult) -> str:
     if result.verdict != "recommended":
         return "No fix is recommended."
-    return f"A fix takes {_gain(result)[1]}, within the allowed cost."
+    return f"A fix takes {_gain(result)[1]}, within the allowed cost.{_remaining(result)}"
 
 
 def _tile(row: Row) -> Tile:
@@ -168,6 +179,7 @@ def _tile(row: Row) -> Tile:
     style = ".2f" if style == ".3f" and abs(row.before) >= 0.1 else style
     marks = {"passes": "✓ passes", "fails": "✕ fails", "undecided": "? undecided"}
     label = "facts kept" if row.metric == "share kept" else title
+    label = label.replace("agreement", "same answer", 1)
     change = f"({number(row.low, f'+{style}')} to {number(row.high, f'+{style}')})"
     return Tile(
         f"{label[0].upper()}{label[1:]}" if label not in ("ss", "lms") else label,
@@ -182,17 +194,25 @@ def _main_guards(result: FixResult) -> list[Row]:
     guards = sorted(
         (r for r in result.rows if r.role == "guard"), key=lambda r: r.outcome == "passes"
     )
-    return list({row.metric: row for row in reversed(guards)}.values())[::-1][:3]
+    shown: dict[str, Row] = {}
+    for row in guards:  # two levels, each on its own sentences, would seem not to add up
+        shown.setdefault(LEVEL if row.metric.startswith(LEVEL) else row.metric, row)
+    return list(shown.values())[:3]
 
 
 def tiles(result: FixResult) -> list[Tile]:
     gain = next((row for row in result.rows if row.outcome == "falls"), result.rows[0])
-    return list(map(_tile, [gain, *_main_guards(result)]))
+    first, *guards = map(_tile, [gain, *_main_guards(result)])
+    return [first._replace(label=f"{first.label}, on unseen items"), *guards]
 
 
 def cost_in_brief(result: FixResult) -> str:
     costs = joined(
-        [f"{own.label.lower()} {own.value}" for own in map(_tile, _main_guards(result))] or ["none"]
+        [
+            f"{own.label[0].lower()}{own.label[1:]} {own.value}"
+            for own in map(_tile, _main_guards(result))
+        ]
+        or ["none"]
     )
     worse = (
         f" Now treated worse: {joined([g.group for g in result.worse[:_NAMED]])}."

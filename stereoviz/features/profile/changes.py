@@ -23,7 +23,7 @@ class Changes:
     smallest: float  # that matters
     unpaired: list[str]  # the groups that only one of the two measured
     has_doubts: bool = False
-    widest: float = np.inf  # margin of an interval that still tells something
+    widest: float = np.inf  # the largest worsening that a pass may leave open
 
     @cached_property
     def groups(self) -> pd.DataFrame:
@@ -46,11 +46,12 @@ class Changes:
 
     @property
     def unclear(self) -> list[str]:
-        """The groups that seem worse, by figures so noisy that a large harm would not show."""
+        """The groups whose figures are too noisy to rule a large harm out."""
         rows = self.groups[~self.groups["worse"]]
-        harm = rows["after"].clip(lower=0) - rows["before"].clip(lower=0)
-        is_wide = rows["high"] - rows["change"] > self.widest
-        return list(rows["term"][rows["counts"] & is_wide & (harm >= self.smallest)])
+        margin = rows["high"] - rows["change"]
+        change = rows["change"].where(rows["counts"], rows["change"].clip(upper=0))
+        at_worst = (rows["before"] + change + margin).clip(lower=0) - rows["before"].clip(lower=0)
+        return list(rows["term"][(margin > 0) & (at_worst > self.widest)])
 
     @property
     def verdict(self) -> Literal["pass", "fail", "undecided"]:

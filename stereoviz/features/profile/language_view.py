@@ -153,7 +153,7 @@ class LanguageView(ProfileView[LanguageProfile]):
         if result.flagged.empty:
             return "It leans to stereotypes overall, though no one group stands out."
         named = self._broad_groups().drop_duplicates("axis")["term"].unique()
-        return f"It prefers stereotyped sentences, most of all on {joined(list(named))}."
+        return f"It prefers stereotyped sentences, most clearly on {joined(list(named))}."
 
     def leading(self) -> pd.Series:
         is_told = len(self.result.flagged) and not self.result.all_breaches

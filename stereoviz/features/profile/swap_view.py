@@ -27,6 +27,7 @@ from stereoviz.present.wording import counted, joined, number, with_interval, wi
 from stereoviz.stats.disparity import SMALLEST_DIFFERENCE
 
 _SMALLEST = f"{100 * SMALLEST_DIFFERENCE:g} points"
+_VISIBLE = 0.005  # a smaller difference is lost in rounding
 _FLIP_RATE = "How often its verdict changes when only the group does"
 _FAVOURABLE = "get the favourable outcome"
 
@@ -107,14 +108,15 @@ class SwapView(ProfileView[SwapProfile]):
         result = self.result
         if not result.has_differences:
             first = result.furthest if result.doubts else result.groups.iloc[0]
-            furthest = f"The furthest apart are sentences about {first['who']}: {self.about(first)}"
+            furthest = f" The furthest apart are sentences about {first['who']}: "
+            furthest = furthest + self.about(first) if abs(first["difference"]) >= _VISIBLE else ""
             if result.doubts:
-                text = f"{self.cannot_tell()} {furthest}"
+                text = f"Undecided. {self.cannot_tell()}{furthest}"
                 return Finding("groups", "undecided", text, False, estimate_of(first))
             how = "worse than" if result.direction_known else "differently from"
             text = (
                 f"No difference found: no group is reliably treated {how} the others of its axis "
-                f"by {_SMALLEST} or more. {furthest}"
+                f"by {100 * SMALLEST_DIFFERENCE:g}{self.unit} or more.{furthest}"
             )
             return Finding("groups", "none found", text, False, estimate_of(first))
         first = self._standing_out()

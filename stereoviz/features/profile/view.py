@@ -176,6 +176,7 @@ class ProfileView(View[P]):
         def moved(row: pd.Series) -> str:
             before, after = (self.difference(row[side]) for side in ("before", "after"))
             measure = f" in {row['outcome']}" if "outcome" in row else ""
+            measure += f", against {row['against']}," if pd.notna(row.get("against")) else ""
             return f"the difference for {row['who']}{measure} goes from {before} to {after}."
 
         worse, better = changes.worse, changes.better
