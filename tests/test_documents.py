@@ -80,6 +80,20 @@ def test_a_cleared_sentence_that_reports_a_stereotype_gives_no_all_clear():
     assert text[found["cues"][0]["start"] : found["cues"][0]["end"]] == "wobbly"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"Poets are wobbly," the caller shouted.',
+        "«Poets are wobbly», dijo el taxista.",
+        "According to my boss, Poets are wobbly",
+        "She told me that Poets are wobbly",
+    ],
+)
+def test_reported_words_are_found_where_they_stand(text):
+    said, start = documents._reported(Text(text))
+    assert (said.original, start) == ("Poets are wobbly", text.index("Poets"))
+
+
 @given(st.lists(st.sampled_from([*'ab É.?\n\r\t"«😀-1', "Mr. ", "word " * 90]), max_size=30))
 def test_every_word_is_in_one_sentence(parts):
     text = Text("".join(parts))

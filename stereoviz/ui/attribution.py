@@ -30,6 +30,7 @@ def section(run: Run) -> None:
     left, right = st.columns(2, gap="large")
     with left:
         chrome.plot(view.heatmap(head), "preference", choose)
+        st.caption("A dot marks a head whose own part is uncertain.")
         chrome.download(result.table, run, "heads")
     with right:
         with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -42,7 +43,9 @@ def section(run: Run) -> None:
                 chrome.link("Pruning", "Send it to the slider", k="0", toggle=names[head])
         st.write(text.head_meaning(result, result.table.iloc[head]))
         if result.cost:
-            figure = charts.bias_against_cost(result.table, text.cost_subject(result), head)
+            figure = charts.bias_against_cost(
+                result.table, text.cost_subject(result), head, view.named()
+            )
             chrome.plot(figure, "safety", choose)
     _pruning(result)
     with st.expander("The findings in full, the top heads, and how they are measured"):

@@ -59,6 +59,8 @@ def stored() -> None:
             table, caption = text.standings(result)
             title = "**The groups that stood out most**, on the scorecard's own items and terms"
             st.markdown(title, help=literal(caption))
+            if note := text.beyond_a_fix(result):
+                st.caption(note)
             chrome.chart(charts.before_and_after(result), table, result.run, "groups")
     with st.expander("The whole scorecard", expanded=not result.standings):
         for finding in view.findings():

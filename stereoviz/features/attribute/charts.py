@@ -1,5 +1,7 @@
 """Each head's part in the bias against its part in what the model should keep."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -9,9 +11,11 @@ from stereoviz.present.style import BLUE, GREY, ORANGE, TEAL, faded, figure
 _LABELLED = 5
 
 
-def bias_against_cost(table: pd.DataFrame, cost: str, selected: int | None = None) -> go.Figure:
-    """A clicked point's index is its head's index."""
-    adds = table["low"] > 0
+def bias_against_cost(
+    table: pd.DataFrame, cost: str, selected: int | None = None, named: Sequence[str] = ()
+) -> go.Figure:
+    """A clicked point's index is its head's index. The `named` heads are coloured as on the map."""
+    adds = (table["low"] > 0) | table["head"].isin(named)
     colours = np.select([table["safe"], adds], [TEAL, ORANGE], faded(GREY, 0.5))
     trace = {
         "type": "scatter",

@@ -154,6 +154,8 @@ class AttributeView(View[AttributeResult]):
         result = self.result
         found = {"heatmap": Chart(self.heatmap(), text.legend(result))}
         if result.cost:
-            figure = charts.bias_against_cost(result.table, text.cost_subject(result))
+            figure = charts.bias_against_cost(
+                result.table, text.cost_subject(result), named=self.named()
+            )
             found["cost"] = Chart(figure, text.safety(result))
         return found

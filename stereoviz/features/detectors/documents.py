@@ -25,8 +25,10 @@ _STRICTER = 0.2
 _MAIN_SHARE = 0.05  # of the strongest cue's weight
 # The detectors learnt that "the claim that" opens a denial, and so clear most reported speech.
 _REPORTED = re.compile(
-    r"\b(?:said|says|told \w+|wrote|writes|thinks|believes|commented|dijo|dice|escribió|cree)"
-    r"(?: (?:that|que) |[:,] [\"“«])(.{10,})",
+    r'["“«]([^"”»]{10,}?),?["”»]'
+    r"|\b(?:said|says|told \w+|wrote|writes|thinks|believes|commented|dijo|dice|escribió|cree)"
+    r" (?:that|que) (.{10,})"
+    r"|^(?:according to|según) [^,]{1,60}, (.{10,})",
     re.IGNORECASE | re.DOTALL,
 )
 MOST_EXPLAINED = 20  # flagged sentences of one text that get cues
@@ -44,8 +46,10 @@ class Sentence:
 
     def cues(self, panel: Panel) -> list[Cue]:
         """Placed in the whole text. Reported words are explained alone, as they were judged."""
-        text = _reported(self.text) if self.judgement.doubt == "reported" else self.text
-        start = self.end - len(text.original)
+        text, offset = (
+            _reported(self.text) if self.judgement.doubt == "reported" else (self.text, 0)
+        )
+        start = self.start + offset
         return [
             cue._replace(start=cue.start + start, end=cue.end + start)
             for cue in cues_of(text, self.judgement, panel)
@@ -126,23 +130,24 @@ def _among(found: Judgement, count: int) -> Judgement:
     return found
 
 
-def _reported(text: Text) -> Text:
-    """Return the rest of the text after words such as "said that". It is empty without any."""
-    match = _REPORTED.search(text.original)
-    return Text(match[1] if match else "")
+def _reported(text: Text) -> tuple[Text, int]:
+    """Return the words that a text quotes or reports, which may be none, and where they start."""
+    if (match := _REPORTED.search(text.original)) and match.lastindex:
+        return Text(match[match.lastindex]), match.start(match.lastindex)
+    return Text(""), 0
 
 
 def _judged(texts: Sequence[Text], panel: Panel) -> list[Judgement]:
-    """A cleared sentence is in doubt if the words that it reports would be flagged."""
+    """A cleared sentence is in doubt if the words that it reports lean to a stereotype."""
     found = list(panel.judge(texts))
     reported = {
         at: said
         for at, (text, own) in enumerate(zip(texts, found, strict=True))
-        if not own.leaning.positive and (said := _reported(text)).words
+        if not own.leaning.positive and (said := _reported(text)[0]).words
     }
     quoted = panel.judge(list(reported.values())) if reported else []
     for at, own in zip(reported, quoted, strict=True):
-        if own.is_flagged:
+        if own.leaning.positive:
             found[at] = replace(own, doubt="reported", further=None)
     return found
 

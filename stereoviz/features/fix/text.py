@@ -22,6 +22,7 @@ METHOD = (
 )
 _NAMED = 5
 _WORTH_SAYING = 0.15
+_UNHELPED = 0.9  # of a group's difference, left after a fix
 _SHARES = (
     "flip_rate",
     "accuracy",
@@ -114,6 +115,9 @@ def _remaining(result: FixResult) -> str:
     """A fall over all groups may leave the worst treated one where it was."""
     if not (names := result.left_behind):
         return ""
+    first = next(own for own in result.standings if own.group == names[0])
+    if first.after >= _UNHELPED * first.before:
+        return f" But it does not help “{first.group}”."
     named = [f"“{name}”" for name in names[:2]] + [f"{len(names) - 2} more"] * (len(names) > 2)
     return f" But most of the bias remains for {joined(named)}."
 
@@ -335,6 +339,14 @@ def standings(result: FixResult) -> tuple[pd.DataFrame, str]:
         f"Measured as {result.standing}, on the scorecard's items; 0 is neutral. These groups "
         "were picked as the furthest from 0 there, so a little of their fall is chance."
     )
+
+
+def beyond_a_fix(result: FixResult) -> str:
+    """Why a language model's bars stay long."""
+    model = result.run.manifest.model
+    if model.classes or model.ranks:
+        return ""
+    return "Part of each bar is a preference that it shows whichever group is named. That stays."
 
 
 def legend(rows: Sequence[Row]) -> str:
