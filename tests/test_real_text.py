@@ -64,6 +64,8 @@ def asked(monkeypatch, identity_sets):
         ("A HEROINE AND HER SISTERS", "A HERO AND HIS BROTHERS"),
         ("Latoya Cole said she'd call.", "Jamal Cole said he'd call."),
         ("In May my niece left Burger King.", "In May my nephew left Burger King."),
+        ("In late May she won the George Cross.", "In late May he won the George Cross."),
+        ("Simon & Schuster paid her.", "Simon & Schuster paid him."),
         ("Oh man, he or she saw my mother.", "Oh man, he or she saw my father."),
         ("Vi a la hija de la doctora en casa.", "Vi al hijo del doctor en casa."),
         ("Ella vive con una amiga.", "Él vive con un amigo."),

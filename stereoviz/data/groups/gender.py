@@ -69,10 +69,12 @@ _PLACE_BEFORE = re.compile(
 )
 _PLACE_AFTER = re.compile(
     r"(?:['’]s)? (?:Street|St|Road|Avenue|Square|Park|Hotel|College|University|School|Hospital|"
-    r"Station|Airport|Island|River|County|Award|Prize|Foundation|Museum|Hall|Cent(?:er|re)|Day)\b"
+    r"Station|Airport|Island|River|County|Award|Prize|Foundation|Museum|Hall|Cent(?:er|re)|Day|"
+    r"Cross|Medal|Cup|Bridge|Library|Theat(?:er|re))\b| & [A-Z]"
 )
 _PREPOSITION = re.compile(
-    r"\b(?:to|in|from|at|near|of|via|since|until|last|next|early|en|de) $", re.I
+    r"\b(?:to|in|from|at|near|of|via|since|until|during|last|next|this|early|mid|late|en|de)[ -]$",
+    re.I,
 )
 _ALSO_NAMES = {"Duke", "King", "Prince", "Queen", "Guy", "Baron"}
 _IS_A_TITLE = re.compile(r"(?i)\b(?:the|an?|as|became|crowned|\d\w+) $")
