@@ -138,7 +138,7 @@ def recommendation(result: PruneResult, max_lms_drop: float) -> str:
             "guard passes."
         )
     if not result.best_k(max_lms_drop):
-        return "No pruning is recommended, since it gains too little."
+        return "No pruning is recommended, since it gains too little within the allowed loss."
     if not result.prices:
         remedy = "put a mask to the scorecard"
         remedy = f"repeat this run, or {remedy}" if result.task.reads == "words" else remedy
