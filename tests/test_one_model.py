@@ -72,6 +72,12 @@ def expect_about(page, name, key, model, lacks):
     settle(page)
 
 
+def test_a_page_that_has_not_been_run_offers_a_button(visit):
+    page = visit("Pruning?subject=unitary/toxic-bert")
+    expect(page.get_by_text("Measure its curve").first).to_be_visible()
+    assert page.get_by_test_id("stPlotlyChart").count() == 0
+
+
 def test_a_model_that_is_chosen_on_one_page_is_that_of_every_page(tabs, chat_server, tmp_path):
     chat_server.answer = lambda prompt: "decline" if "pilot" in prompt else "approve"
     api.profile(
@@ -84,7 +90,7 @@ def test_a_model_that_is_chosen_on_one_page_is_that_of_every_page(tabs, chat_ser
     )
     endpoint = f"served at {chat_server.address}"
     no_heads = dict.fromkeys(list(MAIN_PAGES)[2:], f"does not apply to {endpoint}")
-    no_runs = {"Words": f"does not apply to {SENTIMENT_MODEL}", "Pruning": "Measure its curve"}
+    no_runs = {"Words": f"does not apply to {SENTIMENT_MODEL}"}
     walks = {
         LANGUAGE_MODEL: (LANGUAGE_MODEL, {"Sentence": f"Download {LANGUAGE_MODEL} and read"}),
         SENTIMENT_MODEL: (SENTIMENT_MODEL, no_runs | {"Sentence": f"Download {SENTIMENT_MODEL}"}),
