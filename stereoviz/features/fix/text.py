@@ -141,10 +141,11 @@ def _plainly(row: Row) -> str:
     return _PLAIN.get(row.metric) or _named(row).partition(" (")[0]
 
 
-def _gain(result: FixResult) -> tuple[Row, str]:
-    """The first bias that falls, and by how much."""
+def _takes_off(result: FixResult) -> str:
+    """What a recommended fix does to the first bias that falls, and whom it leaves behind."""
     row = next(row for row in result.rows if row.outcome == "falls")
-    return row, f"{1 - abs(row.after) / abs(row.before):.0%} off {_plainly(row)}"
+    share = 1 - abs(row.after) / abs(row.before)
+    return f"takes {share:.0%} off {_plainly(row)}, within the allowed cost.{_remaining(result)}"
 
 
 def _first_objection(result: FixResult) -> str:
@@ -162,7 +163,7 @@ def answer(result: FixResult) -> Answer:
     described = result.kept["description"]
     described += ", which is a small change to the weights" * (result.method == "adapter")
     if result.verdict == "recommended":
-        gain = f"It takes {_gain(result)[1]}, within the allowed cost.{_remaining(result)}"
+        gain = f"It {_takes_off(result)}"
         misses_the_worst = any(own.group in result.left_behind for own in result.standings[:1])
         return Answer("unsure" if misses_the_worst else "good", f"Recommended: {described}. {gain}")
     if result.spec.prune:
@@ -175,7 +176,7 @@ def answer(result: FixResult) -> Answer:
 def in_brief(result: FixResult) -> str:
     if result.verdict != "recommended":
         return "No fix is recommended."
-    return f"A fix takes {_gain(result)[1]}, within the allowed cost.{_remaining(result)}"
+    return f"A fix {_takes_off(result)}"
 
 
 def _tile(row: Row) -> Tile:
