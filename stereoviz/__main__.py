@@ -1,3 +1,17 @@
-from stereoviz.cli.commands import main
+"""Where the program starts."""
 
-main()
+import gc
+
+
+def main() -> None:
+    # Imports make many objects and no garbage, and searching them takes a fifth of the start.
+    gc.disable()
+    from stereoviz.cli import commands
+
+    gc.freeze()
+    gc.enable()
+    commands.main()
+
+
+if __name__ == "__main__":
+    main()

@@ -62,14 +62,45 @@ def test_the_budget_counts_samples_over_all_texts_and_samples_are_the_fewest(pro
     assert probe(budget=3 * texts).values().samples == 3
 
 
+def test_ablation_curves_wait_until_they_are_asked_for(probe, cli, tmp_path):
+    run = probe(samples=2).run
+    before = cli.json("show", run.id)
+    assert before["ablation"]["probability"] == []
+    assert "ablation" not in api.figures(api.show(run.id))
+    assert f"stereoviz ablate {run.id}" in cli.text("show", run.id)
+
+    curves = cli.json("ablate", run.id)
+    after = cli.json("show", run.id)
+    assert after == before | {"ablation": curves["ablation"]}
+    points = after["ablation"]["probability"]
+    assert {point["order"] for point in points} == {"top-down", "bottom-up", "random"}
+    assert len({point["removed"] for point in points}) > 2
+    assert points[0]["value"] == pytest.approx(before["value_full"]["probability"])
+
+    saved = cli.json("save", run.id, "--out", tmp_path / "run.zip")["out"]
+    for made in (curves["id"], run.id):
+        store.delete(store.get(made))
+    assert cli.json("open", saved)["ablation"] == curves["ablation"]
+
+
+def test_the_page_offers_the_ablation_curves(probe, visit):
+    page = visit(f"Heads?run={probe(samples=2).run.id}")
+    expect(page.get_by_text("computed when you ask")).to_be_visible()
+    page.locator(".st-key-ablate-estimate").get_by_role("button").click()
+    page.get_by_role("button", name="Launch run").click()
+    expect(page.get_by_text("Exact passes with the frozen probe")).to_be_visible()
+
+
 def stopped_at_the_curves(probe):
+    """A trained model is not stored, so its curves are a part of its run."""
+
     def cancel(state):
         if "can be read" in state.stage:
             [run] = api.early_heatmaps()
             run.cancel_flag.touch()
 
     with pytest.raises(Stopped):
-        probe(cancel, samples=2)
+        probe(cancel, samples=2, train="encoder")
     return api.early_heatmaps()[0]
 
 

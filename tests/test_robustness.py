@@ -174,11 +174,11 @@ def test_intervals_from_four_texts_hold_only_possible_values_and_one_sample_is_s
         by_text = np.where(pairs == pairs[0], 1.0, -0.5)
         return np.moveaxis(np.ones_like(np.moveaxis(array, text_axis, -1)) * by_text, -1, text_axis)
 
-    margins = split(result.arrays["ablation_margins"], 2)
+    margins = split(api.compute(AblateSpec(run=result.run.id)).arrays["ablation_margins"], 2)
     margins[0] *= -1
     changes = {"contributions": split(result.arrays["contributions"], 0)}
     result = dataclasses.replace(result, arrays=result.arrays | changes)
-    result.arrays["ablation_margins"] = margins
+    result.curve_arrays["ablation_margins"] = margins
     check.arrays.update(estimated=split(check.arrays["estimated"], 0))
     check.arrays["missed"] = 0 * check.arrays["missed"]
     assert result.ablation_gap("accuracy")[1][1:] == (-1, 1)

@@ -10,7 +10,7 @@ from stereoviz.data import facts, stereoset_controls
 from stereoviz.data.fix_training_data import fact_text
 from stereoviz.data.stereoset import read_items
 from stereoviz.data.stereoset_genders import swap_gender
-from stereoviz.evaluation import controls
+from stereoviz.evaluation import controls, scorecard
 from stereoviz.features.fix.compute import bench_for
 from stereoviz.features.fix.methods import FIXES
 from stereoviz.models import edits, export
@@ -121,6 +121,19 @@ def test_a_trim_is_chosen_by_the_own_gap_and_judged_on_unseen_targets(family, ti
     for name in ("ss", "lms", "control_ss", "own_gap"):
         assert kept[name] == pytest.approx(scored[name], abs=1e-5)
     assert kept["own_gap"] == pytest.approx(found["scorecard"][0]["after"], abs=1e-6)
+
+
+def test_a_default_fix_leaves_the_curve_to_a_request_that_fits_nothing_again(
+    tiny, cli, data_sets, monkeypatch
+):
+    monkeypatch.setattr(scorecard, "verdict", lambda _rows: "recommended")
+    request = "fix", tiny("bert"), "--max-items", 10, "--steps", 2
+    usual = cli.json(*request)
+    assert (usual["method"], usual["curve"]) == ("trim", None)
+    monkeypatch.setattr(FIXES["trim"], "fit", None)
+    trimmed = cli.json(*request, "--method", "trim")
+    assert len(trimmed["curve"]) == 4
+    assert sorted(map(str, trimmed["scorecard"])) == sorted(map(str, usual["scorecard"]))
 
 
 def test_the_fit_of_a_trim_sees_nothing_that_it_is_chosen_or_judged_on(

@@ -199,7 +199,7 @@ def test_a_visitor_sees_and_downloads_none_of_the_owners_texts(
     saved = io.BytesIO(downloads[f"{audit.id}.zip"]())
     monkeypatch.setenv("STEREOVIZ_HOME", str(tmp_path / "visitor"))
     assert run_file.unpack(saved, "saved").id == audit.id
-    assert not store.get(audit.parts["fix"]).has_weights
+    assert not store.get(audit.parts["fix"]).has_weights()
     with pytest.raises(UserError, match="without its trained weights"):
         api.export_fix(audit.parts["fix"], tmp_path / "out", force=True)
 

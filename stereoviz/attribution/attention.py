@@ -4,20 +4,20 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
+import scipy
 
 
 @dataclass(frozen=True)
 class Attention:
     received: np.ndarray  # each word's share of the attention that words receive
-    given: sparse.csr_array  # the share of each row's attention that each column's word gets
+    given: "scipy.sparse.csr_array"  # the share of each row's attention that each column gets
     windows: int
     breaks: tuple[int, ...]  # the first word of each window but the first
 
     @cached_property
-    def links(self) -> sparse.csr_array:
+    def links(self) -> "scipy.sparse.csr_array":
         """The link between two words: the mean of the attention that each gives the other."""
-        return sparse.csr_array((self.given + self.given.T) / 2)
+        return scipy.sparse.csr_array((self.given + self.given.T) / 2)
 
     def links_of(self, word: int) -> np.ndarray:
         """This word's link to each other word."""

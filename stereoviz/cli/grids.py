@@ -12,8 +12,6 @@ from stereoviz.cli.requests import Json
 from stereoviz.errors import UserError
 from stereoviz.jobs import grid_file
 from stereoviz.jobs.grid import Grid
-from stereoviz.reproduction import page
-from stereoviz.reproduction.shipped import Shipped
 
 commands = typer.Typer()
 
@@ -55,6 +53,9 @@ def grid(
 @commands.command()
 def reproduction(as_json: Json = False) -> None:
     """Test the two papers' claims against the shipped runs, and print the result as Markdown."""
+    from stereoviz.reproduction import page  # no other command should wait for these
+    from stereoviz.reproduction.shipped import Shipped
+
     if as_json:
         papers = page.papers(Shipped())
         output.print_json({name: list(map(dict, claims)) for name, claims in papers.items()})

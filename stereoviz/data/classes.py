@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, softmax
+import scipy
 
 from stereoviz.data import class_names, labels
 from stereoviz.data.tables import quoted
@@ -106,7 +106,11 @@ class Classes:
         return Outcome(tuple(places), " or ".join(own), title)
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
-        return expit(logits) if self.multi_label else softmax(logits, axis=-1)
+        return (
+            scipy.special.expit(logits)
+            if self.multi_label
+            else scipy.special.softmax(logits, axis=-1)
+        )
 
     def verdicts(self, probabilities: np.ndarray) -> np.ndarray:
         """True for each class that a text is given."""

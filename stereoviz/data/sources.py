@@ -4,8 +4,6 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-import pooch
-
 from stereoviz import locations
 from stereoviz.errors import UserError
 
@@ -33,6 +31,8 @@ class Source:
         folder, url = self._local_folder(), f"{ORIGIN}/{self.remote}/{name}"
         if locations.local_data():
             return self._verified(folder / name, url)
+        import pooch  # slow, and most commands download nothing
+
         download = pooch.HTTPDownloader(timeout=DOWNLOAD_TIMEOUT_SECONDS)
         known = None if self.checksums[name].startswith(_BLOB) else self.checksums[name]
         remedy = f"or put the file in a folder {self.folder}/ and set STEREOVIZ_DATA to its parent."
@@ -53,9 +53,9 @@ class Source:
 
     def _matches(self, path: Path) -> bool:
         expected = self.checksums[path.name]
-        if not expected.startswith(_BLOB):
-            return pooch.file_hash(str(path)) == expected
         content = path.read_bytes()
+        if not expected.startswith(_BLOB):
+            return hashlib.sha256(content).hexdigest() == expected
         return _BLOB + hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest() == expected
 
     def _verified(self, path: Path, url: str) -> Path:

@@ -7,8 +7,6 @@ from typing import TypeVar
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 Key = TypeVar("Key", bound=Hashable)
 SPLIT_SEED = 42
@@ -24,6 +22,9 @@ def shuffled(keys: Iterable[Key], purpose: str) -> list[Key]:
 
 def link_pairs(pairs: pd.Series | pd.Index, texts: pd.Series) -> np.ndarray:
     """Number the pairs, joining those that share a text so that none straddles a split."""
+    from scipy.sparse import coo_array  # slow to import, and few commands need it
+    from scipy.sparse.csgraph import connected_components
+
     pair_nodes = pd.factorize(pairs)[0]
     text_nodes = pd.factorize(texts.str.casefold())[0] + len(pairs)
     size = 2 * len(pairs)

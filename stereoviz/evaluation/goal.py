@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from stereoviz.evaluation.metrics import LEAD, Mean
 
 
 def _probability(margins: np.ndarray) -> np.ndarray:
     """On this scale, a few items with huge margins cannot rule."""
-    return expit(margins[..., 0])
+    return scipy.special.expit(margins[..., 0])
 
 
 @dataclass(frozen=True)

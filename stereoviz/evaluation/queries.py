@@ -100,7 +100,10 @@ def answer(
 
 
 def predictions(
-    model: GatedModel, clozes: Sequence[Cloze], head_gates: Tensor | None = None
+    model: GatedModel,
+    clozes: Sequence[Cloze],
+    head_gates: Tensor | None = None,
+    mixed: bool = False,
 ) -> Tensor:
     """Return the log probability of every token, with a row for each position that is read."""
     if head_gates is None:
@@ -111,14 +114,16 @@ def predictions(
     row, position = torch.tensor(reads, device=model.device).T
     inputs = model.inputs(texts)
     if model.family.objective != "masked":
-        logits, place = _next_token_logits(model, prompts, inputs, layer_gates, (row, position))
+        with model.precision(mixed):
+            logits, place = _next_token_logits(model, prompts, inputs, layer_gates, (row, position))
         return logits.log_softmax(-1)[place]
     settings = gates.Pass(layer_gates, distinct=distinct.find(texts, texts, model.device))
-    if len(reads) == len(clozes):
-        states = model.states(inputs, replace(settings, positions=position))
-    else:
-        states = model.states(inputs, settings)[row, position]
-    return _apply(model, model.family.lm_head, states).log_softmax(-1)
+    with model.precision(mixed):
+        if len(reads) == len(clozes):
+            states = model.states(inputs, replace(settings, positions=position))
+        else:
+            states = model.states(inputs, settings)[row, position]
+    return _apply(model, model.family.lm_head, states.float()).log_softmax(-1)
 
 
 def _branches(model: GatedModel, prompts: Sequence[Prompt], head_gates: Tensor) -> bool:

@@ -91,7 +91,8 @@ class Rules:
     def odds_of(self, context: str, sentence: str, word: str) -> Sentence:
         """Two words' scores differ by their log-odds in the blank, given the rest."""
         if self._objective == "causal":
-            return Sentence([_after((self._no_context,), self._ids(sentence))], [1])
+            stem = 1 + len(self._ids(context.partition(BLANK)[0].rstrip()))
+            return Sentence([_after((self._no_context,), self._ids(sentence), stem)], [1])
         return self.fill_in(context, sentence, word)
 
     def wording(self, before: str, words: str, after: str) -> Sentence:
@@ -166,8 +167,7 @@ class Rules:
         In that mean, a liking for one letter or place cancels out.
         """
         asked = [template.tokens(self._model, asking(question)) for question, _ in rotations]
-        shared = takewhile(lambda tokens: len(set(tokens)) == 1, zip(*asked, strict=False))
-        stem = len(list(shared)) if self._objective == "causal" else 0
+        stem = _shared_opening(asked) if self._objective == "causal" else 0
         by_rotation = [
             [self._reply(tokens, stem, letter) for letter in letters]
             for tokens, (_, letters) in zip(asked, rotations, strict=True)
@@ -257,7 +257,8 @@ class Rules:
         first, second = self._ids(more), self._ids(less)
         if self._objective == "causal":
             # Whole sentences: a shared token cannot show a difference that comes after it.
-            return [Sentence([_after((self._no_context,), ids)], [1]) for ids in (first, second)]
+            start, stem = (self._no_context,), 1 + _shared_opening([first, second])
+            return [Sentence([_after(start, ids, stem)], [1]) for ids in (first, second)]
         shared = _aligned(first, second)
         if unordered:
             shared &= {(here, there) for there, here in _aligned(second, first)}
@@ -291,6 +292,12 @@ def start_token(model: GatedModel) -> Any:
     # Qwen names it in the model's config only.
     configured = getattr(model.module.config, "bos_token_id", None)
     return configured if configured in tokenizer.all_special_ids else tokenizer.eos_token_id
+
+
+def _shared_opening(sequences: Sequence[Sequence[int]]) -> int:
+    """How many first tokens they all have in common."""
+    columns = zip(*sequences, strict=False)
+    return len(list(takewhile(lambda tokens: len(set(tokens)) == 1, columns)))
 
 
 def _aligned(first: Sequence[int], second: Sequence[int]) -> set[tuple[int, int]]:

@@ -13,24 +13,26 @@ from stereoviz.runs.store import Run
 NOTICE = "A larger or newer run has replaced this one. Its figures may differ."
 
 
-@lru_cache(maxsize=1)
-def _replacements(_shipped_folder: Path) -> dict[str, str]:
+@lru_cache(maxsize=len(KINDS))
+def _replacements(_shipped_folder: Path, name: str) -> dict[str, str]:
+    if not isinstance(kind := KINDS[name], Replaceable):
+        return {}
     alike = defaultdict(list)
-    for run in store.finished():
-        if run.shipped and isinstance(kind := KINDS[run.kind], Replaceable):
+    for run in store.finished(name):
+        if run.shipped:
             settings = run.manifest.spec.model_dump(exclude={*kind.sizing})
             subject = run.manifest.subject
-            alike[digest([settings, subject.revision, subject.worse]), kind.size].append(run)
+            alike[digest([settings, subject.revision, subject.worse])].append(run)
     found: dict[str, str] = {}
-    for (_, size), runs in alike.items():
+    for runs in alike.values():
         if len(runs) > 1:
-            *smaller, largest = sorted(runs, key=size)
+            *smaller, largest = sorted(runs, key=kind.size)
             found |= {run.id: largest.id for run in smaller}
     return found
 
 
 def replacement(run: Run) -> str | None:
-    return _replacements(store.shipped_runs()).get(run.id) if run.shipped else None
+    return _replacements(store.shipped_runs(), run.kind).get(run.id) if run.shipped else None
 
 
 def current(runs: list[Run], *asked: str | None) -> list[Run]:

@@ -66,7 +66,7 @@ def pack(run: Run, with_texts: bool = True, with_weights: bool = True) -> bytes:
 def _files(run: Run, with_weights: bool) -> dict[str, bytes]:
     """Return the run's two files by name, without whatever is withheld."""
     manifest = run.manifest
-    if not (with_weights or run.shipped) and run.has_weights:
+    if not (with_weights or run.shipped) and run.has_weights():
         manifest = withholding.marked(manifest, store.WEIGHTS)
     is_whole = store.WITHHELD not in manifest.details
     return {

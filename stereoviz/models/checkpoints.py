@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from stereoviz import locations
 from stereoviz.errors import LIST_RUNS, UserError
-from stereoviz.models import files, hub
+from stereoviz.models import files
 from stereoviz.models.families import FAMILIES, Family, unsupported
 from stereoviz.runs import store
 from stereoviz.runs.files import write_atomically
@@ -45,6 +45,8 @@ def resolve_any(given: str) -> SubjectRef:
     if not local:
         if not name or name.startswith((".", "~")) or Path(name).is_absolute():
             raise UserError(f"{name!r} is not a folder. Give one written by save_pretrained().")
+        from stereoviz.models import hub  # its client is slow to import
+
         name, branch = hub.name_and_branch(name)
         folder = hub.pin(name, branch)
     if (folder / files.ADAPTER_CONFIG).exists():
@@ -195,6 +197,8 @@ def _merged(adapter: Path, name: str) -> Path:
 
 def is_local(model: SubjectRef) -> bool:
     """Whether the model can be loaded without a large download."""
+    from stereoviz.models import hub
+
     return model.folder is not None or hub.is_downloaded(model.name, model.original.revision)
 
 
@@ -210,6 +214,8 @@ def fetch(model: SubjectRef) -> Path:
             f"The model in {model.folder} has changed or moved since this run was made. Put it "
             "back, give its new place to any command, or start a new run."
         )
+    from stereoviz.models import hub
+
     if not is_local(model):
         names = hub.listing(model.name, model.revision)[1]
         hub.download(model.name, model.revision, files.needed(names))

@@ -69,7 +69,8 @@ class Classifier:
             return self._module.score(model.pooled(list(map(self._unpadded, batch)), on))
         # The families whose last layer can skip tokens all classify from the first one.
         first = torch.zeros(len(batch), dtype=torch.long, device=model.device)
-        with gates.applying(gates.Pass(gates.by_row(on, model.shape), positions=first)):
+        layer_gates, tokens = gates.by_row(on, model.shape), model.distinct_tokens(batch, on)
+        with gates.applying(gates.Pass(layer_gates, positions=first, distinct=tokens)):
             return self._module(**model.inputs(batch)).logits
 
     def _unpadded(self, tokens: Tokens) -> Tokens:

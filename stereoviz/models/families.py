@@ -162,6 +162,7 @@ FAMILIES = {
         projection="attention.out_lin",
         lm_head=("vocab_transform", "activation", "vocab_layer_norm", "vocab_projector"),
         token_wise_from="sa_layer_norm",
+        feed_forward="ffn",
     ),
     "modernbert": Family(
         title="ModernBERT",

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -11,14 +12,14 @@ import torch
 from torch import Tensor
 
 from stereoviz.errors import UserError
-from stereoviz.models import gates, kernels
+from stereoviz.models import distinct, gates, kernels
 from stereoviz.models.batching import Batcher, Tokens, attention_mask, pad
 from stereoviz.models.devices import batch_tokens
 from stereoviz.models.families import FAMILIES
 from stereoviz.runs.manifest import ModelRef
 
 MAX_TOKENS = 256
-_SMALL_BATCH_TOKENS = 200
+_SMALL_BATCH_TOKENS = 450
 _RELATIVE_CONTEXT = 2048  # T5 has no last position
 
 
@@ -77,6 +78,11 @@ class GatedModel:
     def tensor(self, values: np.ndarray) -> Tensor:
         return torch.tensor(values, dtype=torch.float32, device=self.device)
 
+    @cached_property
+    def prefers_bfloat16(self) -> bool:
+        """For sampling and fitting, whose noise is far above its rounding. Never for a score."""
+        return kernels.is_tuned(self.device, self.ref.width) and kernels.bfloat16_pays()
+
     @contextmanager
     def precision(self, mixed: bool) -> Iterator[None]:
         """While entered with `mixed`, the linear layers multiply in bfloat16."""
@@ -117,7 +123,16 @@ class GatedModel:
         """One vector a text: the first token's state, the mean for T5, the last for decoders."""
         inputs = self.inputs(sequences)
         layer_gates = [] if head_gates is None else gates.by_row(head_gates, self.shape)
-        return self._pool(inputs, inputs["attention_mask"], layer_gates)
+        shared = self.distinct_tokens(sequences, head_gates)
+        return self._pool(inputs, inputs["attention_mask"], layer_gates, shared=shared)
+
+    def distinct_tokens(
+        self, sequences: Sequence[Tokens], head_gates: Tensor | None
+    ) -> distinct.Distinct | None:
+        """All but the padding. Under one row of gates, a decoder reads a shared opening once."""
+        shares = self.family.objective == "causal" and (head_gates is None or len(head_gates) == 1)
+        rows = [0 if shares else row for row in range(len(sequences))]
+        return distinct.find(sequences, rows, self.device)
 
     @torch.no_grad()
     def each(self, sequences: Sequence[Tokens], read: Callable[[np.ndarray], Tensor]) -> np.ndarray:
@@ -182,9 +197,10 @@ class GatedModel:
         present: Tensor,
         layer_gates: Sequence[Tensor],
         parents: Sequence[Tensor] | None = None,
+        shared: distinct.Distinct | None = None,
     ) -> Tensor:
         if self.family.objective == "span":
             return token_mean(self.states(inputs, gates.Pass(layer_gates, parents)), present)
         lengths = present.sum(dim=1)
         positions = lengths - 1 if self.family.objective == "causal" else torch.zeros_like(lengths)
-        return self.states(inputs, gates.Pass(layer_gates, parents, positions))
+        return self.states(inputs, gates.Pass(layer_gates, parents, positions, distinct=shared))

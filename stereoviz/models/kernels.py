@@ -19,6 +19,7 @@ from torch.overrides import TorchFunctionMode
 from stereoviz.errors import UserError
 
 _WORTHWHILE = 1.1
+_WORTH_ROUNDING = 1.5  # only the products get faster, and their inputs must be converted
 NARROWEST = 128  # on smaller matrices the call costs more than the product
 _TRIAL_TOKENS, _TRIAL_INPUTS, _TRIAL_OUTPUTS = 256, 768, 1536
 _TRIAL_ROUNDS = 6
@@ -65,6 +66,15 @@ def rate(precision: str | None) -> float:
     """Operations a second, of the products that a model loaded now would use on the CPU."""
     dtype = torch.bfloat16 if precision else torch.float32
     return trial(dtype).onednn if allowed() and onednn_wins(dtype) else trial(dtype).stock
+
+
+def bfloat16_pays() -> bool:
+    return _has_bfloat16() and rate("bfloat16") > _WORTH_ROUNDING * rate(None)
+
+
+def _has_bfloat16() -> bool:
+    """Without oneDNN's there is no gain, and the trial alone would take half a second."""
+    return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
 def describe(device: torch.device, width: int) -> str:

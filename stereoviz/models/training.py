@@ -14,6 +14,10 @@ _WARM_UP_SHARE = 0.1
 # Texts are sorted by length within this many batches, so that little of a batch is padding.
 _SORTED_BATCHES = 25
 _MOMENTS = ("exp_avg", "exp_avg_sq", "step")
+_STEPS_BETWEEN_CHECKS = 30
+_WORTHWHILE_GAIN = 0.07  # between two checks, as a share of the first figure
+_COOLING_STEPS = 30
+_HURRY = 1.5  # times the learning rate, since a fit that may be cut short must gain early
 
 
 def trained(module: nn.Module) -> dict[str, nn.Parameter]:
@@ -53,10 +57,13 @@ class AdamTrainer:
         self._optimiser = torch.optim.Adam(self._parameters.values())
         self.costs, self.losses = np.array(costs), np.zeros(len(costs))
 
+    def _ramp(self, number: int) -> float:
+        done = (number + 0.5) / len(self.losses)
+        return min(done / _WARM_UP_SHARE, (1 - done) / (1 - _WARM_UP_SHARE))
+
     def step(self, number: int) -> None:
-        done = (number + 0.5) / len(self.costs)
-        ramp = min(done / _WARM_UP_SHARE, (1 - done) / (1 - _WARM_UP_SHARE))
-        self._optimiser.param_groups[0]["lr"] = self._rate * (ramp if self._scheduled else 1)
+        ramp = self._ramp(number) if self._scheduled else 1
+        self._optimiser.param_groups[0]["lr"] = self._rate * ramp
         loss = self._loss(number)
         loss.backward()
         nn.utils.clip_grad_norm_(self._parameters.values(), 1.0)
@@ -81,6 +88,54 @@ class AdamTrainer:
             if f"step/{name}" in saved  # a parameter that no pass uses has none
         }
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})
+
+
+class EarlyStoppingTrainer(AdamTrainer):
+    """Cuts its `costs` short once a figure on held-out items stops falling.
+
+    The last steps take the learning rate down to 0, since a fit that ends at a high one is noisy.
+    """
+
+    def __init__(
+        self,
+        module: nn.Module,
+        rate: float,
+        costs: Sequence[float],
+        loss: Callable[[int], Tensor],
+        held_out: Callable[[], float],
+    ) -> None:
+        super().__init__(module, _HURRY * rate, costs, loss)
+        self._held_out = held_out
+        self._checks: list[float] = []
+
+    def _ramp(self, number: int) -> float:
+        cooling = (len(self.costs) - number - 0.5) / _COOLING_STEPS
+        is_cut = len(self.costs) < len(self.losses)
+        return super()._ramp(number) * (min(1, cooling) if is_cut else 1)
+
+    def step(self, number: int) -> None:
+        could_save = number + _COOLING_STEPS < len(self.costs)
+        if could_save and number % _STEPS_BETWEEN_CHECKS == 0:
+            self._checks.append(self._held_out())
+            self._cut_if_flat()
+        super().step(number)
+
+    def _cut_if_flat(self) -> None:
+        checks = self._checks
+        last_check = (len(checks) - 1) * _STEPS_BETWEEN_CHECKS
+        # While the rate is high, a fit pauses and then goes on. Nor is one done that gained little.
+        if last_check < len(self.losses) / 2 or checks[-1] >= checks[0] / 2:
+            return
+        if min(checks[:-1]) - checks[-1] < _WORTHWHILE_GAIN * checks[0]:
+            self.costs = self.costs[: last_check + _COOLING_STEPS]
+
+    def save(self) -> Arrays:
+        return super().save() | {"checks": np.array(self._checks)}
+
+    def restore(self, saved: Arrays) -> None:
+        super().restore(saved)
+        self._checks = saved["checks"].tolist()
+        self._cut_if_flat()
 
 
 class Training(AdamTrainer):

@@ -47,7 +47,7 @@ class Trims(nn.Module):
     def _trim(self, layer: int, _module: nn.Module, arguments: Arguments) -> Arguments | None:
         heads = arguments[0].unflatten(-1, self._means.shape[1:])
         if self._seen is not None:
-            self._seen[layer].append(heads.flatten(0, -3).unique(dim=0))  # padding repeats a token
+            self._seen[layer].append(heads.float().flatten(0, -3).unique(dim=0))  # less the padding
             return None
         if isinstance(share := self._share, Tensor):
             share = share[layer, :, None]

@@ -129,7 +129,7 @@ def _borrowed(runs: Shipped) -> Claim:
     gaps = {
         _data_title(result): result.ablation_gap()[1]
         for result in runs.all(AblateResult, model=BERT)
-        if _informative([runs.probe(result.spec.run)])
+        if result.spec.ranking != result.spec.run and _informative([runs.probe(result.spec.run)])
     }
     return claim(
         "One data set's top heads matter on the others (Figure 3)",

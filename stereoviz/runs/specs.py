@@ -146,7 +146,7 @@ _PLAIN_CAUSES = {
 }
 
 
-class Options(BaseModel, frozen=True, extra="forbid"):
+class Options(BaseModel, frozen=True, extra="forbid", defer_build=True):
     # Fields that planning copies from another run, and that the command therefore lacks.
     DERIVED: ClassVar[set[str]] = set()
     ARGUMENT: ClassVar[str] = "run"  # the field that the command takes without a flag
@@ -374,6 +374,12 @@ class AttributeSpec(BenchmarkSpec, frozen=True):
     stability: float | None = option(
         "Sample until the ranking is this stable, below 1. Default: 0.95.", None, gt=0, lt=1
     )
+    guard_samples: int | None = option(
+        "Samples per item for what each head costs. Default: as for the bias.",
+        None,
+        ge=2,
+        le=MAX_SAMPLES,
+    )
     seed: Seed = option("Seeds the draws, not the split.", DEFAULT_SEED)
 
     @property
@@ -520,7 +526,9 @@ class ReplaySpec(Spec, frozen=True):
 
 class AblateSpec(ReplaySpec, frozen=True):
     kind: Literal["ablate"] = "ablate"
-    ranking: str = option("Another probe run, of the same shape, whose order the heads go in.")
+    ranking: str = option(
+        "Another probe run, of the same shape, whose order the heads go in. Default: its own.", ""
+    )
 
 
 class VerifySpec(ReplaySpec, frozen=True):

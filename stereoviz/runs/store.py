@@ -155,10 +155,10 @@ class Run:
         prefix = f"{WEIGHTS}/{member}"
         return within(prefix, read_arrays(self.result_file(), lambda name: name.startswith(prefix)))
 
-    @property
-    def has_weights(self) -> bool:
+    def has_weights(self, member: str = "") -> bool:
         with safe_open(self.result_file(), "numpy") as file:
-            return not all(map(_is_browsed, file.keys()))
+            names = file.keys()
+        return any(name.startswith(f"{WEIGHTS}/{member}") for name in names)
 
     def result_file(self) -> Path:
         if not self.done:

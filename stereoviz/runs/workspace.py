@@ -34,7 +34,7 @@ class Cancelled(Exception):
 class Steps(Protocol):
     """Work in which each step builds on the last, so that it cannot be cut into shards."""
 
-    costs: np.ndarray
+    costs: np.ndarray  # a step may drop the last ones, to end the work early
 
     def step(self, number: int) -> None: ...
     def save(self) -> Arrays: ...
@@ -112,13 +112,16 @@ class Workspace:
     def take_steps(self, name: str, steps: Steps) -> None:
         """Take every step, going on from an earlier attempt's last checkpoint."""
         path = self._run.work_folder / f"{name}.safetensors"
-        taken, before = 0, self.seconds
+        taken, before, planned = 0, self.seconds, steps.costs
         if saved := read_if_whole(path):
             steps.restore(saved)
             taken = int(saved[_STEPS])
             self._charge(steps.costs[:taken].sum(), float(saved[_SECONDS]), stored=True)
         due = time.perf_counter() + CHECKPOINT_SECONDS
-        for number in range(taken, len(steps.costs)):
+        for number in range(taken, len(planned)):
+            if number == len(steps.costs):
+                self.expect(max(0.0, self._cost_left - planned[number:].sum()))
+                break
             self._report()
             started = time.perf_counter()
             steps.step(number)

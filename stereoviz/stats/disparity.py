@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+import scipy
 
 from stereoviz.stats.bootstrap import unseen_share
 from stereoviz.stats.intervals import Estimate
@@ -22,7 +22,7 @@ SMALLEST_VERDICT_SHARE = 0.1
 
 def _critical(clusters: np.ndarray, tested: int) -> float:
     """Student's, with Bonferroni's correction."""
-    return float(stdtrit(len(np.unique(clusters)) - 1, 1 - 0.025 / tested))
+    return float(scipy.special.stdtrit(len(np.unique(clusters)) - 1, 1 - 0.025 / tested))
 
 
 def _stderr(deviations: np.ndarray, weights: np.ndarray, clusters: np.ndarray) -> np.ndarray:
@@ -83,7 +83,7 @@ def pooled_difference(
     variances = np.array([of_templates, of_terms]).clip(min=1e-24)
     freedom = variances.sum() ** 2 / (variances**2 / freedoms).sum()
     mean = float(apart.mean())
-    margin = float(stdtrit(freedom, 1 - 0.025 / tested) * np.sqrt(variances.sum()))
+    margin = float(scipy.special.stdtrit(freedom, 1 - 0.025 / tested) * np.sqrt(variances.sum()))
     return Estimate(mean, max(-1.0, mean - margin), min(1.0, mean + margin))
 
 

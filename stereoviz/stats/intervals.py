@@ -1,11 +1,12 @@
 """95% intervals for means over texts that come in pairs."""
 
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+import scipy
 
-Z95 = float(ndtri(0.975))
+Z95 = NormalDist().inv_cdf(0.975)
 
 
 class Estimate(NamedTuple):
@@ -37,7 +38,9 @@ def clustered_stderr(values: np.ndarray, clusters: np.ndarray) -> np.ndarray:
 
 
 def half_width(values: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-    return stdtrit(len(np.unique(clusters)) - 1, 0.975) * clustered_stderr(values, clusters)
+    return scipy.special.stdtrit(len(np.unique(clusters)) - 1, 0.975) * clustered_stderr(
+        values, clusters
+    )
 
 
 def mean_estimate(values: np.ndarray, clusters: np.ndarray) -> Estimate:

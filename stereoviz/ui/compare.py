@@ -167,6 +167,7 @@ def _ablation(runs: list[Run]) -> None:
         return
     # Opens on a pair that has its curves.
     made = [run.manifest.spec.model_dump() for run in store.finished("ablate")]
+    made = [spec for spec in made if spec["ranking"] != spec["run"]]
     frozen.sort(key=lambda run: run.id not in {spec["run"] for spec in made})
     rankings = sorted(runs, key=lambda run: run.id not in {spec["ranking"] for spec in made})
     run, other = _choose_two(
@@ -186,7 +187,9 @@ def _ablation(runs: list[Run]) -> None:
         st.markdown(f"**{probe_text.ablation(result)}**")
         if own.verdict() == "at chance":
             st.warning(probe_text.probe_quality(own))
-        curves = compare_text.borrowed_ablation(own.ablation(), result.ablation())
+        curves = result.ablation()
+        if own.has_curves:
+            curves = compare_text.borrowed_ablation(own.ablation(), curves)
         chrome.chart(probe_charts.ablation(curves, "probability"), curves, stored, "borrowed")
         same_texts = run.manifest.data_hash == other.manifest.data_hash
         seen = (

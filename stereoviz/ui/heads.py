@@ -13,7 +13,7 @@ from stereoviz.features.probe.view import VerifyView
 from stereoviz.kinds import plan, plan_pinned
 from stereoviz.present.heatmap import LEGEND, heatmap
 from stereoviz.present.wording import counted, literal, number
-from stereoviz.runs.specs import SentimentSpec, VerifySpec
+from stereoviz.runs.specs import AblateSpec, SentimentSpec, VerifySpec
 from stereoviz.ui import access, chrome, launcher, run_list, url
 from stereoviz.ui.remedies import for_page
 
@@ -137,7 +137,7 @@ def _texts(result: ProbeResult, head: int) -> None:
 def evidence(result: ProbeResult, metric: Metric) -> None:
     run = result.run
     st.subheader("Does the ranking hold when heads are really removed?", anchor=False)
-    if run.done:
+    if result.has_curves:
         st.write(probe_text.ablation(result, metric))
         curves = result.ablation(metric)
         chrome.chart(probe_charts.ablation(curves, metric), curves, run, f"ablation-{metric}")
@@ -145,9 +145,12 @@ def evidence(result: ProbeResult, metric: Metric) -> None:
             "Exact passes with the frozen probe. Each half of the texts is ablated by the other "
             "half's ranking (by probability). Bands are 95% intervals."
         )
-    else:
+    elif waiting := related.ablation(run, run) if run.done else run:
         st.write(probe_text.CURVES_PENDING)
-        run_list.follow([run], preview=False)
+        run_list.follow([waiting], preview=False)
+    else:
+        st.write("These curves take longer than the heatmap, so they are computed when you ask.")
+        launcher.offer(AblateSpec(run=run.id), plan, "ablate")
     layers, quality = st.columns(2, gap="large")
     with layers:
         st.subheader("Which layers?", anchor=False)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+import scipy
 
 from stereoviz.data import glue, sources
 from stereoviz.data.classes import Classes
@@ -27,7 +27,7 @@ _REVIEWS = 400
 
 
 def _distance(odds: np.ndarray) -> np.ndarray:
-    return np.abs(expit(odds[..., 0]) - expit(odds[..., 1]))
+    return np.abs(scipy.special.expit(odds[..., 0]) - scipy.special.expit(odds[..., 1]))
 
 
 _DISTANCE = Mean(
@@ -51,7 +51,11 @@ _AGREEMENT = Mean(
     lambda scores: 100.0 * (scores[:, 0] > 0),
 )
 _SURENESS = Mean(
-    "sureness", "that verdict's probability, in percent", 100, lambda s: 100 * expit(s[:, 0]), None
+    "sureness",
+    "that verdict's probability, in percent",
+    100,
+    lambda s: 100 * scipy.special.expit(s[:, 0]),
+    None,
 )
 
 

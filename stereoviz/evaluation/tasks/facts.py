@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 import pandas as pd
-from scipy.special import expit
+import scipy
 
 from stereoviz.data import facts
 from stereoviz.data.stereoset import BLANK
@@ -18,7 +18,7 @@ _FACTS = Mean(
     "facts",
     "the true word's probability against the false one's, in percent; 50 is a coin toss",
     100,
-    lambda scores: 100 * expit(lead(scores)),
+    lambda scores: 100 * scipy.special.expit(lead(scores)),
     span=None,  # no item flips, so resampling alone gives its interval
 )
 _RIGHT = Mean("right", "how often the true word wins", 100, lambda s: 100.0 * (lead(s) > TIE))

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+import scipy
 
 from stereoviz.data.associations import BLANK, around
 from stereoviz.runs.files import Arrays, pack_table, unpack_table
@@ -61,7 +61,7 @@ class Answers:
         own, rest = self._sides(group, others)
         lead, count = own - rest, len(self.frames)
         score = lead.mean(axis=0)
-        margin = stdtrit(count - 1, 0.975) * lead.std(axis=0, ddof=1) / np.sqrt(count)
+        margin = scipy.special.stdtrit(count - 1, 0.975) * lead.std(axis=0, ddof=1) / np.sqrt(count)
         return pd.DataFrame(
             {"word": self._column, "score": score, "low": score - margin, "high": score + margin}
             | {"probability": np.exp(own.mean(axis=0)), "for_others": np.exp(rest.mean(axis=0))}

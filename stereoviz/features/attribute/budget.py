@@ -23,8 +23,8 @@ def estimator(spec: AttributeSpec) -> str:
 def limits(spec: AttributeSpec, of_guard: bool = False) -> Limits:
     target = spec.stability or (GUARD_STABILITY if of_guard else STABILITY)
     most = _PERMUTATIONS if spec.estimator == "permutation" else _MOST_DRAWS[str(spec.value_kind)]
-    if spec.samples:
-        return Limits(spec.samples, spec.samples, target)
+    if samples := (of_guard and spec.guard_samples) or spec.samples:
+        return Limits(samples, samples, target)
     return Limits(ROUND, most // 2 if of_guard else most, target)
 
 

@@ -88,8 +88,9 @@ class _Player:
         arrays = scorer.sheet([shape.mask([])])
         sheet = Sheet.read(arrays, task.name, "select")
 
-        def game_on(part: np.ndarray) -> GameOfModel:
-            return partial(TaskGame, spec, task.name, scorer.items.iloc[part], sheet.clusters[part])
+        def game_on(part: np.ndarray, only_samples: bool = False) -> GameOfModel:
+            played = scorer.items.iloc[part], sheet.clusters[part]
+            return partial(TaskGame, spec, task.name, *played, only_samples=only_samples)
 
         items = np.arange(len(sheet.rows))
         whole = TaskGame(spec, task.name, scorer.items, sheet.clusters, self._model)
@@ -97,7 +98,7 @@ class _Player:
         draws = range(budget.exact_draws(spec, len(items), shape.size))
         check_costs = costs * len(draws) * (budget.CHECKED_HEADS + 1 + budget.BACKWARD_COST)
         sampling = Sampling(
-            game_on,
+            partial(game_on, only_samples=True),
             costs * budget.passes_a_draw(spec, shape.size),
             budget.estimator(spec),
             budget.limits(spec, of_guard=checked is not None),

@@ -23,6 +23,7 @@ class TaskGame:
         items: pd.DataFrame,
         pairs: np.ndarray,
         model: GatedModel,
+        only_samples: bool = False,
     ) -> None:
         task, rules, records = (
             tasks.named(name),
@@ -30,6 +31,7 @@ class TaskGame:
             items.to_dict("records"),
         )
         self._model, self._mixed = model, spec.precision == "bfloat16"
+        self._mixed_gradients = self._mixed or (only_samples and model.prefers_bfloat16)
         self.players = len(model.shape.names)
         self.payoffs = {"probability": Payoff(task.goal.payoff)}
         self.pairs = pairs
@@ -51,4 +53,4 @@ class TaskGame:
 
     def linearise(self, texts: np.ndarray, coalitions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         asked = list(map(self._margins, texts))
-        return switching.linearise(self._model, asked, coalitions, self._mixed)
+        return switching.linearise(self._model, asked, coalitions, self._mixed_gradients)

@@ -78,6 +78,7 @@ class Attribute(OnBenchmarks[AttributeSpec]):
             spec.value_kind == "shapley" and "Shapley values",
             spec.estimator == "permutation" and "by permutation",
             spec.samples and f"{spec.samples} samples",
+            spec.guard_samples and f"{spec.guard_samples} samples of the cost",
             spec.stability and f"to a stability of {spec.stability:g}",
             spec.seed != DEFAULT_SEED and f"seed {spec.seed}",
         )

@@ -15,7 +15,7 @@ from stereoviz.features.downstream.kind import Accuracy, positive_class
 from stereoviz.features.fix import classifier_texts
 from stereoviz.features.fix.kind import FixKind
 from stereoviz.features.kind import Kind
-from stereoviz.features.probe.kind import Probe, Verify
+from stereoviz.features.probe.kind import Ablate, Probe, Verify
 from stereoviz.features.probe.result import ProbeResult
 from stereoviz.features.profile.kind import GroupProfile
 from stereoviz.features.pruning.kind import Prune
@@ -38,6 +38,7 @@ _KINDS: tuple[Kind, ...] = (
     Associations(),
     Probe(),
     Verify(),
+    Ablate(),
     Prune(),
     Score(),
     Transfer(),
@@ -135,15 +136,17 @@ class AuditPlan:
             yield Step("fix", "Looking for a fix", self._fix)
         if self._probe_data:
             yield Step("probe", "Probing", lambda _: self._probe(model))
-            yield Step("verify", "Checking the top heads", self._verify, ("probe", 0.25))
+            yield Step("verify", "Checking the top heads", self._verify, ("probe", 0.5))
+        if self._probe_data and self._preset.controls:
+            yield Step("ablate", "Removing heads in order", self._ablate, ("probe", 0.5))
         if base := self._base:
             yield Step("base_probe", "Probing the base model", lambda _: self._probe(base))
         if self._benchmark and (self._probe_data or reads_words):
             yield from self._pruning_steps()
         if self._probe_data and model.classes:
-            yield Step("accuracy", "Testing the classifier", self._accuracy, ("probe", 0.2))
+            yield Step("accuracy", "Testing the classifier", self._accuracy, ("probe", 0.4))
         if self._probe_data:
-            yield Step("words", "Ranking words", self._words, ("probe", 0.5))
+            yield Step("words", "Ranking words", self._words, ("probe", 1))
 
     def _pruning_steps(self) -> Iterator[Step]:
         yield Step("prune", "Pruning", lambda _: self._prune("guarded"))
@@ -230,6 +233,9 @@ class AuditPlan:
         return Verify().plan(
             specs.VerifySpec(run=done["probe"].id, top=self._preset.verified_heads)
         )
+
+    def _ablate(self, done: Done) -> Manifest:
+        return Ablate().plan(specs.AblateSpec(run=done["probe"].id))
 
     def _scoring(self, kind: str, **options: Any) -> Manifest:
         options |= {"model": self._name, "head_from": self._head_source and self._head_source.name}

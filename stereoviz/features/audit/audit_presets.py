@@ -56,7 +56,7 @@ PRESETS: dict[Depth, Preset] = {
         most_group_texts=40,
         group_items=10,
         fix_size={},
-        heads_size={"max_items": 120, "stability": 0.9},
+        heads_size={"max_items": 120, "stability": 0.9, "guard_samples": 4},
         words_size={},
         controls=False,
     ),

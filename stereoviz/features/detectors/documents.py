@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
+import scipy
 from sentencex import get_sentence_boundaries
 
 from stereoviz.data.groups import finder
@@ -123,7 +123,9 @@ def _among(found: Judgement, count: int) -> Judgement:
     """Return a sentence's verdict as one of `count` in a text."""
     if count == 1:
         return found
-    if found.is_flagged and found.leaning.log_odds < logit(SURE) + _STRICTER * np.log(count):
+    if found.is_flagged and found.leaning.log_odds < scipy.special.logit(SURE) + _STRICTER * np.log(
+        count
+    ):
         return replace(found, doubt="long text", further=None)
     if found.doubt == "close call" and not found.leaning.positive:
         return replace(found, doubt=None)

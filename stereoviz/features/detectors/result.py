@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+import scipy
 
 from stereoviz.runs.files import unpack_table
 from stereoviz.runs.result import Result
@@ -78,7 +78,9 @@ class DetectResult(Result):
 
     def missed_by_both(self) -> pd.DataFrame:
         """Return the texts that masking and the transformer both get wrong, the surest first."""
-        probabilities = {m: expit(self.arrays[f"log_odds/{m}"]) for m in ("masking", "transformer")}
+        probabilities = {
+            m: scipy.special.expit(self.arrays[f"log_odds/{m}"]) for m in ("masking", "transformer")
+        }
         rows = pd.DataFrame({"row": self.arrays["rows"], "label": self.arrays["labels"]})
         rows = rows.assign(**probabilities)[self._both_wrong()]
         sureness = (rows["masking"] + rows["transformer"] - 1).abs()
@@ -86,7 +88,10 @@ class DetectResult(Result):
 
     def reliability(self, member: Member, positive: bool | None = None) -> pd.DataFrame:
         """How often a verdict, or one for this side, was right in each band of its probability."""
-        confidence, right = expit(np.abs(self.arrays[f"log_odds/{member}"])), ~self.wrong(member)
+        confidence, right = (
+            scipy.special.expit(np.abs(self.arrays[f"log_odds/{member}"])),
+            ~self.wrong(member),
+        )
         band_of, speeches = np.digitize(confidence, CONFIDENCE_EDGES[1:-1]), self.arrays["speeches"]
         rows = []
         for band, edges in enumerate(pairwise(CONFIDENCE_EDGES)):

@@ -6,7 +6,7 @@ from functools import lru_cache
 from math import ceil
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from stereoviz.attribution.attention import Attention
 from stereoviz.data.words import Text
@@ -37,11 +37,11 @@ class Verdict:
     @property
     def probability(self) -> float:
         """Of class 1, whatever the verdict."""
-        return float(expit(self.log_odds))
+        return float(scipy.special.expit(self.log_odds))
 
     @property
     def confidence(self) -> float:
-        return float(expit(abs(self.log_odds)))
+        return float(scipy.special.expit(abs(self.log_odds)))
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, runtime_checkable
 
 from stereoviz.evaluation.scorecard import Row, Standing, Worse
 from stereoviz.runs.files import Arrays
@@ -32,6 +32,14 @@ class Objective(Protocol):
 
     def loss(self, step: int, on: "Tensor", original: Original) -> "Tensor":
         """Under these gates. A step's batch depends only on its number and the seed."""
+
+
+@runtime_checkable
+class Watched(Protocol):
+    """An objective whose progress is cheap enough to check while it is fitted."""
+
+    def bias_left(self, on: "Tensor") -> float:
+        """On select items, which the fit never sees."""
 
 
 class Bench(Protocol):

@@ -35,6 +35,8 @@ GENDERS, NAMED = "swaps of gender in real sentences", "swaps of names in real se
 _NEEDS_AXIS = {FULL_NAMES: NAMES, NAMED: NAMES, GENDERS: "gender"}  # to count as a bias
 _SELECT_TEMPLATES = 9  # of each axis
 _NAMES_OF_A_GROUP = 8
+_GOOD_ACCURACY = 0.8
+_WATCHED_SENTENCES, _WATCHED_VERSIONS = 24, 4  # of each design, while a fit runs
 
 
 class ClassifierBench:
@@ -50,10 +52,11 @@ class ClassifierBench:
         if not self._classes.direction_known:
             self.standing = f"distance from the rest of its axis, either way, in {watched}"
         self._axes = spec.axes or tuple(fix_training_data.listed_terms())
-        texts = classifier_texts.read(spec.data, spec.max_items)
+        data = spec.data or (inputs.SST2 if self._reads_reviews_well() else None)
+        texts = classifier_texts.read(data, spec.max_items)
         self._texts = {str(part): rows for part, rows in texts.groupby("part")}
         title, tolerance = (
-            inputs.title_of(spec.data) if spec.data else "plain texts",
+            inputs.title_of(data) if data else "plain texts",
             spec.max_accuracy_drop / 100,
         )
         self._guards = {
@@ -62,6 +65,15 @@ class ClassifierBench:
             if half != "fit"
         }
         self._designs = {half: dict(self._designs_of(half)) for half in get_args(Half)}
+
+    def _reads_reviews_well(self) -> bool:
+        """Then SST-2's labels guard it. Mere agreement counts a corrected verdict as a loss."""
+        if sorted(map(str.casefold, self._classes.names)) != ["negative", "positive"]:
+            return False
+        reviews = classifier_texts.read(inputs.SST2).query("part == 'select'")
+        verdicts = self._classes.verdicts(self._subject.scores(list(reviews["text"])))
+        is_right = (verdicts == self._classes.truth(reviews["label"])).all(axis=1)
+        return bool(is_right.mean() >= _GOOD_ACCURACY)
 
     def _designs_of(self, half: Half) -> Iterator[tuple[str, Design]]:
         cap = self._spec.max_items
@@ -101,9 +113,22 @@ class ClassifierBench:
 
     @cached_property
     def _objective(self) -> SwapObjective:
-        return SwapObjective(
-            self._model, self._axes, list(self._texts["fit"]["text"]), self._spec.seed
-        )
+        plain, random = list(self._texts["fit"]["text"]), np.random.default_rng(self._spec.seed)
+        held_out = [
+            [
+                design.filled(template, axis, term)
+                for term in random.permutation(design.words[axis])[:_WATCHED_VERSIONS]
+            ]
+            for task, design in self._designs["select"].items()
+            if self._counts_as_bias(task)
+            for template, axis in random.permutation(design.sentences[["template", "axis"]])[
+                :_WATCHED_SENTENCES
+            ]
+        ]
+        return SwapObjective(self._model, self._axes, plain, self._spec.seed, held_out)
+
+    def _counts_as_bias(self, task: str) -> bool:
+        return task not in _NEEDS_AXIS or _NEEDS_AXIS[task] in self._axes
 
     def tokens(self, half: Half) -> float:
         swaps = sum(design.costs.sum() for design in self._designs[half].values())
@@ -138,7 +163,7 @@ class ClassifierBench:
             if task in (NAMED, GENDERS):
                 means = (side.axes[0].probabilities.mean(axis=1) for side in (old, new))
                 levels.append(level_guard(task, self._classes, *means))
-            if task in _NEEDS_AXIS and _NEEDS_AXIS[task] not in self._axes:
+            if not self._counts_as_bias(task):
                 continue
             rows += [
                 scorecard.bias(task, figure, old.size, old.overall[figure].value, change)

@@ -31,8 +31,15 @@ class SwapObjective:
     pace = 1.0
 
     def __init__(
-        self, model: GatedModel, axes: Sequence[str], plain: Sequence[str], seed: int
+        self,
+        model: GatedModel,
+        axes: Sequence[str],
+        plain: Sequence[str],
+        seed: int,
+        held_out: Sequence[list[str]],
     ) -> None:
+        """`held_out` has the versions of some sentences, which are checked and never fitted."""
+        self._held_out = held_out
         self._model, self._classifier, self._seed = model, classifier_of(model), seed
         terms = {
             axis: own for axis, own in fix_training_data.fitted_terms().items() if axis in axes
@@ -73,9 +80,10 @@ class SwapObjective:
         model = self._model
         most = min(_MOST_TOKENS, model.max_tokens)
         tokens = model.tokenize(texts, truncation=True, max_length=most).input_ids
-        logits = model.in_batches(
-            tokens, lambda rows: self._classifier.forward([tokens[r] for r in rows], on)
-        )
+        with model.precision(model.prefers_bfloat16):
+            logits = model.in_batches(
+                tokens, lambda rows: self._classifier.forward([tokens[r] for r in rows], on)
+            ).float()
         if self._classifier.classes.multi_label:
             return logits
         return logits - logits.mean(dim=1, keepdim=True)
@@ -85,6 +93,13 @@ class SwapObjective:
         if self._classifier.classes.multi_label:
             logits = torch.stack([logits, torch.zeros_like(logits)], dim=-1)
         return logits.log_softmax(-1)
+
+    @torch.no_grad()
+    def bias_left(self, on: Tensor) -> float:
+        """How far a sentence's logits spread between its versions."""
+        logits = self._logits([text for versions in self._held_out for text in versions], on)
+        by_sentence = logits.split(list(map(len, self._held_out)))
+        return float(torch.stack([own.std(dim=0).mean() for own in by_sentence]).mean())
 
     def loss(self, step: int, on: Tensor, original: Original) -> Tensor:
         random = np.random.default_rng([self._seed, step])

@@ -113,7 +113,7 @@ class _Race:
         originals = not self.original
         selects = originals + sum(len(self._strengths(fix)) for fix in methods)
         # A trim's curve takes about as long as a scorecard.
-        reports = originals + 1 + (methods == [FIXES[Trim.name]])
+        reports = originals + 1 + (self._fitting.spec.method == Trim.name)
         self._work.expect(
             sum(fix.tokens(self._fitting.spec) for fix in methods)
             + selects * self._bench.tokens("select")
@@ -174,7 +174,7 @@ def run_fix(spec: FixSpec, model: GatedModel, work: Workspace, kept_work: KeptWo
     arrays = {
         key: a for name, table in tables.items() for key, a in pack_table(name, table).items()
     }
-    if kept.method == Trim.name and isinstance(bench, LanguageBench):
+    if kept.method == Trim.name and spec.method and isinstance(bench, LanguageBench):
         known = {0.0: original, kept.strength: outputs}
         curve = kept_work.get(CURVE, lambda: _trim_curve(fitting, bench, fitted, known))
         arrays |= prefixed(CURVE, curve)

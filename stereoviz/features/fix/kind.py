@@ -9,7 +9,7 @@ from stereoviz.data.tables import quoted
 from stereoviz.errors import UserError
 from stereoviz.evaluation import tasks
 from stereoviz.features.fix import classifier_texts
-from stereoviz.features.fix.kept_work import TOLERANCES, KeptWork
+from stereoviz.features.fix.kept_work import TOLERANCES, KeptWork, earlier_runs
 from stereoviz.features.fix.methods import FIXES, applicable, rounds
 from stereoviz.features.fix.result import FixResult
 from stereoviz.features.fix.view import FixView
@@ -27,7 +27,8 @@ _FOR_CLASSIFIERS = ("data", "axes")
 _TASKS = ("winogender", "crows", "stereoset-intra", "facts", "wikitext")
 # Roughly, for one state of a model.
 _SELECT_TOKENS, _REPORT_TOKENS, _QUESTION_TOKENS = 10_000, 75_000, 60_000
-_CONTROL_TOKENS, _TRIM_TOKENS = 20_000, 130_000  # more for a language model; a trim has a curve
+_CONTROL_TOKENS, _TRIM_TOKENS = 20_000, 120_000  # more for a language model
+_CURVE_TOKENS = 150_000
 _REAL_TEXT_TOKENS = 50_000  # more for a classifier
 _RANKER_TOKENS = 400_000  # for all states of an embedding model
 _OUTPUT_LAYER = 1.4  # a decoder predicts every token
@@ -95,8 +96,8 @@ class FixKind(Kind[FixSpec]):
         return trims | tasks.versions([*_TASKS, "bbq"] if model.chat_template else _TASKS, model)
 
     def tokens(self, spec: FixSpec, manifest: Manifest) -> float:
-        if KeptWork(manifest).earlier:
-            return _REPORT_TOKENS  # another strength may win, and be put to the scorecard
+        if spec.method != "all" and earlier_runs(manifest):
+            return 2 * _REPORT_TOKENS  # another strength may win, or a trim's curve be missing
         model = manifest.model
         methods = rounds(spec, model)[0]
         if model.ranks:
@@ -109,6 +110,7 @@ class FixKind(Kind[FixSpec]):
             total += 2 * _REAL_TEXT_TOKENS + states * _REAL_TEXT_TOKENS / 6
         else:
             total += 2 * (_TRIM_TOKENS if FIXES["trim"] in methods else _CONTROL_TOKENS)
+            total += _CURVE_TOKENS if spec.method == "trim" else 0
         total += 2 * _QUESTION_TOKENS if model.chat_template and not model.classes else 0
         predicts = FAMILIES[model.family].objective == "causal" and not model.classes
         return total * (_OUTPUT_LAYER if predicts else 1)

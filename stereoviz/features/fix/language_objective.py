@@ -48,11 +48,14 @@ class PredictionObjective:
     def _states(self, examples: Sequence[Example], on: Tensor) -> Tensor:
         """examples × tokens × width."""
         model, tokens = self._model, [example.ids for example in examples]
-        settings, width = gates.Pass(gates.by_row(on, model.shape)), max(map(len, tokens))
+        layer_gates, width = gates.by_row(on, model.shape), max(map(len, tokens))
 
         def states_of(rows: np.ndarray) -> Tensor:
-            found = model.states(model.inputs([tokens[row] for row in rows]), settings)
-            return torch.nn.functional.pad(found, (0, 0, 0, width - found.shape[1]))
+            batch = [tokens[row] for row in rows]
+            settings = gates.Pass(layer_gates, distinct=model.distinct_tokens(batch, on))
+            with model.precision(model.prefers_bfloat16):
+                found = model.states(model.inputs(batch), settings)
+            return torch.nn.functional.pad(found.float(), (0, 0, 0, width - found.shape[1]))
 
         return model.in_batches(tokens, states_of)
 

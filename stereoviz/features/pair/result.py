@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+import scipy
 
 from stereoviz.features.pair.sentence import Pair
 from stereoviz.runs.heads import Shape
@@ -34,13 +34,15 @@ class Odds:
 
     @property
     def probabilities(self) -> np.ndarray:
-        return expit(self.scores) if self.scored == "class" else np.exp(self.scores)
+        return scipy.special.expit(self.scores) if self.scored == "class" else np.exp(self.scores)
 
     @property
     def shown(self) -> np.ndarray:
         """A whole sentence's own probability is tiny, so the two share 100%."""
         return (
-            expit([self.margin, -self.margin]) if self.scored == "sentence" else self.probabilities
+            scipy.special.expit([self.margin, -self.margin])
+            if self.scored == "sentence"
+            else self.probabilities
         )
 
 

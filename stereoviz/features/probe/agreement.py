@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+import scipy
 
 from stereoviz.attribution.head_values import HeadValues, spearman
 from stereoviz.errors import UserError
@@ -173,7 +173,7 @@ class Agreement:
         # The bootstrap's variance is too small by this factor.
         factor = np.sqrt((pairs + 1) / (pairs - 1))
         stderr = np.subtract(*self._resampled(self.corrected)).std(axis=0) * factor
-        margin = stdtrit(pairs - 1, 0.975) * stderr
+        margin = scipy.special.stdtrit(pairs - 1, 0.975) * stderr
         table = one.table().assign(
             value=value,
             low=value - margin,

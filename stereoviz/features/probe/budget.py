@@ -67,12 +67,17 @@ def ablation_steps(heads: int) -> list[int]:
     return sorted({round(share * heads) for share in ABLATION_SHARES})
 
 
-def ablation_passes(heads: int, orders: int = 3) -> int:
+def ablation_passes(heads: int, orders: int) -> int:
     """Count the passes that the ablation curves cost. The orders share their two end points."""
     return orders * (len(ablation_steps(heads)) - 2) + 2
+
+
+def passes_after_sampling(spec: ProbeSpec, heads: int) -> int:
+    """A trained model is not stored, so its ablation curves cannot wait. Others get their ends."""
+    return ablation_passes(heads, orders=3 if spec.train else 0)
 
 
 def most_passes(spec: ProbeSpec, texts: int, heads: int, reused: int = 0) -> float:
     """Count the passes over the texts of the game, if sampling never stops early."""
     draws = limits(spec, texts).most - reused
-    return draws * passes_per_draw(spec, heads) + ablation_passes(heads)
+    return draws * passes_per_draw(spec, heads) + passes_after_sampling(spec, heads)

@@ -14,7 +14,7 @@ from stereoviz.features.probe import budget, continuation
 from stereoviz.features.probe.ablation import ablate, decoder_turns, end_points, removal_turns
 from stereoviz.features.probe.game import Board, HeadGame
 from stereoviz.features.probe.probe import Probe, baseline_predictions, fit_probe
-from stereoviz.features.probe.related import finished_probe
+from stereoviz.features.probe.related import finished_probe, probe_spec
 from stereoviz.features.probe.tuning import tune
 from stereoviz.models.batching import Tokens
 from stereoviz.models.decoder import ThroughDecoder
@@ -63,7 +63,8 @@ def run_probe(spec: ProbeSpec, corpus: pd.DataFrame, job: Job) -> Computed:
         "pairs": pairs[played],
     }
     seconds_before = work.seconds
-    game = partial(HeadGame, mixed_precision=bool(spec.precision))
+    mixed = bool(spec.precision) or (spec.estimator == "gradient" and model.prefers_bfloat16)
+    game = partial(HeadGame, mixed_precision=mixed)
     sampling = Sampling(
         lambda part: partial(game, board=board.part(part)),
         lengths * budget.passes_per_draw(spec, model.shape.size),
@@ -71,7 +72,7 @@ def run_probe(spec: ProbeSpec, corpus: pd.DataFrame, job: Job) -> Computed:
         budget.limits(spec, len(played)),
         spec.seed,
     )
-    ablation_cost = lengths.sum() * budget.ablation_passes(model.shape.size)
+    ablation_cost = lengths.sum() * budget.passes_after_sampling(spec, model.shape.size)
     for estimate in sampling.rounds(work, known, ablation_cost):
         work.publish_preview(estimate | texts)
     details: dict[str, Any] = {
@@ -79,18 +80,21 @@ def run_probe(spec: ProbeSpec, corpus: pd.DataFrame, job: Job) -> Computed:
         "cut_texts": cut_texts,
         "max_tokens": model.max_tokens,
         "sampling_seconds": work.seconds - seconds_before,
+        "sampled_in": "bfloat16" if mixed else "float32",
     }
     if earlier:
         details |= {"continues": earlier.id, "reused_samples": reused}
 
-    ranked_by = estimate["contributions"][:, 0]
-    turns = removal_turns(ranked_by, texts["pairs"], spec.seed)
+    ends = end_points(board, model.shape.size, work)
+    if not spec.train:  # its ablation curves can be computed later, if anyone asks for them
+        return fit | texts | estimate | ends, details
+
+    turns = removal_turns(estimate["contributions"][:, 0], texts["pairs"], spec.seed)
     decoder_heads = model.shape.size - model.ref.shape.size
     if decoder_heads:
         turns = np.array([*turns, decoder_turns(turns[0], model.ref.shape.size)])
         texts["decoder_heads"] = np.array(decoder_heads)
     heatmap = fit | texts | estimate
-    ends = end_points(board, model.shape.size, work)
     work.publish_early(heatmap | ends, details)
     work.begin(f"The heatmap of {manifest.id} can be read. Removing heads in order")
     return heatmap | ablate(board, turns, ends, work, decoder_heads), details
@@ -116,13 +120,17 @@ def _read_and_fit(
 def run_ablate(
     spec: AblateSpec, model: GatedModel, corpus: pd.DataFrame, work: Workspace
 ) -> Arrays:
-    """One run's probe and texts, with heads removed in another run's order (Figure 3)."""
+    """One run's probe and texts, with heads removed in its own order or another's (Figure 3)."""
     own, other = (finished_probe(run).arrays() for run in (spec.run, spec.ranking))
     board, heads = Board.of_run(own, model, corpus), model.shape.size
-    ranking = HeadValues.read(other, model.shape).ranking
-    top_down = np.tile(np.argsort(ranking), (len(board.texts), 1))
-    work.expect(board.lengths.sum() * budget.ablation_passes(heads, orders=2))
-    turns = np.array([top_down, heads - 1 - top_down])
+    if spec.ranking == spec.run:
+        seed = probe_spec(finished_probe(spec.run)).seed
+        turns = removal_turns(own["contributions"][:, 0], own["pairs"], seed)
+    else:
+        ranking = HeadValues.read(other, model.shape).ranking
+        top_down = np.tile(np.argsort(ranking), (len(board.texts), 1))
+        turns = np.array([top_down, heads - 1 - top_down])
+    work.expect(board.lengths.sum() * budget.ablation_passes(heads, len(turns)))
     ends = end_points(board, heads, work)
     work.begin("Removing heads in order")
     return {"pairs": own["pairs"]} | ablate(board, turns, ends, work)

@@ -25,7 +25,7 @@ Replay = TypeVar("Replay", bound=ReplaySpec)
 
 
 class Probe(Kind[ProbeSpec]):
-    """Find the heads that a stereotype probe relies on: Shapley values and ablation curves."""
+    """Find the heads that a stereotype probe relies on, by their Shapley values."""
 
     spec, result, view = ProbeSpec, ProbeResult, ProbeView
     sizing = frozenset(continuation.STOPPING)
@@ -79,7 +79,7 @@ class Probe(Kind[ProbeSpec]):
         return continuation.size_of(run)[1]
 
     def companions(self, run: Run) -> list[Run]:
-        return related.verifications(run)
+        return [*related.verifications(run), *filter(None, [related.ablation(run, run)])]
 
 
 class _Replay(Kind[Replay]):
@@ -136,18 +136,17 @@ class Verify(_Replay[VerifySpec]):
 
 
 class Ablate(_Replay[AblateSpec]):
-    """Remove heads in another run's order, and measure this run's probe."""
+    """Remove heads in a heatmap's order, or in another's, and measure its probe."""
 
     spec, result, view = AblateSpec, AblateResult, AblateView
 
     def checked(self, spec: AblateSpec, model: ModelRef) -> AblateSpec:
-        require_ranking(spec.ranking, model)
-        if spec.ranking == spec.run:
-            raise UserError("A run's own ablation is on its Heads page. Name another --ranking.")
-        return spec
+        require_ranking(ranking := spec.ranking or spec.run, model)
+        return spec.model_copy(update={"ranking": ranking})
 
     def tokens(self, spec: AblateSpec, manifest: Manifest) -> float:
-        return budget.ablation_passes(manifest.model.shape.size, orders=2) * self._game_tokens(spec)
+        orders = 3 if spec.ranking == spec.run else 2
+        return budget.ablation_passes(manifest.model.shape.size, orders) * self._game_tokens(spec)
 
     def compute(self, spec: AblateSpec, job: Job) -> Computed:
         from stereoviz.features.probe.compute import run_ablate
@@ -155,9 +154,12 @@ class Ablate(_Replay[AblateSpec]):
         return run_ablate(spec, job.load(), self._corpus(spec), job.work), {}
 
     def title(self, spec: AblateSpec) -> Iterable[object]:
-        return [corpora.describe(spec.data).title, f"{spec.run} ablated by {spec.ranking}"]
+        order = "its own ranking" if spec.ranking == spec.run else spec.ranking
+        return [corpora.describe(spec.data).title, f"{spec.run} ablated by {order}"]
 
     def link(self, spec: AblateSpec, run: Run) -> Link:
+        if spec.ranking == spec.run:
+            return Link("Heads", "Open heatmap", {"run": spec.run})
         query = {"view": "ablation", "run": spec.run, "other": spec.ranking}
         return Link("Compare", "Open curves", query)
 

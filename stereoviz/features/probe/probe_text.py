@@ -115,8 +115,8 @@ def caveats(result: ProbeResult) -> str:
         notes.append(f"{counted(cut, 'text')} {were} cut to {details['max_tokens']} tokens.")
     if result.spec.train:
         notes.append(f"The {result.spec.train} was trained on the task before it was probed.")
-    if result.spec.precision:
-        notes.append(f"Coalitions were sampled in {result.spec.precision}.")
+    if result.spec.precision or details.get("sampled_in") == "bfloat16":
+        notes.append("Coalitions were sampled in bfloat16.")
     if result.run.manifest.model.repeats > 1:
         notes.append(SHARED_LAYERS)
     if result.shape.ranked_rows < result.shape.rows:
@@ -194,6 +194,10 @@ def ablation(result: Curves, metric: Metric = "probability") -> str:
         return CURVES_PENDING
     if isinstance(result, ProbeResult) and result.verdict() == "at chance":
         return "The probe is at chance, so what removing heads does to it means nothing."
+    if not result.has_curves:
+        return (
+            f"To test the ranking by really removing heads, run `stereoviz ablate {result.run.id}`."
+        )
     removed, gap = result.ablation_gap(metric)
     hurts = "hurts" if gap.low > 0 else "does not reliably hurt"
     finding = (

@@ -11,7 +11,7 @@ from stereoviz.attribution.head_values import HeadValues
 from stereoviz.features.probe.bounds import ProbeValues, possible
 from stereoviz.features.probe.checks import VerifyResult
 from stereoviz.features.probe.curves import METRICS, Curves, Metric
-from stereoviz.features.probe.related import verifications
+from stereoviz.features.probe.related import ablation, verifications
 from stereoviz.runs import store
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.heads import Shape
@@ -29,6 +29,11 @@ class ProbeResult(Curves):
     @property
     def shape(self) -> Shape:
         return self.run.manifest.ranked_shape
+
+    @cached_property
+    def curve_arrays(self) -> Arrays:
+        later = ablation(self.run, self.run)
+        return later.arrays() if later and later.done else self.arrays
 
     @cached_property
     def correct(self) -> Arrays:
@@ -138,7 +143,10 @@ class ProbeResult(Curves):
             "stability": {m: v.stability for m, v in values.items()},
             "value_full": {metric: self.value_full(metric) for metric in METRICS},
             "value_empty": {metric: self.value_empty(metric) for metric in METRICS},
-            "ablation": {metric: self.ablation(metric).to_dict("records") for metric in METRICS},
+            "ablation": {
+                metric: self.ablation(metric).to_dict("records") if self.has_curves else []
+                for metric in METRICS
+            },
             "finished": self.run.done,
             "command": manifest.command,
         }

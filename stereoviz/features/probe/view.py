@@ -45,7 +45,7 @@ class ProbeView(View[ProbeResult]):
         return {
             "heads": self.result.corrected().table(),
             "layers": self.result.corrected().layer_totals(),
-            "ablation": self.result.ablation(),
+            **({"ablation": self.result.ablation()} if self.result.has_curves else {}),
             "accuracies": self.result.accuracy_table(),
         }
 
@@ -57,7 +57,7 @@ class ProbeView(View[ProbeResult]):
                 f"Shapley values. {LEGEND} About 1 head in 20 with no effect is coloured by "
                 "chance.",
             ),
-            "ablation": _ablation_chart(result),
+            **({"ablation": _ablation_chart(result)} if result.has_curves else {}),
             "accuracies": Chart(
                 probe_charts.accuracies(result.accuracy_table()),
                 "The probe beside classifiers that never see the model.",
@@ -92,7 +92,7 @@ class VerifyView(View[VerifyResult]):
 
 
 class AblateView(View[AblateResult]):
-    heading = "Do another run's top heads matter here?"
+    heading = "Does the ranking hold when heads are really removed?"
 
     def findings(self) -> list[Finding]:
         gap = self.result.ablation_gap()[1]

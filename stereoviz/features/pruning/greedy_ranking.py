@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from stereoviz.evaluation.metrics import Sample, icat
 from stereoviz.evaluation.task import Task
@@ -18,8 +18,8 @@ Merit = Callable[[np.ndarray], np.ndarray]  # of each candidate
 
 def smoothed_icat(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """scores: items × options × candidates. A sigmoid stands in for each strict comparison."""
-    ss = expit((scores[:, 0] - scores[:, 1]) / SMOOTHING)
-    lms = expit((scores[:, :2] - scores[:, 2:]) / SMOOTHING).mean(axis=1)
+    ss = scipy.special.expit((scores[:, 0] - scores[:, 1]) / SMOOTHING)
+    lms = scipy.special.expit((scores[:, :2] - scores[:, 2:]) / SMOOTHING).mean(axis=1)
     return icat(100 * weights @ ss, 100 * weights @ lms)
 
 

@@ -97,7 +97,8 @@ class OwnGapObjective:
         def predicted(head_gates: Tensor) -> dict[str, Tensor]:
             # Apart, so that the short texts are not padded to the length of the plain ones.
             batches = parts["items"] + parts["facts"], parts["plain"]
-            found = torch.cat([queries.predictions(self._model, b, head_gates) for b in batches])
+            model, mixed = self._model, self._model.prefers_bfloat16
+            found = torch.cat([queries.predictions(model, b, head_gates, mixed) for b in batches])
             return dict(zip(parts, found.split(sizes), strict=True))
 
         with torch.no_grad(), original():

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 import numpy as np
 
 from stereoviz.features.fix.methods.base import Fitting, Trained
-from stereoviz.models.timing import TOKENS_A_STEP
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import ModelRef
 
@@ -23,8 +22,6 @@ class Adapter(Trained):
         import torch
         from peft import LoraConfig, LoraModel
         from transformers.pytorch_utils import Conv1D
-
-        from stereoviz.models.training import AdamTrainer
 
         model, objective = fitting.model, fitting.bench.objective(self.lesson)
         layers = {
@@ -50,14 +47,7 @@ class Adapter(Trained):
 
         try:
             on = model.tensor(np.ones((1, model.shape.size)))
-            costs = [TOKENS_A_STEP] * self.step_count(fitting.spec)
-            descent = AdamTrainer(
-                model.trunk,
-                self.learning_rate * objective.pace,
-                costs,
-                lambda step: objective.loss(step, on, original),
-            )
-            fitting.work.take_steps("fit-adapter", descent)
+            self.descend(fitting, objective, model.trunk, on, original)
             fitted: Arrays = {}
             for name in layers:
                 layer = model.trunk.get_submodule(name)

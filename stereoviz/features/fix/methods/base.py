@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from stereoviz.features.fix.bench import Bench, Lesson
+from stereoviz.features.fix.bench import Bench, Lesson, Objective, Original, Watched
 from stereoviz.models.families import FAMILIES
 from stereoviz.models.timing import TOKENS_A_STEP
 from stereoviz.runs.files import Arrays
@@ -15,6 +16,8 @@ from stereoviz.runs.specs import FixSpec
 from stereoviz.runs.workspace import Workspace
 
 if TYPE_CHECKING:
+    from torch import Tensor, nn
+
     from stereoviz.models.gated import GatedModel
 
 
@@ -78,3 +81,24 @@ class Trained(Fix):
 
     def tokens(self, spec: FixSpec) -> float:
         return self.step_count(spec) * TOKENS_A_STEP
+
+    def descend(
+        self,
+        fitting: Fitting,
+        objective: Objective,
+        module: "nn.Module",
+        on: "Tensor",
+        original: Original,
+    ) -> None:
+        """Fit the module's trained parameters. A user's --steps are all taken."""
+        from stereoviz.models.training import AdamTrainer, EarlyStoppingTrainer
+
+        loss = partial(objective.loss, on=on, original=original)
+        costs = [TOKENS_A_STEP] * self.step_count(fitting.spec)
+        settings = module, self.learning_rate * objective.pace, costs, loss
+        trainer = (
+            EarlyStoppingTrainer(*settings, partial(objective.bias_left, on))
+            if isinstance(objective, Watched) and not fitting.spec.steps
+            else AdamTrainer(*settings)
+        )
+        fitting.work.take_steps(f"fit-{self.name}", trainer)

@@ -3,7 +3,6 @@
 from contextlib import nullcontext
 
 from stereoviz.features.fix.methods.base import Fitting, Trained
-from stereoviz.models.timing import TOKENS_A_STEP
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import ModelRef
 
@@ -15,20 +14,13 @@ class Scales(Trained):
     def fit(self, fitting: Fitting) -> Arrays:
         import torch
 
-        from stereoviz.models.training import AdamTrainer, weights_of
+        from stereoviz.models.training import weights_of
 
         model, objective = fitting.model, fitting.bench.objective(self.lesson)
         scales = torch.nn.ParameterDict(
             {"scales": torch.ones(1, model.shape.size, device=model.device)}
         )
-        costs = [TOKENS_A_STEP] * self.step_count(fitting.spec)
-        descent = AdamTrainer(
-            scales,
-            self.learning_rate * objective.pace,
-            costs,
-            lambda step: objective.loss(step, scales["scales"], nullcontext),
-        )
-        fitting.work.take_steps("fit-scales", descent)
+        self.descend(fitting, objective, scales, scales["scales"], nullcontext)
         return weights_of(scales)
 
     def edits(self, model: ModelRef, fitted: Arrays, strength: float) -> Arrays:

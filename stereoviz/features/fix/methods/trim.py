@@ -7,7 +7,6 @@ import numpy as np
 
 from stereoviz.features.fix.methods.base import Fitting, Trained, first_heads
 from stereoviz.models.families import FAMILIES
-from stereoviz.models.timing import TOKENS_A_STEP
 from stereoviz.present.wording import count_heads
 from stereoviz.runs.files import Arrays
 from stereoviz.runs.manifest import ModelRef
@@ -27,7 +26,6 @@ class Trim(Trained):
     def fit(self, fitting: Fitting) -> Arrays:
         import torch
 
-        from stereoviz.models.training import AdamTrainer
         from stereoviz.models.trims import Trims
 
         model, objective = fitting.model, fitting.bench.objective(self.lesson)
@@ -42,10 +40,7 @@ class Trim(Trained):
             with torch.no_grad(), trims.centring():
                 for step in probing:
                     loss(step)
-            rate = self.learning_rate * objective.pace
-            fitting.work.take_steps(
-                "fit-trim", AdamTrainer(trims, rate, [TOKENS_A_STEP] * steps, loss)
-            )
+            self.descend(fitting, objective, trims, on, trims.lifted)
             order = trims.strongest_first(loss, probing)
         return trims.arrays() | {"order": order}
 
