@@ -1,15 +1,9 @@
 """What the benchmarks share: a stored probe run's game, its draws, and a stopwatch."""
 
-import io
-import subprocess
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TypeVar
-from zipfile import ZipFile
 
 import numpy as np
 
@@ -25,7 +19,6 @@ from stereoviz.runs.specs import DEFAULT_SEED, ProbeSpec
 
 BERT = "bert-base-uncased"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-BEFORE_TUNING = "9ed9706"  # the last commit on stock kernels
 Output = TypeVar("Output")
 
 
@@ -66,12 +59,3 @@ def stored_draws(
 def timed(work: Callable[[], Output]) -> tuple[Output, float]:
     started = time.perf_counter()
     return work(), time.perf_counter() - started
-
-
-@contextmanager
-def earlier_checkout() -> Iterator[Path]:
-    command = ["git", "archive", "--format=zip", BEFORE_TUNING]
-    files = subprocess.check_output(command, cwd=locations.dashboard())
-    with TemporaryDirectory() as folder, ZipFile(io.BytesIO(files)) as archive:
-        archive.extractall(folder)
-        yield Path(folder)

@@ -1,0 +1,1 @@
+"""Every timing, each beside its peer in the same run."""
