@@ -1,7 +1,7 @@
 """Every kind of run, and what the shells ask of any of them. A new kind is a line in KINDS."""
 
 from stereoviz.features import copies
-from stereoviz.features.abilities import Previews, Warns
+from stereoviz.features.abilities import HasCompanions, Previews, Warns
 from stereoviz.features.associations.kind import Associations
 from stereoviz.features.attribute.kind import Attribute
 from stereoviz.features.audit.kind import Audit
@@ -70,6 +70,14 @@ def warnings(manifest: Manifest) -> list[str]:
 def preview(manifest: Manifest) -> list[str]:
     kind = kind_of(manifest)
     return kind.preview(manifest.spec) if isinstance(kind, Previews) else []
+
+
+def companions(run: Run) -> list[Run]:
+    """The finished later runs that change what this one shows."""
+    kind = KINDS[run.kind]
+    return (
+        [own for own in kind.companions(run) if own.done] if isinstance(kind, HasCompanions) else []
+    )
 
 
 def seconds(manifest: Manifest) -> float:

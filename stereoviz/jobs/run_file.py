@@ -17,9 +17,8 @@ from stereoviz.data import user_tables
 from stereoviz.data.user_files import unquoted
 from stereoviz.errors import Remedy, UserError
 from stereoviz.features import copies
-from stereoviz.features.abilities import HasCompanions
 from stereoviz.jobs import withholding
-from stereoviz.kinds import KINDS, run_title
+from stereoviz.kinds import KINDS, companions, run_title
 from stereoviz.runs import store
 from stereoviz.runs.files import patiently, to_bytes
 from stereoviz.runs.specs import Spec
@@ -42,8 +41,7 @@ def _with_related(run: Run) -> Iterator[Run]:
     yield run
     for other in filter(None, map(store.find, run.builds_on)):
         yield from _with_related(other) if other.done else ()
-    if isinstance(kind := KINDS[run.kind], HasCompanions):
-        yield from (later for later in kind.companions(run) if later.done)
+    yield from companions(run)
 
 
 def pack(run: Run, with_texts: bool = True, with_weights: bool = True) -> bytes:

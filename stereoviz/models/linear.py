@@ -41,7 +41,8 @@ class Tuned:
         state = parameter.data_ptr(), parameter._version
         if state != self._packed_from:
             self._packed, self._packed_from = {}, state
-        if parameter.requires_grad or not self._packs:
+        # A second float32 copy would take BERT's probe past 2.5 GB, for little more speed.
+        if parameter.requires_grad or not self._packs or (backward and dtype == torch.float32):
             return None
         if (dtype, backward) not in self._packed:
             weight = self._weight.T if backward else self._weight
@@ -50,7 +51,7 @@ class Tuned:
 
 
 def install(model: nn.Module, packs: bool) -> None:
-    """`packs` allows two more copies of the weights, for about a tenth more speed."""
+    """`packs` allows more copies of the weights, for about a tenth more speed."""
     for module in model.modules():
         if isinstance(module, nn.Linear | Conv1D):
             vars(module)["forward"] = Tuned(module, packs)

@@ -20,7 +20,7 @@ def _batch_bytes(model: ModelRef) -> int:
 
 
 def packed_bytes(model: ModelRef) -> int:
-    """The tuned path's copies of the main stack, one for each direction of a pass.
+    """The tuned path's copies of the main stack, at most: one in float32, and two in bfloat16.
 
     It makes none if they would double the peak, or crowd the machine.
     """

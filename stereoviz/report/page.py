@@ -11,7 +11,7 @@ from stereoviz.features.audit.overview import Overview
 from stereoviz.features.profile.language_profile import LanguageProfile
 from stereoviz.features.pruning import pruning_text
 from stereoviz.jobs import withholding
-from stereoviz.kinds import run_title, view_of
+from stereoviz.kinds import companions, run_title, view_of
 from stereoviz.present.wording import number
 from stereoviz.runs.result import Result
 
@@ -33,6 +33,8 @@ def render(results: Sequence[Result]) -> str:
     )
     # With no profile there is no first page, and each run's own leading finding stands in.
     found = [] if overview.groups else [(view.result.run, view.findings()[:1]) for view in asked]
+    shown = [section.result.run for section in sections]
+    later = [own for run in shown for own in companions(run)]
     environment = Environment(
         loader=PackageLoader("stereoviz.report", "."), autoescape=True, undefined=StrictUndefined
     )
@@ -49,7 +51,7 @@ def render(results: Sequence[Result]) -> str:
         ],
         meanings=pruning_text.MEANINGS,
         sections=[section for section in sections if section.blocks or section.charts],
-        manifests=[section.result.run.manifest for section in sections],
+        manifests={run.id: run.manifest for run in shown + later}.values(),
         plotly=get_plotlyjs(),
     )
 

@@ -47,16 +47,19 @@ def answer(
     paid: Price | None,
     drop: float,
     verdict: str,
+    is_recommended: bool = False,
 ) -> Answer:
-    """For a mask of k heads that is measured. `verdict` says whether it is the recommended one."""
+    """For a mask of k heads that is measured. `verdict` says which one is recommended, if any."""
     if k == 0:
         return Answer("unsure", f"This is the full model. {verdict}")
     doing = f"{view.result.doing} {count_heads(k)}."
     if paid is None:
-        return Answer("unsure", f"{doing} {pruning_text.UNPRICED}")
+        if lost := [name for name, outcome in guards.items() if outcome == "fails"]:
+            return Answer("bad", f"{doing} {pruning_text.below_the_floor(lost[0], drop)}")
+        return Answer("unsure", f"{doing} {pruning_text.UNPRICED} {verdict}")
     outcome, price = worst(guards.values()), pruning_text.price(paid, dict(guards), drop)
     if outcome == "passes":
-        return Answer("good", f"{doing} {price} {verdict}")
+        return Answer("good" if is_recommended else "unsure", f"{doing} {price} {verdict}")
     return Answer("bad" if outcome == "fails" else "unsure", f"{doing} {price}")
 
 
@@ -89,7 +92,9 @@ def figures(view: CurveView, scores: Scores, suffix: str = "") -> list[Tile]:
             style = ".1f" if metric.ideal >= 50 else f".{max(2, task.decimals)}f"
             meaning = metric.meaning
         meaning += f". {pruning_text.ESTIMATE_RANGES}" if suffix else ""
-        found.append(Tile.of(task.title_of(name) + suffix, estimate, style, meaning))
+        tile = Tile.of(task.title_of(name) + suffix, estimate, style, meaning)
+        is_ruined = name == RISE and estimate.low > pruning_text.RUINOUS_RISE
+        found.append(tile._replace(value=pruning_text.RUINED, note="") if is_ruined else tile)
     return found
 
 

@@ -35,11 +35,17 @@ def choose(runs: Sequence[Run]) -> Run:
 
 def orders(run: Run, runs: Sequence[Run]) -> None:
     if len(rankings := sliders.rankings(run, runs)) > 1:
-        _switch(st.pills, "Order of the heads", rankings, run)
+        _switch(st.pills, "Order of the heads", rankings, run, resets=["toggle"])
 
 
-def _switch(widget: pickers.Widget, label: str, titles: dict[str, str], run: Run) -> None:
-    go_to = partial(url.put, "run", resets=_OF_ONE_RUN)
+def _switch(
+    widget: pickers.Widget,
+    label: str,
+    titles: dict[str, str],
+    run: Run,
+    resets: Sequence[str] = _OF_ONE_RUN,
+) -> None:
+    go_to = partial(url.put, "run", resets=resets)
     options = {"required": True, "label_visibility": "collapsed"}
     pickers.draw(widget, label, titles, label, run.id, go_to, **options)
 

@@ -183,10 +183,13 @@ def _measured(
     result, k = view.result, len(choice.heads)
     cost, paid = view.cost(choice.mask), view.price(choice.mask)
     point = None if choice.toggled else k
-    guards = result.guards(comparison, cost, paid, choice.drop) if k and paid else {}
+    guards = result.guards(comparison, cost, paid, choice.drop) if k else {}
     standing = pruning_text.standing(result, point, choice.drop)
-    said = curve_parts.answer(view, k, guards, paid, choice.drop, standing)
+    is_recommended = point == result.recommended_k(choice.drop)
+    said = curve_parts.answer(view, k, guards, paid, choice.drop, standing, is_recommended)
     if rejected := pruning_text.rejection(result.run.manifest.model, choice.heads):
+        if paid and said.tone == "bad":
+            rejected = f"{pruning_text.price(paid, guards, choice.drop)} The scorecard agrees."
         said = Answer("bad", f"{result.doing} {count_heads(k)}. {rejected}")
     found = comparison.sides["pruned"] | (cost.sides["pruned"] if cost else {})
     scores = {name: found[name] for name in view.metrics if name in found}

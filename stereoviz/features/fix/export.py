@@ -37,7 +37,7 @@ class Export:
     @property
     def warning(self) -> str:
         return " ".join(
-            f"The scorecard rejects this change (run {result.run.id}). {text.headline(result).text}"
+            f"The scorecard rejects this change (run {result.run.id}). {text.answer(result).text}"
             for result in self.rejections
         )
 

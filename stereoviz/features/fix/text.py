@@ -76,7 +76,7 @@ _PHRASES = {
 
 _PLAIN = {
     "flip_rate": "the verdicts that change with the group",
-    "own_gap": "the part of its preference that depends on the group",
+    "own_gap": "the part of the model's lean to stereotypes that depends on the group",
     "spread between names": "the effect of a name on a CV's score",
     "pseudo-perplexity": "predicting text",
     "perplexity": "predicting text",
@@ -114,7 +114,9 @@ def _moved(row: Row) -> str:
 def _remaining(result: FixResult) -> str:
     """A fall over all groups may leave the worst treated one where it was."""
     if not (names := result.left_behind):
-        return ""
+        unseen = [row for row in result.rows if row.task == scorecard.UNSEEN_TARGETS]
+        is_unshown = result.method == "trim" and any(row.outcome != "falls" for row in unseen)
+        return " That is not shown for groups that the fit never saw." if is_unshown else ""
     first = next(own for own in result.standings if own.group == names[0])
     if first.after >= _UNHELPED * first.before:
         return f" But it does not help “{first.group}”."

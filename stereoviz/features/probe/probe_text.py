@@ -178,7 +178,9 @@ def bias(result: ProbeResult) -> str:
         return f"The {count_heads(top)} that it ranked first {are} corrected by exact passes."
     if result.spec.estimator != "gradient":
         return ""
-    remedy = "" if result.spec.train else " The exact check corrects the top ones."
+    remedy = (
+        "" if result.spec.train else " No exact check has corrected the top ones yet (`verify`)."
+    )
     return f"Gradients can understate a head, most of all in the first layers.{remedy}"
 
 
@@ -203,4 +205,8 @@ def ablation(result: Curves, metric: Metric = "probability") -> str:
     finding = (
         f"Removing the top {count_heads(removed)} {hurts} more than removing the bottom {removed}"
     )
-    return f"{finding}: the gap in {MEASURES[metric]} is {with_interval(gap)}."
+    whole = number(result.value_full(metric) - result.value_empty(metric), ".3f")
+    return (
+        f"{finding}: the gap in {MEASURES[metric]} is {with_interval(gap)}. Removing every head "
+        f"costs {whole}."
+    )

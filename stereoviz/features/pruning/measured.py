@@ -127,13 +127,15 @@ class MeasuredCurve(Result):
         return metrics.SS.name if gives_icat(self.task) else aim(self.task)
 
     def guards(
-        self, own: Comparison, cost: Comparison | None, paid: Price, max_lms_drop: float
+        self, own: Comparison, cost: Comparison | None, paid: Price | None, max_lms_drop: float
     ) -> dict[str, Outcome]:
         """Each one's outcome for a mask, by its metric."""
         changes = own.sides["change"] | (cost.sides["change"] if cost else {})
-        if paid.is_nothing or not (kept := self.floor_metric):
-            return paid.outcomes
-        return paid.outcomes | {kept: bootstrap.guard(changes[kept], max_lms_drop)}
+        outcomes = paid.outcomes if paid else {}
+        if (paid and paid.is_nothing) or (kept := self.floor_metric) not in changes:
+            return outcomes
+        assert kept
+        return outcomes | {kept: bootstrap.guard(changes[kept], max_lms_drop)}
 
     def safety_at(self, k: int, max_lms_drop: float | None = None) -> Outcome | None:
         """None where the price was not measured."""

@@ -26,6 +26,7 @@ from stereoviz.stats.intervals import Scores
 
 _COLUMNS = ([0, 0.28], [0.36, 0.64], [0.72, 1])
 _HEIGHT = 410
+_MOST_RISE_DRAWN = 1.0  # or a ruined model's would flatten the limit
 _VALUES = "values"
 
 
@@ -69,7 +70,8 @@ def curves(
             title = view.result.task.title_of(name)
             panel = _metric_panel(title, curve, None)
             layout["shapes"].append(_line(number, "y", limit, PLUM, "solid"))
-            also = [limit, *(value for metric, value in room_for if metric == name)]
+            curve = curve.assign(**curve[["low", "high"]].clip(upper=_MOST_RISE_DRAWN))
+            also = [limit, *(min(v, _MOST_RISE_DRAWN) for metric, v in room_for if metric == name)]
             shown, title = _range([curve], most_k, also, False), f"{title} (purple: limit)"
         else:
             curve, ideal = points[points["metric"] == name], view.metrics[name].ideal

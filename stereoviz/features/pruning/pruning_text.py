@@ -25,6 +25,7 @@ from stereoviz.stats.bootstrap import Outcome, worst
 
 MEANINGS = {metric.name: metric.meaning for metric in (metrics.SS, metrics.LMS, metrics.ICAT)}
 UNPRICED = "The price of this mask was not measured, so it may be a much worse model."
+RUINOUS_RISE, RUINED = 100, "over 10,000%"  # further digits of a rise would tell nothing
 NO_SMALLER = "Zeroed heads make the model no smaller and no faster."
 _REJECTED = (
     "The scorecard, which weighs gains against costs on other tasks too, does not confirm these "
@@ -137,13 +138,17 @@ def recommendation(result: PruneResult, max_lms_drop: float) -> str:
             f"Recommended: {count_heads(k)}. On unseen items the bias reliably falls, and every "
             "guard passes."
         )
-    if not result.best_k(max_lms_drop):
+    if not (result.best_k(max_lms_drop) or result.controlled):
         return "No pruning is recommended, since it gains too little within the allowed loss."
     if not result.prices:
         remedy = "put a mask to the scorecard"
         remedy = f"repeat this run, or {remedy}" if result.task.reads == "words" else remedy
         return f"No pruning is recommended, since its price was not measured. For that, {remedy}."
-    return "No pruning is recommended: none is shown to lessen the bias at a safe price."
+    if result.candidate(max_lms_drop):
+        cause = "the number that the select half chose is not shown to lessen the bias safely"
+    else:
+        cause = "on the select half, no number of heads lessened the bias at a small price"
+    return f"No pruning is recommended: {cause}. Trimming heads usually costs far less."
 
 
 def standing(result: PruneResult, k: int | None, max_lms_drop: float) -> str:
@@ -151,17 +156,24 @@ def standing(result: PruneResult, k: int | None, max_lms_drop: float) -> str:
     recommended = result.recommended_k(max_lms_drop)
     if not result.select_points:
         return "A random order is a control."
-    if not recommended:
-        return "No pruning is recommended."
-    if k == recommended:
+    if recommended and k == recommended:
         return "Recommended: the bias reliably falls."
-    return f"The recommended number is {recommended}."
+    gains_nothing = k and k in result.prices and not result.bias_falls(k)
+    no_gain = "But the bias does not reliably fall by a tenth. " if gains_nothing else ""
+    if not recommended:
+        return f"{no_gain}No pruning is recommended."
+    return f"{no_gain}The recommended number is {recommended}."
+
+
+def below_the_floor(metric: str, drop: float) -> str:
+    return f"Do not use this. The model loses more than {drop:g} points of {metric}."
 
 
 def _loss(name: str, paid: Price, drop: float, is_sure: bool) -> str:
     if name == RISE:
         rise = paid.scores[RISE].value
         much = f"{1 + rise:,.1f} times" if rise >= 1 else f"{max(0.0, rise):.0%}"
+        much = f"over {RUINOUS_RISE} times" if rise > RUINOUS_RISE else much
         return f"becomes {much} worse at predicting text"
     if name == KEPT:
         return f"forgets {1 - paid.scores[KEPT].value:.0%} of its facts about groups"
@@ -223,7 +235,7 @@ def scorecard(model: ModelRef, heads: Sequence[str]) -> str:
         "confirmed": "The scorecard confirms the mask: a bias falls, and every guard passes.",
         "not confirmed": _REJECTED,
         "not run": "The scorecard has not been run on the mask, so its full cost is unknown. "
-        "Before you use it, run: stereoviz fix MODEL --prune HEADS",
+        "Before you use it, give these heads to `stereoviz fix` as --prune.",
     }[scorecard_verdict(model, heads)]
 
 

@@ -89,7 +89,7 @@ class PruneResult(MeasuredCurve):
             slack = -WORTHWHILE_SHARE * merits[0]
         return min(k for k, merit in merits.items() if merit >= max(merits.values()) - slack)
 
-    def _candidate(self, max_lms_drop: float | None) -> int:
+    def candidate(self, max_lms_drop: float | None) -> int:
         """The best k that the select half shows to be cheap: by the own gap, where it has that."""
         others = Sheet.find(self.arrays, controls.NAME, "select")
         if others is None or self.select is None:
@@ -110,7 +110,7 @@ class PruneResult(MeasuredCurve):
         model, best = self.run.manifest.model, self.best_k(max_lms_drop)
         if scorecard_verdict(model, self.heads(best)) == "confirmed":
             return best
-        if not (k := self._candidate(max_lms_drop)):
+        if not (k := self.candidate(max_lms_drop)):
             return 0
         holds = self.bias_falls(k) and self.safety_at(k, max_lms_drop) == "passes"
         verdict = scorecard_verdict(model, self.heads(k))

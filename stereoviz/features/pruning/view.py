@@ -3,7 +3,7 @@
 import pandas as pd
 
 from stereoviz.evaluation import controls
-from stereoviz.evaluation.metrics import Metrics
+from stereoviz.evaluation.metrics import SIZE, Metrics
 from stereoviz.features.pruning import mask_price, pruning_charts, pruning_text
 from stereoviz.features.pruning.curve import CurveView
 from stereoviz.features.pruning.measured import aim
@@ -66,6 +66,7 @@ class PruneView(View[PruneResult]):
         curve, points = CurveView(result), pd.DataFrame(result.summary()["points"])
         points = points.drop(columns="change").dropna(axis="columns", how="all")
         beside = [*controls.METRICS.names, *mask_price.MEANINGS, "safe"]
+        beside += [] if SIZE.name in curve.metrics else [SIZE.name]
         is_beside = points.columns.str.removesuffix("_interval").isin(beside)
         found: list[Block] = [
             pruning_text.recommendation(result, drop),
@@ -79,11 +80,13 @@ class PruneView(View[PruneResult]):
             *self.notes(),
             pruning_text.best(result, drop) if result.select else "",
         ]
+        model = result.run.manifest.model
         for k in filter(None, dict.fromkeys([result.best_k(), result.recommended_k()])):
+            is_ruled_out = result.safety_at(k) == "fails"
             found += [
                 " ".join(self._at(k)),
                 pruning_text.against_random(curve, result.comparisons[k], k),
-                pruning_text.scorecard(result.run.manifest.model, result.heads(k)),
+                "" if is_ruled_out else pruning_text.scorecard(model, result.heads(k)),
                 f"Heads: {','.join(result.heads(k))}",
             ]
         return found
@@ -94,6 +97,8 @@ class PruneView(View[PruneResult]):
             own = result.controlled[k].sides["pruned"] if result.controlled else {}
             cells = {n: with_range(e, f".{result.task.decimals_of(n)}f") for n, e in own.items()}
             cells |= {name: with_range(e, ".0%") for name, e in paid.scores.items()}
+            if paid.scores[mask_price.RISE].low > pruning_text.RUINOUS_RISE:
+                cells[mask_price.RISE] = pruning_text.RUINED
             titled = {result.task.title_of(name): cell for name, cell in cells.items()}
             rows.append({"k": k, **titled, "guards": _GUARDS[result.safety_at(k)]})
         if not rows:
