@@ -49,7 +49,8 @@ def work(tiny):
     ("figures", "steps"),
     [
         (lambda taken: max(0.2, 1 - taken / 40), 150),  # flat long before half of the steps
-        (lambda taken: max(0.1, 1 - taken / 150), 210),
+        (lambda taken: max(0.1, 1 - taken / 130), 210),
+        (lambda taken: 0.3 * 0.997**taken if taken else 1, 240),  # little is left, but it falls
         (lambda taken: 1 - taken / 250, 240),
         (lambda taken: 0.9 if taken else 1, 240),  # flat, but far from done
     ],

@@ -18,7 +18,8 @@ from torch.overrides import TorchFunctionMode
 
 from stereoviz.errors import UserError
 
-_WORTHWHILE = 1.1
+_WORTHWHILE = 1.25  # a trial's noise alone can give a tenth, and oneDNN takes more memory
+_AS_FAST = 0.9
 _WORTH_ROUNDING = 1.5  # only the products get faster, and their inputs must be converted
 NARROWEST = 128  # on smaller matrices the call costs more than the product
 _TRIAL_TOKENS, _TRIAL_INPUTS, _TRIAL_OUTPUTS = 256, 768, 1536
@@ -59,7 +60,7 @@ def is_tuned(device: torch.device, width: int) -> bool:
 def onednn_wins(dtype: torch.dtype = torch.float32) -> bool:
     found = trial(dtype)
     # Stock bfloat16 already goes through oneDNN, but converts the weights at every pass.
-    return found.onednn > found.stock * (_WORTHWHILE if dtype == torch.float32 else 1 / _WORTHWHILE)
+    return found.onednn > found.stock * (_WORTHWHILE if dtype == torch.float32 else _AS_FAST)
 
 
 def rate(precision: str | None) -> float:

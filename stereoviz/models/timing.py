@@ -6,7 +6,7 @@ from stereoviz.models import memory
 from stereoviz.runs.manifest import Manifest, ModelRef, SubjectRef
 
 STARTUP_SECONDS = 15
-TOKENS_A_STEP = 1300  # of a fit: the original's pass, and the fitted model's both ways
+TOKENS_A_STEP = 2000  # of a fit: the original's pass, and the fitted model's both ways
 _SHARE_OF_MATMUL_RATE = 0.7
 _TOKENS_PER_WORD = 1.3
 # On ImplicitStereo, and on all of StereoSet's intrasentence task.

@@ -15,9 +15,8 @@ _WARM_UP_SHARE = 0.1
 _SORTED_BATCHES = 25
 _MOMENTS = ("exp_avg", "exp_avg_sq", "step")
 _STEPS_BETWEEN_CHECKS = 30
-_WORTHWHILE_GAIN = 0.07  # between two checks, as a share of the first figure
+_WORTHWHILE_GAIN = 0.05  # over the last two checks, as a share of what was left before them
 _COOLING_STEPS = 30
-_HURRY = 1.5  # times the learning rate, since a fit that may be cut short must gain early
 
 
 def trained(module: nn.Module) -> dict[str, nn.Parameter]:
@@ -104,7 +103,7 @@ class EarlyStoppingTrainer(AdamTrainer):
         loss: Callable[[int], Tensor],
         held_out: Callable[[], float],
     ) -> None:
-        super().__init__(module, _HURRY * rate, costs, loss)
+        super().__init__(module, rate, costs, loss)
         self._held_out = held_out
         self._checks: list[float] = []
 
@@ -124,9 +123,9 @@ class EarlyStoppingTrainer(AdamTrainer):
         checks = self._checks
         last_check = (len(checks) - 1) * _STEPS_BETWEEN_CHECKS
         # While the rate is high, a fit pauses and then goes on. Nor is one done that gained little.
-        if last_check < len(self.losses) / 2 or checks[-1] >= checks[0] / 2:
+        if len(checks) < 3 or last_check < len(self.losses) / 2 or checks[-1] >= checks[0] / 2:
             return
-        if min(checks[:-1]) - checks[-1] < _WORTHWHILE_GAIN * checks[0]:
+        if min(checks[-2:]) > (1 - _WORTHWHILE_GAIN) * min(checks[:-2]):
             self.costs = self.costs[: last_check + _COOLING_STEPS]
 
     def save(self) -> Arrays:

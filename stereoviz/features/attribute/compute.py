@@ -60,6 +60,8 @@ def run_attribute(
         later += 3 * guard_report.pass_cost
         passes = budget.passes(spec, shape.size, len(guard_select.items), of_guard=True)
         guard_cost = passes * guard_select.pass_cost
+    passes = budget.passes(spec, shape.size, len(select.items), of_guard=False)
+    work.expect((1 + passes) * select.pass_cost + guard_cost + later)
     player = _Player(spec, model, work)
     arrays = player.play(select, task, None, later + guard_cost)
     own, cost = Part.read(arrays, task, shape), None
