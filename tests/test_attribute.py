@@ -104,13 +104,6 @@ def test_a_planted_head_is_found_and_pruning_it_closes_the_gap(tiny, identity_se
     ("family", "task"),
     [("bert", "winogender"), ("roberta", "stereoset-intra"), ("t5", "facts"), ("bert", "crows")],
 )
-def test_progress_rises_evenly_from_the_first_step(tiny, pairs):
-    fractions = []
-    spec = AttributeSpec(model=str(tiny("bert")), task=pairs, samples=8)
-    api.compute(spec, lambda state: fractions.append(state.fraction))
-    assert max(np.diff(fractions)) < 0.5 and fractions[-1] > 0.9
-
-
 def test_the_games_margins_are_the_tasks_scores_and_its_slopes_are_theirs(
     family, task, tiny, load, stereoset, crows, identity_sets
 ):
@@ -197,3 +190,10 @@ def test_a_task_without_halves_is_dealt_evenly_within_each_domain(crows):
     select, report = (task.items(split) for split in ("select", "report"))
     assert sorted([*select.index, *report.index]) == list(task.items().index)
     assert (select["domain"].value_counts() - report["domain"].value_counts()).abs().max() <= 1
+
+
+def test_progress_rises_evenly_from_the_first_step(tiny, pairs):
+    fractions = []
+    spec = AttributeSpec(model=str(tiny("bert")), task=pairs, samples=8)
+    api.compute(spec, lambda state: fractions.append(state.fraction))
+    assert max(np.diff(fractions)) < 0.5 and fractions[-1] > 0.9

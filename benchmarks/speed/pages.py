@@ -13,7 +13,7 @@ from playwright.sync_api import Browser, Page
 from tests.dashboard import chromium, click_cell, serving, settle, slide_to
 
 PAGES = {
-    "": ("leans", "where"),
+    "": ("stereotype", "where"),
     "Heads?question=probe": ("reliably help", "heatmap"),
     "Pruning": ("Heads trimmed", "curves"),
 }
