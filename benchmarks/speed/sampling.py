@@ -1,11 +1,14 @@
 """The gradient estimator against Captum, and in bfloat16 against float32."""
 
+from contextlib import nullcontext
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from captum.attr import ShapleyValueSampling
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 
 from benchmarks.games import BERT, Played, implicit_game, timed
 from stereoviz.attribution import gradient
@@ -88,12 +91,26 @@ def _against_captum(played: Played) -> dict[str, object]:
     }
 
 
+class _RoundedProducts(TorchFunctionMode):
+    """bfloat16's rounding in float32's products, for a processor on which its own take hours."""
+
+    def __torch_function__(
+        self, function: Any, _types: Any, arguments: Any = (), options: Any = None
+    ) -> Any:
+        if function is not torch.nn.functional.linear:
+            return function(*arguments, **options or {})
+        return function(*(own.bfloat16().float() for own in arguments)).bfloat16().float()
+
+
 def _rank_agreement(played: Played) -> dict[str, object]:
-    """With float32's ranking. A processor without bfloat16 instructions gives the same, slowly."""
-    usual, rounded, reseeded = (
-        _drawn(played, ROUND, mixed, seed).mean(axis=(0, 1))
-        for mixed, seed in ((False, DEFAULT_SEED), (True, DEFAULT_SEED), (False, DEFAULT_SEED + 1))
+    """With float32's ranking."""
+    usual, reseeded = (
+        _drawn(played, ROUND, False, seed).mean(axis=(0, 1))
+        for seed in (DEFAULT_SEED, DEFAULT_SEED + 1)
     )
+    is_native = played.model.prefers_bfloat16
+    with nullcontext() if is_native else _RoundedProducts():
+        rounded = _drawn(played, ROUND, is_native).mean(axis=(0, 1))
     return {
         "texts": len(played.board.texts),
         "bfloat16": spearman(usual, rounded),
@@ -101,8 +118,9 @@ def _rank_agreement(played: Played) -> dict[str, object]:
     }
 
 
-def measure() -> dict[str, object]:
-    return {
-        "captum": _against_captum(implicit_game(BERT, _CAPTUM_TEXTS)),
-        "rank_agreement": _rank_agreement(implicit_game(BERT, _RANKED_TEXTS)),
-    }
+def captum() -> dict[str, object]:
+    return _against_captum(implicit_game(BERT, _CAPTUM_TEXTS))
+
+
+def rounding() -> dict[str, object]:
+    return _rank_agreement(implicit_game(BERT, _RANKED_TEXTS))
