@@ -1,1 +1,1 @@
-"""Measurements for docs/benchmarks.md and docs/accuracy.md. Run each as `python -m benchmarks.NAME`."""
+"""Measurements for the docs. Run each as `python -m benchmarks.NAME`."""

@@ -214,5 +214,13 @@ def test_the_safe_stretch_is_shaded_and_past_it_the_answer_says_what_is_lost(vis
         (0, 5)
     }
     slide_to(page, 5)
-    expect(page.get_by_test_id("stAlertContentSuccess")).to_be_visible()
+    # Green is for what is recommended, and these heads are merely safe.
+    assert shipped.safety_at(5) == "passes" and shipped.recommended_k() == 0
+    expect(page.get_by_test_id("stAlertContentInfo")).to_contain_text("The price is safe")
+    expect(page.get_by_test_id("stAlertContentSuccess")).to_have_count(0)
     expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
+
+
+def test_a_mask_with_no_price_is_red_once_it_breaks_the_floor(visit):
+    page = visit("Pruning?run=prune-6212fc7293&k=144")
+    expect(page.get_by_test_id("stAlertContentError")).to_contain_text("points of lms")
