@@ -22,7 +22,7 @@ class Distinct:
     source: Tensor  # batch × tokens: the place in `computed` that stands for each token
 
     def through(self, layer: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
-        if x.shape[:2] != self.source.shape:  # the last layer may see one token a row
+        if x.shape[:-1] != self.source.shape:  # a pooler or the last layer sees one token a row
             return layer(x)
         outputs = layer(x.flatten(0, 1).index_select(0, self.computed))
         return outputs.index_select(0, self.source.flatten()).unflatten(0, self.source.shape)
