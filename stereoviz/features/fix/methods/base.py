@@ -93,7 +93,9 @@ class Trained(Fix):
         """Fit the module's trained parameters. A user's --steps are all taken."""
         from stereoviz.models.training import AdamTrainer, EarlyStoppingTrainer
 
-        loss = partial(objective.loss, on=on, original=original)
+        def loss(step: int) -> "Tensor":
+            return objective.loss(step, on, original)
+
         costs = [TOKENS_A_STEP] * self.step_count(fitting.spec)
         settings = module, self.learning_rate * objective.pace, costs, loss
         trainer = (
