@@ -55,7 +55,7 @@ def test_a_cancelled_audit_resumes_and_reaches_a_colleague_whole(
     audit_id = plan(spec).id
 
     def cancel_when_pruning(state):
-        if re.match(r"Pruning \(step 7 of \d+\): fitting a gate", state.stage):
+        if re.match(r"Pruning \(step 8 of \d+\): fitting a gate", state.stage):
             background.cancel(store.get(audit_id))
 
     with pytest.raises(UserError, match="cancelled"):
@@ -67,7 +67,7 @@ def test_a_cancelled_audit_resumes_and_reaches_a_colleague_whole(
     command = shlex.split(store.get(audit_id).manifest.command)[1:]
     done = cli.json(*command, "--out", out)
     assert (done["id"], done["out"]) == (audit_id, str(out))
-    roles = {"probe", "verify", "base_probe", "prune", "base_score", "random", "shapley"}
+    roles = {"probe", "verify", "ablate", "base_probe", "prune", "base_score", "random", "shapley"}
     assert set(done["runs"]) >= roles | {"accuracy", "words", "groups", "heads", "fix"}
     assert {run.id: run.manifest.seconds for run in store.finished("probe")} == probes
     audit, page = api.show(audit_id), out.read_text()
