@@ -95,7 +95,7 @@ def test_damaged_shards_are_computed_again(spec):
     store.delete(expected.run)
 
     def stop_late(state):
-        if "can be read" in state.stage:
+        if state.stage.startswith("Measuring with every head"):
             background.cancel(store.get(expected.run.id))
 
     with pytest.raises(UserError, match="cancelled"):
