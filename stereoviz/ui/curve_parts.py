@@ -93,8 +93,9 @@ def figures(view: CurveView, scores: Scores, suffix: str = "") -> list[Tile]:
             meaning = metric.meaning
         meaning += f". {pruning_text.ESTIMATE_RANGES}" if suffix else ""
         tile = Tile.of(task.title_of(name) + suffix, estimate, style, meaning)
-        is_ruined = name == RISE and estimate.low > pruning_text.RUINOUS_RISE
-        found.append(tile._replace(value=pruning_text.RUINED, note="") if is_ruined else tile)
+        if name == RISE and estimate.low > pruning_text.RUINOUS_RISE:
+            tile = tile._replace(value=pruning_text.RUINED, note="(off the chart)")
+        found.append(tile)
     return found
 
 
