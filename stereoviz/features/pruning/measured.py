@@ -131,10 +131,9 @@ class MeasuredCurve(Result):
     ) -> dict[str, Outcome]:
         """Each one's outcome for a mask, by its metric."""
         changes = own.sides["change"] | (cost.sides["change"] if cost else {})
-        outcomes = paid.outcomes if paid else {}
-        if (paid and paid.is_nothing) or (kept := self.floor_metric) not in changes:
+        outcomes, kept = paid.outcomes if paid else {}, self.floor_metric
+        if (paid and paid.is_nothing) or not kept or kept not in changes:
             return outcomes
-        assert kept
         return outcomes | {kept: bootstrap.guard(changes[kept], max_lms_drop)}
 
     def safety_at(self, k: int, max_lms_drop: float | None = None) -> Outcome | None:
