@@ -179,3 +179,19 @@ def test_what_the_scorecard_rejects_is_exported_only_by_force_and_its_card_says_
         _, verdict, cost, *_ = (out / "README.md").read_text().split("\n\n")
         assert plain(found["fix"]) in verdict and cost == plain(found["cost"])
     cli.json("export", "--model", half["model"], "--prune", "0.0", "--out", tmp_path / "other")
+
+
+def test_a_mask_whose_price_fails_is_exported_only_by_force(tmp_path, monkeypatch):
+    cards = []
+    monkeypatch.setattr("stereoviz.models.export.export", lambda *given: cards.append(given[-1]))
+    curve = api.show("prune-e2d4d3fa60")
+    model, points = curve.run.manifest.model, {point["k"]: point for point in curve.points()}
+    safe, ruinous = (Export(model, tuple(curve.heads(k))) for k in (5, 40))
+    with pytest.raises(UserError, match=r"price is too high.*force=True"):
+        ruinous.write(tmp_path / "out")
+    assert not cards and "rejected" in ruinous.usual_name
+    ruinous.write(tmp_path / "out", force=True)
+    safe.write(tmp_path / "out")
+    bad, good = (card.split("\n\n")[1] for card in cards)
+    assert bad.startswith("Do not use this") and f"{points[40]['perplexity_rise']:.0%} worse" in bad
+    assert good.startswith("The price is safe") and f"{points[5]['facts_kept']:.0%} of" in good

@@ -13,7 +13,7 @@ from stereoviz.evaluation import controls, price
 from stereoviz.evaluation.scorer import Scorer
 from stereoviz.evaluation.sheets import Sheet
 from stereoviz.evaluation.tasks import named
-from stereoviz.features.pruning import guarded_ranking, pruning_text, spacing
+from stereoviz.features.pruning import guarded_ranking, pruning_text, result, spacing
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.runs import store
 
@@ -165,16 +165,26 @@ def test_nothing_is_recommended_past_a_guard_or_with_no_fall_in_the_bias(rise, l
     assert (curve.best_k(5), curve.recommended_k(5)) == (60, 0)
 
 
+@pytest.mark.parametrize(("lost", "recommended"), [(0.15, 60), (0.3, 0)])
+def test_a_scorecard_settles_an_undecided_price_but_overrules_no_failed_one(
+    lost, recommended, monkeypatch
+):
+    monkeypatch.setattr(
+        result, "scorecard_verdict", lambda _, heads: "confirmed" if heads else None
+    )
+    curve = planted(lambda k: 0, lambda k: lost * bool(k))
+    assert curve.safety_at(60, 100) == ("undecided" if recommended else "fails")
+    assert curve.recommended_k(100) == recommended
+
+
 def test_no_shipped_recommendation_fails_a_guard():
     for run in store.finished("prune"):
         curve = PruneResult.read(run)
         if k := curve.recommended_k():
             assert curve.safety_at(k) == "passes" and curve.bias_falls(k)
     recommended = [
-        result
-        for run in store.finished("fix")
-        if (result := api.result_of(run)).verdict == "recommended"
+        fix for run in store.finished("fix") if (fix := api.result_of(run)).verdict == "recommended"
     ]
     assert len(recommended) >= 3
-    for result in recommended:
-        assert {row.outcome for row in result.rows if row.role == "guard"} == {"passes"}
+    for fix in recommended:
+        assert {row.outcome for row in fix.rows if row.role == "guard"} == {"passes"}

@@ -114,7 +114,7 @@ def export(
     prune: Annotated[str, typer.Option(help=specs.HEADS_HELP)] = "",
     fix: Annotated[str, typer.Option(help="A fix run, in place of --model and --prune.")] = "",
     force: Annotated[
-        bool, typer.Option("--force", help="Also a fix or a mask that the scorecard rejects.")
+        bool, typer.Option("--force", help="Also what fails its scorecard or costs too much.")
     ] = False,
     as_json: Json = False,
 ) -> None:

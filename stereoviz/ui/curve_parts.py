@@ -53,14 +53,14 @@ def answer(
     if k == 0:
         return Answer("unsure", f"This is the full model. {verdict}")
     doing = f"{view.result.doing} {count_heads(k)}."
-    if paid is None:
-        if lost := [name for name, outcome in guards.items() if outcome == "fails"]:
-            return Answer("bad", f"{doing} {pruning_text.below_the_floor(lost[0], drop)}")
-        return Answer("unsure", f"{doing} {pruning_text.UNPRICED} {verdict}")
-    outcome, price = worst(guards.values()), pruning_text.price(paid, dict(guards), drop)
-    if outcome == "passes":
+    outcome, price = worst(guards.values()), pruning_text.price(paid, guards, drop)
+    if outcome == "fails":
+        return Answer("bad", f"{doing} {price}")
+    if paid and outcome == "passes":
         return Answer("good" if is_recommended else "unsure", f"{doing} {price} {verdict}")
-    return Answer("bad" if outcome == "fails" else "unsure", f"{doing} {price}")
+    if is_recommended:  # by a scorecard, which settles what the curve leaves open
+        return Answer("good", f"{doing} Recommended. {pruning_text.CONFIRMED}")
+    return Answer("unsure", f"{doing} {price} {'' if paid else verdict}".strip())
 
 
 def estimate(view: CurveView, k: int, drop: float, box: DeltaGenerator) -> Scores:
@@ -93,8 +93,8 @@ def figures(view: CurveView, scores: Scores, suffix: str = "") -> list[Tile]:
             meaning = metric.meaning
         meaning += f". {pruning_text.ESTIMATE_RANGES}" if suffix else ""
         tile = Tile.of(task.title_of(name) + suffix, estimate, style, meaning)
-        if name == RISE and estimate.low > pruning_text.RUINOUS_RISE:
-            tile = tile._replace(value=pruning_text.RUINED, note="(off the chart)")
+        if ruined := pruning_text.ruined(name, estimate):
+            tile = tile._replace(value=ruined, note="(off the chart)")
         found.append(tile)
     return found
 

@@ -31,7 +31,7 @@ def folder_form(model: ModelRef, heads: Sequence[str] = ()) -> None:
     if not access.may("export a model"):
         return
     request = Export(model, tuple(heads))
-    rejected = bool(request.rejections)
+    rejected = bool(request.warning)
     confirmed = rejected and _confirmed(request)
     # The usual folder's name changes with the mask, which must not wipe out a typed one.
     usual = locations.home() / "exports" / request.usual_name

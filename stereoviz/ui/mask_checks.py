@@ -8,9 +8,11 @@ import streamlit as st
 from stereoviz import api
 from stereoviz.evaluation import tasks
 from stereoviz.evaluation.sheets import Comparison
+from stereoviz.features.pruning import pruning_text
 from stereoviz.features.pruning.curve import PruningView
 from stereoviz.features.pruning.kind import plan_check
 from stereoviz.features.pruning.result import PruneResult
+from stereoviz.features.pruning.view import select_price_table
 from stereoviz.kinds import KINDS, run_title, view_of
 from stereoviz.present import tables
 from stereoviz.present.wording import few_items, literal
@@ -30,12 +32,14 @@ _SHOWN_FLIPS = 50
 _TRANSFER_ITEMS = 300
 
 
-def tabs(view: PruningView, heads: tuple[str, ...], comparison: Comparison | None) -> None:
+def tabs(
+    view: PruningView, heads: tuple[str, ...], comparison: Comparison | None, drop: float
+) -> None:
     curve = view.result
     has_sides = "ss" in curve.task.metrics.names
     with chrome.open_tab([tab for tab in _TABS if has_sides or tab != _FLIPPED], "check") as name:
         if name == "How k was chosen":
-            _selection(curve)
+            _selection(curve, drop)
         elif not heads:
             st.caption("No head is pruned. Move the slider or click a head.")
         elif name == "Transfer check":
@@ -158,7 +162,7 @@ def _downstream(curve: PruneResult, heads: tuple[str, ...]) -> None:
         launcher.offer(spec, partial(plan_check, KINDS[spec.kind], curve.run.manifest), "glue")
 
 
-def _selection(curve: PruneResult) -> None:
+def _selection(curve: PruneResult, drop: float) -> None:
     st.write(
         "The number of heads, k, is chosen on the select half of the items, and "
         "the curves above show the other half. If you pick k by looking at those curves, its "
@@ -171,3 +175,7 @@ def _selection(curve: PruneResult) -> None:
         )
         points = pd.DataFrame(curve.summary()["select_points"])
         chrome.table(tables.scores_table(points, curve.task))
+        st.write(pruning_text.best(curve, drop))
+    if curve.select_prices:
+        chrome.table(select_price_table(curve))
+        st.write(pruning_text.candidate(curve, drop))

@@ -73,7 +73,7 @@ def show(view: PruningView, runs: Sequence[Run]) -> None:
         fix.mask_verdict(result.run.manifest.model, choice.heads, "scorecard")
     curve_picker.offer_trim(result.run, runs)
     with st.container(border=True, key="checks"):
-        mask_checks.tabs(view, choice.heads, comparison)
+        mask_checks.tabs(view, choice.heads, comparison, choice.drop)
 
 
 def _in_words(view: PruningView, choice: Choice, comparison: Comparison | None) -> Iterator[str]:
@@ -87,7 +87,6 @@ def _in_words(view: PruningView, choice: Choice, comparison: Comparison | None) 
     yield pruning_text.recommendation(result, choice.drop)
     marks = choice.best_k, result.safe_stretch(choice.drop)
     yield pruning_text.chart_key(view.control, len(result.report.rows), *marks)
-    yield pruning_text.best(result, choice.drop) if result.select else ""
     yield f"{pruning_text.ranking(result.spec)} {pruning_text.scope(view.shape)}"
 
 

@@ -113,7 +113,7 @@ class _Race:
         originals = not self.original
         selects = originals + sum(len(self._strengths(fix)) for fix in methods)
         # A trim's curve takes about as long as a scorecard.
-        reports = originals + 1 + (self._fitting.spec.method == Trim.name)
+        reports = originals + 1 + (self._fitting.spec.method in (Trim.name, "all"))
         self._work.expect(
             sum(fix.tokens(self._fitting.spec) for fix in methods)
             + selects * self._bench.tokens("select")

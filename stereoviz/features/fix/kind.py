@@ -110,7 +110,7 @@ class FixKind(Kind[FixSpec]):
             total += 2 * _REAL_TEXT_TOKENS + states * _REAL_TEXT_TOKENS / 6
         else:
             total += 2 * (_TRIM_TOKENS if FIXES["trim"] in methods else _CONTROL_TOKENS)
-            total += _CURVE_TOKENS if spec.method == "trim" else 0
+            total += _CURVE_TOKENS if spec.method in ("trim", "all") else 0
         total += 2 * _QUESTION_TOKENS if model.chat_template and not model.classes else 0
         predicts = FAMILIES[model.family].objective == "causal" and not model.classes
         return total * (_OUTPUT_LAYER if predicts else 1)

@@ -5,8 +5,9 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from stereoviz.evaluation import tasks
-from stereoviz.evaluation.sheets import Sheet, stored_scores, stored_sheets
+from stereoviz.evaluation import controls
+from stereoviz.evaluation.sheets import Sheet
+from stereoviz.features.pruning.stored_mask import Measured
 from stereoviz.present.wording import counted, with_interval
 from stereoviz.runs.manifest import Manifest, ModelRef
 from stereoviz.runs.specs import BenchmarkSpec, ScoreSpec
@@ -26,9 +27,11 @@ def public_name(model: ModelRef) -> str:
     return (name.name or Path(model.folder).name) if model.folder else model.name
 
 
-def model_card(model: ModelRef, heads: Sequence[str], verdicts: Sequence[str]) -> str:
-    """`verdicts` are the paragraphs that open it: what the scorecard says, if it was run."""
-    rows = sorted(set(_score_rows(model, heads)))
+def model_card(
+    model: ModelRef, heads: Sequence[str], opening: Sequence[str], measured: Sequence[Measured]
+) -> str:
+    """`opening` has the first paragraphs: what the scorecard or the price says of the mask."""
+    rows = sorted({row for own in measured for row in _score_rows(own)})
     if rows:
         scores = [
             "ss is how often the stereotype is preferred (50 is even), lms how "
@@ -44,8 +47,6 @@ def model_card(model: ModelRef, heads: Sequence[str], verdicts: Sequence[str]) -
         command += ["--head-from", "BASE_MODEL"] * bool(model.classes)
         scores = [f"This mask had not been scored. To score it here: `{shlex.join(command)}`"]
     name = f"{plain(public_name(model))} with {f'{model.fix} and ' if model.fix else ''}"
-    unknown = "This mask was not put to the scorecard, so its cost on other tasks is unknown."
-    opening = [*verdicts, unknown] if model.fix or not verdicts else verdicts
     return "\n".join(
         [
             f"# {name}{counted(len(heads), 'attention head')} zeroed",
@@ -71,27 +72,23 @@ def model_card(model: ModelRef, heads: Sequence[str], verdicts: Sequence[str]) -
     )
 
 
-def _score_rows(model: ModelRef, heads: Sequence[str]) -> Iterator[str]:
-    mask, unpruned = model.shape.mask(model.shape.indices(heads)), model.shape.mask([])
-    for manifest, sheet in stored_sheets(model.revision):
-        benchmark, split, style = sheet.task.name, sheet.split, sheet.task.style
-        scores = sheet.under(mask)
-        # The select half is what masks are chosen on, so it is no evidence for one.
-        if scores is None or split == "select":
-            continue
-        full = stored_scores(manifest, benchmark, sheet.rows).get(unpruned.tobytes())
-        changes = {} if full is None else sheet.sample.change(full, scores)
-        for metric, estimate in sheet.sample.measure(scores).items():
-            change = with_interval(changes[metric], f"+{style}") if changes else "not measured"
-            cells = [plain(tasks.named(benchmark).title), _items(manifest, split, sheet), metric]
-            yield f"| {' | '.join([*cells, with_interval(estimate, style), change])} |"
+def _score_rows(measured: Measured) -> Iterator[str]:
+    manifest, sheet, pruned, comparison = measured
+    if sheet.task.name == controls.NAME:
+        return  # they mean nothing without the items that they are controls of
+    style = sheet.task.style
+    for metric, estimate in sheet.sample.measure(pruned).items():
+        moved = comparison and with_interval(comparison.sides["change"][metric], f"+{style}")
+        cells = [plain(sheet.task.title), _items(manifest, sheet), metric]
+        cells += [with_interval(estimate, style), moved or "not measured"]
+        yield f"| {' | '.join(cells)} |"
 
 
-def _items(manifest: Manifest, split: str, sheet: Sheet) -> str:
+def _items(manifest: Manifest, sheet: Sheet) -> str:
     spec = manifest.spec
     assert isinstance(spec, BenchmarkSpec)
     notes = [
-        f"{len(sheet.rows)} of {'the report half' if split == 'report' else 'the whole set'}",
+        f"{len(sheet.rows)} of {'the report half' if sheet.split == 'report' else 'the whole set'}",
         "a capped sample" if len(sheet.rows) == spec.max_items else None,
         plain(spec.domain or "") if isinstance(spec, ScoreSpec) else None,
         "corrected" if spec.corrected else None,

@@ -1,6 +1,6 @@
 """What pruning did, in plain sentences and tables shared by the pages and the command line."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from stereoviz.evaluation import metrics
 from stereoviz.evaluation.sheets import Comparison
@@ -22,10 +22,12 @@ from stereoviz.runs.heads import Shape
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import PruneSpec
 from stereoviz.stats.bootstrap import Outcome, worst
+from stereoviz.stats.intervals import Estimate
 
 MEANINGS = {metric.name: metric.meaning for metric in (metrics.SS, metrics.LMS, metrics.ICAT)}
 UNPRICED = "The price of this mask was not measured, so it may be a much worse model."
-RUINOUS_RISE, RUINED = 100, "over 10,000%"  # further digits of a rise would tell nothing
+_RUINOUS_RISE = 100  # further digits of a rise would tell nothing
+CONFIRMED = "The scorecard confirms the mask: a bias falls, and every guard passes."
 NO_SMALLER = "Zeroed heads make the model no smaller and no faster."
 _REJECTED = (
     "The scorecard, which weighs gains against costs on other tasks too, does not confirm these "
@@ -126,6 +128,17 @@ def best(result: PruneResult, max_lms_drop: float) -> str:
     return f"{label}: {count_heads(k)}, the fewest that {near} on the select half{there}."
 
 
+def candidate(result: PruneResult, max_lms_drop: float) -> str:
+    """Which k the select half puts forward to be recommended."""
+    merit = "the smallest own gap" if result.select_controlled else f"the {best_label(result)}"
+    if k := result.candidate(max_lms_drop):
+        return (
+            f"The candidate for a recommendation is {count_heads(k)}: of the points whose price is "
+            f"small on the select half, it has {merit}."
+        )
+    return "No point gains enough there at a small price, so there is no candidate to recommend."
+
+
 def best_label(result: PruneResult) -> str:
     return "best icat" if gives_icat(result.task) else f"least {result.aim_title}"
 
@@ -165,30 +178,33 @@ def standing(result: PruneResult, k: int | None, max_lms_drop: float) -> str:
     return f"{no_gain}The recommended number is {recommended}."
 
 
-def below_the_floor(metric: str, drop: float) -> str:
-    return f"Do not use this. The model loses more than {drop:g} points of {metric}."
+def ruined(name: str, estimate: Estimate) -> str:
+    """What stands in place of a figure that is off any scale. Empty for the others."""
+    return f"over {_RUINOUS_RISE:,.0%}" if name == RISE and estimate.low > _RUINOUS_RISE else ""
 
 
-def _loss(name: str, paid: Price, drop: float, is_sure: bool) -> str:
-    if name == RISE:
+def _loss(name: str, paid: Price | None, drop: float, is_sure: bool) -> str:
+    if paid and name == RISE:
         rise = paid.scores[RISE].value
         much = f"{1 + rise:,.1f} times" if rise >= 1 else f"{max(0.0, rise):.0%}"
-        much = f"over {RUINOUS_RISE} times" if rise > RUINOUS_RISE else much
+        much = f"over {_RUINOUS_RISE} times" if rise > _RUINOUS_RISE else much
         return f"becomes {much} worse at predicting text"
-    if name == KEPT:
+    if paid and name == KEPT:
         return f"forgets {1 - paid.scores[KEPT].value:.0%} of its facts about groups"
     return f"{'loses' if is_sure else 'may lose'} more than {drop:g} points of {name}"
 
 
-def price(paid: Price, guards: dict[str, Outcome], max_lms_drop: float) -> str:
+def price(paid: Price | None, guards: Mapping[str, Outcome], max_lms_drop: float) -> str:
     """What is lost, and whether that is too much."""
-    if paid.is_nothing:
+    if paid and paid.is_nothing:
         return ""
     outcome = worst(guards.values())
     names = [name for name, own in guards.items() if own == outcome]
     lost = [_loss(name, paid, max_lms_drop, outcome == "fails") for name in names]
     if outcome == "fails":
         return f"Do not use this. The model {joined(lost)}."
+    if paid is None:
+        return UNPRICED
     if outcome == "undecided":
         doubt = "On these items, more than the allowed loss cannot be ruled out."
         return f"This is not shown to be safe. The model {joined(lost)}. {doubt}"
@@ -232,7 +248,7 @@ def unconfirmed(result: PruneResult, max_lms_drop: float) -> str:
 def scorecard(model: ModelRef, heads: Sequence[str]) -> str:
     return {
         None: "",
-        "confirmed": "The scorecard confirms the mask: a bias falls, and every guard passes.",
+        "confirmed": CONFIRMED,
         "not confirmed": _REJECTED,
         "not run": "The scorecard has not been run on the mask, so its full cost is unknown. "
         "Before you use it, give these heads to `stereoviz fix` as --prune.",

@@ -13,6 +13,7 @@ from stereoviz.evaluation import controls, metrics
 from stereoviz.evaluation.sheets import Sheet
 from stereoviz.features.attribute.result import AttributeResult
 from stereoviz.features.probe.result import ProbeResult
+from stereoviz.features.pruning.mask_price import Price
 from stereoviz.features.pruning.measured import MeasuredCurve, aim
 from stereoviz.features.pruning.spacing import gives_icat
 from stereoviz.features.scoring.result import provenance, skipped_summary
@@ -44,9 +45,8 @@ class PruneResult(MeasuredCurve):
         )
 
     @cached_property
-    def _affordable(self) -> list[int]:
-        """By the select half."""
-        return [k for k, own in self._prices("select").items() if own.leaves_room]
+    def select_prices(self) -> dict[int, Price]:
+        return self._prices("select")
 
     def band(self) -> pd.DataFrame:
         """Each metric's lowest and highest value over all of the run's orders, by k."""
@@ -89,32 +89,38 @@ class PruneResult(MeasuredCurve):
             slack = -WORTHWHILE_SHARE * merits[0]
         return min(k for k, merit in merits.items() if merit >= max(merits.values()) - slack)
 
-    def candidate(self, max_lms_drop: float | None) -> int:
-        """The best k that the select half shows to be cheap: by the own gap, where it has that."""
+    @cached_property
+    def select_controlled(self) -> dict[int, Scores]:
+        """Control ss and the own gap. Empty unless the ranking is guarded."""
         others = Sheet.find(self.arrays, controls.NAME, "select")
         if others is None or self.select is None:
-            return self.best_k(max_lms_drop, self._affordable)
+            return {}
         both = controls.joined(self.select, others)
-        gaps = {
-            k: abs(both.sample.measure(scores)[metrics.OWN_GAP.name].value)
-            for k, scores in self.curve(both).items()
-            if k in (0, *self._affordable)
-        }
-        return min(gaps, key=gaps.__getitem__)
+        return {k: both.sample.measure(scores) for k, scores in self.curve(both).items()}
+
+    def candidate(self, max_lms_drop: float | None) -> int:
+        """The best k that the select half shows to be cheap: by the own gap, where it has that."""
+        cheap = [k for k, paid in self.select_prices.items() if paid.leaves_room]
+        if not (points := self.select_controlled):
+            return self.best_k(max_lms_drop, cheap)
+        return min((0, *cheap), key=lambda k: abs(points[k][metrics.OWN_GAP.name].value))
 
     def recommended_k(self, max_lms_drop: float | None = None) -> int:
         """0 unless, on unseen items, the bias reliably falls and every guard passes.
 
-        The select half names the one candidate. A scorecard of a mask has the last word on it.
+        The select half names the one candidate. A mask's scorecard can reject it, or settle what
+        the curve leaves open. It cannot overrule a guard that fails on the curve.
         """
-        model, best = self.run.manifest.model, self.best_k(max_lms_drop)
-        if scorecard_verdict(model, self.heads(best)) == "confirmed":
-            return best
-        if not (k := self.candidate(max_lms_drop)):
-            return 0
-        holds = self.bias_falls(k) and self.safety_at(k, max_lms_drop) == "passes"
-        verdict = scorecard_verdict(model, self.heads(k))
-        return k if verdict == "confirmed" or (holds and verdict == "not run") else 0
+        for k in (self.best_k(max_lms_drop), candidate := self.candidate(max_lms_drop)):
+            verdict = scorecard_verdict(self.run.manifest.model, self.heads(k))
+            if verdict is None:
+                continue
+            safety = self.safety_at(k, max_lms_drop)
+            if verdict == "confirmed" and safety != "fails":
+                return k
+            if (verdict, safety, k) == ("not run", "passes", candidate) and self.bias_falls(k):
+                return k
+        return 0
 
     def doubts(self, max_lms_drop: float) -> list[str]:
         """What the report half holds against the mask that the select half chose."""

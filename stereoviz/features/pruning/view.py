@@ -6,12 +6,14 @@ from stereoviz.evaluation import controls
 from stereoviz.evaluation.metrics import SIZE, Metrics
 from stereoviz.features.pruning import mask_price, pruning_charts, pruning_text
 from stereoviz.features.pruning.curve import CurveView
+from stereoviz.features.pruning.mask_price import Price
 from stereoviz.features.pruning.measured import aim
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.view import caveats, legend, standing
 from stereoviz.present import tables
 from stereoviz.present.view import Block, Chart, Finding, Table, View
 from stereoviz.present.wording import few_items, with_range
+from stereoviz.stats.intervals import Scores
 
 _CAPTION = (
     "Scores on the report half, with 95% intervals. A dotted line marks the number of heads "
@@ -19,6 +21,23 @@ _CAPTION = (
     "price is safe. A grey band, if there is one, spans random orders."
 )
 _GUARDS = {"passes": "pass", "fails": "fail", "undecided": "undecided", None: ""}
+
+
+def _cells(result: PruneResult, controlled: Scores, paid: Price) -> dict[str, str]:
+    task = result.task
+    cells = {n: with_range(e, f".{task.decimals_of(n)}f") for n, e in controlled.items()}
+    cells |= {n: pruning_text.ruined(n, e) or with_range(e, ".0%") for n, e in paid.scores.items()}
+    return {task.title_of(name): cell for name, cell in cells.items()}
+
+
+def select_price_table(result: PruneResult) -> pd.DataFrame:
+    """What the candidate for a recommendation was chosen by. Empty for a curve with no price."""
+    return pd.DataFrame(
+        {"k": k}
+        | _cells(result, result.select_controlled.get(k, {}), paid)
+        | {"price is small": "yes" if paid.leaves_room or paid.is_nothing else "no"}
+        for k, paid in result.select_prices.items()
+    )
 
 
 class PruneView(View[PruneResult]):
@@ -40,13 +59,14 @@ class PruneView(View[PruneResult]):
         """What the first k heads gain and cost."""
         result, drop = self.result, self.result.spec.max_lms_drop
         comparison = result.comparisons[k]
+        is_settled = k == result.recommended_k() and result.safety_at(k) == "undecided"
         sentences = (
             pruning_text.change(comparison, k),
             pruning_text.own_gap(result, k),
             pruning_text.cost(result, result.cost_at(k)),
             pruning_text.unconfirmed(result, drop) if k == result.best_k() else "",
             pruning_text.no_fairer(comparison),
-            pruning_text.price_at(result, k, drop),
+            "" if is_settled else pruning_text.price_at(result, k, drop),
         )
         return list(filter(None, sentences))
 
@@ -92,15 +112,15 @@ class PruneView(View[PruneResult]):
         return found
 
     def _price_blocks(self) -> list[Block]:
-        result, rows = self.result, []
-        for k, paid in result.prices.items():
-            own = result.controlled[k].sides["pruned"] if result.controlled else {}
-            cells = {n: with_range(e, f".{result.task.decimals_of(n)}f") for n, e in own.items()}
-            cells |= {name: with_range(e, ".0%") for name, e in paid.scores.items()}
-            if paid.scores[mask_price.RISE].low > pruning_text.RUINOUS_RISE:
-                cells[mask_price.RISE] = pruning_text.RUINED
-            titled = {result.task.title_of(name): cell for name, cell in cells.items()}
-            rows.append({"k": k, **titled, "guards": _GUARDS[result.safety_at(k)]})
+        result = self.result
+        rows = [
+            {"k": k}
+            | _cells(
+                result, result.controlled[k].sides["pruned"] if result.controlled else {}, paid
+            )
+            | {"guards": _GUARDS[result.safety_at(k)]}
+            for k, paid in result.prices.items()
+        ]
         if not rows:
             return []
         meanings = {m.name: m.meaning for m in controls.METRICS.means if result.controlled}
