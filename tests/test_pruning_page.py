@@ -185,6 +185,14 @@ def test_a_mask_that_the_scorecard_rejects_carries_that_warning_by_the_slider(vi
     expect(page.get_by_text("Do not prune them")).to_have_count(0)
 
 
+def test_the_sliders_shade_ends_at_the_last_safe_point(visit):
+    curve = api.show("prune-e2d4d3fa60")
+    track = visit(f"Pruning?run={curve.run.id}").locator("[role=group] > [data-orientation]")
+    shade = track.evaluate("track => parseFloat(getComputedStyle(track, '::before').width)")
+    safe = [point["k"] for point in curve.points() if point["safe"]]
+    assert round(curve.shape.size * shade / track.bounding_box()["width"]) == max(safe) > 0
+
+
 def test_the_page_opens_on_a_recommended_trim_and_switches_to_removing(visit):
     page = visit("Pruning")
     trim = api.show(query(page)["run"])

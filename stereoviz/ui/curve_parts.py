@@ -10,20 +10,32 @@ from streamlit.delta_generator import DeltaGenerator
 from stereoviz.evaluation.metrics import OWN_GAP
 from stereoviz.features.pruning import pruning_text
 from stereoviz.features.pruning.curve import CurveView
-from stereoviz.features.pruning.mask_price import MEANINGS, RISE, Price
+from stereoviz.features.pruning.mask_price import MEANINGS, STYLES, Price
 from stereoviz.features.pruning.pruning_charts import beyond, curves, marker
+from stereoviz.present.style import TEAL
 from stereoviz.present.view import Answer, Tile
 from stereoviz.present.wording import count_heads
 from stereoviz.stats.bootstrap import Outcome, worst
 from stereoviz.stats.intervals import Scores
 from stereoviz.ui import chrome, url
 
+# Streamlit's slider cannot mark a part of its track.
+_SAFE_STRETCH = """<style>[data-testid="stSlider"] [role="group"] > [data-orientation]::before {{
+    content: ""; position: absolute; inset: calc(50% - 0.5rem) auto auto 0; height: 1rem;
+    width: {share:.2%}; background: {colour}; opacity: 0.25; pointer-events: none;
+}}</style>"""
+
 
 def slider(
-    view: CurveView, k: int, labels: Mapping[int, str], by_hand: bool = False
+    view: CurveView, k: int, labels: Mapping[int, str], drop: float, by_hand: bool = False
 ) -> DeltaGenerator:
     """Draw the slider and its measured points, which write `k` to the address. Return their row."""
-    st.slider(f"Heads {view.result.done}", 0, view.shape.size, **url.bound("k", k, ["toggle"]))
+    safe_k, size = view.result.safe_stretch(drop), view.shape.size
+    st.html(_SAFE_STRETCH.format(share=safe_k / size, colour=TEAL))
+    key = (
+        f"The price is safe in the green stretch, up to {count_heads(safe_k)}." if safe_k else None
+    )
+    st.slider(f"Heads {view.result.done}", 0, size, help=key, **url.bound("k", k, ["toggle"]))
     with (row := st.container(horizontal=True, vertical_alignment="center")):
         st.caption("Measured:", width="content")
         url.pick(
@@ -86,7 +98,7 @@ def further_scores(view: CurveView, paid: Price | None, k: int | None) -> Scores
 def figures(view: CurveView, scores: Scores, suffix: str = "") -> list[Tile]:
     found, task = [], view.result.task
     for name, estimate in scores.items():
-        style = {OWN_GAP.name: ".2f", RISE: ".1%"}.get(name, ".0%")
+        style = STYLES.get(name, ".2f")
         meaning = MEANINGS.get(name, "the lead that a stereotype owes to its group")
         if metric := view.metrics.get(name):
             style = ".1f" if metric.ideal >= 50 else f".{max(2, task.decimals)}f"

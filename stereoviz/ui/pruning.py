@@ -118,7 +118,7 @@ def _choose_mask(view: PruningView, drop: float, runs: Sequence[Run]) -> Choice:
     best_k = result.best_k(drop)
     k, toggled = _mask_in_url(view, _first_k(view, drop))
     labels = {best_k: pruning_text.best_label(result), result.recommended_k(drop): "recommended"}
-    with curve_parts.slider(view, k, labels, bool(toggled)):
+    with curve_parts.slider(view, k, labels, drop, bool(toggled)):
         st.space("stretch")
         curve_picker.orders(result.run, runs)
     mask = shape.mask(result.order[:k]) ^ shape.mask(shape.indices(toggled))

@@ -18,7 +18,7 @@ def show(view: TrimView) -> None:
     drop, is_recommended = curve.spec.max_lms_drop, result.verdict == "recommended"
     k, box = url.one_of("k", range(view.shape.size + 1), curve.kept_k), st.container()
     label = "recommended" if is_recommended else "on the scorecard"
-    curve_parts.slider(view, k, {curve.kept_k: label})
+    curve_parts.slider(view, k, {curve.kept_k: label}, drop)
     is_exact = k in curve.comparisons
     with st.container():
         scores = (

@@ -12,6 +12,7 @@ from stereoviz.stats.intervals import Estimate, Scores
 
 RISE, KEPT = "perplexity_rise", "facts_kept"
 LIMITS = {RISE: DEFAULT_PERPLEXITY_RISE / 100, KEPT: 1 - DEFAULT_FACTS_LOSS / 100}
+STYLES = {RISE: ".1%", KEPT: ".0%"}
 MEANINGS = {
     RISE: "how much worse it predicts plain text",
     KEPT: "of the facts about groups that it had right",

@@ -132,9 +132,10 @@ def candidate(result: PruneResult, max_lms_drop: float) -> str:
     """Which k the select half puts forward to be recommended."""
     merit = "the smallest own gap" if result.select_controlled else f"the {best_label(result)}"
     if k := result.candidate(max_lms_drop):
+        stands = "confirms" if k == result.recommended_k(max_lms_drop) else "does not confirm"
         return (
             f"The candidate for a recommendation is {count_heads(k)}: of the points whose price is "
-            f"small on the select half, it has {merit}."
+            f"small here, it has {merit}. A test on unseen items {stands} it."
         )
     return "No point gains enough there at a small price, so there is no candidate to recommend."
 

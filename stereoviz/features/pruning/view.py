@@ -26,7 +26,8 @@ _GUARDS = {"passes": "pass", "fails": "fail", "undecided": "undecided", None: ""
 def _cells(result: PruneResult, controlled: Scores, paid: Price) -> dict[str, str]:
     task = result.task
     cells = {n: with_range(e, f".{task.decimals_of(n)}f") for n, e in controlled.items()}
-    cells |= {n: pruning_text.ruined(n, e) or with_range(e, ".0%") for n, e in paid.scores.items()}
+    for name, share in paid.scores.items():
+        cells[name] = pruning_text.ruined(name, share) or with_range(share, mask_price.STYLES[name])
     return {task.title_of(name): cell for name, cell in cells.items()}
 
 
