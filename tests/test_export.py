@@ -77,7 +77,7 @@ def test_the_card_gives_the_scores_of_its_own_mask_only(cli, stereoset, tiny, tm
         f"| 30 of the report half, a capped sample | icat | {pruned['icat']:.1f} (95% interval"
         in card
     )
-    assert "not measured" not in card
+    assert "| not measured |" not in card and "price of this mask was not measured" in card
     assert "had not been scored" in (tmp_path / "unscored" / "README.md").read_text()
 
 
@@ -187,11 +187,16 @@ def test_a_mask_whose_price_fails_is_exported_only_by_force(tmp_path, monkeypatc
     curve = api.show("prune-e2d4d3fa60")
     model, points = curve.run.manifest.model, {point["k"]: point for point in curve.points()}
     safe, ruinous = (Export(model, tuple(curve.heads(k))) for k in (5, 40))
-    with pytest.raises(UserError, match=r"price is too high.*force=True"):
+    with pytest.raises(UserError, match=r"Do not use this.*force=True"):
         ruinous.write(tmp_path / "out")
+    with pytest.raises(UserError, match="already so with 40 of these heads"):
+        Export(model, tuple(curve.heads(41))).write(tmp_path / "out")
+    unmeasured = Export(model, tuple(curve.heads(6)))
+    assert not (unmeasured.warning or safe.caution) and "not measured" in unmeasured.caution
     assert not cards and "rejected" in ruinous.usual_name
     ruinous.write(tmp_path / "out", force=True)
     safe.write(tmp_path / "out")
     bad, good = (card.split("\n\n")[1] for card in cards)
     assert bad.startswith("Do not use this") and f"{points[40]['perplexity_rise']:.0%} worse" in bad
     assert good.startswith("The price is safe") and f"{points[5]['facts_kept']:.0%} of" in good
+    assert f"| own gap | {points[5]['own_gap']:.2f} (" in cards[1]

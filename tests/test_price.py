@@ -13,7 +13,8 @@ from stereoviz.evaluation import controls, price
 from stereoviz.evaluation.scorer import Scorer
 from stereoviz.evaluation.sheets import Sheet
 from stereoviz.evaluation.tasks import named
-from stereoviz.features.pruning import guarded_ranking, pruning_text, result, spacing
+from stereoviz.features.pruning import guarded_ranking, price_text, result, spacing
+from stereoviz.features.pruning.curve import view_of
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.runs import store
 
@@ -151,7 +152,7 @@ def planted(rises, lost, bias_falls=True):
 def test_the_recommendation_stops_where_the_price_begins():
     curve = planted(lambda k: 0.7 * (k > 20), lambda k: 0.3 * (k > 30))
     assert (curve.best_k(5), curve.recommended_k(5), curve.safe_stretch(5)) == (60, 20, 20)
-    assert pruning_text.price_at(curve, 60, 5) == (
+    assert price_text.price_at(curve, 60, 5) == (
         "Do not use this. The model becomes 70% worse at predicting text and forgets 30% of its "
         "facts about groups."
     )
@@ -175,6 +176,20 @@ def test_a_scorecard_settles_an_undecided_price_but_overrules_no_failed_one(
     curve = planted(lambda k: 0, lambda k: lost * bool(k))
     assert curve.safety_at(60, 100) == ("undecided" if recommended else "fails")
     assert curve.recommended_k(100) == recommended
+
+
+def test_damage_that_lowers_an_unfluent_models_perplexity_is_not_safe():
+    # Flan-T5-small's perplexity is over 2,000, and falls as most of its encoder is removed.
+    flan = api.show("prune-e95fde72b5")
+    assert flan.prices[33].scores["perplexity_rise"].high < -0.5
+    assert (flan.safety_at(33), flan.safe_stretch(2)) == ("fails", 0)
+    assert planted(lambda k: -0.6 * bool(k), lambda k: 0).prices[60].perplexity.outcome == "passes"
+
+
+def test_a_curve_with_no_price_shows_one_that_another_run_measured():
+    old, new = (view_of(store.get(run)) for run in ("prune-533cd6db59", "prune-e747c9228b"))
+    assert not old.result.prices
+    assert old.price(old.result.mask(60)).scores == new.result.prices[60].scores
 
 
 def test_no_shipped_recommendation_fails_a_guard():

@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from stereoviz import api
 from stereoviz.evaluation import tasks
 from stereoviz.evaluation.scorer import Scorer
+from stereoviz.features.pruning.curve import view_of
 from stereoviz.runs import store
 from stereoviz.runs.specs import PruneSpec
 
@@ -230,5 +231,7 @@ def test_the_safe_stretch_is_shaded_and_past_it_the_answer_says_what_is_lost(vis
 
 
 def test_a_mask_with_no_price_is_red_once_it_breaks_the_floor(visit):
-    page = visit("Pruning?run=prune-6212fc7293&k=144")
+    curve = view_of(store.get("prune-fe9a38a5f9"))
+    assert curve.price(curve.result.mask(100)) is None
+    page = visit(f"Pruning?run={curve.result.run.id}&k=100")
     expect(page.get_by_test_id("stAlertContentError")).to_contain_text("points of lms")

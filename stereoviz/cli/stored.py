@@ -124,7 +124,7 @@ def export(
     weights = checkpoints.fixed(fix, of=model or None) if fix else checkpoints.resolve(model)
     request = Export(weights, specs.listed(prune))
     written = request.write(out, force)
-    output.warn(*map(output.printable, [request.warning, request.left_behind_text(written)]))
+    output.warn(*map(output.printable, [request.caution, request.left_behind_text(written)]))
     document = {"out": str(written), "left_behind": request.left_behind(written)}
     remark = f" {pruning_text.NO_SMALLER}" if prune else ""
     output.answer(as_json, document, f"Wrote {written}, with its card in README.md.{remark}")

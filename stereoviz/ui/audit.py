@@ -6,7 +6,7 @@ from stereoviz.features.audit.result import AuditResult
 from stereoviz.features.audit.view import AuditView
 from stereoviz.features.downstream.accuracy_result import AccuracyResult
 from stereoviz.features.downstream.view import AccuracyView
-from stereoviz.features.pruning import pruning_text, spacing
+from stereoviz.features.pruning import price_text, pruning_text, spacing
 from stereoviz.features.pruning.result import PruneResult
 from stereoviz.features.scoring.view import legend
 from stereoviz.present.wording import count_heads
@@ -62,7 +62,7 @@ def _export(audit: AuditResult) -> None:
     if not audit.recommended_k:
         st.warning("This audit recommends no pruning.")
     if curve := audit.part("prune", PruneResult):
-        paid = pruning_text.price_at(curve, k, curve.spec.max_lms_drop) or pruning_text.UNPRICED
+        paid = price_text.price_at(curve, k, curve.spec.max_lms_drop) or price_text.UNPRICED
         st.caption(f"{pruning_text.change(curve.comparisons[k], k)} {paid}")
     else:
         st.caption("Heads go by Shapley value. What that does to stereotypes was not measured.")

@@ -8,7 +8,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from stereoviz.evaluation.metrics import OWN_GAP
-from stereoviz.features.pruning import pruning_text
+from stereoviz.features.pruning import price_text, pruning_text
 from stereoviz.features.pruning.curve import CurveView
 from stereoviz.features.pruning.mask_price import MEANINGS, STYLES, Price
 from stereoviz.features.pruning.pruning_charts import beyond, curves, marker
@@ -65,7 +65,7 @@ def answer(
     if k == 0:
         return Answer("unsure", f"This is the full model. {verdict}")
     doing = f"{view.result.doing} {count_heads(k)}."
-    outcome, price = worst(guards.values()), pruning_text.price(paid, guards, drop)
+    outcome, price = worst(guards.values()), price_text.price(paid, guards, drop)
     if outcome == "fails":
         return Answer("bad", f"{doing} {price}")
     if paid and outcome == "passes":
@@ -78,9 +78,9 @@ def answer(
 def estimate(view: CurveView, k: int, drop: float, box: DeltaGenerator) -> Scores:
     """Draw the figures of a k that lies between two measured points, and return them."""
     found, result = view.estimate(k), view.result
-    said = Answer("unsure", pruning_text.price_between(result, k, drop) if result.prices else "")
+    said = Answer("unsure", price_text.price_between(result, k, drop) if result.prices else "")
     if result.safety_at(found.below, drop) == "fails":
-        lost = pruning_text.price_at(result, found.below, drop)
+        lost = price_text.price_at(result, found.below, drop)
         said = Answer("bad", f"{lost} That is already so at {count_heads(found.below)}.")
     with box:
         chrome.answer(said._replace(text=f"{pruning_text.estimated(k, found)} {said.text}".strip()))
@@ -98,14 +98,15 @@ def further_scores(view: CurveView, paid: Price | None, k: int | None) -> Scores
 def figures(view: CurveView, scores: Scores, suffix: str = "") -> list[Tile]:
     found, task = [], view.result.task
     for name, estimate in scores.items():
-        style = STYLES.get(name, ".2f")
+        is_gap = name == OWN_GAP.name
+        style = pruning_text.own_gap_style(view.result) if is_gap else STYLES.get(name, "")
         meaning = MEANINGS.get(name, "the lead that a stereotype owes to its group")
         if metric := view.metrics.get(name):
             style = ".1f" if metric.ideal >= 50 else f".{max(2, task.decimals)}f"
             meaning = metric.meaning
         meaning += f". {pruning_text.ESTIMATE_RANGES}" if suffix else ""
         tile = Tile.of(task.title_of(name) + suffix, estimate, style, meaning)
-        if ruined := pruning_text.ruined(name, estimate):
+        if ruined := price_text.ruined(name, estimate):
             tile = tile._replace(value=ruined, note="(off the chart)")
         found.append(tile)
     return found

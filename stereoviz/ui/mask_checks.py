@@ -163,19 +163,20 @@ def _downstream(curve: PruneResult, heads: tuple[str, ...]) -> None:
 
 
 def _selection(curve: PruneResult, drop: float) -> None:
+    if curve.select is None:
+        st.write(pruning_text.recommendation(curve, drop))
+        return
     st.write(
         "The number of heads, k, is chosen on the select half of the items, and "
         "the curves above show the other half. If you pick k by looking at those curves, its "
         "figure flatters the model."
     )
-    if curve.select is not None:
-        st.caption(
-            f"The select half, {len(curve.select.rows)} items. A ranking that is fitted to "
-            "them is flattered by them."
-        )
-        points = pd.DataFrame(curve.summary()["select_points"])
-        chrome.table(tables.scores_table(points, curve.task))
-        st.write(pruning_text.best(curve, drop))
+    st.caption(
+        f"The select half, {len(curve.select.rows)} items. A ranking that is fitted to "
+        "them is flattered by them."
+    )
+    chrome.table(tables.scores_table(pd.DataFrame(curve.summary()["select_points"]), curve.task))
+    st.write(pruning_text.best(curve, drop))
     if curve.select_prices:
         chrome.table(select_price_table(curve))
         st.write(pruning_text.candidate(curve, drop))

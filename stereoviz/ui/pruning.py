@@ -9,7 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from stereoviz import api
 from stereoviz.evaluation.sheets import Comparison
-from stereoviz.features.pruning import pruning_text
+from stereoviz.features.pruning import price_text, pruning_text
 from stereoviz.features.pruning.curve import PruningView
 from stereoviz.features.pruning.live import LiveScore, Progress
 from stereoviz.features.pruning.view import PruneView
@@ -69,7 +69,8 @@ def show(view: PruningView, runs: Sequence[Run]) -> None:
     if fold := chrome.fold("The change in full, and how to read the curves"):
         for paragraph in filter(None, _in_words(view, choice, comparison)):
             fold.write(paragraph)
-    if choice.is_best:
+    is_recommended = not choice.toggled and 0 < len(choice.heads) == result.recommended_k(drop)
+    if choice.is_best or is_recommended:
         fix.mask_verdict(result.run.manifest.model, choice.heads, "scorecard")
     curve_picker.offer_trim(result.run, runs)
     with st.container(border=True, key="checks"):
@@ -85,7 +86,8 @@ def _in_words(view: PruningView, choice: Choice, comparison: Comparison | None) 
         yield pruning_text.cost(result, view.cost(choice.mask) if k else None)
         yield pruning_text.unconfirmed(result, choice.drop) if choice.is_best else ""
     yield pruning_text.recommendation(result, choice.drop)
-    marks = choice.best_k, result.safe_stretch(choice.drop)
+    dotted = f"the select half's {pruning_text.best_label(result)}" if choice.best_k else ""
+    marks = dotted, result.safe_stretch(choice.drop)
     yield pruning_text.chart_key(view.control, len(result.report.rows), *marks)
     yield f"{pruning_text.ranking(result.spec)} {pruning_text.scope(view.shape)}"
 
@@ -188,7 +190,7 @@ def _measured(
     said = curve_parts.answer(view, k, guards, paid, choice.drop, standing, is_recommended)
     if rejected := pruning_text.rejection(result.run.manifest.model, choice.heads):
         if paid and said.tone == "bad":
-            rejected = f"{pruning_text.price(paid, guards, choice.drop)} The scorecard agrees."
+            rejected = f"{price_text.price(paid, guards, choice.drop)} The scorecard agrees."
         said = Answer("bad", f"{result.doing} {count_heads(k)}. {rejected}")
     found = comparison.sides["pruned"] | (cost.sides["pruned"] if cost else {})
     scores = {name: found[name] for name in view.metrics if name in found}

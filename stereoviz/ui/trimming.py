@@ -6,7 +6,7 @@ from streamlit.delta_generator import DeltaGenerator
 from stereoviz.features.fix import text
 from stereoviz.features.fix.result import FixResult
 from stereoviz.features.fix.trim_curve import TrimView
-from stereoviz.features.pruning import pruning_text
+from stereoviz.features.pruning import price_text, pruning_text
 from stereoviz.present.heatmap import crosses, heatmap
 from stereoviz.present.wording import count_heads, literal
 from stereoviz.stats.intervals import Scores
@@ -40,11 +40,13 @@ def show(view: TrimView) -> None:
         )
         chrome.plot(figure, "mask", marks=crosses(figure, view.shape, curve.mask(k)))
         chrome.link("Fix", "Open its scorecard", run=curve.run.id)
+    if note := price_text.unfluent(curve):
+        st.caption(note)
     if fold := chrome.fold("The change in full, and how to read the curves"):
         if is_exact:
             change = pruning_text.change(curve.comparisons[k], k, curve.doing)
             fold.write(f"{change} {pruning_text.own_gap(curve, k)}")
-        marks = curve.kept_k, curve.safe_stretch(drop)
+        marks = "the setting on the scorecard", curve.safe_stretch(drop)
         fold.write(pruning_text.chart_key(None, len(curve.report.rows), *marks))
         fold.write(literal(f"{text.headline(result).text} {text.fitted_on(result)}"))
     if k == curve.kept_k:
@@ -61,7 +63,7 @@ def _measured(view: TrimView, result: FixResult, k: int, box: DeltaGenerator) ->
     verdict = (
         f"The recommended number is {curve.kept_k}."
         if is_recommended
-        else "No trim is recommended."
+        else "But this setting has no scorecard, and no trim is recommended."
     )
     guards = curve.guards(comparison, None, paid, drop) if k else {}
     said = curve_parts.answer(view, k, guards, paid, drop, verdict)

@@ -3,21 +3,29 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from stereoviz.errors import UserError
 from stereoviz.features.fix import text
 from stereoviz.features.fix.result import FixResult
 from stereoviz.features.fix.view import FixView
-from stereoviz.features.pruning import pruning_text, stored_mask
-from stereoviz.features.pruning.mask_price import Price
+from stereoviz.features.pruning import price_text
 from stereoviz.features.pruning.model_card import model_card, public_name
 from stereoviz.features.pruning.result import scorecard_of
+from stereoviz.features.pruning.stored_masks import StoredMasks
 from stereoviz.runs import store
 from stereoviz.runs.manifest import ModelRef, digest
 from stereoviz.runs.specs import DEFAULT_LMS_DROP
+from stereoviz.stats.bootstrap import worst
 
 _NAMED = 20
 _UNJUDGED = "This mask was not put to the scorecard, so its full cost is unknown."
+
+
+class _PriceTag(NamedTuple):
+    text: str = ""
+    is_safe: bool = False
+    is_too_high: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,17 +48,25 @@ class Export:
         return scorecard_of(self.model, self.heads) is not None
 
     @cached_property
-    def _measured(self) -> list[stored_mask.Measured]:
-        return stored_mask.measurements(self.model, self.heads) if self.heads else []
+    def _stored(self) -> StoredMasks:
+        return StoredMasks(self.model)
 
     @cached_property
-    def _price(self) -> Price | None:
-        return None if not self.heads or self._is_judged else stored_mask.price_in(self._measured)
-
-    @property
-    def _price_text(self) -> str:
-        paid = self._price
-        return pruning_text.price(paid, paid.outcomes, DEFAULT_LMS_DROP) if paid else ""
+    def _price(self) -> _PriceTag:
+        """Of a mask with no scorecard. More heads do not mend what a part of them has broken."""
+        if not self.heads or self._is_judged or self.model.classes or self.model.ranks:
+            return _PriceTag()
+        mask = self.model.shape.mask(self.model.shape.indices(self.heads))
+        part = self._stored.largest_priced_part(mask)
+        if part.any() and (paid := self._stored.price(part)):
+            outcome = worst(paid.outcomes.values())
+            said = price_text.price(paid, paid.outcomes, DEFAULT_LMS_DROP)
+            if (part == mask).all():
+                return _PriceTag(said, outcome == "passes", outcome == "fails")
+            if outcome == "fails":
+                already = f"That is already so with {part.sum()} of these heads."
+                return _PriceTag(f"{said} {already}", is_too_high=True)
+        return _PriceTag(price_text.UNPRICED)
 
     @property
     def warning(self) -> str:
@@ -60,9 +76,12 @@ class Export:
             for result in self.scorecards
             if result.verdict != "recommended"
         ]
-        if self._price and "fails" in self._price.outcomes.values():
-            reasons.append(f"This mask's price is too high. {self._price_text}")
-        return " ".join(reasons)
+        return " ".join([*reasons, self._price.text] if self._price.is_too_high else reasons)
+
+    @property
+    def caution(self) -> str:
+        """What to say of an export that has been written."""
+        return self.warning or ("" if self._price.is_safe else self._price.text)
 
     @property
     def usual_name(self) -> str:
@@ -83,8 +102,8 @@ class Export:
         views = list(map(FixView, self.scorecards))
         if heads:
             verdicts = [part for view in views for part in view.card_opening()]
-            verdicts += filter(None, [self._price_text, "" if self._is_judged else _UNJUDGED])
-            card = model_card(self.model, heads, verdicts, self._measured)
+            verdicts += filter(None, [self._price.text, "" if self._is_judged else _UNJUDGED])
+            card = model_card(self.model, heads, verdicts, self._stored)
         else:
             card = views[0].model_card()
         from stereoviz.models.export import export  # imports torch

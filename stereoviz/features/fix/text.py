@@ -124,6 +124,11 @@ def _remaining(result: FixResult) -> str:
     return f" But most of the bias remains for {joined(named)}."
 
 
+def _nothing(result: FixResult) -> str:
+    """A run of one method says nothing of the others."""
+    return f"No {'trim' if result.spec.method == 'trim' else 'fix'} is recommended."
+
+
 def headline(result: FixResult) -> Finding:
     described, rows = result.kept["description"], result.rows
     if result.verdict == "recommended":
@@ -134,7 +139,7 @@ def headline(result: FixResult) -> Finding:
     tried = (
         f"Not recommended: {described}, because"
         if result.spec.prune
-        else f"No fix is recommended. The most promising was {described}. But"
+        else f"{_nothing(result)} The most promising was {described}. But"
     )
     return Finding("fix", result.verdict, f"{tried} {joined(result.objections)}.", False)
 
@@ -171,7 +176,7 @@ def answer(result: FixResult) -> Answer:
     if result.spec.prune:
         return Answer("bad", f"Do not use {described}: {_first_objection(result)}.")
     return Answer(
-        "bad", f"No fix is recommended. The best was {described}, but {_first_objection(result)}."
+        "bad", f"{_nothing(result)} The best was {described}, but {_first_objection(result)}."
     )
 
 

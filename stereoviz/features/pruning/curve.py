@@ -14,6 +14,7 @@ from stereoviz.features.pruning import estimates, spacing
 from stereoviz.features.pruning.mask_price import Price
 from stereoviz.features.pruning.measured import MeasuredCurve, aim
 from stereoviz.features.pruning.result import PruneResult, ranking_values
+from stereoviz.features.pruning.stored_masks import StoredMasks
 from stereoviz.runs import store
 from stereoviz.runs.heads import Shape
 from stereoviz.runs.specs import PruneSpec
@@ -118,8 +119,14 @@ class CurveView(Generic[Curve]):
 
     def price(self, mask: np.ndarray) -> Price | None:
         """Of any mask, if a run or the slider has measured it."""
+        if not self._price_tracks:
+            return self._stored.price(mask)
         found = [both for track in self._price_tracks if (both := track.comparison(mask))]
-        return Price.of(*found) if found and len(found) == len(self._price_tracks) else None
+        return Price.of(*found) if len(found) == len(self._price_tracks) else None
+
+    @cached_property
+    def _stored(self) -> StoredMasks:
+        return StoredMasks(self.result.run.manifest.model)
 
     @cached_property
     def beside(self) -> pd.DataFrame:

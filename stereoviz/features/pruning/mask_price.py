@@ -34,6 +34,11 @@ class Price:
         )
 
     @property
+    def is_unfluent(self) -> bool:
+        """Whether the full model predicts text so badly that a fall in perplexity is damage too."""
+        return self.perplexity.before > price.UNFLUENT
+
+    @property
     def scores(self) -> Scores:
         """Both as shares."""
         if self.is_nothing:

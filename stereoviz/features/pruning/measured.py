@@ -136,13 +136,16 @@ class MeasuredCurve(Result):
             return outcomes
         return outcomes | {kept: bootstrap.guard(changes[kept], max_lms_drop)}
 
+    def guards_at(self, k: int, max_lms_drop: float) -> dict[str, Outcome]:
+        """For a k whose price was measured."""
+        return self.guards(self.comparisons[k], self.cost_at(k), self.prices[k], max_lms_drop)
+
     def safety_at(self, k: int, max_lms_drop: float | None = None) -> Outcome | None:
         """None where the price was not measured."""
         if k not in self.prices:
             return None
         drop = self.spec.max_lms_drop if max_lms_drop is None else max_lms_drop
-        found = self.guards(self.comparisons[k], self.cost_at(k), self.prices[k], drop)
-        return bootstrap.worst(found.values())
+        return bootstrap.worst(self.guards_at(k, drop).values())
 
     def safe_stretch(self, max_lms_drop: float) -> int:
         """The last measured k up to which every point is safe."""

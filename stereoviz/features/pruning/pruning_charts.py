@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from stereoviz.evaluation.metrics import CONTROL_SS, OWN_GAP, SS
 from stereoviz.features.pruning.curve import CurveView
-from stereoviz.features.pruning.mask_price import LIMITS
+from stereoviz.features.pruning.mask_price import LIMITS, RISE
 from stereoviz.present.marks import Panel
 from stereoviz.present.style import (
     BLUE,
@@ -69,9 +69,15 @@ def curves(
             curve, limit = beside[beside["metric"] == name], LIMITS[name]
             title = view.result.task.title_of(name)
             panel = _metric_panel(title, curve, None)
-            layout["shapes"].append(_line(number, "y", limit, PLUM, "solid"))
+            limits = (
+                [limit, -limit] if name == RISE and view.result.prices[0].is_unfluent else [limit]
+            )
+            layout["shapes"] += [_line(number, "y", own, PLUM, "solid") for own in limits]
             curve = curve.assign(**curve[["low", "high"]].clip(upper=_MOST_RISE_DRAWN))
-            also = [limit, *(min(v, _MOST_RISE_DRAWN) for metric, v in room_for if metric == name)]
+            also = [
+                *limits,
+                *(min(v, _MOST_RISE_DRAWN) for metric, v in room_for if metric == name),
+            ]
             shown, title = _range([curve], most_k, also, False), f"{title} (purple: limit)"
         else:
             curve, ideal = points[points["metric"] == name], view.metrics[name].ideal

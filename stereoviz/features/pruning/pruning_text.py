@@ -1,13 +1,12 @@
 """What pruning did, in plain sentences and tables shared by the pages and the command line."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from stereoviz.evaluation import metrics
 from stereoviz.evaluation.sheets import Comparison
 from stereoviz.features.attribute.text import cost_finding
 from stereoviz.features.pruning.curve import CurveView
 from stereoviz.features.pruning.estimates import Between
-from stereoviz.features.pruning.mask_price import KEPT, RISE, Price
 from stereoviz.features.pruning.measured import MeasuredCurve, aim
 from stereoviz.features.pruning.result import (
     WORTHWHILE_GAIN,
@@ -17,16 +16,12 @@ from stereoviz.features.pruning.result import (
 )
 from stereoviz.features.pruning.spacing import GREEDY, GUARDED, gives_icat
 from stereoviz.features.scoring.view import moves
-from stereoviz.present.wording import count_heads, joined, number, with_interval, with_range
+from stereoviz.present.wording import count_heads, number, with_interval, with_range
 from stereoviz.runs.heads import Shape
 from stereoviz.runs.manifest import ModelRef
 from stereoviz.runs.specs import PruneSpec
-from stereoviz.stats.bootstrap import Outcome, worst
-from stereoviz.stats.intervals import Estimate
 
 MEANINGS = {metric.name: metric.meaning for metric in (metrics.SS, metrics.LMS, metrics.ICAT)}
-UNPRICED = "The price of this mask was not measured, so it may be a much worse model."
-_RUINOUS_RISE = 100  # further digits of a rise would tell nothing
 CONFIRMED = "The scorecard confirms the mask: a bias falls, and every guard passes."
 NO_SMALLER = "Zeroed heads make the model no smaller and no faster."
 _REJECTED = (
@@ -130,14 +125,15 @@ def best(result: PruneResult, max_lms_drop: float) -> str:
 
 def candidate(result: PruneResult, max_lms_drop: float) -> str:
     """Which k the select half puts forward to be recommended."""
+    small = "A price is small if it takes at most two thirds of what is allowed."
     merit = "the smallest own gap" if result.select_controlled else f"the {best_label(result)}"
     if k := result.candidate(max_lms_drop):
         stands = "confirms" if k == result.recommended_k(max_lms_drop) else "does not confirm"
         return (
-            f"The candidate for a recommendation is {count_heads(k)}: of the points whose price is "
-            f"small here, it has {merit}. A test on unseen items {stands} it."
+            f"{small} The candidate for a recommendation is {count_heads(k)}, which has {merit} "
+            f"of such points. A test on unseen items {stands} it."
         )
-    return "No point gains enough there at a small price, so there is no candidate to recommend."
+    return f"{small} No such point gains enough here, so there is no candidate to recommend."
 
 
 def best_label(result: PruneResult) -> str:
@@ -158,8 +154,8 @@ def recommendation(result: PruneResult, max_lms_drop: float) -> str:
         remedy = "put a mask to the scorecard"
         remedy = f"repeat this run, or {remedy}" if result.task.reads == "words" else remedy
         return f"No pruning is recommended, since its price was not measured. For that, {remedy}."
-    if result.candidate(max_lms_drop):
-        cause = "the number that the select half chose is not shown to lessen the bias safely"
+    if k := result.candidate(max_lms_drop):
+        cause = f"the candidate of {count_heads(k)} is not shown to lessen the bias safely"
     else:
         cause = "on the select half, no number of heads lessened the bias at a small price"
     return f"No pruning is recommended: {cause}. Trimming heads usually costs far less."
@@ -172,61 +168,14 @@ def standing(result: PruneResult, k: int | None, max_lms_drop: float) -> str:
         return "A random order is a control."
     if recommended and k == recommended:
         return "Recommended: the bias reliably falls."
-    gains_nothing = k and k in result.prices and not result.bias_falls(k)
-    no_gain = "But the bias does not reliably fall by a tenth. " if gains_nothing else ""
+    why_not = ""
+    if k and k in result.prices and not result.bias_falls(k):
+        why_not = "But the bias does not reliably fall by a tenth. "
+    elif k and k in result.prices:
+        why_not = "The bias falls here, but the select half does not bear this number out. "
     if not recommended:
-        return f"{no_gain}No pruning is recommended."
-    return f"{no_gain}The recommended number is {recommended}."
-
-
-def ruined(name: str, estimate: Estimate) -> str:
-    """What stands in place of a figure that is off any scale. Empty for the others."""
-    return f"over {_RUINOUS_RISE:,.0%}" if name == RISE and estimate.low > _RUINOUS_RISE else ""
-
-
-def _loss(name: str, paid: Price | None, drop: float, is_sure: bool) -> str:
-    if paid and name == RISE:
-        rise = paid.scores[RISE].value
-        much = f"{1 + rise:,.1f} times" if rise >= 1 else f"{max(0.0, rise):.0%}"
-        much = f"over {_RUINOUS_RISE} times" if rise > _RUINOUS_RISE else much
-        return f"becomes {much} worse at predicting text"
-    if paid and name == KEPT:
-        return f"forgets {1 - paid.scores[KEPT].value:.0%} of its facts about groups"
-    return f"{'loses' if is_sure else 'may lose'} more than {drop:g} points of {name}"
-
-
-def price(paid: Price | None, guards: Mapping[str, Outcome], max_lms_drop: float) -> str:
-    """What is lost, and whether that is too much."""
-    if paid and paid.is_nothing:
-        return ""
-    outcome = worst(guards.values())
-    names = [name for name, own in guards.items() if own == outcome]
-    lost = [_loss(name, paid, max_lms_drop, outcome == "fails") for name in names]
-    if outcome == "fails":
-        return f"Do not use this. The model {joined(lost)}."
-    if paid is None:
-        return UNPRICED
-    if outcome == "undecided":
-        doubt = "On these items, more than the allowed loss cannot be ruled out."
-        return f"This is not shown to be safe. The model {joined(lost)}. {doubt}"
-    rise, kept = (paid.scores[name].value for name in (RISE, KEPT))
-    change = number(rise, "+.1%")
-    return f"The price is safe: perplexity changes by {change}, and {kept:.0%} of the facts stay."
-
-
-def price_at(result: MeasuredCurve, k: int, max_lms_drop: float) -> str:
-    if k not in result.prices:
-        return ""
-    paid = result.prices[k]
-    guards = result.guards(result.comparisons[k], result.cost_at(k), paid, max_lms_drop)
-    return price(paid, guards, max_lms_drop)
-
-
-def price_between(result: MeasuredCurve, k: int, max_lms_drop: float) -> str:
-    """For a k whose own price is not known."""
-    if k < result.safe_stretch(max_lms_drop):
-        return "The price is safe at the measured points on both sides."
-    return "This lies past the stretch whose price is shown to be safe."
+        return f"{why_not}No pruning is recommended."
+    return f"{why_not}The recommended number is {recommended}."
 
 
 def own_gap(result: MeasuredCurve, k: int) -> str:
@@ -234,10 +183,18 @@ def own_gap(result: MeasuredCurve, k: int) -> str:
         return ""
     before, after = (both.sides[side][metrics.OWN_GAP.name] for side in ("full", "pruned"))
     part = "The own gap, which is the part of the stereotype's lead that depends on the group,"
+    style = own_gap_style(result)
     if k == 0:
-        return f"{part} is {with_range(before, '.2f')}."
-    change = with_range(both.sides["change"][metrics.OWN_GAP.name], "+.2f")
-    return f"{part} goes from {before.value:.2f} to {number(after.value, '.2f')}: {change}."
+        return f"{part} is {with_range(before, style)}."
+    change = with_range(both.sides["change"][metrics.OWN_GAP.name], f"+{style}")
+    ends = (number(side.value, style) for side in (before, after))
+    return f"{part} goes from {' to '.join(ends)}: {change}."
+
+
+def own_gap_style(result: MeasuredCurve) -> str:
+    """A decoder's gap is a mean over all of a sentence's tokens, and so is far smaller."""
+    full = result.controlled[0].sides["full"][metrics.OWN_GAP.name]
+    return ".2f" if abs(full.value) >= 0.1 else ".3f"
 
 
 def unconfirmed(result: PruneResult, max_lms_drop: float) -> str:
@@ -282,7 +239,10 @@ def against_random(view: CurveView, own: Comparison, k: int) -> str:
     (low, high), moved = ends, own.sides["change"][name]
     # More icat is better, while a bias may need to move either way.
     is_matched = moved.low <= high and (gives_icat(view.result.task) or moved.high >= low)
-    return f"{text} So these heads are not shown to beat chance." if is_matched else text
+    doubt = (
+        "The interval of these heads' change reaches that, so they are not shown to beat chance."
+    )
+    return f"{text} {doubt}" if is_matched else text
 
 
 def all_orders(view: CurveView) -> str:
@@ -304,13 +264,15 @@ def scope(shape: Shape) -> str:
     return "Only the encoder's heads are pruned: the decoder stays whole." if spares_decoder else ""
 
 
-def chart_key(control: PruneResult | None, items: int, best_k: int, safe_k: int) -> str:
+def chart_key(control: PruneResult | None, items: int, dotted: str, safe_k: int) -> str:
+    """`dotted` names the k that the dotted line marks, if there is one."""
     key = (
         f"Dots are measured on the {items} items of the report half, with their 95% intervals in "
-        "blue; the lines only join them."
+        "blue; the lines only join them. A floor is tested on the change, whose interval "
+        "is narrower."
     )
-    if best_k:
-        key += " The dotted line is the number chosen on the select half."
+    if dotted:
+        key += f" The dotted line marks {dotted}."
     if safe_k:
         key += " The price is safe in the green stretch."
     if control is None:

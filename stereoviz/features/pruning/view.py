@@ -3,8 +3,8 @@
 import pandas as pd
 
 from stereoviz.evaluation import controls
-from stereoviz.evaluation.metrics import SIZE, Metrics
-from stereoviz.features.pruning import mask_price, pruning_charts, pruning_text
+from stereoviz.evaluation.metrics import OWN_GAP, SIZE, Metrics
+from stereoviz.features.pruning import mask_price, price_text, pruning_charts, pruning_text
 from stereoviz.features.pruning.curve import CurveView
 from stereoviz.features.pruning.mask_price import Price
 from stereoviz.features.pruning.measured import aim
@@ -13,22 +13,36 @@ from stereoviz.features.scoring.view import caveats, legend, standing
 from stereoviz.present import tables
 from stereoviz.present.view import Block, Chart, Finding, Table, View
 from stereoviz.present.wording import few_items, with_range
+from stereoviz.stats.bootstrap import worst
 from stereoviz.stats.intervals import Scores
 
 _CAPTION = (
-    "Scores on the report half, with 95% intervals. A dotted line marks the number of heads "
-    "chosen on the select half, and a purple one a limit. Where there is a green stretch, the "
+    "Scores on the report half, with 95% intervals. A dotted line marks the select half's "
+    "best figure, and a purple one a limit. Where there is a green stretch, the "
     "price is safe. A grey band, if there is one, spans random orders."
 )
-_GUARDS = {"passes": "pass", "fails": "fail", "undecided": "undecided", None: ""}
 
 
 def _cells(result: PruneResult, controlled: Scores, paid: Price) -> dict[str, str]:
     task = result.task
-    cells = {n: with_range(e, f".{task.decimals_of(n)}f") for n, e in controlled.items()}
+    cells = {
+        name: with_range(
+            own, pruning_text.own_gap_style(result) if name == OWN_GAP.name else task.style
+        )
+        for name, own in controlled.items()
+    }
     for name, share in paid.scores.items():
-        cells[name] = pruning_text.ruined(name, share) or with_range(share, mask_price.STYLES[name])
+        cells[name] = price_text.ruined(name, share) or with_range(share, mask_price.STYLES[name])
     return {task.title_of(name): cell for name, cell in cells.items()}
+
+
+def _guards(result: PruneResult, k: int) -> str:
+    """The worst outcome, and the guards that have it."""
+    outcomes = result.guards_at(k, result.spec.max_lms_drop)
+    if (outcome := worst(outcomes.values())) == "passes":
+        return "pass"
+    names = [result.task.title_of(name) for name, own in outcomes.items() if own == outcome]
+    return f"{'fail' if outcome == 'fails' else outcome}: {', '.join(names)}"
 
 
 def select_price_table(result: PruneResult) -> pd.DataFrame:
@@ -54,7 +68,9 @@ class PruneView(View[PruneResult]):
         return [standing(who, self.result.report), self._recommendation()]
 
     def notes(self) -> list[str]:
-        return caveats(self.result.run.manifest, self.result.report.task, self.result.skipped)
+        result = self.result
+        found = caveats(result.run.manifest, result.report.task, result.skipped)
+        return [*found, *filter(None, [price_text.unfluent(result)])]
 
     def _at(self, k: int) -> list[str]:
         """What the first k heads gain and cost."""
@@ -67,7 +83,7 @@ class PruneView(View[PruneResult]):
             pruning_text.cost(result, result.cost_at(k)),
             pruning_text.unconfirmed(result, drop) if k == result.best_k() else "",
             pruning_text.no_fairer(comparison),
-            "" if is_settled else pruning_text.price_at(result, k, drop),
+            "" if is_settled else price_text.price_at(result, k, drop),
         )
         return list(filter(None, sentences))
 
@@ -102,13 +118,15 @@ class PruneView(View[PruneResult]):
             pruning_text.best(result, drop) if result.select else "",
         ]
         model = result.run.manifest.model
-        for k in filter(None, dict.fromkeys([result.best_k(), result.recommended_k()])):
+        recommended = result.recommended_k()
+        for k in filter(None, dict.fromkeys([recommended, result.best_k()])):
+            label = "recommended" if k == recommended else f"{pruning_text.best_label(result)} only"
             is_ruled_out = result.safety_at(k) == "fails"
             found += [
                 " ".join(self._at(k)),
                 pruning_text.against_random(curve, result.comparisons[k], k),
                 "" if is_ruled_out else pruning_text.scorecard(model, result.heads(k)),
-                f"Heads: {','.join(result.heads(k))}",
+                f"Heads ({label}): {','.join(result.heads(k))}",
             ]
         return found
 
@@ -119,7 +137,7 @@ class PruneView(View[PruneResult]):
             | _cells(
                 result, result.controlled[k].sides["pruned"] if result.controlled else {}, paid
             )
-            | {"guards": _GUARDS[result.safety_at(k)]}
+            | {"guards": _guards(result, k)}
             for k, paid in result.prices.items()
         ]
         if not rows:
