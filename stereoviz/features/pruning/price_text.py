@@ -25,8 +25,8 @@ def _loss(name: str, paid: Price | None, drop: float, is_sure: bool) -> str:
         much = f"{1 + rise:,.1f} times" if rise >= 1 else f"{abs(rise):.0%}"
         much = f"over {_RUINOUS_RISE} times" if rise > _RUINOUS_RISE else much
         if paid.is_unfluent and rise < 1:
-            shift = f"shifts by {much}" if is_sure else f"may shift by up to {much}"
-            return f"{shift} in its perplexity on plain text"
+            verb, by = ("changes", "by") if is_sure else ("may change", "by up to")
+            return f"{verb} how it predicts text (its perplexity shifts {by} {much})"
         return f"{'becomes' if is_sure else 'may become up to'} {much} worse at predicting text"
     if paid and name == KEPT:
         value, low, _ = paid.scores[KEPT]
