@@ -203,3 +203,5 @@ def test_no_shipped_recommendation_fails_a_guard():
     assert len(recommended) >= 3
     for fix in recommended:
         assert {row.outcome for row in fix.rows if row.role == "guard"} == {"passes"}
+        # The scorecard's outcomes are stored, and the slider's are judged on opening.
+        assert not fix.curve or fix.curve.safety_at(fix.curve.kept_k) == "passes"

@@ -40,7 +40,7 @@ def show(view: TrimView) -> None:
         )
         chrome.plot(figure, "mask", marks=crosses(figure, view.shape, curve.mask(k)))
         chrome.link("Fix", "Open its scorecard", run=curve.run.id)
-    if note := price_text.unfluent(curve):
+    for note in price_text.notes(curve):
         st.caption(note)
     if fold := chrome.fold("The change in full, and how to read the curves"):
         if is_exact:

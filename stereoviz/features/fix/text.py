@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import pandas as pd
 
 from stereoviz.data.classes import Classes
-from stereoviz.evaluation import scorecard, tasks
+from stereoviz.evaluation import price, scorecard, tasks
 from stereoviz.evaluation.scorecard import Row, metric_title
 from stereoviz.features.fix.classifier_guards import LEVEL
 from stereoviz.features.fix.methods import FIXES
 from stereoviz.features.fix.result import FixResult
+from stereoviz.features.pruning import price_text
 from stereoviz.present.view import Answer, Finding, Tile
 from stereoviz.present.wording import joined, number, with_range
 
@@ -359,7 +360,9 @@ def beyond_a_fix(result: FixResult) -> str:
 
 def legend(rows: Sequence[Row]) -> str:
     titles = dict.fromkeys(metric_title(row.metric, row.task) for row in rows)
-    return " ".join(f"{title}: {_MEANINGS[title]}." for title in titles if title in _MEANINGS)
+    meanings = [f"{title}: {_MEANINGS[title]}." for title in titles if title in _MEANINGS]
+    notes = [price_text.unfluent(row.before) for row in rows if row.task == price.TEXT]
+    return " ".join(filter(None, meanings + notes))
 
 
 def point(result: FixResult, chosen: pd.Series) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from stereoviz.evaluation.price import UNFLUENT
 from stereoviz.features.pruning.mask_price import KEPT, RISE, Price
 from stereoviz.features.pruning.measured import MeasuredCurve
 from stereoviz.present.wording import joined, number
@@ -35,13 +36,19 @@ def _loss(name: str, paid: Price | None, drop: float, is_sure: bool) -> str:
     return f"{'loses' if is_sure else 'may lose'} more than the allowed {drop:g} points of {name}"
 
 
-def unfluent(result: MeasuredCurve) -> str:
-    if not ((full := result.prices.get(0)) and full.is_unfluent):
+def unfluent(perplexity: float) -> str:
+    """Of the original model. Empty if it predicts text well enough."""
+    if perplexity <= UNFLUENT:
         return ""
     return (
-        f"Even the full model predicts text badly (perplexity {full.perplexity.before:,.0f}). "
+        f"Even unchanged, this model predicts text badly (perplexity {perplexity:,.0f}). "
         "So a fall in its perplexity is no gain, and counts as damage just as a rise does."
     )
+
+
+def notes(result: MeasuredCurve) -> list[str]:
+    full = result.prices.get(0)
+    return [unfluent(full.perplexity.before)] if full and full.is_unfluent else []
 
 
 def price(paid: Price | None, guards: Mapping[str, Outcome], max_lms_drop: float) -> str:

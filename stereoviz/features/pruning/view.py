@@ -70,7 +70,7 @@ class PruneView(View[PruneResult]):
     def notes(self) -> list[str]:
         result = self.result
         found = caveats(result.run.manifest, result.report.task, result.skipped)
-        return [*found, *filter(None, [price_text.unfluent(result)])]
+        return [*found, *price_text.notes(result)]
 
     def _at(self, k: int) -> list[str]:
         """What the first k heads gain and cost."""
