@@ -192,6 +192,13 @@ def test_a_curve_with_no_price_shows_one_that_another_run_measured():
     assert old.price(old.result.mask(60)).scores == new.result.prices[60].scores
 
 
+def test_every_language_models_curve_that_the_page_offers_has_a_price():
+    offered = [PruneResult.read(run) for run in api.browsable("prune")]
+    curves = [curve for curve in offered if curve.task.reads == "words"]
+    assert len(curves) >= 20
+    assert [curve.run.id for curve in curves if not curve.price_sheets()] == []
+
+
 def test_no_shipped_recommendation_fails_a_guard():
     for run in store.finished("prune"):
         curve = PruneResult.read(run)

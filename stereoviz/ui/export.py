@@ -33,6 +33,8 @@ def folder_form(model: ModelRef, heads: Sequence[str] = ()) -> None:
     request = Export(model, tuple(heads))
     rejected = bool(request.warning)
     confirmed = rejected and _confirmed(request)
+    if request.caution and not rejected:
+        st.caption(request.caution)
     # The usual folder's name changes with the mask, which must not wipe out a typed one.
     usual = locations.home() / "exports" / request.usual_name
     typed = st.text_input(

@@ -80,7 +80,7 @@ class Export:
 
     @property
     def caution(self) -> str:
-        """What to say of an export that has been written."""
+        """The warning, or else why the price is not known to be safe."""
         return self.warning or ("" if self._price.is_safe else self._price.text)
 
     @property

@@ -163,6 +163,10 @@ def _first_objection(result: FixResult) -> str:
         ("undecided", "too large a loss in {} is not ruled out"),
     ):
         if row := next((row for row in result.rows if row.outcome == outcome), None):
+            if row.task == price.TEXT and row.before > price.UNFLUENT:
+                return (
+                    f"it {'changes' if outcome == 'fails' else 'may change'} how text is predicted"
+                )
             return words.format(_plainly(row).removeprefix("the " * (row.role == "guard")))
     return result.objections[0]
 
@@ -281,6 +285,7 @@ def details(result: FixResult) -> list[Finding]:
     gains = f"What falls: {'; '.join(fallen)}. " if fallen else ""
     gains += f"Too small, or too uncertain, to count: {'; '.join(steady)}." if steady else ""
     costs = "; ".join(_moved(row) for row in rows if row.role == "guard")
+    notes = (price_text.unfluent(row.before) for row in rows if row.task == price.TEXT)
     worse = "No group is reliably treated worse than before."
     if result.worse:
         named = (
@@ -292,7 +297,7 @@ def details(result: FixResult) -> list[Finding]:
         _bias(result),
         Finding("gain", None, gains.strip()),
         Finding("rest", None, _rest(result)),
-        Finding("cost", None, f"With the fix, {costs}."),
+        Finding("cost", None, " ".join([f"With the fix, {costs}.", *filter(None, notes)])),
         Finding("fit", None, fitted_on(result)),
         Finding("worse", "some" if result.worse else "none", worse),
     ]
@@ -360,9 +365,7 @@ def beyond_a_fix(result: FixResult) -> str:
 
 def legend(rows: Sequence[Row]) -> str:
     titles = dict.fromkeys(metric_title(row.metric, row.task) for row in rows)
-    meanings = [f"{title}: {_MEANINGS[title]}." for title in titles if title in _MEANINGS]
-    notes = [price_text.unfluent(row.before) for row in rows if row.task == price.TEXT]
-    return " ".join(filter(None, meanings + notes))
+    return " ".join(f"{title}: {_MEANINGS[title]}." for title in titles if title in _MEANINGS)
 
 
 def point(result: FixResult, chosen: pd.Series) -> str:

@@ -172,7 +172,7 @@ def standing(result: PruneResult, k: int | None, max_lms_drop: float) -> str:
     if k and k in result.prices and not result.bias_falls(k):
         why_not = "But the bias does not reliably fall by a tenth. "
     elif k and k in result.prices:
-        why_not = "The bias falls here, but the select half does not bear this number out. "
+        why_not = "The bias falls too, but this setting was not chosen on the other items. "
     if not recommended:
         return f"{why_not}No pruning is recommended."
     return f"{why_not}The recommended number is {recommended}."

@@ -115,7 +115,6 @@ class PruneView(View[PruneResult]):
             *self._price_blocks(),
             few_items([len(sheet.rows)]),
             *self.notes(),
-            pruning_text.best(result, drop) if result.select else "",
         ]
         model = result.run.manifest.model
         recommended = result.recommended_k()
@@ -128,7 +127,7 @@ class PruneView(View[PruneResult]):
                 "" if is_ruled_out else pruning_text.scorecard(model, result.heads(k)),
                 f"Heads ({label}): {','.join(result.heads(k))}",
             ]
-        return found
+        return [*found, pruning_text.best(result, drop) if result.select else ""]
 
     def _price_blocks(self) -> list[Block]:
         result = self.result
