@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -192,6 +192,7 @@ def user_runs() -> Path:
     return locations.home() / "runs"
 
 
+@cache  # it is asked for once for every run of every listing
 def shipped_runs() -> Path:
     return locations.dashboard() / "cache"
 

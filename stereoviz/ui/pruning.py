@@ -38,16 +38,21 @@ class Choice:
     heads: tuple[str, ...]
     toggled: list[str]
     best_k: int
+    recommended_k: int
     drop: float
 
     @property
     def is_best(self) -> bool:
         return 0 < len(self.heads) == self.best_k and not self.toggled
 
+    @property
+    def is_recommended(self) -> bool:
+        return 0 < len(self.heads) == self.recommended_k and not self.toggled
 
-def _first_k(view: PruningView, drop: float) -> int:
+
+def _first_k(best_k: int, recommended_k: int) -> int:
     """With nothing to recommend, the page shows what the best figure would cost."""
-    return view.result.recommended_k(drop) or view.result.best_k(drop)
+    return recommended_k or best_k
 
 
 def _mask_in_url(view: PruningView, first_k: int) -> tuple[int, list[str]]:
@@ -69,8 +74,7 @@ def show(view: PruningView, runs: Sequence[Run]) -> None:
     if fold := chrome.fold("The change in full, and how to read the curves"):
         for paragraph in filter(None, _in_words(view, choice, comparison)):
             fold.write(paragraph)
-    is_recommended = not choice.toggled and 0 < len(choice.heads) == result.recommended_k(drop)
-    if choice.is_best or is_recommended:
+    if choice.is_best or choice.is_recommended:
         fix.mask_verdict(result.run.manifest.model, choice.heads, "scorecard")
     curve_picker.offer_trim(result.run, runs)
     with st.container(border=True, key="checks"):
@@ -92,8 +96,8 @@ def _in_words(view: PruningView, choice: Choice, comparison: Comparison | None) 
     yield f"{pruning_text.ranking(result.spec)} {pruning_text.scope(view.shape)}"
 
 
-def _floor(view: PruningView, drop: float) -> None:
-    first_k = _first_k(view, drop)
+def _floor(view: PruningView, choice: Choice) -> None:
+    drop, first_k = choice.drop, _first_k(choice.best_k, choice.recommended_k)
     k, toggled = _mask_in_url(view, first_k)
 
     def changed(new_drop: float) -> None:
@@ -117,14 +121,14 @@ def _floor(view: PruningView, drop: float) -> None:
 
 def _choose_mask(view: PruningView, drop: float, runs: Sequence[Run]) -> Choice:
     result, shape = view.result, view.shape
-    best_k = result.best_k(drop)
-    k, toggled = _mask_in_url(view, _first_k(view, drop))
-    labels = {best_k: pruning_text.best_label(result), result.recommended_k(drop): "recommended"}
+    best_k, recommended_k = result.best_k(drop), result.recommended_k(drop)
+    k, toggled = _mask_in_url(view, _first_k(best_k, recommended_k))
+    labels = {best_k: pruning_text.best_label(result), recommended_k: "recommended"}
     with curve_parts.slider(view, k, labels, drop, bool(toggled)):
         st.space("stretch")
         curve_picker.orders(result.run, runs)
     mask = shape.mask(result.order[:k]) ^ shape.mask(shape.indices(toggled))
-    return Choice(mask, shape.names_in(mask), toggled, best_k, drop)
+    return Choice(mask, shape.names_in(mask), toggled, best_k, recommended_k, drop)
 
 
 def _outcome(view: PruningView, choice: Choice, box: DeltaGenerator) -> Comparison | None:
@@ -145,7 +149,7 @@ def _outcome(view: PruningView, choice: Choice, box: DeltaGenerator) -> Comparis
         else:
             curve_parts.chart(view, k, choice.best_k, choice.drop, scores, comparison is not None)
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            _floor(view, choice.drop)
+            _floor(view, choice)
             st.toggle("Show the curves to their end", key="whole-curve")
             chrome.download(view.table, view.result.run, "curves")
     with right:
@@ -186,8 +190,7 @@ def _measured(
     point = None if choice.toggled else k
     guards = result.guards(comparison, cost, paid, choice.drop) if k else {}
     standing = pruning_text.standing(result, point, choice.drop)
-    is_recommended = point == result.recommended_k(choice.drop)
-    said = curve_parts.answer(view, k, guards, paid, choice.drop, standing, is_recommended)
+    said = curve_parts.answer(view, k, guards, paid, choice.drop, standing, choice.is_recommended)
     if rejected := pruning_text.rejection(result.run.manifest.model, choice.heads):
         if paid and said.tone == "bad":
             rejected = f"{price_text.price(paid, guards, choice.drop)} The scorecard agrees."
