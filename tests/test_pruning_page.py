@@ -176,14 +176,14 @@ def test_the_evidence_for_a_mask_and_its_export(visit, curve, tiny, tmp_path):
 
 def test_a_mask_that_the_scorecard_rejects_carries_that_warning_by_the_slider(visit):
     page = visit("Pruning?run=prune-abe707c671")
-    expect(page.get_by_text("Do not prune them")).to_be_visible()
+    expect(page.get_by_text("The scorecard agrees")).to_be_visible()
     page.get_by_role("tab", name="Export").click()
     expect(page.get_by_role("button", name="Export")).to_be_disabled()
     page.get_by_text("Write it anyway").click()
     expect(page.get_by_role("button", name="Export")).to_be_enabled()
     page.get_by_role("radio", name="20", exact=True).click()
     expect(page.get_by_text("Removing 20 heads")).to_be_visible()
-    expect(page.get_by_text("Do not prune them")).to_have_count(0)
+    expect(page.get_by_text("The scorecard agrees")).to_have_count(0)
 
 
 def test_the_sliders_shade_ends_at_the_last_safe_point(visit):

@@ -235,7 +235,7 @@ def test_a_mask_that_brings_ss_nearer_to_neutral_gets_no_such_warning():
 
 
 def test_the_commands_point_from_a_replaced_run_to_its_successor(cli):
-    old, new = "prune-7045944952", "prune-90b39434b1"
+    old, new = "prune-7045944952", "prune-67c7f627ed"
     assert f"stereoviz show {new}" in cli.text("show", old)
     assert "replaced" not in cli.text("show", new)
     [line] = [line for line in cli.text("runs").splitlines() if line.startswith(old)]
