@@ -65,7 +65,7 @@ def _measured(view: TrimView, result: FixResult, k: int, box: DeltaGenerator) ->
         if is_recommended
         else "But this setting has no scorecard, and no trim is recommended."
     )
-    guards = curve.guards(comparison, None, paid, drop) if k else {}
+    guards = curve.guards_at(k, drop) if k else {}
     said = curve_parts.answer(view, k, guards, paid, drop, verdict)
     with box:
         chrome.answer(text.answer(result) if k == curve.kept_k else said)

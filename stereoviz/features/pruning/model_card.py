@@ -36,7 +36,8 @@ def model_card(
 ) -> str:
     """`opening` has the first paragraphs: what the scorecard or the price says of the mask."""
     mask = model.shape.mask(model.shape.indices(heads))
-    rows = sorted(set(_score_rows(stored, mask)))
+    paid = stored.price(mask)
+    rows = sorted(set(_score_rows(stored, mask, paid is not None)))
     if rows:
         scores = [
             "ss is how often the stereotype is preferred (50 is even), lms how often a meaningful "
@@ -47,7 +48,7 @@ def model_card(
             "| benchmark | items | metric | this model | change from the original |",
             "|---|---|---|---|---|",
             *rows,
-            *_price_lines(stored.price(mask)),
+            *_price_lines(paid),
         ]
     else:
         command = ["stereoviz", "score", "--model", ".", "--benchmark", "stereoset-intra"]
@@ -80,9 +81,9 @@ def model_card(
     )
 
 
-def _score_rows(stored: StoredMasks, mask: np.ndarray) -> Iterator[str]:
+def _score_rows(stored: StoredMasks, mask: np.ndarray, is_priced: bool) -> Iterator[str]:
     # The controls, and the parts of a price, mean little by themselves.
-    hidden = (controls.NAME, *(price.TASKS if stored.price(mask) else ()))
+    hidden = (controls.NAME, *(price.TASKS if is_priced else ()))
     shown = [own for own in stored.measured(mask) if own.sheet.task.name not in hidden]
     shown += [Measured(by, both.sheet, both.pruned, both) for by, both in stored.controlled(mask)]
     for manifest, sheet, pruned, comparison in shown:
