@@ -2,7 +2,7 @@
 
     python -m benchmarks.losses > benchmarks/losses.json
 
-It uses select items that no fit saw. It takes about 20 minutes on two cores.
+It uses select items that no fit saw. It takes 34 minutes on one core.
 """
 
 import json

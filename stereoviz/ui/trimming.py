@@ -63,7 +63,7 @@ def _measured(view: TrimView, result: FixResult, k: int, box: DeltaGenerator) ->
     verdict = (
         f"The recommended number is {curve.kept_k}."
         if is_recommended
-        else "But this setting has no scorecard, and no trim is recommended."
+        else f"{'But this setting has no scorecard. ' if k else ''}No trim is recommended."
     )
     guards = curve.guards_at(k, drop) if k else {}
     said = curve_parts.answer(view, k, guards, paid, drop, verdict)
